@@ -1,0 +1,1 @@
+"""Operator contracts written once as rules: static checking, execution and linting."""

@@ -1,0 +1,1 @@
+"""Gradients, from the grad and compute entries of the rules."""

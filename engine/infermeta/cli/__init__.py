@@ -1,0 +1,1 @@
+"""Arguments and rendering of the commands."""

@@ -1,0 +1,1 @@
+"""The graph type, its checker and the report."""

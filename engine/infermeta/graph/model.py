@@ -1,0 +1,64 @@
+"""The one graph type that every reader gives, and that the checker and the runtime take."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from infermeta.meta import AnyMeta, Meta
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# A value's name, None for one that is left out, or the names of a list of tensors.
+Port = str | None | tuple[str, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Constant:
+    """A weight or a literal tensor. Only a small one has `meta.value`; `read` fetches all of its data."""
+
+    meta: Meta
+    read: Callable[[], "np.ndarray[Any, Any]"]
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """One call of an op.
+
+    `inputs` follow the rule's operand order and `outputs` its output order. Where the rule has a list and
+    the port is no tuple, the list takes the remaining ports. An attribute is a bool, int, float, str,
+    Constant or Graph, or a tuple of those. `version` is the opset; None means the newest.
+    """
+
+    op: str
+    name: str
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    attrs: dict[str, Any] = field(default_factory=dict)
+    version: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Graph:
+    """Nodes in an order that can be run. A sub-graph may read the values of the graphs around it.
+
+    A dim of an input is a size, a name or -1. `stored` holds the shapes that the file claims for other
+    values, with -1 for each dim that is not a size: they are compared, never trusted.
+    """
+
+    name: str
+    inputs: dict[str, AnyMeta]
+    nodes: list[Node]
+    outputs: list[str]
+    constants: dict[str, Constant] = field(default_factory=dict)
+    stored: Mapping[str, Meta] = field(default_factory=dict)
+
+
+def port_names(ports: tuple[Port, ...]) -> list[str]:
+    names: list[str] = []
+    for port in ports:
+        if isinstance(port, str):
+            names.append(port)
+        elif port is not None:
+            names.extend(port)
+    return names

@@ -1,0 +1,1 @@
+"""The rule language: schema, parser, types, compiler and registry."""

@@ -1,0 +1,1 @@
+"""Execution: lowering to prim ops, fusion, plans, buffers and the backend protocol."""

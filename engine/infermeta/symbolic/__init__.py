@@ -1,0 +1,1 @@
+"""Dims, conditions on them, and three-valued decisions."""

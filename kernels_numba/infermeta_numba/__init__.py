@@ -1,0 +1,1 @@
+"""numba kernels for the prim ops, on the CPU and on CUDA."""

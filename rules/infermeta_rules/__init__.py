@@ -1,0 +1,1 @@
+"""The shipped rule files: one folder per dialect, one YAML file per op family."""
