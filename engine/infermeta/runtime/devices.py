@@ -1,0 +1,71 @@
+"""Finds backends, and the backend that an array belongs to."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infermeta.errors import DeviceError, InputError, did_you_mean
+from infermeta.runtime.backend import Array, Backend
+
+# DLPack's kinds of memory: host, CUDA, pinned host and CUDA managed.
+_DLPACK_DEVICES = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}
+
+
+@cache
+def backend(name: str) -> Backend:
+    from importlib.metadata import entry_points
+
+    found = entry_points(group="infermeta.backends")
+    if name not in found.names:
+        known = sorted(found.names)
+        raise InputError(f"there is no device {name!r}, only {', '.join(known)}{did_you_mean(name, known)}")
+    try:
+        made: Backend = found[name].load()()
+    except ImportError as error:
+        advice = "" if name == "cpu" else f"; install it with: pip install 'infermeta[{name}]'"
+        raise DeviceError(f"the {name} backend cannot be loaded ({error}){advice}") from error
+    return made
+
+
+def adopt(obj: Any) -> tuple[Backend, Array]:
+    """The backend whose device holds `obj`, and that backend's array over the same memory."""
+    if isinstance(obj, (bool, int, float, complex, list, tuple, range, np.generic)):
+        obj = _from_python(obj)
+    owner = backend("cpu" if isinstance(obj, np.ndarray) else _device_of(obj))
+    return owner, owner.adopt(obj)
+
+
+def to_device(obj: Any, name: str) -> Array:
+    """The array on the device `name`. It is copied only if it is on another."""
+    target = backend(name)
+    owner, array = adopt(obj)
+    return array if owner is target else target.upload(owner.download(array))
+
+
+def to_numpy(obj: Any) -> NDArray[Any]:
+    """The array on the host. It is copied only if it is on another device."""
+    owner, array = adopt(obj)
+    return owner.download(array)
+
+
+def _from_python(obj: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(obj)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(f"this {type(obj).__name__} is not an array: {error}") from None
+    if array.dtype.hasobject:
+        raise InputError(f"this {type(obj).__name__} holds something that is no number of 64 bits or fewer")
+    return array
+
+
+def _device_of(obj: Any) -> str:
+    if hasattr(obj, "__dlpack_device__"):
+        kind = int(obj.__dlpack_device__()[0])
+        if kind not in _DLPACK_DEVICES:
+            raise InputError(f"this {type(obj).__name__} is on neither the CPU nor a CUDA device")
+        return _DLPACK_DEVICES[kind]
+    if hasattr(obj, "__cuda_array_interface__"):
+        return "cuda"
+    raise InputError(f"expected an array, got {type(obj).__name__}")

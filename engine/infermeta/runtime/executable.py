@@ -1,0 +1,35 @@
+"""Turns a program into a function of its input arrays."""
+
+from functools import lru_cache
+
+from infermeta.runtime.backend import Array, Backend, Executable
+from infermeta.runtime.planning.constants import fold_constants
+from infermeta.runtime.planning.planner import make_plan, without_dead_steps
+from infermeta.runtime.program import Program
+
+_LAYOUTS_KEPT = 16
+
+
+def build(program: Program, backend: Backend) -> Executable:
+    """The function takes arrays of `backend`, with the shapes and dtypes of the inputs and any strides.
+
+    It never writes an input, and its outputs share memory with nothing. Several threads may call it at once.
+    """
+
+    def load(
+        part: Program, strides: tuple[tuple[int, ...] | None, ...], other: Executable | None
+    ) -> Executable:
+        layouts = dict(zip(part.inputs, strides, strict=True))
+        layouts.update((value, backend.strides(array)) for value, array in part.constants.items())
+        return backend.load(make_plan(part, layouts), other)
+
+    folded = fold_constants(without_dead_steps(program), lambda part: load(part, (), None)())
+
+    @lru_cache(maxsize=_LAYOUTS_KEPT)
+    def for_strides(strides: tuple[tuple[int, ...] | None, ...]) -> Executable:
+        return load(folded, strides, None)
+
+    def strided(*inputs: Array) -> list[Array]:
+        return for_strides(tuple(map(backend.strides, inputs)))(*inputs)
+
+    return load(folded, (None,) * len(program.inputs), strided)

@@ -1,0 +1,54 @@
+"""Runs the stages of planning in order."""
+
+import os
+from collections.abc import Mapping
+from math import prod
+
+from infermeta.dtypes import BITS
+from infermeta.runtime.planning.fusion import fuse, largest_operand
+from infermeta.runtime.planning.layout import Shape
+from infermeta.runtime.planning.memory import lay_out
+from infermeta.runtime.planning.plan import Place, Plan
+from infermeta.runtime.planning.views import Operations
+from infermeta.runtime.program import Program
+
+# A program is worth kernels of its own once an operand has this many elements. Weights count, so a model
+# uses the same kernels at every input size.
+TUNED_FROM = 1 << 14
+
+
+def without_dead_steps(program: Program) -> Program:
+    needed = set(program.outputs)
+    steps = []
+    for step in reversed(program.steps):
+        if step.output in needed:
+            needed.update(step.inputs)
+            steps.append(step)
+    return Program(program.slots, program.inputs, program.constants, tuple(reversed(steps)), program.outputs)
+
+
+def make_plan(program: Program, layouts: Mapping[int, Shape | None]) -> Plan:
+    """`layouts` has the strides of every input and constant, with None for a dense row-major one."""
+    operations = Operations(program, layouts)
+    tuned = largest_operand(operations) >= TUNED_FROM
+    launches = fuse(operations, tuned)
+    places = {value: Place("input", number) for number, value in enumerate(program.inputs)}
+    places.update((value, Place("constant", number)) for number, value in enumerate(program.constants))
+    places.update((buffer, Place("output", number)) for number, buffer in enumerate(operations.outputs))
+    sizes = {
+        buffer: prod(shape) * max(BITS[dtype] // 8, 1)
+        for buffer, (shape, dtype) in operations.computed.items()
+        if buffer not in places
+    }
+    offsets, arena_bytes = lay_out(launches, sizes)
+    places.update((buffer, Place("arena", offset)) for buffer, offset in offsets.items())
+    return Plan(
+        inputs=tuple(program.slots[value] for value in program.inputs),
+        constants=tuple(program.constants.values()),
+        outputs=tuple(program.slots[value] for value in program.outputs),
+        places=places,
+        arena_bytes=arena_bytes,
+        launches=tuple(launches),
+        tuned=tuned,
+        poisoned=os.environ.get("INFERMETA_POISON", "0") not in ("", "0"),
+    )
