@@ -1,0 +1,54 @@
+"""The .npz files that `run` reads and writes. Nothing in them is pickled."""
+
+import os
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from infermeta.errors import InputError
+from infermeta.files import atomic_write
+from infermeta.formats.recognise import about, foreign, head_of
+
+
+def read_inputs(path: str | os.PathLike[str]) -> dict[str, "np.ndarray[Any, Any]"]:
+    with about(path):
+        head = head_of(path)
+        if not head.startswith(b"PK"):
+            raise InputError(
+                foreign(head) or "this is not an .npz file; write one with numpy.savez(path, name=array)"
+            )
+        arrays = {}
+        part = "the file"
+        try:
+            with zipfile.ZipFile(path) as archive:
+                for member in archive.namelist():
+                    part = f"the array {member.removesuffix('.npy')!r}"
+                    with archive.open(member) as stream:
+                        array = np.lib.format.read_array(stream, allow_pickle=False)
+                    native = array.dtype.newbyteorder("=")
+                    arrays[member.removesuffix(".npy")] = array.astype(native, order="C", copy=False)
+        # zipfile, its decompressors and NumPy's header parser share no base class of errors.
+        except Exception as error:
+            if "allow_pickle" in str(error):
+                raise InputError(f"{part} holds Python objects; save it with a numeric dtype") from None
+            raise InputError(f"{part} is cut off or damaged ({error})") from None
+        return arrays
+
+
+def write_outputs(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
+    """The format has no bfloat16 or narrower types, so those are widened, without loss."""
+    # numpy.savez takes names as keywords, so that an output called `file` would clash with its own.
+    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, _storable(np.asarray(array)), allow_pickle=False)
+
+
+def _storable(array: "np.ndarray[Any, Any]") -> "np.ndarray[Any, Any]":
+    if array.dtype == object:
+        return array.astype(str)
+    if array.dtype.type.__module__.startswith("ml_dtypes"):
+        return array.astype(np.float32 if "float" in array.dtype.name else np.int8)
+    return array
