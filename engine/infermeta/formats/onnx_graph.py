@@ -11,8 +11,9 @@ from infermeta.errors import InputError
 from infermeta.formats.limits import limit_nesting, limit_nodes
 from infermeta.formats.onnx_file import parse_model
 from infermeta.formats.onnx_tensors import Tensors
-from infermeta.formats.onnx_types import input_metas, text, type_meta
+from infermeta.formats.onnx_types import input_metas, type_meta
 from infermeta.formats.ordering import defined_twice
+from infermeta.formats.wire import text
 from infermeta.graph.model import Constant, Graph, Node
 from infermeta.meta import AnyMeta, Meta
 

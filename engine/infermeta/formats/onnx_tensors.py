@@ -13,6 +13,7 @@ from onnx import TensorProto, numpy_helper
 from infermeta.dtypes import BITS, FLOATS, INTEGER_RANGES, numpy_dtype
 from infermeta.errors import InputError
 from infermeta.formats.limits import limit_expansion, limit_rank, stored_bytes
+from infermeta.formats.literals import TRACKED
 from infermeta.formats.onnx_types import DTYPES
 from infermeta.formats.recognise import about
 from infermeta.formats.storage import ModelFolder, read_bytes, require_weights
@@ -21,13 +22,8 @@ from infermeta.meta import MAX_TRACKED, Meta, raw_meta, shape_text
 
 Array = np.ndarray[Any, Any]
 
-MAX_TRACKED_FLOATS = 16
 MAX_WITH_EXTREMES = 1 << 16
 
-_TRACKED = {
-    **dict.fromkeys((*INTEGER_RANGES, "bool"), MAX_TRACKED),
-    **dict.fromkeys(FLOATS, MAX_TRACKED_FLOATS),
-}
 _STRUCT_CODES = {"int64": "q", "int32": "i", "float32": "f", "bool": "?", "int8": "b", "uint8": "B"}
 _DATA_FIELDS = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data")
 
@@ -54,7 +50,7 @@ class Tensors:
             with about(f"sparse tensor {name!r}"):
                 return _dense(values, indices, tuple(sparse.dims), str(meta.dtype))
 
-        if parts[0].meta.value is not None and prod(sparse.dims) <= _TRACKED[str(meta.dtype)]:
+        if parts[0].meta.value is not None and prod(sparse.dims) <= TRACKED[str(meta.dtype)]:
             return Constant(_with_data(meta, read()), read)
         return Constant(meta, read)
 
@@ -76,7 +72,7 @@ class Tensors:
         if meta is None:
             meta = self._metas[key] = _plain_meta(*key)
         count = prod(meta.shape)
-        tracked = count <= _TRACKED.get(meta.dtype, -1)
+        tracked = count <= TRACKED.get(meta.dtype, -1)
         wanted = tracked or (count <= MAX_WITH_EXTREMES and meta.dtype in INTEGER_RANGES)
         if tensor.data_location == TensorProto.EXTERNAL:
             file = self.place(tensor)[0]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from infermeta.errors import InputError
 from infermeta.formats.limits import limit_rank
+from infermeta.formats.wire import text
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.symbolic.dims import Size, is_symbol_name, symbol
 
@@ -22,13 +22,6 @@ DTYPES = dict(
     )
 )
 UNKNOWN = raw_meta(None, None)
-
-
-def text(field: Any) -> str:
-    """Protobuf gives bytes for a name that is not UTF-8."""
-    if not isinstance(field, str):
-        raise InputError(f"the name {field[:80]!r} is not UTF-8 text, so the file is damaged")
-    return field
 
 
 def type_meta(proto: Any, named: Callable[[str], Size] = lambda name: -1) -> AnyMeta:

@@ -4,14 +4,29 @@ A variable stands for its latest value. What a sub-block overwrites becomes a re
 carried value of its `while`.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from infermeta.errors import InputError
 from infermeta.formats.limits import limit_nesting
 from infermeta.formats.ordering import sub_graphs
 from infermeta.graph.model import Graph, Node, Port
 from infermeta.meta import raw_meta
+
+_MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+
+
+@contextmanager
+def malformed_as_input_error(at: Callable[[], str]) -> Iterator[None]:
+    """Paddle's files have no schema for ops, so any part of one may be missing or of another type."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _MALFORMED as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{at()} is malformed: {cause[:200]}") from None
 
 
 @dataclass(slots=True)

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from infermeta.dtypes import numpy_dtype
 from infermeta.errors import InputError
-from infermeta.formats.limits import limit_expansion, limit_nodes, limit_program, limit_rank
+from infermeta.formats.limits import limit_nodes, limit_program, limit_rank
+from infermeta.formats.literals import literal_constant
 from infermeta.formats.ordering import defined_twice
-from infermeta.formats.paddle_flow import Block, Flow
+from infermeta.formats.paddle_flow import Block, Flow, malformed_as_input_error
 from infermeta.formats.paddle_weights import Weights
 from infermeta.graph.model import Constant, Graph, Node, Port, port_names
 from infermeta.meta import Meta, raw_meta, static_numel
@@ -34,32 +34,15 @@ _PLAIN_ATTRIBUTES = {
     "0.a_bool": bool,
 }
 # These say where and how an op ran, not what it computes.
-_NO_MEANING = frozenset(
-    [
-        "struct_name",
-        "place",
-        "stop_gradient",
-        "persistable",
-        "trainable",
-        "is_persistable",
-        "op_role",
-        "op_callstack",
-        "op_namescope",
-        "op_device",
-        "chunk_id",
-        "origin_id",
-        "use_mkldnn",
-        "use_onednn",
-        "use_cudnn",
-        "op_name",
-        "is_inplace",
-    ]
-)
+_NO_MEANING = {
+    *("struct_name", "place", "stop_gradient", "persistable", "trainable", "is_persistable", "op_role"),
+    *("op_callstack", "op_namescope", "op_device", "chunk_id", "origin_id", "op_name", "is_inplace"),
+    *("use_mkldnn", "use_onednn", "use_cudnn"),
+}
 # An in-place op overwrites its first operand with its result, but for these.
 _OVERWRITES = {"assign_out_": 1, "where_": 1}
 # These never read what they overwrite, so their pure forms lack that operand.
 _DESTINATION_ONLY = {"assign_out_": "assign", "assign_value_": "assign_value", "full_": "full"}
-_MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
 
 def read_graph(path: Path) -> Graph:
@@ -73,13 +56,8 @@ def read_graph(path: Path) -> Graph:
     if "program" not in root:
         raise InputError("this JSON is not a Paddle program, which has the keys base_code and program")
     reader = _Reader(path)
-    try:
+    with malformed_as_input_error(lambda: reader.at):
         return reader.read(root["program"]["regions"][0]["blocks"][0])
-    except InputError:
-        raise
-    except _MALFORMED as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise InputError(f"{reader.at} is malformed: {cause}") from None
 
 
 class _Reader:
@@ -211,9 +189,11 @@ class _Reader:
         if value in self.top.constants:
             raise defined_twice(value)
         self.flow.blocks[0].written[result["%"]] = value
-        self.top.constants[value] = (
-            self.weights.parameter(_checked(name, str), meta) if persistable else scratch_constant(meta)
-        )
+        if persistable:
+            self.top.constants[value] = self.weights.parameter(_checked(name, str), meta)
+        else:
+            # What is not saved is scratch space, such as a dropout state.
+            self.top.constants[value] = Constant(meta, partial(_zeros, meta))
 
     def _region(self, region: Any) -> Block:
         at = self.at
@@ -238,18 +218,10 @@ class _Reader:
         return self.metas[key]
 
 
-def scratch_constant(meta: Meta) -> Constant:
-    """A parameter that is not saved, such as a dropout state, starts as zeros."""
-    return Constant(meta, partial(_zeros, meta))
-
-
 def _zeros(meta: Meta) -> Any:
-    import numpy as np
-
-    if static_numel(meta) is None or meta.dtype is None:
+    if static_numel(meta) is None:
         raise InputError(f"a parameter of the type {meta} is not saved, so the program cannot be run")
-    limit_expansion(meta.static_shape or (), meta.dtype)
-    return np.zeros(meta.static_shape or (), numpy_dtype(meta.dtype))
+    return literal_constant(meta.static_shape or (), str(meta.dtype), [0]).read()
 
 
 def _checked(value: Any, kind: type[Checked]) -> Checked:

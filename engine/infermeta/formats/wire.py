@@ -1,7 +1,7 @@
 """Protobuf's wire format, for walking a file without holding it in memory."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from infermeta.errors import InputError
 
@@ -13,6 +13,13 @@ _LONGEST_HEADER = 20
 class WireError(InputError):
     def __str__(self) -> str:
         return "the file is cut off or damaged"
+
+
+def text(field: Any) -> str:
+    """Protobuf gives bytes for a name that is not UTF-8."""
+    if not isinstance(field, str):
+        raise InputError(f"the name {field[:80]!r} is not UTF-8 text, so the file is damaged")
+    return field
 
 
 def varint(data: bytes, at: int) -> tuple[int, int]:
