@@ -41,8 +41,9 @@ class Fused(NamedTuple):
 
     Axes are merged and none has size 0 or 1, so either part may have no axis. A row is one point of `kept`.
     `folded` has axes if, and only if, there is a reduce node. Node `body.results[k]` goes to `stores[k]`: once
-    per row if that view's folded strides are 0, else once per element. No element is stored twice. A later
-    node may combine a row's reduction with its elements again, as softmax does.
+    per row if that view's folded strides are 0, else once per element. With no reduction, a store may have
+    a kept stride of 0: the value is then the same all along that axis. A later node may combine a row's
+    reduction with its elements again, as softmax does.
 
     Fills, copies, concat and pad all arrive in this form.
     """

@@ -1,0 +1,94 @@
+"""Compiles a kernel's source with numba, to object code that needs nothing but the C library."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, register_jitable
+
+from infermeta_numba.cpu import intrinsics
+from infermeta_numba.cpu.native import ENTRY
+from infermeta_numba.formulas import MATH
+
+_ACCESS = re.compile(r"(load|store)_([a-z]+\d+)_(\w+)")
+_LIBRARIES = ("intrinsics", "halves", "driver")
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A function that kernels may call. It leaves no call behind."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def shared(function: Callable[..., Any]) -> Any:
+    """A function that kernels may call, and that is too long to copy into each caller."""
+    return register_jitable(forceinline=False, **_OPTIONS)(function)
+
+
+@cache
+def _meaning(name: str) -> Any:
+    """What a global name in a kernel's source stands for. None leaves it to Python's builtins."""
+    if access := _ACCESS.fullmatch(name):
+        action, dtype, region = access.groups()
+        return (intrinsics.loader if action == "load" else intrinsics.storer)(dtype, region)
+    if name in MATH:
+        return intrinsics.math_function(name)
+    if isinstance(getattr(types, name, None), (types.Number, types.Boolean)):
+        return getattr(types, name)
+    if name in ("range", "min", "max"):
+        return None
+    if name == "inf":
+        return float("inf")
+    for library in _LIBRARIES:
+        if found := getattr(import_module(f"infermeta_numba.cpu.{library}"), name, None):
+            return found
+    raise NameError(name)
+
+
+@intrinsic
+def export(context: Any) -> Any:
+    """Gives the calling function an entry point with C's convention."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kernel = builder.function
+        count = len(context.call_conv.get_arguments(kernel))
+        word = intrinsics.INT64
+        entry = ir.Function(builder.module, ir.FunctionType(word, [word] * count), ENTRY)
+        inside = ir.IRBuilder(entry.append_basic_block())
+        _, result = context.call_conv.call_function(
+            inside, kernel, types.int64, [types.int64] * count, entry.args
+        )
+        inside.ret(result)
+        kernel.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+def compile_source(source: str) -> bytes:
+    """`source` defines `kernel`, a function from int64s to an int64 that starts by calling `export()`."""
+    names: dict[str, Any] = {"__name__": "kernels", "export": export}
+    exec(compile(source, "<kernel>", "exec"), names)
+    kernel = names["kernel"]
+    for name in kernel.__code__.co_names:
+        if name not in names and (meaning := _meaning(name)) is not None:
+            names[name] = meaning
+    flags = Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+    flags.error_model = "numpy"
+    flags.fastmath = numba.core.cpu.FastMathOptions(False)
+    parameters = (types.int64,) * kernel.__code__.co_argcount
+    with global_compiler_lock:
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        library = compile_extra(typing, target, kernel, parameters, types.int64, flags, {}).library
+        library.get_pointer_to_function(ENTRY)
+        _, _, (code, _) = library.serialize_using_object_code()
+    return bytes(code)

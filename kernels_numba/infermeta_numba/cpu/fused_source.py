@@ -1,0 +1,217 @@
+"""Generates the kernel of a fused body.
+
+The innermost loop is over `columns`. With no reduction, that is the last kept axis. A reduction *along rows*
+makes it the last folded axis, and walks a row once for each stage of reductions. A reduction *across rows*
+keeps it as the last kept axis, and adds whole rows into a row of totals.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from infermeta.dtypes import FLOATS
+from infermeta.runtime.planning.plan import Body
+from infermeta.runtime.planning.views import identity
+from infermeta_numba.cpu.source import Source
+from infermeta_numba.formulas import COMBINERS, MATH, computed_as, decoded, encoded, statements, stored_as
+
+# A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
+SUM_BLOCK = 1024
+
+_CHEAP = ("floor", "ceil", "trunc")
+COSTLY = frozenset((*MATH, "sigmoid", "power", "rsqrt", "remainder", "floor_divide")).difference(_CHEAP)
+
+
+class Walk(NamedTuple):
+    """How a kernel walks one operand. `stride`, over the columns, is 0, 1 or None for any."""
+
+    stride: int | None
+    within_row: bool
+
+
+def start_of(function: str, dtype: str, held_as: str) -> str:
+    return f"{held_as}({identity(function, dtype)})"
+
+
+def total_dtype(function: str, dtype: str) -> str:
+    return "float64" if function == "sum" and dtype in FLOATS else dtype
+
+
+@lru_cache(maxsize=4096)
+def fused_source(
+    body: Body, walks: tuple[Walk, ...], loops: int, across: bool, tuned: bool
+) -> tuple[str, int]:
+    """The source, and the rows of 8-byte scratch that it needs.
+
+    Operands are the load nodes, in order, and then the stores. `loops` counts the folded axes other than the columns:
+    the parameters are, for each, its size and every operand's stride.
+    """
+    writer = _Writer(body, walks, loops, tuned)
+    with writer.code.rows():
+        writer.across_rows() if across else writer.along_rows()
+    return writer.code.text(), len(writer.kept_rows)
+
+
+class _Writer:
+    def __init__(self, body: Body, walks: tuple[Walk, ...], loops: int, tuned: bool) -> None:
+        self.nodes, self.tuned = body.nodes, tuned
+        self.walks = {f"x{number}": walk for number, walk in enumerate(walks)}
+        self.loops = [f"for j{loop} in range(size{loop})" for loop in range(loops)]
+        parameters = [
+            f"{name}{loop}" for loop in range(loops) for name in ("size", *(x + "_by" for x in self.walks))
+        ]
+        names = list(self.walks)
+        loads = [number for number, node in enumerate(body.nodes) if node.kind == "load"]
+        dtypes = [body.nodes[number].dtype for number in (*loads, *body.results)]
+        self.code = Source(dict(zip(names, dtypes, strict=True)), parameters, tuned)
+        self.operands = dict(zip(loads, names, strict=False))
+        self.stores = list(zip(names[-len(body.results) :], body.results, strict=True))
+        self.kept_rows: dict[int, str] = {}
+        self.varies: list[bool] = []
+        self.stage: list[int] = []
+        for number, node in enumerate(body.nodes):
+            read = number in self.operands
+            inputs = () if read else node.arguments
+            varies = (
+                self.walks[self.operands[number]].within_row if read else any(self.varies[k] for k in inputs)
+            )
+            self.varies.append(varies and node.kind != "reduce")
+            self.stage.append(max((self.stage[k] for k in inputs), default=0) + (node.kind == "reduce"))
+
+    def along_rows(self) -> None:
+        known: set[int] = set()
+        within = [(name, node) for name, node in self.stores if self.walks[name].within_row]
+        last = max(self.stage)
+        stages = [
+            (
+                self._reductions(stage + 1),
+                [(name, node) for name, node in within if self.stage[node] == stage],
+            )
+            for stage in range(last + 1)
+        ]
+        wanted = [
+            [self.nodes[k].arguments[0] for k in folds] + [k for _, k in stores] for folds, stores in stages
+        ]
+        for stage, (folds, stores) in enumerate(stages):
+            fixed = [k for k in range(len(self.nodes)) if not self.varies[k] and self.stage[k] == stage]
+            self._compute(fixed, known, lambda name: "0")
+            if folds or stores:
+                later = self._needed([k for nodes in wanted[stage + 1 :] for k in nodes], known)
+                self._walk_row(folds, stores, wanted[stage], known, later)
+                known.update(folds)
+        for name, node in self.stores:
+            if not self.walks[name].within_row:
+                self.code.store(name, "0", f"v{node}")
+
+    def _walk_row(
+        self,
+        folds: list[int],
+        stores: list[tuple[str, int]],
+        wanted: list[int],
+        known: set[int],
+        later: set[int],
+    ) -> None:
+        code = self.code
+        sums = [k for k in folds if self.nodes[k].function == "sum" and self.nodes[k].dtype in FLOATS]
+        blocked = [k for k in sums if self.tuned and self.nodes[k].dtype != "float64"]
+        for k in folds:
+            code.add(f"total{k} = {self._start(k)}")
+        blocks = [f"for first in range(0, columns, {SUM_BLOCK})"] if blocked else []
+        span = f"first, min(first + {SUM_BLOCK}, columns)" if blocked else "columns"
+        with code.block(*self.loops, *blocks):
+            code.add(*(f"part{k} = float32(0)" for k in blocked))
+            with code.block(f"for column in range({span})"):
+                computed = self._compute(wanted, set(known), self._index)
+                for k in folds:
+                    term = f"v{self.nodes[k].arguments[0]}"
+                    if k in sums:
+                        total = f"part{k}" if k in blocked else f"total{k}"
+                        code.add(f"{total} = add_in_any_order({total}, {term})")
+                    else:
+                        self._combine(k, term)
+                for name, node in stores:
+                    code.store(name, self._index(name), f"v{node}")
+                for k in computed:
+                    if k in later and self.nodes[k].function in COSTLY and not self.loops:
+                        self._keep(k, self.nodes[k].dtype, f"v{k}")
+            code.add(*(f"total{k} += float64(part{k})" for k in blocked))
+        code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}(total{k})" for k in folds))
+
+    def across_rows(self) -> None:
+        code, folds = self.code, self._reductions(1)
+        columns = "for column in range(columns)"
+        within = [(name, node) for name, node in self.stores if self.walks[name].within_row]
+        with code.block(columns):
+            for k in folds:
+                self._keep(k, self._total_dtype(k), self._start(k))
+        with code.block(*self.loops, columns):
+            self._compute(
+                [self.nodes[k].arguments[0] for k in folds] + [k for _, k in within], set(), self._index
+            )
+            for k in folds:
+                code.add(f"total{k} = {self.kept_rows[k]}")
+                self._combine(k, f"{computed_as(self._total_dtype(k))}(v{self.nodes[k].arguments[0]})")
+                self._keep(k, self._total_dtype(k), f"total{k}")
+            for name, node in within:
+                code.store(name, self._index(name), f"v{node}")
+        rest = [store for store in self.stores if store not in within]
+        with code.block(columns):
+            code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}({self.kept_rows[k]})" for k in folds))
+            self._compute([node for _, node in rest], set(folds), self._column)
+            for name, node in rest:
+                code.store(name, self._column(name), f"v{node}")
+
+    def _reductions(self, stage: int) -> list[int]:
+        return [k for k, node in enumerate(self.nodes) if node.kind == "reduce" and self.stage[k] == stage]
+
+    def _total_dtype(self, fold: int) -> str:
+        return total_dtype(self.nodes[fold].function, self.nodes[fold].dtype)
+
+    def _start(self, fold: int) -> str:
+        node = self.nodes[fold]
+        return start_of(node.function, node.dtype, computed_as(self._total_dtype(fold)))
+
+    def _combine(self, fold: int, term: str) -> None:
+        total, dtype = f"total{fold}", self._total_dtype(fold)
+        self.code.add(*statements(total, COMBINERS[self.nodes[fold].function], (total, term), dtype, dtype))
+
+    def _keep(self, node: int, dtype: str, value: str) -> None:
+        """Saves a value in a row of scratch, from which `kept_rows[node]` reads it back."""
+        dtype = "bool" if dtype == "bool" else computed_as(dtype)
+        number = list(self.kept_rows).index(node) if node in self.kept_rows else len(self.kept_rows)
+        place = f"_{stored_as(dtype)}_kept{node}(scratch + {8 * number} * columns, column"
+        self.kept_rows[node] = decoded(f"load{place})", dtype)
+        self.code.add(f"store{place}, {encoded(value, dtype)})")
+
+    def _column(self, name: str) -> str:
+        return {0: "0", 1: "column", None: f"column * {name}_column"}[self.walks[name].stride]
+
+    def _index(self, name: str) -> str:
+        loops = range(len(self.loops)) if self.walks[name].within_row else ()
+        return " + ".join([*(f"j{loop} * {name}_by{loop}" for loop in loops), self._column(name)])
+
+    def _needed(self, wanted: Iterable[int], known: set[int]) -> set[int]:
+        needed = set(wanted) - known
+        for k in range(max(needed, default=0), -1, -1):
+            if k in needed and self.nodes[k].kind == "map" and k not in self.kept_rows:
+                needed.update(set(self.nodes[k].arguments) - known)
+        return needed
+
+    def _compute(self, wanted: Iterable[int], known: set[int], index: Callable[[str], str]) -> list[int]:
+        """Writes what `wanted` needs beyond the `known` nodes, and returns the maps among that."""
+        computed = []
+        for k in sorted(self._needed(wanted, known)):
+            node = self.nodes[k]
+            known.add(k)
+            if k in self.operands:
+                self.code.add(f"v{k} = {self.code.load(self.operands[k], index(self.operands[k]))}")
+            elif k in self.kept_rows:
+                self.code.add(f"v{k} = {self.kept_rows[k]}")
+            else:
+                operands, source = (
+                    [f"v{each}" for each in node.arguments],
+                    self.nodes[node.arguments[-1]].dtype,
+                )
+                self.code.add(*statements(f"v{k}", node.function, operands, source, node.dtype))
+                computed.append(k)
+        return computed

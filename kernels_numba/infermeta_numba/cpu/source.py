@@ -1,0 +1,74 @@
+"""Writes the source of kernels."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from infermeta.dtypes import BITS
+from infermeta_numba.formulas import decoded, encoded, stored_as
+
+
+def entry_point(function: str, *parameters: str) -> str:
+    """The source of a kernel that is one call of a function in the driver."""
+    listed = ", ".join(parameters)
+    return f"def kernel({listed}):\n    export()\n    keep_small()\n    return {function}({listed})\n"
+
+
+class Source:
+    """A kernel over a chunk of `rows` by `columns`.
+
+    For each operand `x` it knows the address `x_start` and, in elements, the strides `x_row` and `x_column`.
+    Inside `rows()`, `x` is the address of the operand's row.
+    """
+
+    def __init__(self, operands: dict[str, str], parameters: Sequence[str] = (), tuned: bool = False) -> None:
+        self._dtypes = operands
+        self._depth = 1
+        self._lines: list[str] = []
+        self._tuned = tuned
+        strides = [f"{name}_{axis}" for name in operands for axis in ("row", "column")]
+        self._words = {
+            **{f"{name}_start": ("addresses", number) for number, name in enumerate(operands)},
+            **{name: ("parameters", number) for number, name in enumerate([*strides, *parameters])},
+        }
+
+    def add(self, *lines: str) -> None:
+        self._lines += ["    " * self._depth + line for line in lines]
+
+    @contextmanager
+    def block(self, *headings: str) -> Iterator[None]:
+        for heading in headings:
+            self.add(heading + ":")
+            self._depth += 1
+        yield
+        self._depth -= len(headings)
+
+    @contextmanager
+    def rows(self, operands: Iterable[str] | None = None) -> Iterator[None]:
+        with self.block("for row in range(rows)"):
+            for name in self._dtypes if operands is None else operands:
+                self.add(f"{name} = {name}_start + row * {name}_row * {self.width(name)}")
+            yield
+
+    def width(self, operand: str) -> int:
+        return BITS[self._dtypes[operand]] // 8
+
+    def load(self, operand: str, index: str) -> str:
+        dtype = self._dtypes[operand]
+        return decoded(f"load_{stored_as(dtype)}_{operand}({operand}, {index})", dtype)
+
+    def store(self, operand: str, index: str, value: str) -> None:
+        dtype = self._dtypes[operand]
+        self.add(f"store_{stored_as(dtype)}_{operand}({operand}, {index}, {encoded(value, dtype)})")
+
+    def text(self) -> str:
+        body = "\n".join(self._lines)
+        used = set(body.translate(_SEPARATORS).split())
+        head = ["export()"] if self._tuned else ["export()", "keep_small()"]
+        head += [
+            f"{name} = load_int64_words({at}, {k})" for name, (at, k) in self._words.items() if name in used
+        ]
+        opening = "".join(f"    {line}\n" for line in head)
+        return f"def kernel(addresses, parameters, rows, columns, scratch):\n{opening}{body}\n    return 0\n"
+
+
+_SEPARATORS = str.maketrans("(),:-", "     ")

@@ -1,0 +1,72 @@
+"""The memory of a plan on the CPU, with what the backend adds to it: scalars, temporaries and packed weights."""
+
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infermeta.dtypes import BITS, numpy_dtype
+from infermeta.runtime.planning.layout import Shape, View, row_major
+from infermeta.runtime.planning.memory import aligned
+from infermeta.runtime.planning.plan import Plan
+from infermeta_numba.cpu.jobs import POSITION
+from infermeta_numba.cpu.records import NOWHERE
+from infermeta_numba.formulas import require_dtype
+
+
+def aligned_bytes(size: int) -> NDArray[np.uint8]:
+    whole = np.empty(size + 64, np.uint8)
+    return whole[-whole.ctypes.data % 64 :][:size]
+
+
+@lru_cache(maxsize=1024)
+def _scalar(text: str, value: bool | int | float, dtype: str) -> tuple[NDArray[Any], int]:
+    """`text` tells apart values that are equal, such as 0.0 and -0.0."""
+    require_dtype(dtype)
+    with np.errstate(all="ignore"):
+        array = np.array(value).astype(numpy_dtype(dtype))
+    return array, array.ctypes.data
+
+
+class Workspace:
+    """A call gives the driver the tuple (*inputs, *outputs, arena). `places` maps a buffer into it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.tuned = plan.tuned
+        self.arena = len(plan.inputs) + len(plan.outputs)
+        self.arena_bytes = self._planned_bytes = self._temporary_end = plan.arena_bytes
+        # The arrays whose addresses the tape holds.
+        self.held: list[NDArray[Any]] = []
+        self.constants: dict[int, NDArray[Any]] = {}
+        self.places: dict[int, tuple[int, int]] = {POSITION: (NOWHERE, 0)}
+        for buffer, (region, position) in plan.places.items():
+            if region == "constant":
+                array = self.constants[buffer] = plan.constants[position]
+                self.held.append(array)
+                self.places[buffer] = (NOWHERE, array.ctypes.data)
+            elif region == "arena":
+                self.places[buffer] = (self.arena, position)
+            else:
+                self.places[buffer] = (position + len(plan.inputs) * (region == "output"), 0)
+
+    def _new_buffer(self, array: int, offset: int) -> int:
+        buffer = POSITION + len(self.places)
+        self.places[buffer] = (array, offset)
+        return buffer
+
+    def scalar(self, value: bool | int | float, dtype: str, rank: int) -> View:
+        array, address = _scalar(repr(value), value, dtype)
+        self.held.append(array)
+        return View(self._new_buffer(NOWHERE, address), dtype, (), (0,) * rank)
+
+    def temporary(self, shape: Shape, dtype: str) -> View:
+        """A dense buffer that lasts until `next_launch`."""
+        start = self._temporary_end
+        self._temporary_end += aligned(prod(shape) * BITS[dtype] // 8)
+        self.arena_bytes = max(self.arena_bytes, self._temporary_end)
+        return View(self._new_buffer(self.arena, start), dtype, shape, row_major(shape))
+
+    def next_launch(self) -> None:
+        self._temporary_end = self._planned_bytes
