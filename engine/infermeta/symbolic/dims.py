@@ -260,7 +260,7 @@ def floor_divide(numerator: Size, denominator: Size) -> Size:
     if shared or scale > 1:
         return floor_divide(_cancelled(top, shared, scale), _cancelled(bottom, shared, scale))
     content = gcd(*bottom.values())
-    exact = _exact_quotient(top, _cancelled(bottom, (), content))
+    exact = exact_quotient(top, _cancelled(bottom, (), content))
     return of_atom(Quotient(numerator, denominator)) if exact is None else floor_divide(exact, content)
 
 
@@ -268,7 +268,7 @@ def _cancelled(terms: Terms, atoms: Monomial, scale: int) -> Size:
     return from_terms({without(monomial, atoms): factor // scale for monomial, factor in terms.items()})
 
 
-def _exact_quotient(rest: Terms, divisor: Size) -> Size | None:
+def exact_quotient(rest: Terms, divisor: Size) -> Size | None:
     """Long division that succeeds only without a remainder."""
 
     def leading(terms: Terms) -> Monomial:
@@ -335,7 +335,7 @@ def with_remainders(size: Dim) -> Dim:
             if type(atom) is not Quotient:
                 continue
             multiple: Any = from_terms({without(monomial, (atom,)): -factor})
-            times: Any = _exact_quotient(all_terms(multiple), atom.denominator)
+            times: Any = exact_quotient(all_terms(multiple), atom.denominator)
             if times is None:
                 continue
             rest = size - times * (atom.numerator - of_atom(atom) * atom.denominator)

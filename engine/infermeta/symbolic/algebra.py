@@ -1,0 +1,60 @@
+"""The bridge to sympy, for the algebra that is too rare to earn a fast path: factoring, and export.
+
+sympy is imported on first use, because importing it takes longer than checking most models.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+from infermeta.symbolic.conditions import Choice, Junction, Truth, Within
+from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, all_terms, from_terms
+
+
+def to_sympy(size: Size) -> Any:
+    import sympy
+
+    return sympy.Add(*[factor * sympy.Mul(*map(_atom, monomial)) for monomial, factor in all_terms(size).items()])
+
+
+def _atom(atom: Atom) -> Any:
+    import sympy
+
+    if isinstance(atom, Quotient):
+        return sympy.floor(to_sympy(atom.numerator) / to_sympy(atom.denominator))
+    if isinstance(atom, Choice):
+        first, second = to_sympy(atom.first), to_sympy(atom.second)
+        if atom.function is None:
+            return sympy.Piecewise((first, _condition(atom.condition)), (second, True))
+        return (sympy.Min if atom.function == "min" else sympy.Max)(first, second)
+    return sympy.Symbol(str(atom), integer=True)
+
+
+def _condition(truth: Truth) -> Any:
+    import sympy
+
+    if isinstance(truth, Junction):
+        return (sympy.And if truth.conjunctive else sympy.Or)(*map(_condition, truth.parts))
+    if isinstance(truth, Within):
+        value = to_sympy(truth.polynomial)
+        return sympy.Or(*[sympy.And(value >= low, value <= high) for low, high in truth.spans])
+    return sympy.true if truth else sympy.false
+
+
+@lru_cache(maxsize=1 << 10)
+def factors(size: Dim) -> list[Size]:
+    """The distinct irreducible factors of a polynomial, with its atoms as the variables."""
+    from sympy import ZZ
+    from sympy.polys.rings import ring
+
+    atoms = sorted(set(size.atoms()))
+    polynomials = ring([f"a{at}" for at in range(len(atoms))], ZZ)[0]
+    terms = {tuple(monomial.count(atom) for atom in atoms): factor for monomial, factor in all_terms(size).items()}
+    return [
+        from_terms(
+            {
+                tuple(atom for atom, power in zip(atoms, powers, strict=True) for _ in range(power)): int(factor)
+                for powers, factor in part.items()
+            }
+        )
+        for part, _ in polynomials.from_dict(terms).factor_list()[1]
+    ]

@@ -1,0 +1,435 @@
+"""What is known about the sizes, and what follows from it: proved, refuted or open.
+
+`simplify` only ever rewrites a condition or a size into one that is equal wherever the facts hold. Its methods
+(ranges, linear bounds, tables of one size, case splits) are each sound and none is complete, so a condition
+that stays open may still be always true or always false. A symbol with no fact is a size: at least 0.
+"""
+
+from collections.abc import Iterable
+from math import inf
+from typing import Any
+
+from infermeta.symbolic import periodic
+from infermeta.symbolic import spans as sets
+from infermeta.symbolic.bounds import atom_interval, interval, never_negative
+from infermeta.symbolic.conditions import (
+    Choice,
+    Condition,
+    Junction,
+    Truth,
+    Within,
+    all_of,
+    any_of,
+    choice,
+    equal,
+    extremum,
+    negate,
+    parts_of,
+    within,
+)
+from infermeta.symbolic.dims import (
+    Atom,
+    Dim,
+    Quotient,
+    Size,
+    Symbol,
+    all_terms,
+    common_monomial,
+    from_terms,
+    of_atom,
+    replace_atoms,
+    symbol,
+    without,
+)
+from infermeta.symbolic.spans import Span, Spans
+
+# How many case splits may nest.
+EFFORT = 2
+# Older facts about a symbol are forgotten, which is sound and keeps a decision's cost flat in long graphs.
+MAX_FACTS_PER_SYMBOL = 48
+_ABSENT = object()
+
+
+class _Contradiction(Exception):
+    pass
+
+
+class Facts:
+    def __init__(self) -> None:
+        self._ranges: dict[Dim, Spans] = {}
+        self._mentions: dict[str, tuple[Condition, ...]] = {}
+        self._aliases: dict[str, Size] = {}
+        self._ages: dict[str, int] = {}
+        self._trail: list[tuple[dict[Any, Any], object, object]] = []
+        self._frames: list[tuple[int, dict[Any, Any]]] = []
+        self._memo: dict[Any, Any] = {}
+        self._effort = EFFORT
+        # Symbols whose value comes from the data, not from the inputs' shapes.
+        self.from_data: set[str] = set()
+
+    def declare(self, name: str, spans: Spans = sets.NATURALS, from_data: bool = False) -> Dim:
+        """Of two symbols that turn out equal, the one declared first is kept."""
+        size = symbol(name)
+        self._ages[name] = len(self._ages)
+        self._ranges[size] = spans
+        if from_data:
+            self.from_data.add(name)
+        return size
+
+    def is_declared(self, name: str) -> bool:
+        return name in self._ages
+
+    @property
+    def state(self) -> object:
+        """An object that stays the same for as long as the facts do."""
+        return self._memo
+
+    # Adding facts
+
+    def push(self, truth: Truth) -> bool:
+        """Assumes a condition until `pop`. If it cannot hold, nothing is assumed and no `pop` is due."""
+        self._frames.append((len(self._trail), self._memo))
+        effort, self._effort = self._effort, 0
+        try:
+            self._add(truth)
+        except _Contradiction:
+            self.pop()
+            return False
+        finally:
+            self._effort = effort
+        return True
+
+    def pop(self) -> None:
+        length, self._memo = self._frames.pop()
+        while len(self._trail) > length:
+            table, key, old = self._trail.pop()
+            if old is _ABSENT:
+                del table[key]
+            else:
+                table[key] = old
+
+    def assume(self, truth: Truth) -> bool:
+        """Assumes a condition for good, or until the enclosing `pop`. False if it cannot hold."""
+        if not self.push(truth):
+            return False
+        self._frames.pop()
+        if not self._frames:
+            self._trail.clear()
+        return True
+
+    def _set(self, table: dict[Any, Any], key: object, value: object) -> None:
+        self._trail.append((table, key, table.get(key, _ABSENT)))
+        table[key] = value
+        self._memo = {}
+
+    def _add(self, truth: Truth) -> None:
+        truth = self.simplify(truth)
+        if isinstance(truth, bool):
+            if not truth:
+                raise _Contradiction
+        elif isinstance(truth, Within):
+            self._add_range(truth)
+        elif isinstance(truth, Junction) and truth.conjunctive:
+            for part in truth.parts:
+                self._add(part)
+        else:
+            self._remember(truth)
+
+    def _remember(self, fact: Condition) -> None:
+        for name in fact.symbols:
+            self._set(self._mentions, name, (*self._mentions.get(name, ())[-MAX_FACTS_PER_SYMBOL:], fact))
+
+    def _forget(self, fact: Condition) -> None:
+        for name in fact.symbols:
+            self._set(self._mentions, name, tuple([f for f in self._mentions.get(name, ()) if f != fact]))
+
+    def _add_range(self, fact: Within) -> None:
+        polynomial, related = fact.polynomial, self.about(fact.symbols)
+        spans = sets.intersect(fact.spans, self._possible(polynomial))
+        self._set(self._ranges, polynomial, spans)
+        value = sets.single(spans)
+        alias = None if value is None else self._solve(polynomial - value)
+        if alias is not None:
+            name, size = alias
+            own_range = self._possible(symbol(name))
+            self._set(self._aliases, name, size)
+            self._add(within(size, own_range))
+        elif not isinstance(polynomial.atom, Symbol):
+            self._remember(fact)
+        for other in related:
+            if other not in self._mentions.get(min(other.symbols), ()):
+                continue
+            if isinstance(other, Within):
+                if alias is not None and alias[0] in other.symbols:
+                    self._forget(other)
+                    self._add(within(self.size(other.polynomial), other.spans))
+                elif not self._possible(other.polynomial):
+                    raise _Contradiction
+            elif isinstance(other, Junction) and (now := any_of(map(self.simplify, other.parts))) != other:
+                self._forget(other)
+                self._add(now)
+
+    def _solve(self, zero: Dim) -> tuple[str, Size] | None:
+        """A symbol that the equation gives in simpler terms. An input's is never given in the data's."""
+        options = []
+        for monomial, factor in zero.terms:
+            name = monomial[0]
+            if len(monomial) == abs(factor) == 1 and isinstance(name, Symbol):
+                rest = of_atom(name) - zero * factor
+                atoms = rest.atoms() if isinstance(rest, Dim) else []
+                if any(name in atom.symbols for atom in atoms):
+                    continue
+                plain = all(isinstance(atom, Symbol) and atom not in self.from_data for atom in atoms)
+                if name in self.from_data or plain:
+                    subtracts = any(f < 0 for f in all_terms(rest).values())
+                    options.append(((name in self.from_data, not subtracts, self._ages.get(name, 0)), str(name), rest))
+        return max(options, key=lambda option: option[:2])[1:] if options else None
+
+    # Ranges
+
+    def about(self, names: Iterable[str]) -> list[Condition]:
+        """The facts that mention any of the symbols, apart from each symbol's own range."""
+        return list({fact: None for name in sorted(names) for fact in self._mentions.get(name, ())})
+
+    def atom_span(self, atom: Atom) -> Span:
+        span: Span | None = self._memo.get(atom)
+        if span is None:
+            known = self._ranges.get(of_atom(atom))
+            if known is not None and type(atom) is Symbol:
+                span = known[0][0], known[-1][1]
+            else:
+                span = atom_interval(self, atom)
+                if known is not None:
+                    span = max(span[0], known[0][0]), min(span[1], known[-1][1])
+            self._memo[atom] = span
+        return span
+
+    def span(self, size: Size) -> Span:
+        """Bounds on a size, from ranges alone."""
+        low, high = interval(self, size)
+        if isinstance(size, Dim) and self._mentions and size.atom is None:
+            probe = within(size, sets.NATURALS)
+            if isinstance(probe, Within) and (known := self._ranges.get(probe.polynomial)):
+                scale = size.terms[0][1] // probe.polynomial.terms[0][1]
+                if probe.polynomial * scale + size.constant == size:
+                    least, most = sets.multiply((known[0][0], known[-1][1]), (scale, scale))
+                    return max(low, least + size.constant), min(high, most + size.constant)
+        return low, high
+
+    def _possible(self, polynomial: Dim) -> Spans:
+        low, high = interval(self, polynomial)
+        return sets.intersect(self._ranges.get(polynomial, sets.EVERYTHING), ((low, high),)) if low <= high else ()
+
+    def _domain(self, name: str) -> periodic.Table | None:
+        key = ("domain", name)
+        if key not in self._memo:
+            spans = self._ranges.get(symbol(name), sets.NATURALS)
+            known = [fact for fact in self._mentions.get(name, ()) if len(fact.symbols) == 1]
+            self._memo[key] = periodic.domain(spans, known) if spans[0][0] >= 0 else None
+        table: periodic.Table | None = self._memo[key]
+        return table
+
+    # Sizes
+
+    def size(self, size: Size) -> Size:
+        """The same size, with equal symbols merged and decided choices made."""
+        if isinstance(size, int):
+            return size
+        memo, key = self._memo, (size, self._effort)
+        result: Size | None = memo.get(key)
+        if result is None:
+            changed = {atom: new for atom in size.atoms() if (new := self._atom(atom)) is not None}
+            result = replace_atoms(size, changed) if changed else size
+            if isinstance(result, Dim) and len(result.symbols) == 1 and self._effort == EFFORT:
+                result = self._linear(result)
+            memo[key] = result
+        return result
+
+    def _linear(self, size: Dim) -> Size:
+        (name,) = size.symbols
+        compound = not all(isinstance(atom, Symbol) for atom in size.atoms())
+        if compound and name in self._mentions and (possible := self._domain(name)) is not None:
+            plain = periodic.linear_form(size, name, possible)
+            if plain is not None and len(str(plain)) < len(str(size)):
+                return plain
+        return size
+
+    def _atom(self, atom: Atom) -> Size | None:
+        """What the atom can be replaced by, if anything."""
+        if isinstance(atom, Symbol):
+            return self.size(self._aliases[atom]) if atom in self._aliases else None
+        low, high = self.atom_span(atom)
+        if low == high:
+            return int(low)
+        if isinstance(atom, Quotient):
+            numerator: Any = self.size(atom.numerator)
+            denominator = self.size(atom.denominator)
+            if numerator == atom.numerator and denominator == atom.denominator:
+                return None
+            return numerator // denominator if denominator != 0 else 0
+        assert isinstance(atom, Choice)
+        first, second, verdict = self.size(atom.first), self.size(atom.second), self.simplify(atom.condition)
+        if isinstance(verdict, bool):
+            return first if verdict else second
+        if atom.function is None and (plain := self._one_arm(verdict, first, second)) is not None:
+            return plain
+        if first == atom.first and second == atom.second and verdict.symbols == atom.condition.symbols:
+            return None
+        return extremum(atom.function, first, second) if atom.function else choice(verdict, first, second)
+
+    def choose(self, condition: Truth, first: Size, second: Size) -> Size:
+        """`first if condition else second`."""
+        if isinstance(condition, Condition) and (plain := self._one_arm(condition, first, second)) is not None:
+            return plain
+        return choice(condition, first, second)
+
+    def _one_arm(self, condition: Condition, first: Size, second: Size) -> Size | None:
+        """The arm that is right under both conditions, as in `1 if a == 1 else a`."""
+        if first == second:
+            return first
+        same = equal(first, second)
+        if self._effort and same is not False:
+            if self._under(condition, same) is True:
+                return second
+            if self._under(negate(condition), same) is True:
+                return first
+        return None
+
+    # Conditions
+
+    def simplify(self, truth: Truth) -> Truth:
+        """True where proved, False where refuted, and otherwise an equal condition that is no longer."""
+        if isinstance(truth, bool):
+            return truth
+        memo, key = self._memo, (truth, self._effort)
+        result: Truth | None = memo.get(key)
+        if result is None:
+            result = self._range(truth) if isinstance(truth, Within) else self._junction(truth)
+            memo[key] = result
+        return result
+
+    def _under(self, premise: Truth, truth: Truth) -> Truth | None:
+        """The condition where the premise holds, with less effort; None if the premise cannot hold."""
+        if not self.push(premise):
+            return None
+        self._effort -= 1
+        try:
+            return self.simplify(truth)
+        finally:
+            self._effort += 1
+            self.pop()
+
+    def _by_refutation(self, condition: Condition) -> Truth:
+        for premise, verdict in ((negate(condition), True), (condition, False)):
+            if not self.push(premise):
+                return verdict
+            self.pop()
+        return condition
+
+    def _by_table(self, condition: Condition) -> Truth | None:
+        if len(condition.symbols) != 1:
+            return None
+        (name,) = condition.symbols
+        possible, wanted = self._domain(name), periodic.table(condition)
+        tables = None if possible is None or wanted is None else periodic.aligned(wanted, possible)
+        if tables is None:
+            return None
+        plain = periodic.restate(name, *tables)
+        return condition if plain is None else plain
+
+    def _junction(self, condition: Condition) -> Truth:
+        assert isinstance(condition, Junction)
+        parts = []
+        for part in condition.parts:
+            parts.append(self.simplify(part))
+            if parts[-1] is (not condition.conjunctive):
+                return parts[-1]
+        result = (all_of if condition.conjunctive else any_of)(parts)
+        if not isinstance(result, Junction):
+            return self.simplify(result)
+        if not result.conjunctive:
+            for fact in self.about(result.symbols):
+                if result.members.issuperset(parts_of(fact, False)):
+                    return True
+        if (exact := self._by_table(result)) is not None:
+            return exact
+        return self._by_refutation(result) if self._effort else result
+
+    def _range(self, condition: Within) -> Truth:
+        polynomial, spans = condition.polynomial, condition.spans
+        possible = self._possible(polynomial)
+        inside = sets.intersect(spans, possible)
+        if not inside or inside == possible:
+            return bool(inside)
+        if (simpler := self.size(polynomial)) != polynomial:
+            return self.simplify(within(simpler, spans))
+        result: Truth = Within(polynomial, sets.plainest(spans, possible))
+        assert isinstance(result, Within)
+        if isinstance(polynomial.atom, Symbol) and polynomial.atom not in self._mentions:
+            return result
+        if (exact := self._by_table(result)) is not None:
+            if not isinstance(exact, Condition) or all(len(f.symbols) == 1 for f in self.about(exact.symbols)):
+                return exact
+            if exact != result and not isinstance(polynomial.atom, Symbol):
+                return self.simplify(exact)
+        for verdict, candidates in ((True, spans), (False, sets.complement(spans))):
+            for low, high in candidates:
+                if (low == -inf or never_negative(self, polynomial - low)) and (
+                    high == inf or never_negative(self, high - polynomial)
+                ):
+                    return verdict
+        if (factored := self._by_factors(result, possible)) is not None:
+            return factored
+        if not self._effort:
+            return result
+        if (split := self._by_cases(result)) is not None:
+            return split
+        has_clauses = any(isinstance(fact, Junction) for fact in self.about(result.symbols))
+        return self._by_refutation(result) if has_clauses and self._effort == EFFORT else result
+
+    def _by_factors(self, condition: Within, possible: Spans) -> Truth | None:
+        """a*b == 0 -> a == 0 or b == 0, and a*b >= a*c -> b >= c where a is positive."""
+        polynomial = condition.polynomial
+        shared = common_monomial([monomial for monomial, _ in polynomial.terms])
+        if not shared or polynomial.atom is not None:
+            return None
+        factors: list[Size] = [of_atom(atom) for atom in shared]
+        factors.append(from_terms({without(monomial, shared): factor for monomial, factor in polynomial.terms}))
+        inside = sets.intersect(condition.spans, possible)
+        outside = sets.intersect(sets.complement(condition.spans), possible)
+        if ((0, 0),) in (inside, outside):
+            some_zero = any_of([equal(factor, 0) for factor in factors])
+            return self.simplify(some_zero if inside == ((0, 0),) else negate(some_zero))
+        by_sign = (((0, inf),), ((1, inf),), ((-inf, 0),), ((-inf, -1),))
+        if condition.spans in by_sign and all(self.atom_span(atom)[0] >= 1 for atom in shared):
+            return self.simplify(within(factors[-1], condition.spans))
+        if len(polynomial.terms) == 1 and possible[0][0] == 1 and ((1, 1),) in (inside, outside):
+            if any(self.atom_span(atom)[0] < 0 for atom in shared):
+                return None
+            all_ones = all_of([equal(factor, 1) for factor in factors])
+            return self.simplify(all_ones if inside == ((1, 1),) else negate(all_ones))
+        return None
+
+    def _by_cases(self, condition: Within) -> Truth | None:
+        choices = [atom for atom in condition.polynomial.atoms() if isinstance(atom, Choice)]
+        if not choices:
+            return None
+        atom = max(choices, key=len)
+        premises = atom.condition, negate(atom.condition)
+        first, second = (
+            self._under(premise, within(replace_atoms(condition.polynomial, {atom: arm}), condition.spans))
+            for premise, arm in zip(premises, (atom.first, atom.second), strict=True)
+        )
+        if first is None or second is None or first == second:
+            return second if first is None else first
+        if first is True or second is True:
+            result = any_of([premises[0], second] if first is True else [premises[1], first])
+        else:
+            result = any_of([all_of([premises[0], first]), all_of([premises[1], second])])
+        if len(str(result)) > len(str(condition)) * 3 // 2:
+            return None
+        self._effort -= 1
+        try:
+            return self.simplify(result)
+        finally:
+            self._effort += 1
