@@ -6,7 +6,6 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core.compiler import Flags, compile_extra
@@ -15,17 +14,17 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, register_jitable
 
 from infermeta_numba.cpu import intrinsics
-from infermeta_numba.cpu.native import ENTRY
+from infermeta_numba.cpu.native import ENTRY, LIBRARIES
 from infermeta_numba.formulas import MATH
 
 _ACCESS = re.compile(r"(load|store)_([a-z]+\d+)_(\w+)")
-_LIBRARIES = ("intrinsics", "halves", "driver")
 _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+INLINED = {**_OPTIONS, "forceinline": True}
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A function that kernels may call. It leaves no call behind."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(**INLINED)(function)
 
 
 def shared(function: Callable[..., Any]) -> Any:
@@ -39,18 +38,18 @@ def _meaning(name: str) -> Any:
     if access := _ACCESS.fullmatch(name):
         action, dtype, region = access.groups()
         return (intrinsics.loader if action == "load" else intrinsics.storer)(dtype, region)
-    if name in MATH:
-        return intrinsics.math_function(name)
     if isinstance(getattr(types, name, None), (types.Number, types.Boolean)):
         return getattr(types, name)
     if name in ("range", "min", "max"):
         return None
-    if name == "inf":
-        return float("inf")
-    for library in _LIBRARIES:
+    if name in ("inf", "nan"):
+        return float(name)
+    for library in LIBRARIES:
         if found := getattr(import_module(f"infermeta_numba.cpu.{library}"), name, None):
             return found
-    raise NameError(name)
+    if name not in MATH:
+        raise NameError(name)
+    return intrinsics.math_function(name)
 
 
 @intrinsic
@@ -84,7 +83,6 @@ def compile_source(source: str) -> bytes:
     flags = Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
     flags.error_model = "numpy"
-    flags.fastmath = numba.core.cpu.FastMathOptions(False)
     parameters = (types.int64,) * kernel.__code__.co_argcount
     with global_compiler_lock:
         typing, target = cpu_target.typing_context, cpu_target.target_context

@@ -7,11 +7,11 @@ import numpy as np
 from numpy import empty
 from numpy.typing import NDArray
 
-from infermeta.dtypes import numpy_dtype
-from infermeta.errors import UnsupportedError
+from infermeta.dtypes import FLOATS, numpy_dtype
 from infermeta.runtime.backend import Executable
 from infermeta.runtime.planning.plan import POISON, Call, Fused, Launch, Plan, index_error
 from infermeta_numba.cpu import records
+from infermeta_numba.cpu.conv import conv_jobs
 from infermeta_numba.cpu.foreign import from_dlpack
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.indexing import gather_jobs, scatter_jobs
@@ -24,6 +24,7 @@ from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
 _CALLS: dict[str, Callable[[Call, Workspace], list[Job]]] = {
     "iota": iota_jobs,
     "matmul": matmul_jobs,
+    "conv": conv_jobs,
     "gather": gather_jobs,
     "scatter": scatter_jobs,
     "scan": scan_jobs,
@@ -55,7 +56,7 @@ class CpuBackend:
         )
 
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
-        return False
+        return kind == "conv" and dtype in FLOATS
 
     def load(self, plan: Plan, strided: Executable | None) -> Executable:
         space = Workspace(plan)
@@ -73,8 +74,6 @@ class CpuBackend:
 def _jobs(launch: Launch, space: Workspace) -> list[Job]:
     if isinstance(launch, Fused):
         return fused_jobs(launch, space)
-    if launch.kind not in _CALLS:
-        raise UnsupportedError(f"{launch.origin.op}: there is no CPU kernel for {launch.kind}")
     return _CALLS[launch.kind](launch, space)
 
 

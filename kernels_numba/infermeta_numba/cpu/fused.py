@@ -83,7 +83,7 @@ def _job(fused: Fused, space: Workspace) -> Job:
     if space.tuned:
         columns = [operand.strides[-1] for operand in operands]
         within = [any(view.strides[rank:]) for view in views] if folded else map(bool, columns)
-        walks = tuple(map(Walk, [stride if stride in (0, 1) else None for stride in columns], within))
+        walks = tuple(map(Walk, [stride if stride in (0, 1, 2) else None for stride in columns], within))
     else:
         walks = (Walk(None, True),) * reads + (Walk(None, not folded),)
     source, scratch_rows = fused_source(body, walks, len(loops), across, space.tuned)

@@ -23,7 +23,7 @@ COSTLY = frozenset((*MATH, "sigmoid", "power", "rsqrt", "remainder", "floor_divi
 
 
 class Walk(NamedTuple):
-    """How a kernel walks one operand. `stride`, over the columns, is 0, 1 or None for any."""
+    """How a kernel walks one operand. `stride`, over the columns, is 0, 1, 2 or None for any."""
 
     stride: int | None
     within_row: bool
@@ -114,8 +114,10 @@ class _Writer:
         code = self.code
         sums = [k for k in folds if self.nodes[k].function == "sum" and self.nodes[k].dtype in FLOATS]
         blocked = [k for k in sums if self.tuned and self.nodes[k].dtype != "float64"]
-        for k in folds:
-            code.add(f"total{k} = {self._start(k)}")
+        extremes = [
+            k for k in folds if self.nodes[k].function in ("max", "min") and self.nodes[k].dtype in FLOATS
+        ]
+        code.add(*(f"total{k} = {self._start(k)}" for k in folds), *(f"nans{k} = int32(0)" for k in extremes))
         blocks = [f"for first in range(0, columns, {SUM_BLOCK})"] if blocked else []
         span = f"first, min(first + {SUM_BLOCK}, columns)" if blocked else "columns"
         with code.block(*self.loops, *blocks):
@@ -127,6 +129,9 @@ class _Writer:
                     if k in sums:
                         total = f"part{k}" if k in blocked else f"total{k}"
                         code.add(f"{total} = add_in_any_order({total}, {term})")
+                    elif k in extremes:
+                        code.add(f"total{k} = {self.nodes[k].function}_of_numbers(total{k}, {term})")
+                        code.add(f"nans{k} = int32(nans{k} | int32({term} != {term}))")
                     else:
                         self._combine(k, term)
                 for name, node in stores:
@@ -136,6 +141,9 @@ class _Writer:
                         self._keep(k, self.nodes[k].dtype, f"v{k}")
             code.add(*(f"total{k} += float64(part{k})" for k in blocked))
         code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}(total{k})" for k in folds))
+        code.add(
+            *(f"v{k} = select(nans{k} != 0, {computed_as(self.nodes[k].dtype)}(nan), v{k})" for k in extremes)
+        )
 
     def across_rows(self) -> None:
         code, folds = self.code, self._reductions(1)
@@ -184,7 +192,9 @@ class _Writer:
         self.code.add(f"store{place}, {encoded(value, dtype)})")
 
     def _column(self, name: str) -> str:
-        return {0: "0", 1: "column", None: f"column * {name}_column"}[self.walks[name].stride]
+        return {0: "0", 1: "column", 2: "2 * column", None: f"column * {name}_column"}[
+            self.walks[name].stride
+        ]
 
     def _index(self, name: str) -> str:
         loops = range(len(self.loops)) if self.walks[name].within_row else ()

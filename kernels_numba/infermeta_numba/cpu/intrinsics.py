@@ -128,13 +128,14 @@ def truncate_uint64(context: Any, x: Any) -> Any:
     return instruction(types.uint64, (x,), lambda builder, x: call(builder, name, INT64, x))
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
+    call(builder, "llvm.prefetch.p0", VOID, pointer, INT32(0), INT32(2), INT32(1))
+
+
 @intrinsic
 def prefetch(context: Any, address: Any) -> Any:
-    def emit(builder: Any, address: Any) -> None:
-        pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
-        call(builder, "llvm.prefetch.p0", VOID, pointer, INT32(0), INT32(3), INT32(1))
-
-    return instruction(types.none, (types.int64,), emit)
+    return instruction(types.none, (types.int64,), emit_prefetch)
 
 
 @intrinsic
@@ -204,3 +205,28 @@ def call_address(context: Any, address: Any, words: Any) -> Any:
 @intrinsic
 def double_bits(context: Any, x: Any) -> Any:
     return instruction(types.int64, (types.float64,), lambda builder, x: builder.bitcast(x, INT64))
+
+
+def polynomial(*coefficients: float) -> Any:
+    """The float32 polynomial with these coefficients, lowest power first."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        total = x.type(coefficients[-1])
+        for coefficient in reversed(coefficients[:-1]):
+            total = call(builder, "llvm.fmuladd.f32", x.type, total, x, x.type(coefficient))
+        return total
+
+    return intrinsic(lambda context, x: instruction(types.float32, (types.float32,), emit))
+
+
+def _of_numbers(name: str) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        result = call(builder, f"llvm.{name}.f{32 if a.type == ir.FloatType() else 64}", a.type, a, b)
+        result.fastmath.update(("nnan", "nsz"))
+        return result
+
+    return intrinsic(lambda context, a, b: instruction(a, (a, a), emit))
+
+
+# These vectorise as reductions. After a NaN the result must not be used.
+max_of_numbers, min_of_numbers = _of_numbers("maxnum"), _of_numbers("minnum")

@@ -19,6 +19,8 @@ from infermeta.files import atomic_write, cache_folder
 from infermeta_numba.progress import with_progress
 
 ENTRY = "infermeta_kernel"
+# The modules whose functions a kernel may call by name.
+LIBRARIES = ("vector_math", "intrinsics", "halves", "driver", "tiles")
 _CHECKSUM_BYTES = 32
 
 _addresses: dict[str, int] = {}
@@ -43,12 +45,17 @@ def processor_features() -> frozenset[str]:
         return frozenset()
 
 
+def vector_bytes() -> int:
+    features = processor_features()
+    return 64 if "avx512f" in features else 32 if "avx" in features else 16
+
+
 @cache
 def _fingerprint() -> bytes:
     """Of everything but a kernel's source that its code depends on."""
     processor = (binding.get_process_triple(), binding.get_host_cpu_name(), sorted(processor_features()))
     digest = blake2b(repr((llvmlite.__version__, processor)).encode())
-    for name in ("compiler", "intrinsics", "halves", "driver", "records"):
+    for name in ("compiler", "records", *LIBRARIES):
         digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
     return digest.digest()
 

@@ -12,7 +12,7 @@ from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu.native import addresses
 from infermeta_numba.cpu.source import entry_point
 
-_SERVE = entry_point("serve", "pool", "thread")
+_SERVE = entry_point("serve", ("pool", "thread"))
 _lock = threading.Lock()
 
 

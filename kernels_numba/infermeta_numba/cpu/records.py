@@ -23,6 +23,9 @@ RECORD_HEADER = 6
 NOWHERE = -1
 MOST_OPERANDS = 64
 
+# The rows of a tile of a matrix product.
+TILE_ROWS = 6
+
 # What the driver returns, beside 0 and the number, from 1, of a launch that met a bad index.
 NOT_DENSE = -1
 

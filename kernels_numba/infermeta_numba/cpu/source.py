@@ -6,11 +6,17 @@ from contextlib import contextmanager
 from infermeta.dtypes import BITS
 from infermeta_numba.formulas import decoded, encoded, stored_as
 
+KERNEL_PARAMETERS = ("addresses", "parameters", "rows", "columns", "scratch")
 
-def entry_point(function: str, *parameters: str) -> str:
-    """The source of a kernel that is one call of a function in the driver."""
-    listed = ", ".join(parameters)
-    return f"def kernel({listed}):\n    export()\n    keep_small()\n    return {function}({listed})\n"
+
+def _function(parameters: Sequence[str], tuned: bool, lines: Sequence[str]) -> str:
+    lines = ["export()", *([] if tuned else ["keep_small()"]), *lines]
+    return "\n    ".join([f"def kernel({', '.join(parameters)}):", *lines]) + "\n"
+
+
+def entry_point(function: str, parameters: Sequence[str], tuned: bool = False) -> str:
+    """The source of a kernel that is one call of a library function."""
+    return _function(parameters, tuned, [f"return {function}({', '.join(parameters)})"])
 
 
 class Source:
@@ -22,7 +28,7 @@ class Source:
 
     def __init__(self, operands: dict[str, str], parameters: Sequence[str] = (), tuned: bool = False) -> None:
         self._dtypes = operands
-        self._depth = 1
+        self._depth = 0
         self._lines: list[str] = []
         self._tuned = tuned
         strides = [f"{name}_{axis}" for name in operands for axis in ("row", "column")]
@@ -61,14 +67,11 @@ class Source:
         self.add(f"store_{stored_as(dtype)}_{operand}({operand}, {index}, {encoded(value, dtype)})")
 
     def text(self) -> str:
-        body = "\n".join(self._lines)
-        used = set(body.translate(_SEPARATORS).split())
-        head = ["export()"] if self._tuned else ["export()", "keep_small()"]
-        head += [
+        used = set(" ".join(self._lines).translate(_SEPARATORS).split())
+        head = [
             f"{name} = load_int64_words({at}, {k})" for name, (at, k) in self._words.items() if name in used
         ]
-        opening = "".join(f"    {line}\n" for line in head)
-        return f"def kernel(addresses, parameters, rows, columns, scratch):\n{opening}{body}\n    return 0\n"
+        return _function(KERNEL_PARAMETERS, self._tuned, [*head, *self._lines, "return 0"])
 
 
 _SEPARATORS = str.maketrans("(),:-", "     ")

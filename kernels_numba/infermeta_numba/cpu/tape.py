@@ -16,9 +16,9 @@ from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.native import addresses
 from infermeta_numba.cpu.pool import pool_address
 from infermeta_numba.cpu.source import entry_point
-from infermeta_numba.cpu.workspace import Workspace
+from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
 
-_DRIVER = entry_point("run_tape", "tape", "arrays")
+_DRIVER = entry_point("run_tape", ("tape", "arrays"))
 
 
 @cache
@@ -46,6 +46,12 @@ def write_tape(jobs: Sequence[Job], space: Workspace, dense_inputs: int) -> tupl
     words[at.TAPE_SCRATCH_BYTES] = scratch_bytes
     words[at.TAPE_POOL] = pool_address() if most_threads > 1 else 0
     return np.array(words, np.int64), arena_bytes
+
+
+def run_once(jobs: Sequence[Job], space: Workspace) -> None:
+    """Runs jobs that have no input or output but the arrays that `space` holds."""
+    tape, arena_bytes = write_tape(jobs, space, 0)
+    driver(True)(tape.ctypes.data, (aligned_bytes(arena_bytes),))
 
 
 def _record(job: Job, kernel: int, places: dict[int, tuple[int, int]]) -> list[int]:

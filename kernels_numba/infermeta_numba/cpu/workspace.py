@@ -15,6 +15,8 @@ from infermeta_numba.cpu.jobs import POSITION
 from infermeta_numba.cpu.records import NOWHERE
 from infermeta_numba.formulas import require_dtype
 
+_NO_PLAN = Plan((), (), (), {}, 0, (), tuned=True, poisoned=False)
+
 
 def aligned_bytes(size: int) -> NDArray[np.uint8]:
     whole = np.empty(size + 64, np.uint8)
@@ -30,10 +32,19 @@ def _scalar(text: str, value: bool | int | float, dtype: str) -> tuple[NDArray[A
     return array, array.ctypes.data
 
 
+@lru_cache(maxsize=256)
+def _offsets(shape: Shape, strides: Shape, multiple: int) -> tuple[NDArray[np.int64], int]:
+    table = np.zeros(1, np.int64)
+    for size, stride in zip(shape, strides, strict=True):
+        table = np.add.outer(table, np.arange(size) * stride).reshape(-1)
+    table = np.concatenate([table, np.full(-len(table) % multiple, table[-1])])
+    return table, table.ctypes.data
+
+
 class Workspace:
     """A call gives the driver the tuple (*inputs, *outputs, arena). `places` maps a buffer into it."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan = _NO_PLAN) -> None:
         self.tuned = plan.tuned
         self.arena = len(plan.inputs) + len(plan.outputs)
         self.arena_bytes = self._planned_bytes = self._temporary_end = plan.arena_bytes
@@ -57,9 +68,18 @@ class Workspace:
         return buffer
 
     def scalar(self, value: bool | int | float, dtype: str, rank: int) -> View:
-        array, address = _scalar(repr(value), value, dtype)
+        return View(self.hold(*_scalar(repr(value), value, dtype)), dtype, (), (0,) * rank)
+
+    def hold(self, array: NDArray[Any], address: int) -> int:
+        """Makes a buffer of an array that never changes."""
         self.held.append(array)
-        return View(self._new_buffer(NOWHERE, address), dtype, (), (0,) * rank)
+        return self._new_buffer(NOWHERE, address)
+
+    def offsets(self, shape: Shape, strides: Shape, multiple: int = 1) -> int:
+        """The address of a table of a view's offsets. The last is repeated up to a `multiple` of entries."""
+        table, address = _offsets(shape, strides, multiple)
+        self.held.append(table)
+        return address
 
     def temporary(self, shape: Shape, dtype: str) -> View:
         """A dense buffer that lasts until `next_launch`."""

@@ -60,7 +60,7 @@ class Call(NamedTuple):
     """An iota, matmul, gather, scatter, scan, argsort or conv, as `runtime.program` defines it.
 
     The output is dense and row-major. Inputs have any strides, and are already broadcast, with strides of 0.
-    A matmul's inner size is not 0. A scatter's inputs are index and updates: its output already holds x.
+    Those of matmul and conv are not empty. A scatter's inputs are index and updates: its output already holds x.
     """
 
     kind: str

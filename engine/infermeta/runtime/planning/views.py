@@ -168,6 +168,9 @@ class Operations:
             return self._filled(slot, 0)
         return self._call(step, slot, [x._replace(shape=slot.shape[:-2] + x.shape[-2:]) for x in inputs])
 
+    def _conv(self, step: Step, slot: Slot, inputs: list[View]) -> View:
+        return self._filled(slot, 0) if any(0 in x.shape for x in inputs) else self._call(step, slot, inputs)
+
     def _gather(self, step: Step, slot: Slot, inputs: list[View]) -> View:
         (x, index), axis = inputs, step.attrs["axis"]
         shape = slot.shape[:axis] + (x.shape[axis],) + slot.shape[axis + 1 :]
@@ -198,6 +201,7 @@ _REWRITES = {
     "pad": Operations._pad,
     "reduce": Operations._reduce,
     "matmul": Operations._matmul,
+    "conv": Operations._conv,
     "gather": Operations._gather,
     "scatter": Operations._scatter,
 }

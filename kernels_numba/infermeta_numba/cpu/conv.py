@@ -1,0 +1,130 @@
+"""Convolution: as a matrix product that reads the windows in place, or tap by tap where a group has few filters."""
+
+from functools import cache
+from math import prod
+from typing import NamedTuple
+
+from infermeta.dtypes import BITS
+from infermeta.runtime.planning.layout import Shape, View, row_major
+from infermeta.runtime.planning.plan import Call
+from infermeta_numba.cpu.copies import copy_jobs, in_wide_floats, zero_jobs
+from infermeta_numba.cpu.jobs import Job, cut, even_chunk
+from infermeta_numba.cpu.matmul import panel_width, product_jobs
+from infermeta_numba.cpu.source import Source
+from infermeta_numba.cpu.workspace import Workspace
+
+_FEWEST_FILTERS = 3
+# The tap by tap kernel sums this many elements at a time, in the first-level cache, in whole groups of vectors.
+_BAND = 2048
+_GROUP = 32
+
+
+class _Windows(NamedTuple):
+    """Where the windows are in the padded input `x`."""
+
+    x: View
+    groups: int
+    between: Shape
+    taps: Shape
+    within: Shape
+
+
+def conv_jobs(call: Call, space: Workspace) -> list[Job]:
+    return in_wide_floats(call.output, space, lambda out: _jobs(call, out, space))
+
+
+def _jobs(call: Call, out: View, space: Workspace) -> list[Job]:
+    (x, weight), attrs = call.inputs, call.attrs
+    by_taps = space.tuned and len(out.shape) > 2 and out.shape[1] // attrs["groups"] < _FEWEST_FILTERS
+    jobs: list[Job] = []
+    if by_taps or x.dtype != out.dtype or any(attrs["before"]) or any(attrs["after"]):
+        jobs, x = _padded(call, out.dtype, by_taps, space)
+    if weight.dtype != out.dtype or weight.strides != row_major(weight.shape):
+        dense = space.temporary(weight.shape, out.dtype)
+        jobs += copy_jobs(weight, dense, space)
+        weight = dense
+    between, within = (
+        tuple(by * stride for by, stride in zip(attrs[name], x.strides[2:], strict=True))
+        for name in ("strides", "dilations")
+    )
+    windows = _Windows(x, attrs["groups"], between, weight.shape[1:], (x.strides[1], *within))
+    return jobs + (_tap_jobs if by_taps else _product_jobs)(windows, weight, out, space)
+
+
+def _padded(call: Call, dtype: str, by_taps: bool, space: Workspace) -> tuple[list[Job], View]:
+    x, before = call.inputs[0], call.attrs["before"]
+    sizes = [sum(parts) for parts in zip(before, x.shape[2:], call.attrs["after"], strict=True)]
+    slack = 0
+    if by_taps:
+        # That kernel walks several rows as one, and runs on to the end of a group of vectors.
+        stride = call.attrs["strides"][-1]
+        sizes[-1] += -sizes[-1] % stride
+        slack = _GROUP * stride
+    shape = (*x.shape[:2], *sizes)
+    whole = space.temporary((prod(shape) + slack,), dtype)
+    padded = whole._replace(shape=shape, strides=tuple(prod(shape[axis + 1 :]) for axis in range(len(shape))))
+    corner = sum(count * stride for count, stride in zip(before, padded.strides[2:], strict=True))
+    return zero_jobs(whole, space) + copy_jobs(
+        x, padded._replace(shape=x.shape, offset=corner), space
+    ), padded
+
+
+def _product_jobs(windows: _Windows, weight: View, out: View, space: Workspace) -> list[Job]:
+    x, groups = windows.x, windows.groups
+    batch, filters, depth, points = (
+        out.shape[0],
+        out.shape[1] // groups,
+        prod(windows.taps),
+        prod(out.shape[2:]),
+    )
+    left = weight._replace(shape=(batch, groups, filters, depth), strides=(0, filters * depth, depth, 1))
+    right = x._replace(strides=(x.strides[0], windows.taps[0] * x.strides[1], 0, 0))
+    shape = (batch, groups, filters, points)
+    depth_offsets = space.offsets(windows.taps, windows.within)
+    column_offsets = space.offsets(out.shape[2:], windows.between, panel_width(out.dtype))
+    result = out._replace(shape=shape, strides=row_major(shape))
+    return product_jobs(left, right, result, (depth_offsets, column_offsets), space)
+
+
+@cache
+def _tap_source(dtype: str, stride: int | None, together: int) -> str:
+    """Rows of the output are `pitch` apart in the sums, so one loop serves them all. The gaps are not used."""
+    code = Source({"x": dtype, "weight": dtype, "out": dtype}, ("taps", "offsets", "pitch"), tuned=True)
+    code.add("x, weight = x_start, weight_start")
+    span = f"for point in range(((rows - 1) * pitch + columns + {_GROUP - 1}) & {-_GROUP})"
+    with code.block(span):
+        code.add(f"store_{dtype}_sums(scratch, point, {dtype}(0))")
+    with code.block(f"for tap in range(0, taps, {together})"):
+        for k in range(together):
+            code.add(
+                f"w{k} = {code.load('weight', f'tap + {k}')}", f"at{k} = load_int64_words(offsets, tap + {k})"
+            )
+        with code.block(span):
+            code.add(f"total = load_{dtype}_sums(scratch, point)")
+            for k in range(together):
+                term = code.load("x", f"at{k} + point * {stride or 'x_column'}")
+                code.add(f"total = multiply_add(w{k}, {term}, total)")
+            code.add(f"store_{dtype}_sums(scratch, point, total)")
+    with code.rows(["out"]), code.block("for column in range(columns)"):
+        code.store("out", "column", f"load_{dtype}_sums(scratch, row * pitch + column)")
+    return code.text()
+
+
+def _tap_jobs(windows: _Windows, weight: View, out: View, space: Workspace) -> list[Job]:
+    x, groups, taps = windows.x, windows.groups, prod(windows.taps)
+    filters, lone_row = out.shape[1] // groups, (0,) * (len(out.shape) == 3)
+    grid = (out.shape[0], groups, filters, *(1 for _ in lone_row), *out.shape[2:])
+    between = (*lone_row, *windows.between)
+    operands = [
+        x._replace(strides=(x.strides[0], windows.taps[0] * x.strides[1], 0, *between)),
+        weight._replace(strides=(0, filters * taps, taps, *(0 for _ in between))),
+        out._replace(strides=row_major(grid)),
+    ]
+    stride = between[-1]
+    pitch = between[-2] // stride
+    chunks = (even_chunk(grid[-2], max(_BAND // max(pitch, 1), 1)), even_chunk(grid[-1], _BAND))
+    together = next(count for count in (9, 7, 5, 4, 3, 2, 1) if taps % count == 0)
+    source = _tap_source(out.dtype, stride if stride <= 2 else None, together)
+    scratch = ((chunks[0] - 1) * pitch + chunks[1] + _GROUP) * BITS[out.dtype] // 8
+    parameters = (taps, space.offsets(windows.taps, windows.within), pitch)
+    return [Job(source, grid, chunks, operands, parameters, cut(grid, taps / 2)[1], scratch)]

@@ -1,0 +1,119 @@
+"""float32 functions that vectorise, where a call of the C library would not.
+
+The coefficients are minimax fits of the relative error, lowest power first. docs/cpu.md states the bounds.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from numba import float32, int32, types
+from numba.extending import overload
+
+from infermeta_numba.cpu.compiler import INLINED
+from infermeta_numba.cpu.intrinsics import (
+    bits_float,
+    float_bits,
+    math_function,
+    multiply_add,
+    polynomial,
+    select,
+)
+
+_fabs, _copysign = math_function("fabs"), math_function("copysign")
+
+# The first part has so few bits that its product with an exponent is exact.
+_LN2_HIGH = 0.693359375
+_LN2_LOW = math.log(2) - _LN2_HIGH
+# Adding this leaves the nearest integer in a float's low bits.
+_ROUNDER = 1.5 * 2**23
+
+# (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2
+_EXP = polynomial(0.49999994, 0.1666652, 0.041668393, 0.008368756, 0.0013814517)
+# (log(1 + r) - r + r^2 / 2) / r^3 for 1 + r between the square roots of 1/2 and 2
+_LOG = polynomial(
+    0.3333333, -0.25000823, 0.20001227, -0.16623354, 0.14201744, -0.13160208, 0.12761697, -0.07634581
+)
+# (atan(t) - t) / t^3 in t^2, for t <= 1
+_ATAN = polynomial(
+    -0.33333153, 0.19993773, -0.14211056, 0.106660046, -0.07552214, 0.04321186, -0.016367925, 0.0029206919
+)
+# erf(x) / x and tanh(x) / x, as quotients in x^2, up to where the functions round to 1
+_ERF_END, _TANH_END = 3.92, 9.02
+_ERF_ABOVE = polynomial(1.1283791, 0.19040668, 0.05274876, 0.0037656277, 0.00028488322, 2.050089e-06)
+_ERF_BELOW = polynomial(1.0, 0.50207627, 0.1141092, 0.014969238, 0.0011625387, 3.809176e-05)
+_TANH_ABOVE = polynomial(1.0, 0.13379721, 0.003494038, 2.0583535e-05, 1.33191405e-08)
+_TANH_BELOW = polynomial(1.0, 0.46713036, 0.025871087, 0.00032830983, 7.762049e-07)
+
+
+def _for_float32(name: str) -> Callable[[Any], Any]:
+    """Makes the decorated function serve float32, and leaves float64 to the C function `name`."""
+    exact = math_function(name)
+
+    def decorate(fast: Any) -> Any:
+        def for_one(x):  # type: ignore[no-untyped-def]
+            return fast if x == types.float32 else lambda x: exact(x)
+
+        def for_two(y, x):  # type: ignore[no-untyped-def]
+            return fast if x == types.float32 else lambda y, x: exact(y, x)
+
+        # numba wants the very same signature, annotations included, on all of these.
+        fast.__annotations__ = {}
+        overload(fast, jit_options=INLINED)(for_one if fast.__code__.co_argcount == 1 else for_two)
+        return fast
+
+    return decorate
+
+
+@_for_float32("exp")
+def exp(x: Any) -> Any:
+    x = select(x < float32(-105), float32(-105), x)
+    x = select(x > float32(89), float32(89), x)
+    rounded = multiply_add(x, float32(1 / math.log(2)), float32(_ROUNDER))
+    whole = rounded - float32(_ROUNDER)
+    rest = multiply_add(whole, float32(-_LN2_LOW), multiply_add(whole, float32(-_LN2_HIGH), x))
+    near_one = multiply_add(_EXP(rest), rest * rest, rest) + float32(1)
+    # Scaling in two halves lets the result overflow to inf, and underflow gradually.
+    exponents = int32(float_bits(rounded) << 22) + (254 << 22)
+    half = int32(exponents & 0x7F800000)
+    return near_one * bits_float(half) * bits_float(int32(exponents << 1) - half)
+
+
+@_for_float32("log")
+def log(x: Any) -> Any:
+    subnormal = x < float32(2.0**-126)
+    bits = float_bits(select(subnormal, x * float32(2.0**23), x))
+    exponent = int32(int32(bits - 0x3F3504F3) >> 23)
+    rest = bits_float(bits - (exponent << 23)) - float32(1)
+    whole = float32(exponent) - select(subnormal, float32(23), float32(0))
+    tail = multiply_add(_LOG(rest), rest, float32(-0.5)) * (rest * rest)
+    result = multiply_add(whole, float32(_LN2_HIGH), multiply_add(whole, float32(_LN2_LOW), tail) + rest)
+    result = select(x < float32(math.inf), result, x)
+    return select(x <= float32(0), select(x < float32(0), float32(math.nan), float32(-math.inf)), result)
+
+
+@_for_float32("erf")
+def erf(x: Any) -> Any:
+    size, square = _fabs(x), x * x
+    result = size * _ERF_ABOVE(square) / _ERF_BELOW(square)
+    return _copysign(select((size >= float32(_ERF_END)) | (result > float32(1)), float32(1), result), x)
+
+
+@_for_float32("tanh")
+def tanh(x: Any) -> Any:
+    size, square = _fabs(x), x * x
+    result = size * _TANH_ABOVE(square) / _TANH_BELOW(square)
+    return _copysign(select((size >= float32(_TANH_END)) | (result > float32(1)), float32(1), result), x)
+
+
+@_for_float32("atan2")
+def atan2(y: Any, x: Any) -> Any:
+    rise, run = _fabs(y), _fabs(x)
+    steep = rise > run
+    ratio = select(steep, run, rise) / select(steep, rise, run)
+    # 0 / 0 and inf / inf have an angle too.
+    ratio = select(rise == run, select(rise == float32(0), float32(0), float32(1)), ratio)
+    square = ratio * ratio
+    angle = multiply_add(_ATAN(square), square * ratio, ratio)
+    angle = select(steep, float32(math.pi / 2) - angle, angle)
+    return _copysign(select(float_bits(x) < 0, float32(math.pi) - angle, angle), y)
