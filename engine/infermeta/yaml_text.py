@@ -166,7 +166,8 @@ def _comment_after(spot: _Spot, lines: list[str]) -> str | None:
     return rest if rest.startswith("#") else None
 
 
-def _plain_value(text: str) -> Any:
+def plain_value(text: str) -> Any:
+    """What unquoted text means."""
     if len(text) <= 5 and text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if text[0] not in "0123456789+-.":
@@ -210,7 +211,7 @@ class _Builder:
             raise self._fail(start, f"YAML reads ! as a tag, and tags are not supported; {_QUOTE_IT}")
         if kind is yaml.ScalarEvent:
             spot = _Spot(
-                event.value if event.style else _plain_value(event.value), start, end, event.style or ""
+                event.value if event.style else plain_value(event.value), start, end, event.style or ""
             )
             if event.anchor:
                 spot.start = start[0], self._past_anchor(start, event.anchor)
@@ -309,6 +310,8 @@ class _Builder:
         text = self.lines[at[0]] if at[0] < len(self.lines) else ""
         sign = text[at[1] : at[1] + 1]
         last = self.last if self.last is not None and self.last.end[0] == at[0] else None
+        if "nesting" in problem:
+            self._limit_nesting(at, MAX_NESTING + 1)
         if sign == "\t" or "\t" in text[: len(text) - len(text.lstrip())]:
             return self._fail(at, "YAML does not allow a tab here; indent with spaces")
         if "quoted scalar" in context:

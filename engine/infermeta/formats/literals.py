@@ -44,7 +44,7 @@ def literal_constant(shape: tuple[int, ...], dtype: str, elements: Sequence[Any]
 def _element(element: Any, dtype: str) -> Any:
     if isinstance(element, int | float):
         if dtype in FLOATS:
-            return round_float(element, dtype)
+            return round_float(float(element), dtype)
         if dtype == "bool" and element in (0, 1):
             return bool(element)
         least, most = INTEGER_RANGES.get(dtype, (1, 0))

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from infermeta.formats.ordering import put_in_order
-from infermeta.formats.recognise import about, find_model, format_of, head_of
+from infermeta.formats.recognise import about, find_model, format_of
 from infermeta.graph.model import Graph
 
 # Each is imported on first use, so that a Paddle check does not pay for onnx.
@@ -17,7 +17,7 @@ def load(path: str | os.PathLike[str]) -> Graph:
     with about(path):
         file = find_model(Path(path))
     with about(file):
-        reader = import_module(f"infermeta.formats.{_READERS[format_of(head_of(file))]}")
+        reader = import_module(f"infermeta.formats.{_READERS[format_of(file)]}")
         graph: Graph = reader.read_graph(file)
         put_in_order(graph)
     return graph

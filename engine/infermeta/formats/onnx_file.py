@@ -10,6 +10,7 @@ from onnx import ModelProto, TensorProto
 from infermeta.errors import InputError
 from infermeta.formats import wire
 from infermeta.formats.limits import MAX_NESTING, limit_nesting, limit_program
+from infermeta.formats.recognise import NOT_A_MODEL
 
 # Below this size, parsing everything is faster than stepping over the weights.
 SKIM_FROM_BYTES = 8 << 20
@@ -24,7 +25,6 @@ _LEADS_TO = {
 }
 # float_data, raw_data and double_data all hold the elements just as a data file would.
 _ELEMENT_FIELDS = (4, 9, 10)
-_NOT_A_MODEL = "this is not an ONNX model, a Paddle program or a YAML graph"
 
 
 def parse_model(path: Path, with_weights: bool = False) -> Any:
@@ -38,11 +38,9 @@ def parse_model(path: Path, with_weights: bool = False) -> Any:
         except (DecodeError, wire.WireError, UnicodeDecodeError) as error:
             if "depth" in str(error).lower():
                 limit_nesting(MAX_NESTING + 1)
-            raise InputError(
-                "this ONNX file is cut off or damaged" if starts_well else _NOT_A_MODEL
-            ) from None
+            raise InputError("this ONNX file is cut off or damaged" if starts_well else NOT_A_MODEL) from None
     if not model.HasField("graph"):
-        raise InputError(f"{_NOT_A_MODEL}, or it is cut off: it holds no graph")
+        raise InputError(f"{NOT_A_MODEL}, or it is cut off: it holds no graph")
     return model
 
 

@@ -215,6 +215,7 @@ class ModelReader:
             _define(graph, name, self.tensors.constant(attribute.t, name))
             return
         attrs = list(self._attrs(attributes, scope, name).items())
+        value: Any
         key, value = attrs[0] if len(attrs) == 1 else ("", None)
         if key in _LITERALS:
             shape, elements = ([len(value)], value) if isinstance(value, tuple) else ([], [value])

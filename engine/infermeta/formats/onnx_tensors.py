@@ -68,19 +68,19 @@ class Tensors:
 
     def _meta(self, tensor: Any) -> Meta:
         key: Any = tuple(tensor.dims[:]), tensor.data_type
-        meta: Any = self._metas.get(key)
+        meta = self._metas.get(key)
         if meta is None:
             meta = self._metas[key] = _plain_meta(*key)
-        count = prod(meta.shape)
-        tracked = count <= TRACKED.get(meta.dtype, -1)
+        count = prod(key[0])
+        tracked = count <= TRACKED.get(str(meta.dtype), -1)
         wanted = tracked or (count <= MAX_WITH_EXTREMES and meta.dtype in INTEGER_RANGES)
         if tensor.data_location == TensorProto.EXTERNAL:
             file = self.place(tensor)[0]
             if file is self.folder.model and wanted:
                 return _with_data(meta, self._array(tensor))
-            return self._if_present(meta, tensor) if tracked and os.path.isfile(file) else meta  # type: ignore[no-any-return]
+            return self._if_present(meta, tensor) if tracked and os.path.isfile(file) else meta
         if not wanted:
-            return meta  # type: ignore[no-any-return]
+            return meta
         key = (key, tensor.raw_data or tensor.SerializeToString())
         if key not in self._metas:
             self._metas[key] = self._decoded(meta, tensor, count)

@@ -16,7 +16,7 @@ from infermeta.formats.onnx_file import parse_model
 from infermeta.formats.onnx_graph import ModelReader
 from infermeta.formats.onnx_tensors import Tensors
 from infermeta.formats.onnx_types import DTYPES
-from infermeta.formats.recognise import about, find_model, format_of, head_of
+from infermeta.formats.recognise import about, find_model, format_of
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 
 _ELEMENT_TYPES = {name: number for number, name in DTYPES.items()}
@@ -33,7 +33,7 @@ def write_shapes(
     target = Path(target_path)
     with about(source_path):
         source = find_model(Path(source_path))
-        if format_of(head_of(source)) != "onnx":
+        if format_of(source) != "onnx":
             raise InputError("shapes can be written only into an ONNX model")
         model = parse_model(source, with_weights=True)
         reader = ModelReader(model, source)

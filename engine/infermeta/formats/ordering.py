@@ -15,16 +15,15 @@ _MAX_CYCLE_SHOWN = 8
 class WiringError(InputError):
     """`node` reads or defines `value` wrongly. It is None for the graph's own inputs and outputs."""
 
-    def __init__(self, message: str, value: str, node: Node | None = None, defines: bool = False) -> None:
+    def __init__(self, message: str, value: str, node: Node | None = None) -> None:
         super().__init__(message)
         self.value = value
         self.node = node
-        self.defines = defines
 
 
 def defined_twice(name: str, node: Node | None = None) -> WiringError:
     again = "" if node is None else f", the second time by node {node.name!r}"
-    return WiringError(f"the value {name!r} is defined twice{again}", name, node, defines=True)
+    return WiringError(f"the value {name!r} is defined twice{again}", name, node)
 
 
 def put_in_order(graph: Graph) -> None:

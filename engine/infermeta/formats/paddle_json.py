@@ -53,7 +53,7 @@ def read_graph(path: Path) -> Graph:
         raise InputError("this JSON is nested too deeply") from None
     except ValueError as error:
         raise InputError(f"this JSON is cut off or damaged: {error}") from None
-    if "program" not in root:
+    if not isinstance(root, dict) or "program" not in root:
         raise InputError("this JSON is not a Paddle program, which has the keys base_code and program")
     reader = _Reader(path)
     with malformed_as_input_error(lambda: reader.at):
@@ -160,6 +160,7 @@ class _Reader:
             return None
         if described["#"] != "0.t_vec":
             return self._define(number, described)
+        members: list[tuple[Any, Any]]
         if number in splits:
             members = [(_checked(each["%"], int), each["TT"]) for each in splits[number]["O"]]
         else:

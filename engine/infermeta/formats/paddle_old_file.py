@@ -111,7 +111,7 @@ def _op(proto: Any) -> OldOp:
         if field is None:
             raise InputError(f"the attribute {name!r} of {op.type!r} has the unknown type {attr.kind}")
         content = getattr(attr, field)
-        value = tuple(map(_item, content)) if field.endswith("s") else _item(content)
+        value: Any = tuple(map(_item, content)) if field.endswith("s") else _item(content)
         if field.startswith("variable"):
             op.inputs[name] = list(value) if field == "variables" else [value]
         else:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from infermeta.errors import InputError, did_you_mean
 
+NOT_A_MODEL = "this is not an ONNX model, a Paddle program or a YAML graph"
+
 _HEAD_BYTES = 4096
 _ENDINGS = (".onnx", ".json", ".pdmodel", ".yaml", ".yml")
 _BARE_PROGRAMS = ("__model__", "model")
@@ -67,8 +69,9 @@ def foreign(head: bytes) -> str | None:
     return next((f"this is {what}" for magic, what in _FOREIGN if re.match(magic, head, re.DOTALL)), None)
 
 
-def format_of(head: bytes) -> str:
+def format_of(path: Path) -> str:
     """One of onnx, pdmodel, json and yaml. Protobuf has no signature, so the rest is tried as ONNX."""
+    head = head_of(path)
     if head.startswith(b"\x08"):
         return "onnx"
     if re.match(_OLD_PADDLE, head):
@@ -80,8 +83,12 @@ def format_of(head: bytes) -> str:
     text = _text(head)
     if re.search(r"[\x00-\x08\x0e-\x1f]", text):
         return "onnx"
-    is_graph = re.search(r"\b(format|nodes)\"?\s*:", text) and not re.match(_NEW_PADDLE, text)
-    return "json" if text.lstrip().startswith("{") and not is_graph else "yaml"
+    has_graph_keys = re.search(r"\b(format|inputs|nodes)\"?\s*:", text) and not re.match(_NEW_PADDLE, text)
+    if has_graph_keys or path.suffix.lower() in (".yaml", ".yml"):
+        return "yaml"
+    if text.lstrip().startswith("{"):
+        return "json"
+    raise InputError(NOT_A_MODEL)
 
 
 def find_model(given: Path) -> Path:
