@@ -25,6 +25,7 @@ Array = np.ndarray[Any, Any]
 MAX_WITH_EXTREMES = 1 << 16
 
 _STRUCT_CODES = {"int64": "q", "int32": "i", "float32": "f", "bool": "?", "int8": "b", "uint8": "B"}
+_LISTS = {"int64": "int64_data", "int32": "int32_data", "float32": "float_data"}
 _DATA_FIELDS = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data")
 
 
@@ -90,6 +91,9 @@ class Tensors:
         raw, code = tensor.raw_data, _STRUCT_CODES.get(str(meta.dtype))
         if code and count <= MAX_TRACKED and len(raw) == count * struct.calcsize(code):
             return raw_meta(meta.shape, meta.dtype, struct.unpack(f"<{count}{code}", raw))
+        listed = getattr(tensor, _LISTS[meta.dtype]) if meta.dtype in _LISTS and not raw else ()
+        if len(listed) == count <= MAX_TRACKED:
+            return raw_meta(meta.shape, meta.dtype, tuple(listed[:]))
         # Some tools strip a model of its weights by clearing their data.
         if count and not any(getattr(tensor, field) for field in _DATA_FIELDS):
             return meta
