@@ -8,6 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -72,9 +73,33 @@ def export(context: Any) -> Any:
     return types.none(), generate
 
 
+@intrinsic
+def interleave(context: Any) -> Any:
+    """Ends the body of a loop whose vectors should be worked on four at a time.
+
+    One vector's way through a long formula is a chain that leaves the processor mostly waiting.
+    """
+
+    def emit(builder: Any) -> None:
+        hint = builder.module.add_metadata(["llvm.loop.interleave.count", intrinsics.INT32(4)])
+        vars(builder.module).setdefault("loop_hints", []).append((builder.block, hint))
+
+    return intrinsics.instruction(types.none, (), emit)
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        """A hint belongs on the loop's last branch, which exists only now."""
+        for block, hint in getattr(module, "loop_hints", ()):
+            loop = ir.MDValue(module, [hint], name=str(len(module.metadata)))
+            loop.operands = (loop, hint)
+            block.terminator.set_metadata("llvm.loop", loop)
+        super().add_ir_module(module)
+
+
 def compile_source(source: str) -> bytes:
     """`source` defines `kernel`, a function from int64s to an int64 that starts by calling `export()`."""
-    names: dict[str, Any] = {"__name__": "kernels", "export": export}
+    names: dict[str, Any] = {"__name__": "kernels", "export": export, "interleave": interleave}
     exec(compile(source, "<kernel>", "exec"), names)
     kernel = names["kernel"]
     for name in kernel.__code__.co_names:
@@ -86,7 +111,9 @@ def compile_source(source: str) -> bytes:
     parameters = (types.int64,) * kernel.__code__.co_argcount
     with global_compiler_lock:
         typing, target = cpu_target.typing_context, cpu_target.target_context
-        library = compile_extra(typing, target, kernel, parameters, types.int64, flags, {}).library
+        library = _Library(target.codegen(), "kernel")
+        library.enable_object_caching()
+        compile_extra(typing, target, kernel, parameters, types.int64, flags, {}, library)
         library.get_pointer_to_function(ENTRY)
         _, _, (code, _) = library.serialize_using_object_code()
     return bytes(code)

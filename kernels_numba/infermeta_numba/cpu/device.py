@@ -108,8 +108,8 @@ def _executable(
             arena[:arena_bytes] = POISON
         status = run(address, (*inputs, *outputs, arena))
         if status > 0:
-            fault = int(arena[tape[records.TAPE_SCRATCH] :][:8].view(np.int64)[0])
-            raise index_error(calls[status], fault - (0 < fault < (1 << 63) - 1))
+            index = arena[tape[records.TAPE_SCRATCH] :][:8].view(np.int64)[0]
+            raise index_error(calls[status], int(index))
         _free_arenas.append(arena)
         return strided(*inputs) if status and strided else outputs
 

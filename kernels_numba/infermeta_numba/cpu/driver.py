@@ -1,7 +1,7 @@
 """Native code that runs a tape: it walks each launch's grid, alone or with the pool's workers.
 
 A kernel is `kernel(addresses, parameters, rows, columns, scratch)`. It covers one chunk of the last two axes of
-the grid, and returns 0, or else the index that is out of range, plus 1 if that is not negative.
+the grid, and returns 0, or else the address at which it has left an index that is out of range.
 """
 
 from typing import Any
@@ -142,7 +142,9 @@ def run_tape(tape: Any, arrays: Any) -> Any:
                 if fault:
                     break
         if fault:
-            _write(_data(arrays, _read(tape, at.TAPE_ARENA)) + _read(tape, at.TAPE_SCRATCH), 0, fault)
+            _write(
+                _data(arrays, _read(tape, at.TAPE_ARENA)) + _read(tape, at.TAPE_SCRATCH), 0, _read(fault, 0)
+            )
             failed = launch + 1
             break
         record += 8 * _read(record, at.RECORD_WORDS)

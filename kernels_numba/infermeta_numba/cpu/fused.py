@@ -6,13 +6,23 @@ from math import prod
 from infermeta.runtime.planning.plan import Body, Fused, Node
 from infermeta.runtime.planning.splitting import split_fold, walks_rows_once
 from infermeta_numba.cpu.fused_source import COSTLY, Walk, fused_source
-from infermeta_numba.cpu.jobs import TASKS_PER_THREAD, Job, at_least_two, cut, even_chunk, threads_for
+from infermeta_numba.cpu.jobs import (
+    SMALLEST_TASK,
+    TASKS_PER_THREAD,
+    Job,
+    at_least_two,
+    cut,
+    even_chunk,
+    threads_for,
+)
 from infermeta_numba.cpu.workspace import Workspace
 from infermeta_numba.formulas import bits_of
 
 # Totals across rows are kept for this many columns at a time, which fit the first-level cache.
 _WIDEST_TOTALS = 1024
 _SHORT_ROW = 16
+# A transposed operand is walked in strips this wide, so that its cache lines are used up before they go.
+_STRIP = 16
 
 
 def fused_jobs(fused: Fused, space: Workspace) -> list[Job]:
@@ -91,6 +101,10 @@ def _job(fused: Fused, space: Workspace) -> Job:
         number for axis in loops for number in (folded[axis - rank], *[v.strides[axis] for v in views])
     ]
     chunks, threads = cut(grid, _cost(body) * prod(folded[: len(loops)]), whole_rows=bool(folded))
-    if across:
+    if not folded and any(
+        abs(view.strides[-1]) >= _STRIP and abs(view.strides[-2]) == 1 for view in operands
+    ):
+        chunks = (min(grid[-2], SMALLEST_TASK // _STRIP), _STRIP)
+    elif across:
         chunks = (chunks[0], even_chunk(grid[-1], _WIDEST_TOTALS, 16))
     return Job(source, grid, chunks, operands, parameters, threads, 8 * scratch_rows * chunks[1])

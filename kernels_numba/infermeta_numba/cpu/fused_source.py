@@ -18,6 +18,7 @@ from infermeta_numba.formulas import COMBINERS, MATH, computed_as, decoded, enco
 # A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
 SUM_BLOCK = 1024
 
+_POLYNOMIALS = ("exp", "log", "erf", "tanh", "atan2", "sigmoid")
 _CHEAP = ("floor", "ceil", "trunc")
 COSTLY = frozenset((*MATH, "sigmoid", "power", "rsqrt", "remainder", "floor_divide")).difference(_CHEAP)
 
@@ -139,6 +140,7 @@ class _Writer:
                 for k in computed:
                     if k in later and self.nodes[k].function in COSTLY and not self.loops:
                         self._keep(k, self.nodes[k].dtype, f"v{k}")
+                self._interleave(computed)
             code.add(*(f"total{k} += float64(part{k})" for k in blocked))
         code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}(total{k})" for k in folds))
         code.add(
@@ -168,6 +170,11 @@ class _Writer:
             self._compute([node for _, node in rest], set(folds), self._column)
             for name, node in rest:
                 code.store(name, self._column(name), f"v{node}")
+
+    def _interleave(self, computed: list[int]) -> None:
+        nodes = [self.nodes[k] for k in computed]
+        if self.tuned and any(node.function in _POLYNOMIALS and node.dtype != "float64" for node in nodes):
+            self.code.add("interleave()")
 
     def _reductions(self, stage: int) -> list[int]:
         return [k for k, node in enumerate(self.nodes) if node.kind == "reduce" and self.stage[k] == stage]

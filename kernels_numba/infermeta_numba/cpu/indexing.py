@@ -14,14 +14,14 @@ _COLUMNS = "for column in range(columns)"
 # Rows are at random places, so the processor is told of them this many rows ahead.
 _AHEAD = 8
 _PREFETCHED_BYTES = 512
-# The driver reports a bad index in the scratch space.
+# A bad index is reported in the scratch space.
 _FAULT_BYTES = 8
 
 
 def _read_index(code: Source, index: str) -> None:
     code.add(f"given = int64({code.load('index', index)})", "at = select(given < 0, given + size, given)")
     with code.block("if uint64(at) >= uint64(size)"):
-        code.add("return select((given < 0) | (given + 1 < 0), given, given + 1)")
+        code.add("store_int64_fault(scratch, 0, given)", "return scratch")
 
 
 def _read_ahead(code: Source) -> None:

@@ -25,8 +25,8 @@ _fabs, _copysign = math_function("fabs"), math_function("copysign")
 # The first part has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 0.693359375
 _LN2_LOW = math.log(2) - _LN2_HIGH
-# Adding this leaves the nearest integer in a float's low bits.
-_ROUNDER = 1.5 * 2**23
+# Adding this leaves the nearest integer, and twice the bias of an exponent, in a float's low bits.
+_ROUNDER = 1.5 * 2**23 + 2 * 127
 
 # (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2
 _EXP = polynomial(0.49999994, 0.1666652, 0.041668393, 0.008368756, 0.0013814517)
@@ -74,9 +74,9 @@ def exp(x: Any) -> Any:
     rest = multiply_add(whole, float32(-_LN2_LOW), multiply_add(whole, float32(-_LN2_HIGH), x))
     near_one = multiply_add(_EXP(rest), rest * rest, rest) + float32(1)
     # Scaling in two halves lets the result overflow to inf, and underflow gradually.
-    exponents = int32(float_bits(rounded) << 22) + (254 << 22)
-    half = int32(exponents & 0x7F800000)
-    return near_one * bits_float(half) * bits_float(int32(exponents << 1) - half)
+    half = int32(float_bits(rounded) >> 1)
+    other = int32(float_bits(rounded) - half)
+    return near_one * bits_float(int32(half << 23)) * bits_float(int32(other << 23))
 
 
 @_for_float32("log")

@@ -4,6 +4,7 @@ What is left is a list of `Call`s that may also be of the kinds map and reduce. 
 writes its input into a view, which is how concat, pad and the program's outputs are made.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from math import inf, prod
 from typing import Any
@@ -38,6 +39,9 @@ class Operations:
         self.pieced: set[int] = set()
         self.outputs: list[int] = []
         self._made = 0
+        # A scatter takes over the buffer of a value that nothing else uses.
+        self._holders: dict[int, int] = {}
+        self._uses = Counter([*program.outputs, *(value for step in program.steps for value in step.inputs)])
         self._views: dict[int, View] = {}
         for value, strides in layouts.items():
             shape, dtype = program.slots[value]
@@ -181,9 +185,13 @@ class Operations:
         if 0 in updates.shape:
             return x
         operands = [self._in_memory(broadcast(index, updates.shape)), self._in_memory(updates)]
-        self.pieced.add(step.output)
-        self._copy(x, self._buffer(step.output, slot))
-        return self._emit(step, slot, operands)
+        holder = self._holders.get(x.buffer, x.buffer)
+        if holder != step.inputs[0] or x.buffer not in self.computed or self._uses[holder] > 1:
+            x = self._copy(x, self._buffer(step.output, slot))
+        self.pieced.add(x.buffer)
+        self._holders[x.buffer] = step.output
+        self.calls.append(Call(step.kind, tuple(operands), x, step.attrs, step.origin))
+        return x
 
 
 def _part_of(whole: View, shape: Shape, strides: Shape, offset: int) -> View:

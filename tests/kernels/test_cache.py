@@ -1,0 +1,119 @@
+"""The disk cache of compiled code, and what a process needs of its surroundings."""
+
+import ctypes
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from infermeta.errors import InputError
+from infermeta_numba import progress
+from infermeta_numba.cpu import compiler, native, pool
+from support.programs import Builder, sample
+
+SOURCE = "def kernel(x):\n    export()\n    return x + 1\n"
+
+
+@pytest.fixture
+def compiled(tmp_path, monkeypatch):
+    """The sources that are compiled, with an empty cache."""
+    sources, compile_source = [], compiler.compile_source
+    monkeypatch.setenv("INFERMETA_CACHE", str(tmp_path))
+    monkeypatch.setattr(
+        compiler, "compile_source", lambda source: sources.append(source) or compile_source(source)
+    )
+    return sources
+
+
+def add_one_in_a_new_process(monkeypatch, number):
+    monkeypatch.setattr(native, "_addresses", {})
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(native.addresses([SOURCE])[SOURCE])(number)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda code: b"",
+        lambda code: code[:200],
+        lambda code: code[:300] + bytes([code[300] ^ 1]) + code[301:],
+    ],
+    ids=["emptied", "cut", "one bit"],
+)
+def test_a_damaged_entry_is_compiled_again_and_mended(compiled, tmp_path, monkeypatch, damage):
+    assert [add_one_in_a_new_process(monkeypatch, 1) for _ in range(2)] == [2, 2]
+    assert len(compiled) == 1
+    (entry,) = (tmp_path / "cpu").iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [add_one_in_a_new_process(monkeypatch, 2) for _ in range(2)] == [3, 3]
+    assert len(compiled) == 2
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(compiled, tmp_path, monkeypatch):
+    (tmp_path / "cpu").write_text("a file is in the folder's way")
+    assert [add_one_in_a_new_process(monkeypatch, 1) for _ in range(2)] == [2, 2]
+    assert len(compiled) == 2
+
+
+def model(rows, width):
+    builder = Builder()
+    x, weight = (
+        builder.input(sample((rows, width), "float32")),
+        builder.constant(sample((width, 200), "float32")),
+    )
+    raised = builder.map("exp", builder.map("tanh", builder.matmul(x, weight)))
+    builder.check(builder.map("divide", raised, builder.reduce("sum", raised, 1)), scale=10)
+
+
+def test_new_sizes_compile_nothing(compiled):
+    model(3, 100)
+    model(500, 100)
+    known = len(compiled)
+    for rows, width in [(2, 100), (77, 333), (0, 100), (2000, 90)]:
+        model(rows, width)
+    assert len(compiled) == known
+
+
+WARM_RUN = """
+import os, sys
+from kernels.test_large import Builder, sample, softmax
+builder = Builder()
+result = softmax(builder, builder.input(sample((300, 1100), "float32")), 1)
+builder.check(result)
+if hasattr(os, "fork") and os.fork() == 0:
+    builder.check(result)
+    print("child", flush=True)
+    os._exit(0)
+os.wait()
+print("numba" in sys.modules)
+"""
+
+
+def test_a_warm_process_needs_no_numba_and_may_fork():
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1]), "INFERMETA_THREADS": "3"}
+    for _ in range(2):
+        done = subprocess.run(
+            [sys.executable, "-c", WARM_RUN], env=environment, capture_output=True, timeout=120
+        )
+    assert done.stdout.split() == [b"child", b"False"], done.stderr
+
+
+def test_a_bad_thread_count_is_named(monkeypatch):
+    monkeypatch.setenv("INFERMETA_THREADS", "many")
+    with pytest.raises(InputError, match=r"INFERMETA_THREADS .* not 'many'"):
+        pool.thread_count.__wrapped__()
+
+
+@pytest.mark.parametrize(
+    ("terminal", "patience", "shown"), [(True, -1, True), (False, -1, False), (True, 60, False)]
+)
+def test_progress_shows_on_a_terminal_after_a_wait(monkeypatch, terminal, patience, shown):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", patience)
+    assert list(progress.with_progress([1, 2, 3], "Compiling")) == [1, 2, 3]
+    assert ("Compiling" in stream.getvalue()) == shown
