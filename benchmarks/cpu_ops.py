@@ -1,7 +1,7 @@
 """Single ops beside NumPy, PyTorch eager and Paddle: python benchmarks/cpu_ops.py [WORD ...]
 
-Words choose the cases whose names hold one. Every result is compared with NumPy's. A framework's gradient is its
-backward pass alone, over a graph that is kept.
+Words choose the cases whose names hold one. Every result is compared with NumPy's. A framework's gradient is
+its backward pass alone, over a graph that is kept.
 """
 
 import sys
@@ -143,6 +143,12 @@ def matmul_cases() -> Iterator[Case]:
         )
 
 
+def tiny_cases() -> Iterator[Case]:
+    yield "eager add", [normal(8), normal(8)], [ops.add, np.add, torch.add, paddle.add]
+    softmaxes = [numpy_softmax, lambda x: torch.softmax(x, -1), lambda x: paddle.nn.functional.softmax(x, -1)]
+    yield "eager softmax", [normal(8)], [lambda x: ops.softmax(x, -1), *softmaxes]
+
+
 def as_arrays(result: Any) -> list[Any]:
     parts = result if isinstance(result, (tuple, list)) else [result]
     return [im.to_numpy(part) for part in parts]
@@ -169,13 +175,16 @@ def race(case: Case, batch: int = 1) -> list[float]:
     return list(best_times(calls, batch=batch).values())
 
 
-def report(cases: Iterator[Case], unit: float = 1e3, batch: int = 1) -> list[float]:
+def chosen(cases: Iterator[Case]) -> Iterator[Case]:
+    return (case for case in cases if len(sys.argv) == 1 or any(word in case[0] for word in sys.argv[1:]))
+
+
+def report(cases: Iterator[Case]) -> list[float]:
     speeds = []
-    for case in cases:
-        if len(sys.argv) == 1 or any(word in case[0] for word in sys.argv[1:]):
-            times = race(case, batch)
-            speeds.append(min(times[1:]) / times[0])
-            print_row([case[0], f"{case[1][0].size:,}", *(time * unit for time in times), speeds[-1]])
+    for case in chosen(cases):
+        times = race(case)
+        speeds.append(min(times[1:]) / times[0])
+        print_row([case[0], f"{case[1][0].size:,}", *(time * 1e3 for time in times), speeds[-1]])
     return speeds
 
 
@@ -187,12 +196,11 @@ def main() -> None:
     speeds = report(memory_cases(512)) + report(memory_cases(4096))
     report(matmul_cases())
     if speeds:
-        print(
-            f"\nWithout matmul, the geometric mean is {geometric_mean(speeds):.2f} and the least {min(speeds):.2f}."
-        )
-    print_heading("op", "elements", *(f"{name}, µs" for name in NAMES), "speed over the fastest peer")
-    tiny = ("tiny add", [normal(8), normal(8)], [ops.add, np.add, torch.add, paddle.add])
-    report(iter([tiny]), unit=1e6, batch=1000)
+        print(f"\nWithout matmul: geometric mean {geometric_mean(speeds):.2f}, least {min(speeds):.2f}.")
+    print_heading("one call on 8 elements", *(f"{name}, µs" for name in NAMES), "speed over Paddle")
+    for case in chosen(tiny_cases()):
+        times = race(case, batch=1000)
+        print_row([case[0], *(time * 1e6 for time in times), times[-1] / times[0]])
 
 
 if __name__ == "__main__":

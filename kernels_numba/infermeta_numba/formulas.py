@@ -1,13 +1,14 @@
 """The elementwise formulas, written once as source text for every device.
 
 A formula is some statements and a last line that gives the value. `{a}`, `{b}` and `{c}` are its operands,
-`{t}` is the type that it computes in, and `{v}` starts the name of a temporary. Only this text, dtype names and
-numbers reach a generated kernel. Beside the scalar types, by NumPy's names, a device supplies:
+`{t}` is the type that it computes in, and `{v}` starts the name of a temporary. Only this text, dtype names
+and numbers reach a generated kernel. Beside the scalar types, by NumPy's names, a device supplies:
 
 - the functions in MATH, which take and give one float type and never raise;
 - `select(condition, a, b)`;
 - `truncate_int64(x)` and `truncate_uint64(x)`, which give some integer for any float;
-- `from_float16(bits)`, `to_float16(x)`, `from_bfloat16(bits)` and `to_bfloat16(x)`, between uint16 and float32.
+- `from_float16(bits)`, `to_float16(x)`, `from_bfloat16(bits)` and `to_bfloat16(x)`, between uint16 and
+float32.
 """
 
 from collections.abc import Sequence
@@ -192,7 +193,7 @@ def encoded(value: str, dtype: str) -> str:
 
 
 def statements(target: str, function: str, operands: Sequence[str], source: str, result: str) -> list[str]:
-    """The lines that set `target`. `source` is the dtype of the last operand, and `result` that of `target`."""
+    """The lines that set `target`. `source` is the dtype of the last operand, `result` that of `target`."""
     require_formula(function, source)
     require_dtype(result)
     formula = _cast(source, result) if function == "cast" else _FORMULAS[source][function]

@@ -30,6 +30,7 @@ def build(program: Program, backend: Backend) -> Executable:
         return load(folded, strides, None)
 
     def strided(*inputs: Array) -> list[Array]:
-        return for_strides(tuple(map(backend.strides, inputs)))(*inputs)
+        arrays = [backend.adopt(array) for array in inputs]
+        return for_strides(tuple(map(backend.strides, arrays)))(*arrays)
 
     return load(folded, (None,) * len(program.inputs), strided)

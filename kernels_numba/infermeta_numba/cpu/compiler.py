@@ -8,6 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
@@ -16,6 +17,7 @@ from numba.extending import intrinsic, register_jitable
 
 from infermeta_numba.cpu import intrinsics
 from infermeta_numba.cpu.native import ENTRY, LIBRARIES
+from infermeta_numba.cpu.source import KERNEL_PARAMETERS
 from infermeta_numba.formulas import MATH
 
 _ACCESS = re.compile(r"(load|store)_([a-z]+\d+)_(\w+)")
@@ -53,24 +55,53 @@ def _meaning(name: str) -> Any:
     return intrinsics.math_function(name)
 
 
-@intrinsic
-def export(context: Any) -> Any:
-    """Gives the calling function an entry point with C's convention."""
+@cache
+def _exporter(widths: tuple[int, ...] | None) -> Any:
+    """`export()` gives the calling function an entry point with C's convention.
+
+    With `widths`, the function takes the addresses of one element of each operand, of so many bytes, and the
+    entry point is the kernel that calls it for each. numba takes far longer over those loops than LLVM does.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kernel = builder.function
-        count = len(context.call_conv.get_arguments(kernel))
-        word = intrinsics.INT64
+        kernel, word = builder.function, intrinsics.INT64
+        count = len(KERNEL_PARAMETERS if widths else context.call_conv.get_arguments(kernel))
         entry = ir.Function(builder.module, ir.FunctionType(word, [word] * count), ENTRY)
         inside = ir.IRBuilder(entry.append_basic_block())
-        _, result = context.call_conv.call_function(
-            inside, kernel, types.int64, [types.int64] * count, entry.args
-        )
-        inside.ret(result)
-        kernel.attributes.add("noinline")
+
+        def run(words: Any) -> Any:
+            return context.call_conv.call_function(
+                inside, kernel, types.int64, [types.int64] * len(words), words
+            )[1]
+
+        if widths:
+            _for_each_element(inside, widths, run)
+            inside.ret(word(0))
+        else:
+            inside.ret(run(entry.args))
+        kernel.attributes.add("alwaysinline" if widths else "noinline")
         return context.get_dummy_value()
 
-    return types.none(), generate
+    return intrinsic(lambda context: (types.none(), generate))
+
+
+def _for_each_element(builder: Any, widths: tuple[int, ...], run: Callable[[list[Any]], Any]) -> None:
+    addresses, parameters, rows, columns, _ = builder.function.args
+    builder.function.attributes.add("minsize")
+    word = intrinsics.INT64
+
+    def read(words: Any, number: int) -> Any:
+        return builder.load(intrinsics.element(builder, word, words, word(number)))
+
+    operands = [
+        (read(addresses, k), read(parameters, 2 * k), read(parameters, 2 * k + 1)) for k in range(len(widths))
+    ]
+    with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, columns) as column:
+        places = []
+        for (start, down, along), width in zip(operands, widths, strict=True):
+            index = builder.add(builder.mul(row.index, down), builder.mul(column.index, along))
+            places.append(builder.add(start, builder.mul(index, word(width))))
+        run(places)
 
 
 @intrinsic
@@ -99,9 +130,9 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
 def compile_source(source: str) -> bytes:
     """`source` defines `kernel`, a function from int64s to an int64 that starts by calling `export()`."""
-    names: dict[str, Any] = {"__name__": "kernels", "export": export, "interleave": interleave}
+    names: dict[str, Any] = {"__name__": "kernels", "interleave": interleave}
     exec(compile(source, "<kernel>", "exec"), names)
-    kernel = names["kernel"]
+    kernel, names["export"] = names["kernel"], _exporter(names.get("WIDTHS"))
     for name in kernel.__code__.co_names:
         if name not in names and (meaning := _meaning(name)) is not None:
             names[name] = meaning

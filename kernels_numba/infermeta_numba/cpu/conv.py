@@ -1,4 +1,4 @@
-"""Convolution: as a matrix product that reads the windows in place, or tap by tap where a group has few filters."""
+"""Convolution: a matrix product over windows read in place, or tap by tap if a group has few filters."""
 
 from functools import cache
 from math import prod
@@ -14,7 +14,8 @@ from infermeta_numba.cpu.source import Source
 from infermeta_numba.cpu.workspace import Workspace
 
 _FEWEST_FILTERS = 3
-# The tap by tap kernel sums this many elements at a time, in the first-level cache, in whole groups of vectors.
+# The tap by tap kernel sums this many elements at a time, in the first-level cache, in whole groups of
+# vectors.
 _BAND = 2048
 _GROUP = 32
 
@@ -88,7 +89,7 @@ def _product_jobs(windows: _Windows, weight: View, out: View, space: Workspace) 
 
 @cache
 def _tap_source(dtype: str, stride: int | None, together: int) -> str:
-    """Rows of the output are `pitch` apart in the sums, so one loop serves them all. The gaps are not used."""
+    """Rows of the output are `pitch` apart in the sums, so one loop serves them all. Gaps go unused."""
     code = Source({"x": dtype, "weight": dtype, "out": dtype}, ("taps", "offsets", "pitch"), tuned=True)
     code.add("x, weight = x_start, weight_start")
     span = f"for point in range(((rows - 1) * pitch + columns + {_GROUP - 1}) & {-_GROUP})"

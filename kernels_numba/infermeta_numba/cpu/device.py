@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from infermeta.dtypes import FLOATS, numpy_dtype
 from infermeta.runtime.backend import Executable
 from infermeta.runtime.planning.plan import POISON, Call, Fused, Launch, Plan, index_error
-from infermeta_numba.cpu import records
 from infermeta_numba.cpu.conv import conv_jobs
 from infermeta_numba.cpu.foreign import from_dlpack
 from infermeta_numba.cpu.fused import fused_jobs
@@ -18,7 +17,7 @@ from infermeta_numba.cpu.indexing import gather_jobs, scatter_jobs
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.matmul import matmul_jobs
 from infermeta_numba.cpu.sequences import argsort_jobs, iota_jobs, scan_jobs
-from infermeta_numba.cpu.tape import driver, write_tape
+from infermeta_numba.cpu.tape import Tape, write_tape
 from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
 
 _CALLS: dict[str, Callable[[Call, Workspace], list[Job]]] = {
@@ -66,9 +65,9 @@ class CpuBackend:
             space.next_launch()
             jobs += _jobs(launch, space)
             launches += [launch] * (len(jobs) - len(launches))
-        tape, arena_bytes = write_tape(jobs, space, len(plan.inputs) if strided else 0)
+        tape = write_tape(jobs, space, len(plan.inputs) if strided else 0)
         indexing = {number: each for number, each in enumerate(launches, 1) if isinstance(each, Call)}
-        return _executable(plan, tape, space.held, arena_bytes, indexing, strided)
+        return _executable(plan, tape, indexing, strided)
 
 
 def _jobs(launch: Launch, space: Workspace) -> list[Job]:
@@ -84,15 +83,8 @@ def _poisoned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     return array
 
 
-def _executable(
-    plan: Plan,
-    tape: NDArray[np.int64],
-    held: list[NDArray[Any]],
-    arena_bytes: int,
-    calls: dict[int, Call],
-    strided: Executable | None,
-) -> Executable:
-    run, address, poisoned = driver(plan.tuned), tape.ctypes.data, plan.poisoned
+def _executable(plan: Plan, tape: Tape, calls: dict[int, Call], strided: Executable | None) -> Executable:
+    run, arena_bytes, poisoned = tape.run, tape.arena_bytes, plan.poisoned
     allocate = _poisoned if poisoned else empty
     slots = [(shape, numpy_dtype(dtype)) for shape, dtype in plan.outputs]
 
@@ -106,21 +98,19 @@ def _executable(
             arena = aligned_bytes(arena_bytes)
         if poisoned:
             arena[:arena_bytes] = POISON
-        status = run(address, (*inputs, *outputs, arena))
+        status = run((*inputs, *outputs, arena))
         if status > 0:
-            index = arena[tape[records.TAPE_SCRATCH] :][:8].view(np.int64)[0]
+            index = arena[tape.fault_offset :][:8].view(np.int64)[0]
             raise index_error(calls[status], int(index))
         _free_arenas.append(arena)
         return strided(*inputs) if status and strided else outputs
 
-    chosen: Executable = execute
-    if len(slots) == 1 and not arena_bytes:
-        ((shape, dtype),) = slots
+    if len(slots) != 1 or arena_bytes:
+        return execute
+    ((shape, dtype),) = slots
 
-        def execute_simply(*inputs: NDArray[Any]) -> list[NDArray[Any]]:
-            output = allocate(shape, dtype)
-            return strided(*inputs) if run(address, (*inputs, output)) and strided else [output]
+    def execute_simply(*inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        output = allocate(shape, dtype)
+        return strided(*inputs) if run(inputs + (output,)) and strided else [output]
 
-        chosen = execute_simply
-    vars(chosen)["memory"] = (tape, held)  # The driver has only their addresses.
-    return chosen
+    return execute_simply

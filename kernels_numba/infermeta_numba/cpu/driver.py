@@ -1,7 +1,7 @@
 """Native code that runs a tape: it walks each launch's grid, alone or with the pool's workers.
 
-A kernel is `kernel(addresses, parameters, rows, columns, scratch)`. It covers one chunk of the last two axes of
-the grid, and returns 0, or else the address at which it has left an index that is out of range.
+A kernel is `kernel(addresses, parameters, rows, columns, scratch)`. It covers one chunk of the last two
+axes of the grid, and returns 0, or else the address at which it has left an index that is out of range.
 """
 
 from typing import Any
@@ -123,7 +123,7 @@ def _run_with_pool(pool: Any, tape: Any, record: Any, arrays: Any) -> Any:
 
 
 @inlined
-def run_tape(tape: Any, arrays: Any) -> Any:
+def _run_tape(tape: Any, arrays: Any) -> Any:
     """A bad index is left in the first word of the threads' scratch space."""
     for position in range(_read(tape, at.TAPE_DENSE_INPUTS)):
         if not int32(_read(_read(arrays, _FIRST_ITEM + position), _FLAGS)) & _CONTIGUOUS:
@@ -151,6 +151,18 @@ def run_tape(tape: Any, arrays: Any) -> Any:
     if pool:
         atomic_swap(pool + 8 * at.POOL_TAKEN, 0)
     return failed
+
+
+@inlined
+def run_tape(owner: Any, arrays: Any) -> Any:
+    """A method, as Python's C interface calls it. `owner` is a tuple that starts with the tape."""
+    tape, state = _data(owner, 0), 0
+    if _read(tape, at.TAPE_DROP_GIL):
+        state = call_address(_read(tape, at.TAPE_DROP_GIL), (state,))
+    status = _run_tape(tape, arrays)
+    if state:
+        call_address(_read(tape, at.TAPE_TAKE_GIL), (state,))
+    return call_address(_read(tape, at.TAPE_NEW_INTEGER), (status,))
 
 
 @inlined

@@ -57,8 +57,8 @@ def _goes_across(fused: Fused) -> bool:
 def _shareable(body: Body) -> Body:
     """The body in the form that most launches have in common.
 
-    Scalars are read from memory like any operand, so `x + 1` may share the kernel of `x + y`. A body that only
-    moves elements serves all dtypes of one width.
+    Scalars are read from memory like any operand, so `x + 1` may share the kernel of `x + y`. A body that
+    only moves elements serves all dtypes of one width.
     """
     moves = all(node.kind in ("load", "scalar") for node in body.nodes)
     nodes = [

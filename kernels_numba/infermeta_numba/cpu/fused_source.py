@@ -44,10 +44,13 @@ def fused_source(
 ) -> tuple[str, int]:
     """The source, and the rows of 8-byte scratch that it needs.
 
-    Operands are the load nodes, in order, and then the stores. `loops` counts the folded axes other than the columns:
-    the parameters are, for each, its size and every operand's stride.
+    Operands are the load nodes, in order, and then the stores. `loops` counts the folded axes other than the
+    columns: the parameters are, for each, its size and every operand's stride.
     """
     writer = _Writer(body, walks, loops, tuned)
+    if not tuned and not any(node.kind == "reduce" for node in body.nodes):
+        writer.one_element()
+        return writer.code.text_for_one_element(), 0
     with writer.code.rows():
         writer.across_rows() if across else writer.along_rows()
     return writer.code.text(), len(writer.kept_rows)
@@ -78,6 +81,11 @@ class _Writer:
             )
             self.varies.append(varies and node.kind != "reduce")
             self.stage.append(max((self.stage[k] for k in inputs), default=0) + (node.kind == "reduce"))
+
+    def one_element(self) -> None:
+        self._compute([node for _, node in self.stores], set(), lambda name: "0")
+        for name, node in self.stores:
+            self.code.store(name, "0", f"v{node}")
 
     def along_rows(self) -> None:
         known: set[int] = set()

@@ -17,7 +17,7 @@ POSITION = 1 << 62
 
 
 class Job(NamedTuple):
-    """The grid has at least two axes. Operands have one stride for each. Every other axis has a chunk of 1."""
+    """Operands have a stride for each axis of the grid. `chunks` is of the last two; the others' is 1."""
 
     source: str
     grid: Shape

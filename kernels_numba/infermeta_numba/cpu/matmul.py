@@ -28,7 +28,7 @@ from infermeta_numba.formulas import computed_as, require_dtype, statements
 # A panel stays in the first-level cache, and a task's rows of the left matrix in the second.
 _PANEL_BYTES = 24 << 10
 _MOST_ROWS = 132
-_MOST_PACKING_ROWS = 264
+_MOST_PACKING_ROWS = 528
 _FEWEST_ROWS = 48
 
 
@@ -89,7 +89,7 @@ def panel_width(dtype: str) -> int:
 def product_jobs(
     left: View, right: View, out: View, offsets: tuple[int, int] | None, space: Workspace
 ) -> list[Job]:
-    """`offsets` are the addresses of the tables that say where the right matrix is. None means it is packed."""
+    """`offsets` are the addresses of the tables that place the right matrix, or None if it is packed."""
     jobs: list[Job] = []
     depth, width = left.shape[-1], panel_width(out.dtype)
     if left.dtype != out.dtype or (depth > 1 and left.strides[-1] != 1):

@@ -7,10 +7,13 @@ TAPE_ARENA = 2  # its position among the arrays, or NOWHERE
 TAPE_SCRATCH = 3  # the byte offset of the threads' scratch space in the arena
 TAPE_SCRATCH_BYTES = 4  # per thread
 TAPE_POOL = 5  # 0 if no launch is worth threads
-TAPE_HEADER = 6
+TAPE_NEW_INTEGER = 6  # the address of PyLong_FromLongLong
+TAPE_DROP_GIL = 7  # the address of PyEval_SaveThread, or 0 if the work is too short to be worth it
+TAPE_TAKE_GIL = 8  # the address of PyEval_RestoreThread
+TAPE_HEADER = 9
 
-# After a record's header come (array, byte offset) for each operand; then, for each axis of the grid, its size,
-# its chunk and each operand's bytes per chunk; then the kernel's parameters.
+# After a record's header come (array, byte offset) for each operand; then, for each axis of the grid, its
+# size, its chunk and each operand's bytes per chunk; then the kernel's parameters.
 RECORD_WORDS = 0
 RECORD_KERNEL = 1
 RECORD_OPERANDS = 2

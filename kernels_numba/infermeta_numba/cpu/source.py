@@ -66,6 +66,11 @@ class Source:
         dtype = self._dtypes[operand]
         self.add(f"store_{stored_as(dtype)}_{operand}({operand}, {index}, {encoded(value, dtype)})")
 
+    def text_for_one_element(self) -> str:
+        """For lines in which each operand is the address of one element. They compile three times as fast."""
+        widths = tuple(map(self.width, self._dtypes))
+        return f"WIDTHS = {widths}\n" + _function(list(self._dtypes), True, [*self._lines, "return 0"])
+
     def text(self) -> str:
         used = set(" ".join(self._lines).translate(_SEPARATORS).split())
         head = [

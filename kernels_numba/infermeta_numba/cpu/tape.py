@@ -1,10 +1,8 @@
 """Writes a plan's jobs as a tape, which the driver runs in one native call."""
 
-import ctypes
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,24 +10,25 @@ from numpy.typing import NDArray
 from infermeta.dtypes import BITS
 from infermeta.runtime.planning.memory import aligned
 from infermeta_numba.cpu import records as at
+from infermeta_numba.cpu.interpreter import address_of, builtin_method
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.native import addresses
 from infermeta_numba.cpu.pool import pool_address
 from infermeta_numba.cpu.source import entry_point
 from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
 
-_DRIVER = entry_point("run_tape", ("tape", "arrays"))
+_DRIVER = entry_point("run_tape", ("owner", "arrays"))
 
 
-@cache
-def driver(releases_gil: bool) -> Any:
-    """`driver(tape address, tuple of arrays)`."""
-    prototype = ctypes.CFUNCTYPE if releases_gil else ctypes.PYFUNCTYPE
-    return prototype(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)(addresses([_DRIVER])[_DRIVER])
+class Tape(NamedTuple):
+    """`run((*inputs, *outputs, arena))` gives the driver's status. An arena of 0 bytes may be left out."""
+
+    run: Callable[[tuple[NDArray[Any], ...]], int]
+    arena_bytes: int
+    fault_offset: int
 
 
-def write_tape(jobs: Sequence[Job], space: Workspace, dense_inputs: int) -> tuple[NDArray[np.int64], int]:
-    """The tape, and the bytes of arena that it needs."""
+def write_tape(jobs: Sequence[Job], space: Workspace, dense_inputs: int) -> Tape:
     kernels = addresses([_DRIVER, *(job.source for job in jobs)])
     scratch_bytes = aligned(max((job.scratch_bytes for job in jobs), default=0))
     words = [0] * at.TAPE_HEADER
@@ -45,13 +44,18 @@ def write_tape(jobs: Sequence[Job], space: Workspace, dense_inputs: int) -> tupl
     words[at.TAPE_SCRATCH] = space.arena_bytes
     words[at.TAPE_SCRATCH_BYTES] = scratch_bytes
     words[at.TAPE_POOL] = pool_address() if most_threads > 1 else 0
-    return np.array(words, np.int64), arena_bytes
+    words[at.TAPE_NEW_INTEGER] = address_of("PyLong_FromLongLong")
+    words[at.TAPE_DROP_GIL] = address_of("PyEval_SaveThread") if space.tuned else 0
+    words[at.TAPE_TAKE_GIL] = address_of("PyEval_RestoreThread")
+    # The function owns the tape, and the arrays whose addresses are on it.
+    run = builtin_method(kernels[_DRIVER], (np.array(words, np.int64), space.held))
+    return Tape(run, arena_bytes, space.arena_bytes)
 
 
 def run_once(jobs: Sequence[Job], space: Workspace) -> None:
     """Runs jobs that have no input or output but the arrays that `space` holds."""
-    tape, arena_bytes = write_tape(jobs, space, 0)
-    driver(True)(tape.ctypes.data, (aligned_bytes(arena_bytes),))
+    tape = write_tape(jobs, space, 0)
+    tape.run((aligned_bytes(tape.arena_bytes),))
 
 
 def _record(job: Job, kernel: int, places: dict[int, tuple[int, int]]) -> list[int]:

@@ -23,7 +23,6 @@ from infermeta_numba.cpu.intrinsics import (
     instruction,
     llvm_type,
     loader,
-    prefetch,
     storer,
 )
 from infermeta_numba.cpu.native import vector_bytes
@@ -121,7 +120,6 @@ def _product(dtype: str) -> Any:
         if gaps | later_gaps | (second - first - lanes) == 0:
             for inner in range(depth):
                 source = right + size * (_word(depth_offsets, inner) + first)
-                prefetch(source + 2 * _PANEL_BYTES - 1)
                 _copy_panel_row(source, panel + inner * _PANEL_BYTES)
             return 0
         for part in range(1 + (count > lanes)):
@@ -144,22 +142,25 @@ def _product(dtype: str) -> Any:
         return 0
 
     def product(addresses: Any, parameters: Any, rows: Any, columns: Any, scratch: Any) -> Any:
-        """The operands are left, right, out and the first column's number. No offsets means a packed right."""
+        """The operands are left, right, out and the first column's number. Packed panels need no offsets."""
         left, right, out = _word(addresses, 0), _word(addresses, 1), _word(addresses, 2)
         left_row, out_row = _word(parameters, 0), _word(parameters, 4)
         depth, block = _word(parameters, 8), _word(parameters, 9)
         depth_offsets, column_offsets = _word(parameters, 10), _word(parameters, 11) + 8 * _word(addresses, 3)
         tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
-        # While a panel is used, the next is fetched: each tile asks for an equal part.
-        pace = 0 if depth_offsets else (_PANEL_BYTES + tiles - 1) // tiles
+        # While a panel is used, the next is fetched. Of a packed one, each tile asks for an equal part.
+        pace = (_PANEL_BYTES + tiles - 1) // tiles
         edge, start = scratch + block * _PANEL_BYTES, 0
         while start < depth:
             steps = min(block, depth - start)
             for column in range(0, columns, width):
                 count = min(width, columns - column)
-                panel = ahead = scratch
+                panel = scratch
                 if depth_offsets:
                     pack(panel, right, depth_offsets + 8 * start, steps, column_offsets + 8 * column, count)
+                    corner = _word(depth_offsets, start)
+                    ahead = right + size * (corner + _word(column_offsets, column) + 2 * width - 1)
+                    pace = size * (_word(depth_offsets, start + (steps > 1)) - corner)
                 else:
                     panel = right + size * (column * depth + start * width)
                     ahead = panel + depth * _PANEL_BYTES
@@ -197,7 +198,7 @@ def _product(dtype: str) -> Any:
                         short_tile(words)
                     if ragged:
                         copy_edge(edge, width, corner, out_row, height, count)
-                    ahead += steps * pace
+                    ahead, pace = (panel, 0) if depth_offsets else (ahead + steps * pace, pace)
             start += block
         return 0
 

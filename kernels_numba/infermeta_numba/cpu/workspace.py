@@ -1,4 +1,4 @@
-"""The memory of a plan on the CPU, with what the backend adds to it: scalars, temporaries and packed weights."""
+"""The memory of a plan, with what the backend adds to it: scalars, temporaries, tables and packed weights."""
 
 from functools import lru_cache
 from math import prod

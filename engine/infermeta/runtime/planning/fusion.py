@@ -1,10 +1,8 @@
 """Gathers maps and reductions into kernels.
 
 Operations are visited last to first. One joins the first launch that reads its result, or else the launch
-right after it. Either way it only moves later, and never past a reader, so the launches stay in a valid order.
+right after it. Either way it only moves later, and never past a reader, so the order stays valid.
 """
-
-from math import prod
 
 from infermeta.runtime.planning.group import Group
 from infermeta.runtime.planning.plan import Call, Launch
@@ -35,9 +33,3 @@ def fuse(operations: Operations, tuned: bool) -> list[Launch]:
             readers.setdefault(view.buffer, set()).add(position)
     scalars = operations.scalars
     return [each.finish(scalars) if isinstance(each, Group) else each for each in reversed(launches)]
-
-
-def largest_operand(operations: Operations) -> int:
-    """In elements, counting those that a broadcast or a window repeats."""
-    shapes = {view.shape for call in operations.calls for view in (call.output, *call.inputs)}
-    return max(map(prod, shapes), default=0)

@@ -54,8 +54,8 @@ def merge_axes(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> tuple[
 def compose(space: Shape, walk: Shape, start: int, shape: Shape, strides: Shape) -> tuple[int, Shape] | None:
     """Walks a view whose elements are numbered in row-major order.
 
-    `walk` and `start` say which numbers each point of `space` visits. The result is the offset and the strides
-    that visit the same elements in the view's buffer, or None if no strides do.
+    `walk` and `start` say which numbers each point of `space` visits. The result is the offset and the
+    strides that visit the same elements in the view's buffer, or None if no strides do.
     """
     sizes, (steps,) = merge_axes(shape, [strides])
     units = row_major(sizes)
@@ -78,7 +78,7 @@ def compose(space: Shape, walk: Shape, start: int, shape: Shape, strides: Shape)
 
 @lru_cache(maxsize=4096)
 def visits_once(space: Shape, walk: Shape, count: int) -> bool:
-    """Whether the walk, leaving out the axes on which it stands still, visits `count` dense elements once each."""
+    """Whether the walk visits `count` dense elements once each. Axes on which it stands still aside."""
     covered = 1
     for stride, size in sorted(
         (abs(stride), size) for size, stride in zip(space, walk, strict=False) if stride

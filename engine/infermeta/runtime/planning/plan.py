@@ -1,6 +1,6 @@
 """What a backend is given to run: launches in order, over buffers whose places are settled.
 
-No launch has an empty output, and none writes a buffer that it reads, except that a scatter updates its output.
+No launch has an empty output. None writes a buffer that it reads, but a scatter updates its output.
 """
 
 from collections.abc import Mapping
@@ -40,9 +40,9 @@ class Fused(NamedTuple):
     """Elementwise work and reductions over the axes `kept + folded`, which every view has as its shape.
 
     Axes are merged and none has size 0 or 1, so either part may have no axis. A row is one point of `kept`.
-    `folded` has axes if, and only if, there is a reduce node. Node `body.results[k]` goes to `stores[k]`: once
-    per row if that view's folded strides are 0, else once per element. With no reduction, a store may have
-    a kept stride of 0: the value is then the same all along that axis. A later node may combine a row's
+    `folded` has axes if, and only if, there is a reduce node. Node `body.results[k]` goes to `stores[k]`:
+    once per row if that view's folded strides are 0, else once per element. With no reduction, a store may
+    have a kept stride of 0: the value is then the same all along that axis. A later node may combine a row's
     reduction with its elements again, as softmax does.
 
     Fills, copies, concat and pad all arrive in this form.
@@ -60,7 +60,8 @@ class Call(NamedTuple):
     """An iota, matmul, gather, scatter, scan, argsort or conv, as `runtime.program` defines it.
 
     The output is dense and row-major. Inputs have any strides, and are already broadcast, with strides of 0.
-    Those of matmul and conv are not empty. A scatter's inputs are index and updates: its output already holds x.
+    Those of matmul and conv are not empty. A scatter's inputs are index and updates: its output already holds
+    x.
     """
 
     kind: str
@@ -74,7 +75,7 @@ Launch = Fused | Call
 
 
 class Place(NamedTuple):
-    """`position` is the number of the input, constant or output, or a byte offset, aligned to 256, in the arena."""
+    """`position` numbers the input, constant or output. In the arena it is a byte offset, aligned to 256."""
 
     region: Literal["input", "constant", "output", "arena"]
     position: int
@@ -82,10 +83,10 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """A call allocates the outputs, takes `arena_bytes` that no other running call has, and runs the launches.
+    """A call allocates the outputs, takes `arena_bytes` that no running call has, and runs the launches.
 
-    If `tuned` is false, the work is too small to pay for compiling: each fused body has at most one map or
-    reduce, and the backend should use kernels that many programs share. If `poisoned`, the outputs and the
+    If `tuned` is false, the work is too small to pay for compiling: each fused body has at most one map
+    or reduce, and the backend should use kernels that many programs share. If `poisoned`, the outputs and the
     arena are first filled with the byte POISON.
     """
 

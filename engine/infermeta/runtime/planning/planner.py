@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from math import prod
 
 from infermeta.dtypes import BITS
-from infermeta.runtime.planning.fusion import fuse, largest_operand
+from infermeta.runtime.planning.fusion import fuse
 from infermeta.runtime.planning.layout import Shape
 from infermeta.runtime.planning.memory import lay_out
 from infermeta.runtime.planning.plan import Place, Plan
@@ -27,10 +27,21 @@ def without_dead_steps(program: Program) -> Program:
     return Program(program.slots, program.inputs, program.constants, tuple(reversed(steps)), program.outputs)
 
 
+def _largest_work(operations: Operations) -> int:
+    """In elements, counting those that a broadcast or a window repeats. Four products count as one."""
+    shapes = {view.shape for call in operations.calls for view in (call.output, *call.inputs)}
+    shapes |= {
+        (*call.inputs[0].shape, call.output.shape[-1] // 4)
+        for call in operations.calls
+        if call.kind == "matmul"
+    }
+    return max(map(prod, shapes), default=0)
+
+
 def make_plan(program: Program, layouts: Mapping[int, Shape | None]) -> Plan:
     """`layouts` has the strides of every input and constant, with None for a dense row-major one."""
     operations = Operations(program, layouts)
-    tuned = largest_operand(operations) >= TUNED_FROM
+    tuned = _largest_work(operations) >= TUNED_FROM
     launches = fuse(operations, tuned)
     places = {value: Place("input", number) for number, value in enumerate(program.inputs)}
     places.update((value, Place("constant", number)) for number, value in enumerate(program.constants))
