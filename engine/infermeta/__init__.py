@@ -1,1 +1,29 @@
-"""Operator contracts written once as rules: static checking, execution and linting."""
+"""Operator contracts written once as rules: static checking, execution and linting.
+
+The names here, and those of `infermeta.testing` and `infermeta.onnx_backend`, are the public interface. All other
+modules are internal.
+"""
+
+from infermeta.api import check, compile, grad, infer, jit, load, load_rules, ops, to_device, to_numpy, vjp
+from infermeta.errors import InfermetaError, InputError, RuleError
+from infermeta.meta import Meta
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "InfermetaError",
+    "InputError",
+    "Meta",
+    "RuleError",
+    "check",
+    "compile",
+    "grad",
+    "infer",
+    "jit",
+    "load",
+    "load_rules",
+    "ops",
+    "to_device",
+    "to_numpy",
+    "vjp",
+]

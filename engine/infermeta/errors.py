@@ -23,6 +23,9 @@ class DeviceError(InfermetaError, RuntimeError):
 class RuleError(InfermetaError):
     """A call that a rule refuses. It is also the ValueError, IndexError or TypeError of its check."""
 
+    # The values that its reason quotes.
+    quoted: tuple[object, ...] = ()
+
     def __init__(self, op: str, check: str, reason: str, operands: str = "", node: str | None = None) -> None:
         super().__init__(op, check, reason, operands, node)
         self.op = op
@@ -59,7 +62,9 @@ REFUSALS: dict[str, type[RuleError]] = {
 class RuleFault(InputError):
     """The rule itself failed on an input that it accepted. `code` is the lint code of the fault."""
 
-    def __init__(self, message: str, code: str = "partial", place: tuple[str, int, int] | None = None) -> None:
+    def __init__(
+        self, message: str, code: str = "partial", place: tuple[str, int, int] | None = None
+    ) -> None:
         super().__init__(message, code, place)
         self.message = message
         self.code = code

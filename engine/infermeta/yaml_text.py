@@ -292,7 +292,7 @@ class _Builder:
             self.waiting_keys[-1] = spot
 
     def _merge(self, spot: _Spot) -> None:
-        if not isinstance(spot.value, dict) or "<<" not in spot.value:
+        if not isinstance(spot.value, dict) or "<<" not in spot.value or spot.children["<<"].key.style:
             return
         del spot.value["<<"]
         merged = spot.children.pop("<<")

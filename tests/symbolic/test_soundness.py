@@ -35,7 +35,10 @@ def draw_size(rng, names, depth):
             return number, f"({number})"
         name = rng.choice(names)
         return symbol(name), name
-    (left, left_text), (right, right_text) = draw_size(rng, names, depth - 1), draw_size(rng, names, depth - 1)
+    (left, left_text), (right, right_text) = (
+        draw_size(rng, names, depth - 1),
+        draw_size(rng, names, depth - 1),
+    )
     kind = rng.choice(["+", "-", "*", "scale", "//", "//", "%", "min", "max", "if", "ratio"])
     number = rng.choice([2, 2, 3, 4, 8, -2])
     if kind in ("min", "max"):
@@ -57,12 +60,16 @@ def draw_condition(rng, names, depth):
         word, join = rng.choice([("and", all_of), ("or", any_of), ("or", any_of)])
         return join([left, right]), f"({left_text} {word} {right_text})"
     (left, left_text), (right, right_text) = (draw_size(rng, names, rng.randint(0, depth)) for _ in range(2))
-    word, compare = rng.choice([("==", equal), ("<=", at_most), ("<", below), ("!=", lambda *p: negate(equal(*p)))])
+    word, compare = rng.choice(
+        [("==", equal), ("<=", at_most), ("<", below), ("!=", lambda *p: negate(equal(*p)))]
+    )
     return compare(left, right), f"({left_text} {word} {right_text})"
 
 
 def grid(names):
-    return [dict(zip(names, sizes, strict=True)) for sizes in itertools.product(GRIDS[names], repeat=len(names))]
+    return [
+        dict(zip(names, sizes, strict=True)) for sizes in itertools.product(GRIDS[names], repeat=len(names))
+    ]
 
 
 def values(text, points):
@@ -135,4 +142,6 @@ def test_broadcast_is_the_size_that_is_not_one():
                 assert not points
                 break
             result = broadcast(facts, result, size)
-            assert values(result, points) == [min(found, default=1) for found in others if len(found) <= 1], seed
+            assert values(result, points) == [min(found, default=1) for found in others if len(found) <= 1], (
+                seed
+            )

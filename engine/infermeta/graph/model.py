@@ -43,7 +43,8 @@ class Graph:
     """Nodes in an order that can be run. A sub-graph may read the values of the graphs around it.
 
     A dim of an input is a size, a name or -1. `stored` holds the shapes that the file claims for other
-    values, with -1 for each dim that is not a size: they are compared, never trusted.
+    values, with -1 for each dim that is not a size: they are compared, never trusted. `named_sizes` is for a
+    graph whose attributes mention sizes fixed by data: for a value, the name of the size on each such axis.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Graph:
     outputs: list[str]
     constants: dict[str, Constant] = field(default_factory=dict)
     stored: Mapping[str, Meta] = field(default_factory=dict)
+    named_sizes: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
 
 
 def port_names(ports: tuple[Port, ...]) -> list[str]:

@@ -13,7 +13,9 @@ from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, all_terms, from_t
 def to_sympy(size: Size) -> Any:
     import sympy
 
-    return sympy.Add(*[factor * sympy.Mul(*map(_atom, monomial)) for monomial, factor in all_terms(size).items()])
+    return sympy.Add(
+        *[factor * sympy.Mul(*map(_atom, monomial)) for monomial, factor in all_terms(size).items()]
+    )
 
 
 def _atom(atom: Atom) -> Any:
@@ -48,11 +50,15 @@ def factors(size: Dim) -> list[Size]:
 
     atoms = sorted(set(size.atoms()))
     polynomials = ring([f"a{at}" for at in range(len(atoms))], ZZ)[0]
-    terms = {tuple(monomial.count(atom) for atom in atoms): factor for monomial, factor in all_terms(size).items()}
+    terms = {
+        tuple(monomial.count(atom) for atom in atoms): factor for monomial, factor in all_terms(size).items()
+    }
     return [
         from_terms(
             {
-                tuple(atom for atom, power in zip(atoms, powers, strict=True) for _ in range(power)): int(factor)
+                tuple(atom for atom, power in zip(atoms, powers, strict=True) for _ in range(power)): int(
+                    factor
+                )
                 for powers, factor in part.items()
             }
         )

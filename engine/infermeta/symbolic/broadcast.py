@@ -17,7 +17,11 @@ def _agree(left: Size, right: Size) -> Truth:
 
 def _sources(facts: Facts, size: Size) -> list[Size]:
     found, rest = [], size
-    while isinstance(rest, Dim) and isinstance(atom := rest.atom, Choice) and atom.condition == equal(atom.second, 1):
+    while (
+        isinstance(rest, Dim)
+        and isinstance(atom := rest.atom, Choice)
+        and atom.condition == equal(atom.second, 1)
+    ):
         found.append(atom.second)
         rest = atom.first
     found.append(rest)

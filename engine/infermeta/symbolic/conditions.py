@@ -108,7 +108,11 @@ class Junction(Condition):
     __hash__ = Condition.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is Junction and self.conjunctive == other.conjunctive and self.members == other.members
+        return (
+            type(other) is Junction
+            and self.conjunctive == other.conjunctive
+            and self.members == other.members
+        )
 
     def _write(self) -> str:
         if not self.conjunctive:
@@ -212,7 +216,9 @@ class Choice(Atom):
     second: Size
     function: str | None
 
-    def __new__(cls, condition: Condition, first: Size, second: Size, function: str | None = None) -> "Choice":
+    def __new__(
+        cls, condition: Condition, first: Size, second: Size, function: str | None = None
+    ) -> "Choice":
         text = f"{function}({first}, {second})" if function else f"({first} if {condition} else {second})"
         atom = super().__new__(cls, text)
         atom.condition, atom.first, atom.second, atom.function = condition, first, second, function

@@ -107,7 +107,9 @@ class Dim:
         if isinstance(other, int):
             if other in (0, 1):
                 return self if other else 0
-            return Dim(tuple([(monomial, factor * other) for monomial, factor in self.terms]), self.constant * other)
+            return Dim(
+                tuple([(monomial, factor * other) for monomial, factor in self.terms]), self.constant * other
+            )
         return _product(self, other) if type(other) is Dim else NotImplemented
 
     __rmul__ = __mul__
@@ -157,7 +159,9 @@ Size = int | Dim
 
 
 def is_symbol_name(name: str) -> bool:
-    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name not in ("min", "max")
+    return (
+        name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name not in ("min", "max")
+    )
 
 
 def symbol(name: str) -> Dim:
@@ -252,7 +256,11 @@ def floor_divide(numerator: Size, denominator: Size) -> Size:
             return numerator // denominator
         if denominator == 0:
             raise ZeroDivisionError("division by zero")
-        return _by_constant(numerator, denominator) if denominator > 0 else _by_constant(-numerator, -denominator)
+        return (
+            _by_constant(numerator, denominator)
+            if denominator > 0
+            else _by_constant(-numerator, -denominator)
+        )
     top, bottom = all_terms(numerator), all_terms(denominator)
     if not top:
         return 0
@@ -291,7 +299,11 @@ def exact_quotient(rest: Terms, divisor: Size) -> Size | None:
 def _by_constant(numerator: Dim, denominator: int) -> Size:
     # Whole multiples move out: (4*a + b + 5) // 4 -> a + 1 + (b + 1) // 4
     whole: Any = from_terms(
-        {monomial: factor // denominator for monomial, factor in numerator.terms if factor % denominator == 0},
+        {
+            monomial: factor // denominator
+            for monomial, factor in numerator.terms
+            if factor % denominator == 0
+        },
         numerator.constant // denominator,
     )
     rest = {monomial: factor for monomial, factor in numerator.terms if factor % denominator}
@@ -300,13 +312,18 @@ def _by_constant(numerator: Dim, denominator: int) -> Size:
     # A shared factor goes: (2*a + 1) // 4 -> a // 2
     scale = gcd(denominator, *rest.values())
     part: Any = from_terms(
-        {monomial: factor // scale for monomial, factor in rest.items()}, numerator.constant % denominator // scale
+        {monomial: factor // scale for monomial, factor in rest.items()},
+        numerator.constant % denominator // scale,
     )
     denominator //= scale
     # Nested floors merge: (a // 2 + b) // 4 -> (a + 2*b) // 8
     for monomial, factor in part.terms:
         inner = monomial[0]
-        if factor == len(monomial) == 1 and isinstance(inner, Quotient) and isinstance(inner.denominator, int):
+        if (
+            factor == len(monomial) == 1
+            and isinstance(inner, Quotient)
+            and isinstance(inner.denominator, int)
+        ):
             merged = inner.numerator + (part - of_atom(inner)) * inner.denominator
             return whole + merged // (inner.denominator * denominator)  # type: ignore[no-any-return]
     # The first factor is positive: -a // 2 -> -((a + 1) // 2)
@@ -316,7 +333,9 @@ def _by_constant(numerator: Dim, denominator: int) -> Size:
 
 
 def _operand(size: Size) -> str:
-    bare = size >= 0 if isinstance(size, int) else size.atom is not None and size.atom.as_factor() == size.atom
+    bare = (
+        size >= 0 if isinstance(size, int) else size.atom is not None and size.atom.as_factor() == size.atom
+    )
     return str(size) if bare else f"({size})"
 
 
@@ -353,7 +372,9 @@ def sum_text(terms: Iterable[tuple[Monomial, int]], constant: int) -> str:
         factors = [atom.as_factor() for atom in monomial]
         if abs(factor) != 1 or not monomial:
             factors.insert(0, str(abs(factor)))
-        elif len(monomial) == 1 and (len(parts) == factor == 1 or (isinstance(monomial[0], Quotient) and (text or factor > 0))):
+        elif len(monomial) == 1 and (
+            len(parts) == factor == 1 or (isinstance(monomial[0], Quotient) and (text or factor > 0))
+        ):
             factors = [monomial[0]]
         sign = (" - " if factor < 0 else " + ") if text else "-" * (factor < 0)
         text += sign + "*".join(factors)

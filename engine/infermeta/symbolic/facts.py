@@ -79,10 +79,8 @@ class Facts:
     def is_declared(self, name: str) -> bool:
         return name in self._ages
 
-    @property
-    def state(self) -> object:
-        """An object that stays the same for as long as the facts do."""
-        return self._memo
+    def declared(self) -> list[str]:
+        return list(self._ages)
 
     # Adding facts
 
@@ -182,7 +180,9 @@ class Facts:
                 plain = all(isinstance(atom, Symbol) and atom not in self.from_data for atom in atoms)
                 if name in self.from_data or plain:
                     subtracts = any(f < 0 for f in all_terms(rest).values())
-                    options.append(((name in self.from_data, not subtracts, self._ages.get(name, 0)), str(name), rest))
+                    options.append(
+                        ((name in self.from_data, not subtracts, self._ages.get(name, 0)), str(name), rest)
+                    )
         return max(options, key=lambda option: option[:2])[1:] if options else None
 
     # Ranges
@@ -218,7 +218,11 @@ class Facts:
 
     def _possible(self, polynomial: Dim) -> Spans:
         low, high = interval(self, polynomial)
-        return sets.intersect(self._ranges.get(polynomial, sets.EVERYTHING), ((low, high),)) if low <= high else ()
+        return (
+            sets.intersect(self._ranges.get(polynomial, sets.EVERYTHING), ((low, high),))
+            if low <= high
+            else ()
+        )
 
     def _domain(self, name: str) -> periodic.Table | None:
         key = ("domain", name)
@@ -279,7 +283,10 @@ class Facts:
 
     def choose(self, condition: Truth, first: Size, second: Size) -> Size:
         """`first if condition else second`."""
-        if isinstance(condition, Condition) and (plain := self._one_arm(condition, first, second)) is not None:
+        if (
+            isinstance(condition, Condition)
+            and (plain := self._one_arm(condition, first, second)) is not None
+        ):
             return plain
         return choice(condition, first, second)
 
@@ -368,7 +375,9 @@ class Facts:
         if isinstance(polynomial.atom, Symbol) and polynomial.atom not in self._mentions:
             return result
         if (exact := self._by_table(result)) is not None:
-            if not isinstance(exact, Condition) or all(len(f.symbols) == 1 for f in self.about(exact.symbols)):
+            if not isinstance(exact, Condition) or all(
+                len(f.symbols) == 1 for f in self.about(exact.symbols)
+            ):
                 return exact
             if exact != result and not isinstance(polynomial.atom, Symbol):
                 return self.simplify(exact)
@@ -394,7 +403,9 @@ class Facts:
         if not shared or polynomial.atom is not None:
             return None
         factors: list[Size] = [of_atom(atom) for atom in shared]
-        factors.append(from_terms({without(monomial, shared): factor for monomial, factor in polynomial.terms}))
+        factors.append(
+            from_terms({without(monomial, shared): factor for monomial, factor in polynomial.terms})
+        )
         inside = sets.intersect(condition.spans, possible)
         outside = sets.intersect(sets.complement(condition.spans), possible)
         if ((0, 0),) in (inside, outside):

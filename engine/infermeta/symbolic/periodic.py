@@ -56,7 +56,10 @@ def _values(size: Size, start: int, stop: int) -> list[int]:
         return [size] * (stop - start)
     totals = [size.constant] * (stop - start)
     for (atom,), factor in size.terms:
-        totals = [total + factor * value for total, value in zip(totals, _atom_values(atom, start, stop), strict=True)]
+        totals = [
+            total + factor * value
+            for total, value in zip(totals, _atom_values(atom, start, stop), strict=True)
+        ]
     return totals
 
 
@@ -78,7 +81,10 @@ def _trend(size: Size) -> Trend:
         raise _Irregular
     trends = [_atom_trend(monomial[0]) for monomial, _ in size.terms]
     start, period = _joint(trends)
-    steps = [factor * trend.step * period // trend.period for (_, factor), trend in zip(size.terms, trends, strict=True)]
+    steps = [
+        factor * trend.step * period // trend.period
+        for (_, factor), trend in zip(size.terms, trends, strict=True)
+    ]
     return Trend(start, period, sum(steps))
 
 
@@ -195,7 +201,9 @@ def describe(name: str, wanted: Table, possible: Table) -> Truth:
     regular = sum(1 << at for at in range(start + wanted.period) if at % period in residues)
     remainders = sets.merged([(residue, residue) for residue in residues])
     if not remainders:
-        return within(size, sets.plainest(_runs(wanted.bits & possible.bits), _as_spans(possible.bits, wanted)))
+        return within(
+            size, sets.plainest(_runs(wanted.bits & possible.bits), _as_spans(possible.bits, wanted))
+        )
     rhythm = within(size % period, sets.plainest(remainders, ((0, period - 1),)))
 
     def bound(where: int, among: int) -> Truth:
@@ -205,7 +213,12 @@ def describe(name: str, wanted: Table, possible: Table) -> Truth:
         return within(size, sets.plainest(_as_spans(where & among, wanted), _as_spans(among, wanted)))
 
     on_beat, off_beat = possible.bits & regular, possible.bits & ~regular
-    return all_of([bound(wanted.bits | ~regular, on_beat | off_beat & wanted.bits), any_of([rhythm, bound(wanted.bits, off_beat)])])
+    return all_of(
+        [
+            bound(wanted.bits | ~regular, on_beat | off_beat & wanted.bits),
+            any_of([rhythm, bound(wanted.bits, off_beat)]),
+        ]
+    )
 
 
 def _repeats(table: Table, period: int) -> bool:

@@ -82,5 +82,7 @@ def solve(conditions: Sequence[Truth], budget: int = DEFAULT_BUDGET) -> Answer:
     if verdict != z3.sat:
         return Answer()
     model = solver.model()
-    names = {name for condition in conditions if not isinstance(condition, bool) for name in condition.symbols}
+    names = {
+        name for condition in conditions if not isinstance(condition, bool) for name in condition.symbols
+    }
     return Answer({name: model.eval(z3.Int(name), model_completion=True).as_long() for name in sorted(names)})

@@ -50,7 +50,10 @@ def preimage(spans: Spans, factor: int, offset: int) -> Spans:
         spans, factor, offset = tuple([(-high, -low) for low, high in spans]), -factor, -offset
     return merged(
         [
-            (low if low == -inf else -((offset - low) // factor), high if high == inf else (high - offset) // factor)
+            (
+                low if low == -inf else -((offset - low) // factor),
+                high if high == inf else (high - offset) // factor,
+            )
             for low, high in spans
         ]
     )

@@ -1,0 +1,5 @@
+import sys
+
+from infermeta.cli.main import main
+
+sys.exit(main())

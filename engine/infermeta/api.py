@@ -1,0 +1,133 @@
+"""The public functions. Each imports what it needs when it is called, so that a check never loads the runtime."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from infermeta.errors import InputError, did_you_mean
+from infermeta.formats.load import load as load
+from infermeta.graph.checker import check_graph
+from infermeta.graph.model import Graph
+from infermeta.graph.report import Report
+from infermeta.language.calling import Inference, infer_call
+from infermeta.language.registry import DEFAULT
+
+MAX_GRAD_ORDER = 8
+
+
+def infer(op: str, /, *positional: Any, **named: Any) -> Inference:
+    """The output metas and the guards of one op, from the Metas of its inputs and from its attributes."""
+    rule = DEFAULT.rule(op)
+    return infer_call(rule, rule.signature.bind(positional, named))
+
+
+def check(
+    graph: Graph,
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    assume: Iterable[str] = (),
+    allow_empty: bool = False,
+    grad: int = 0,
+) -> Report:
+    """The meta of every value, the input contract, and the errors.
+
+    `inputs` gives inputs a shape or a Meta, `assume` adds facts such as "seq <= 128", and `allow_empty` drops
+    the assumption that input dims are at least 1. With `grad`, the backward graph of that order is checked.
+    """
+    assume = [assume] if isinstance(assume, str) else list(assume)
+    if not 0 <= grad <= MAX_GRAD_ORDER:
+        raise InputError(f"the order of a gradient is between 0 and {MAX_GRAD_ORDER}, not {grad}")
+    if not grad:
+        return check_graph(DEFAULT, _graph(graph), inputs, assume, allow_empty)
+    from infermeta.autodiff.backward import check_backward
+
+    return check_backward(DEFAULT, _graph(graph), grad, inputs, assume, allow_empty)
+
+
+def compile(graph: Graph, device: str = "cpu") -> Callable[[Mapping[str, Any]], list[Any]]:
+    """A function from the graph's inputs, by name, to the list of its outputs."""
+    from infermeta.runtime.compiled import CompiledGraph
+
+    return CompiledGraph(DEFAULT, _graph(graph), device)
+
+
+def _graph(given: object) -> Graph:
+    if not isinstance(given, Graph):
+        raise InputError(f"expected a graph, as infermeta.load gives, not a {type(given).__name__}")
+    return given
+
+
+def load_rules(*paths: str | os.PathLike[str]) -> list[str]:
+    """Adds the ops and helpers of rule files, or of folders of them. Gives the names of the ops."""
+    from infermeta.language.loading import load_files
+
+    return load_files(DEFAULT, paths)
+
+
+def vjp(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    """The function's result, and a function from a cotangent like it to one gradient for each argument."""
+    from infermeta.runtime import transforms
+
+    return transforms.vjp(function, *arguments)
+
+
+def grad(function: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+    """The gradient of a function that gives a 0-D float, by the argument or arguments at `argnums`."""
+    from infermeta.runtime import transforms
+
+    return transforms.grad(function, argnums)
+
+
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, traced once with symbolic dims, checked and fused."""
+    from infermeta.runtime import transforms
+
+    return transforms.jit(function)
+
+
+def to_device(array: Any, device: str) -> Any:
+    """The array on "cpu" or "cuda". It is copied only if it is on the other."""
+    from infermeta.runtime import devices
+
+    return devices.to_device(array, device)
+
+
+def to_numpy(array: Any) -> Any:
+    """The array as NumPy's. It is copied only if it is on another device."""
+    from infermeta.runtime import values
+
+    return values.to_numpy(array)
+
+
+class _Dialect:
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __getattr__(self, op: str) -> Callable[..., Any]:
+        from infermeta.runtime.dispatch import op_function
+
+        try:
+            function = op_function(DEFAULT, f"{self.__name__}.{op}")
+        except InputError as error:
+            raise AttributeError(str(error)) from None
+        setattr(self, op, function)
+        return function
+
+    def __dir__(self) -> list[str]:
+        return [name.partition(".")[2] for name in DEFAULT.names("ops", self.__name__)]
+
+
+class _Ops:
+    """Every op as a function of arrays: `ops.paddle.scatter(x, index, updates, overwrite=False)`."""
+
+    def __getattr__(self, dialect: str) -> Any:
+        if dialect not in DEFAULT.dialects():
+            raise AttributeError(f"there is no dialect {dialect}{did_you_mean(dialect, DEFAULT.dialects())}")
+        setattr(self, dialect, _Dialect(dialect))
+        return getattr(self, dialect)
+
+    def __dir__(self) -> list[str]:
+        return DEFAULT.dialects()
+
+
+ops = _Ops()

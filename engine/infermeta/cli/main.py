@@ -1,0 +1,52 @@
+"""The `infermeta` command. Exit status: 0 clean or warnings only, 1 errors found, 2 unusable input."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import infermeta
+from infermeta.cli.output import complain
+from infermeta.errors import InfermetaError, RuleError
+
+# Each is a module here with `configure(parser)` and `execute(arguments)`. Only the one that is used is imported.
+COMMANDS = {
+    "check": "every shape of a model, the contract that its inputs must meet, and its errors",
+    "run": "run a model on the arrays in an .npz file",
+    "infer": "the outputs and guards of one op",
+    "ops": "list the ops that have rules",
+    "explain": "one op's contract",
+    "lint": "find faults in rule files",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="infermeta", description=(infermeta.__doc__ or "").splitlines()[0])
+    parser.add_argument("--version", action="version", version=f"infermeta {infermeta.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {name: commands.add_parser(name, help=job, description=job) for name, job in COMMANDS.items()}
+    if not words or words[0] not in COMMANDS:
+        parser.parse_args(words)
+    command, module = parsers[words[0]], import_module(f"infermeta.cli.{words[0]}")
+    module.configure(command)
+    command.add_argument(
+        "--rules", action="append", default=[], metavar="PATH", help="add a rule file, or a folder of them"
+    )
+    command.add_argument("--format", choices=getattr(module, "FORMATS", ("text", "json")), default="text")
+    arguments = command.parse_intermixed_args(words[1:])
+    try:
+        if arguments.rules:
+            infermeta.load_rules(*arguments.rules)
+        status: int = module.execute(arguments)
+        sys.stdout.flush()
+    except InfermetaError as error:
+        complain(str(error))
+        return 1 if isinstance(error, RuleError) else 2
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return status

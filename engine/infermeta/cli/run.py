@@ -1,0 +1,37 @@
+"""infermeta run"""
+
+import argparse
+
+import infermeta
+from infermeta.cli.output import print_json, table
+from infermeta.errors import InputError, RuleError
+from infermeta.formats.npz import read_inputs, write_outputs
+from infermeta.graph.report import meta_json
+from infermeta.meta import Meta
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="an ONNX model, a Paddle program or a YAML graph")
+    parser.add_argument("--inputs", metavar="IN.npz", help="one array for each input, under its name")
+    parser.add_argument("-o", "--output", metavar="OUT.npz", help="where to write the outputs")
+    parser.add_argument("--device", default="cpu", help="cpu or cuda")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    graph = infermeta.load(arguments.model)
+    inputs = read_inputs(arguments.inputs) if arguments.inputs else {}
+    try:
+        results = infermeta.compile(graph, arguments.device)(inputs)
+    except RuleError as error:
+        if error.op == "input":
+            raise InputError(f"{arguments.inputs}: {error.reason}") from None
+        raise
+    arrays = {name: infermeta.to_numpy(result) for name, result in zip(graph.outputs, results, strict=True)}
+    if arguments.output:
+        write_outputs(arguments.output, arrays)
+    metas = {name: Meta(array.shape, array.dtype) for name, array in arrays.items()}
+    if arguments.format == "json":
+        print_json({"outputs": {name: meta_json(meta) for name, meta in metas.items()}})
+    else:
+        print("\n".join(table(metas.items(), indent="")))
+    return 0

@@ -1,0 +1,153 @@
+"""Checks a graph: the meta of every value, the contract that the inputs must meet, and the errors."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from infermeta.errors import InputError
+from infermeta.graph.contract import contract
+from infermeta.graph.inputs import admit_inputs, assumptions, pinned_inputs
+from infermeta.graph.model import Graph, port_names
+from infermeta.graph.origins import Origins
+from infermeta.graph.report import Diagnostic, Report
+from infermeta.graph.walk import Walk
+from infermeta.language.guards import Guard
+from infermeta.language.registry import Registry
+from infermeta.meta import Meta, raw_meta
+from infermeta.symbolic.conditions import Condition
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.search import find_sizes
+from infermeta.symbolic.spans import EVERYTHING
+from infermeta.symbolic.unknown import UNKNOWN
+
+
+def check_graph(
+    registry: Registry,
+    graph: Graph,
+    inputs: Mapping[str, Any] | None = None,
+    assume: Iterable[str | Condition] = (),
+    allow_empty: bool = False,
+) -> Report:
+    walk = Walk(registry)
+    facts = walk.facts
+    for name in {name for names in graph.named_sizes.values() for name in names.values()}:
+        facts.declare(name, EVERYTHING, from_data=True)
+    admitted, dims = admit_inputs(walk, pinned_inputs(graph, inputs or {}))
+    assumed = assumptions(dims, assume, allow_empty)
+    for condition in assumed:
+        if not facts.assume(facts.simplify(condition)):
+            raise InputError(f"cannot assume `{condition}`: it contradicts the assumptions before it")
+    walk.walk(graph, admitted)
+
+    known = frozenset(dims)
+    constraints = contract(
+        dims, assumed, [guard for guard in walk.guards if guard.condition.symbols <= known]
+    )
+    answer = find_sizes(dims, [*assumed, *[guard.condition for guard in constraints]], facts)
+    diagnostics = _errors(graph, walk)
+    if answer.clash is not None:
+        diagnostics.append(
+            _clash(
+                graph,
+                [constraints[at - len(assumed)] for at in answer.clash if at >= len(assumed)],
+                [assumed[at] for at in answer.clash if at < len(assumed)],
+            )
+        )
+    values = _final_values(walk)
+    values.update(admitted)
+    data_constraints = [guard for guard in walk.guards if not guard.condition.symbols <= known]
+    return Report(
+        inputs=admitted,
+        outputs=list(graph.outputs),
+        values=values,
+        assumptions=assumed,
+        constraints=constraints,
+        diagnostics=[*diagnostics, *walk.warnings.values(), *_stale(graph, values, facts)],
+        data_sizes=walk.data_sizes,
+        data_constraints=data_constraints,
+        example=answer.sizes,
+    )
+
+
+def _final_values(walk: Walk) -> dict[str, Any]:
+    """Each shape in the light of all the guards, those after its node too."""
+    inner = {name: meta for name, meta in walk.inner_values.items() if name not in walk.scope}
+    values = dict(walk.scope)
+    for name, meta in inner.items():
+        if meta is UNKNOWN or (isinstance(meta, Meta) and UNKNOWN in (meta.shape or ())):
+            meta = raw_meta(None, None) if meta is UNKNOWN else walk.settled(meta)
+        values[name] = meta
+    if walk.guards:
+        shapes: dict[Any, Any] = {None: None}
+        for name, meta in values.items():
+            if type(meta) is Meta:
+                if meta.shape not in shapes:
+                    shapes[meta.shape] = tuple([walk.facts.size(dim) for dim in meta.shape or ()])
+                if shapes[meta.shape] != meta.shape:
+                    values[name] = raw_meta(shapes[meta.shape], meta.dtype, meta.value)
+    return values
+
+
+def _errors(graph: Graph, walk: Walk) -> list[Diagnostic]:
+    if not walk.failures:
+        return []
+    origins = Origins(graph, walk.facts)
+    return [
+        Diagnostic(
+            "error",
+            error.check,
+            error.node,
+            port_names(node.outputs),
+            str(error),
+            error.op,
+            origins.notes(scope, node, error.quoted, walk.guards[:guard_count])
+            if error.node == node.name
+            else [],
+        )
+        for node, error, scope, guard_count in walk.failures
+    ]
+
+
+def _clash(graph: Graph, guards: list[Guard], assumed: list[Condition]) -> Diagnostic:
+    if not guards:
+        raise InputError(f"the assumptions cannot hold together: {', '.join(map(str, assumed))}")
+    last = guards[-1]
+    needs = [f"{guard.node} ({guard.op}) needs {guard}" for guard in guards]
+    given = f", given {' and '.join(map(str, assumed))}" if assumed else ""
+    outputs = next((port_names(node.outputs) for node in graph.nodes if node.name == last.node), [])
+    return Diagnostic(
+        "error",
+        "no-valid-input",
+        last.node,
+        outputs,
+        f"no input sizes fit: {'; '.join(needs)}{given}",
+        last.op,
+    )
+
+
+def _stale(graph: Graph, values: Mapping[str, Any], facts: Facts) -> list[Diagnostic]:
+    stale = [
+        name
+        for name, stored in graph.stored.items()
+        if isinstance(meta := values.get(name), Meta)
+        and name not in graph.inputs
+        and _differs(stored, meta, facts)
+    ]
+    if not stale:
+        return []
+    more = f", and likewise for {len(stale) - 1} more" if len(stale) > 1 else ""
+    message = f"the file says that {stale[0]} is {graph.stored[stale[0]]}, but it is {values[stale[0]]}{more}"
+    return [Diagnostic("warning", "stale-shape", None, stale, message)]
+
+
+def _differs(stored: Meta, meta: Meta, facts: Facts) -> bool:
+    if stored.dtype != meta.dtype and None not in (stored.dtype, meta.dtype):
+        return True
+    if stored.shape is None or meta.shape is None:
+        return False
+    if len(stored.shape) != len(meta.shape):
+        return True
+    for claim, dim in zip(stored.shape, meta.shape, strict=True):
+        if claim != -1 and claim != dim and not (isinstance(dim, Dim) and dim.symbols & facts.from_data):
+            return True
+    return False

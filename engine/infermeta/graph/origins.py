@@ -1,0 +1,118 @@
+"""Where a dim of a value came from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from infermeta.graph.model import Graph, Node, port_names
+from infermeta.language.guards import Guard
+from infermeta.language.tensor import leaves
+from infermeta.meta import Meta
+from infermeta.symbolic.dims import Dim, Size
+from infermeta.symbolic.facts import Facts
+
+_MAX_NOTES = 4
+
+
+class Step(NamedTuple):
+    """A place where the size stands: an axis of a value, or, with no axis, one of its elements."""
+
+    value: str
+    axis: int | None
+    node: Node | None
+
+
+class Origins:
+    def __init__(self, graph: Graph, facts: Facts | None = None) -> None:
+        self.inputs = graph.inputs
+        self.facts = facts or Facts()
+        self.producers: dict[str, Node] = {}
+        pending = [graph]
+        while pending:
+            for node in pending.pop().nodes:
+                self.producers.update(dict.fromkeys(port_names(node.outputs), node))
+                pending += [value for value in node.attrs.values() if isinstance(value, Graph)]
+        self._traced: dict[tuple[str, int | None, Size], Step] = {}
+
+    def trace(self, values: Mapping[str, Any], value: str, axis: int | None, size: Size) -> list[Step]:
+        """Back from the value, for as long as a node got the size from one of its inputs."""
+        steps = [Step(value, axis, self.producers.get(value))]
+        while (earlier := self._earlier(values, steps[-1], size)) is not None:
+            steps.append(earlier)
+        return steps
+
+    def _earlier(self, values: Mapping[str, Any], step: Step, size: Size) -> Step | None:
+        if step.node is None:
+            return None
+        made = values[step.value]
+        from_end = None if step.axis is None else len(made.shape) - step.axis
+        options = []
+        for name in port_names(step.node.inputs):
+            meta = values[name]
+            if isinstance(meta, Meta) and meta.shape is not None:
+                for axis in self.axes_of(meta, size):
+                    moved = axis != step.axis and len(meta.shape) - axis != from_end
+                    options.append((2 * moved, Step(name, axis, self.producers.get(name))))
+                if (
+                    meta.value
+                    and meta.dtype != "bool"
+                    and any(type(v) is not float and v == size for v in meta.value)
+                ):
+                    options.append((1, Step(name, None, self.producers.get(name))))
+        return min(options, key=lambda option: option[0])[1] if options else None
+
+    def axes_of(self, meta: Meta, size: Size) -> list[int]:
+        wanted = self.facts.size(size)
+        return [
+            axis
+            for axis, dim in enumerate(meta.shape or ())
+            if isinstance(dim, int | Dim) and self.facts.size(dim) == wanted
+        ]
+
+    def source(self, values: Mapping[str, Any], step: Step, size: Size) -> Step:
+        """The end of the trace. Many errors in one long graph share the walk."""
+        walked = []
+        while (key := (step.value, step.axis, size)) not in self._traced:
+            walked.append(key)
+            earlier = self._earlier(values, step, size)
+            if earlier is None:
+                self._traced[key] = step
+            step = earlier or step
+        self._traced.update(dict.fromkeys(walked, self._traced[key]))
+        return self._traced[key]
+
+    def describe(self, step: Step) -> str:
+        if step.node is not None:
+            return f"{step.node.name} ({step.node.op})"
+        where = "an element" if step.axis is None else f"axis {step.axis}"
+        return f"{where} of the {'input' if step.value in self.inputs else 'constant'} {step.value}"
+
+    def notes(
+        self, values: Mapping[str, Any], node: Node, quoted: tuple[Any, ...], guards: Sequence[Guard]
+    ) -> list[str]:
+        """For each size that a refusal quotes, where the node's operands got it, and who else has a say in it."""
+        notes: dict[str, None] = {}
+        names: set[str] = set()
+        for size in _clashing(quoted):
+            for name in port_names(node.inputs):
+                if isinstance(meta := values[name], Meta) and (axes := self.axes_of(meta, size)):
+                    end = self.source(values, Step(name, axes[0], self.producers.get(name)), size)
+                    origin = "" if end.value == name and end.node is None else f", from {self.describe(end)}"
+                    notes[f"axis {axes[0]} of {name} is {size}{origin}"] = None
+                    at_end = size if end.axis is None else values[end.value].shape[end.axis]
+                    names.update(*[dim.symbols for dim in (size, at_end) if isinstance(dim, Dim)])
+        related = (
+            [guard for guard in guards if not guard.condition.symbols.isdisjoint(names)] if names else []
+        )
+        return [*notes][:_MAX_NOTES] + [f"{g.node} ({g.op}) needs {g}" for g in related[-_MAX_NOTES:]]
+
+
+def _clashing(quoted: tuple[Any, ...]) -> list[Size]:
+    """The sizes that a message quotes; of two shapes, those in which they differ."""
+    sizes = [part for part in quoted if type(part) in (int, Dim)]
+    shapes = [
+        part.shape if isinstance(part, Meta) else part for part in quoted if isinstance(part, tuple | Meta)
+    ]
+    if not sizes and len(shapes) == 2 and None not in shapes and len(shapes[0]) == len(shapes[1]):
+        sizes = [dim for pair in zip(*shapes, strict=True) if pair[0] != pair[1] for dim in pair]
+    found = leaves(tuple(sizes or shapes), (int, Dim))
+    return list(dict.fromkeys(size for size in found if size not in (0, 1, -1) or len(found) <= 2))

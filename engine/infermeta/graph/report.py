@@ -1,0 +1,91 @@
+"""What a check finds out about a graph."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from infermeta.language.context import DataSize
+from infermeta.language.guards import Guard
+from infermeta.meta import AnyMeta, Meta, OptionalMeta
+from infermeta.symbolic.conditions import Condition
+from infermeta.symbolic.dims import Dim
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """The code of an error is the id of the check that failed. `notes` say where the sizes came from."""
+
+    severity: Literal["error", "warning"]
+    code: str
+    node: str | None
+    values: list[str]
+    message: str
+    op: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Report:
+    """The shapes hold for all input sizes that meet the `assumptions` and the `constraints`.
+
+    `data_sizes` are the other names that shapes may mention, and `data_constraints` what a run asks of them.
+    `example` holds valid sizes for the input dims, or is None if none were found.
+    """
+
+    inputs: dict[str, AnyMeta]
+    outputs: list[str]
+    values: dict[str, AnyMeta]
+    assumptions: list[Condition]
+    constraints: list[Guard]
+    diagnostics: list[Diagnostic]
+    data_sizes: list[DataSize]
+    data_constraints: list[Guard]
+    example: dict[str, int] | None
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "inputs": {name: meta_json(meta) for name, meta in self.inputs.items()},
+            "outputs": self.outputs,
+            "values": {name: meta_json(meta) for name, meta in self.values.items()},
+            "assumptions": [str(condition) for condition in self.assumptions],
+            "constraints": [guard_json(guard) for guard in self.constraints],
+            "example": self.example,
+            "data_sizes": {
+                size.name: {"min": _size(size.least), "max": _size(size.greatest), "node": size.site.node}
+                for size in self.data_sizes
+            },
+            "data_constraints": [guard_json(guard) for guard in self.data_constraints],
+            "diagnostics": [
+                {
+                    name: getattr(diagnostic, name)
+                    for name in ("severity", "code", "node", "op", "values", "message", "notes")
+                }
+                for diagnostic in self.diagnostics
+            ],
+        }
+
+
+def _size(size: Any) -> Any:
+    return str(size) if isinstance(size, Dim) else size
+
+
+def guard_json(guard: Guard) -> dict[str, Any]:
+    return {"expr": str(guard), "node": guard.node, "op": guard.op, "check": guard.check}
+
+
+def meta_json(meta: AnyMeta) -> dict[str, Any]:
+    """A sequence and an optional have no shape or dtype of their own. In an `element`, null is a dim that varies."""
+    if isinstance(meta, Meta):
+        shape = None if meta.shape is None else [None if dim == -1 else _size(dim) for dim in meta.shape]
+        return {"dtype": meta.dtype, "shape": shape}
+    bare = {"dtype": None, "shape": None, "kind": meta.kind}
+    if isinstance(meta, OptionalMeta):
+        return {**bare, "content": meta_json(meta.content)}
+    return {**bare, "length": _size(meta.length), "element": meta_json(meta.element)}

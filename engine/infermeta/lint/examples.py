@@ -1,0 +1,73 @@
+"""`example`: an example that its rule contradicts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from infermeta.errors import InputError, RuleError
+from infermeta.language.calling import infer_call, read_arguments, read_meta, write_argument
+from infermeta.language.context import Context
+from infermeta.language.formulas import read_formula
+from infermeta.language.operators import compare
+from infermeta.language.registry import Registry
+from infermeta.language.syntax import Problem, Spec, place_of_key
+from infermeta.meta import Meta, parse_meta
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.unknown import UNKNOWN
+
+
+def check_examples(registry: Registry, op: str) -> Iterator[Problem]:
+    for example in registry.definition("ops", op).get("examples", ()):
+        if (trouble := contradiction(registry, op, example)) is not None:
+            yield Problem("example", trouble, place_of_key(example["file"], example["keys"]), op)
+
+
+def contradiction(registry: Registry, op: str, example: Spec) -> str | None:
+    context, breaks = Context(registry), example.get("breaks")
+    try:
+        rule = registry.rule(op, example.get("version"))
+        outputs = infer_call(rule, read_arguments(rule, example["given"]), context).outputs
+        if breaks is not None:
+            return f"the example should break {breaks}, but the rule accepts it"
+        wanted = example["gives"]
+        if len(wanted) == len(outputs) and all(
+            _matches(context, *pair) for pair in zip(wanted, outputs, strict=True)
+        ):
+            return None
+    except RuleError as error:
+        expected = "be accepted" if breaks is None else f"break {breaks}"
+        return (
+            None
+            if error.check == breaks
+            else f"the example should {expected}, but breaks {error.check}: {error.reason}"
+        )
+    except InputError as error:
+        return f"the example cannot be tried: {error}"
+    return f"the example says {wanted}, but the rule gives {[write_argument(meta) for meta in outputs]}"
+
+
+def _matches(context: Context, wanted: str | None, meta: Any) -> bool:
+    """In `gives`, -1 is any size that is not a plain number, and a dim may be a formula."""
+    if wanted is None or meta is None:
+        return wanted is None and meta is None
+    if not isinstance(meta, Meta):
+        return write_argument(read_meta(wanted)) == write_argument(meta)
+    head, bracket, elements = wanted.partition("] =")
+    dtype, _, dims = (head + bracket[:1]).partition("[")
+    if parse_meta(f"{dtype}[]").dtype != meta.dtype:
+        return False
+    if dims.strip() == "...]" or meta.shape is None:
+        return dims.strip() == "...]" and meta.shape is None
+    if not _same(context, f"[{dims}".replace("?", "-1").replace("None", "-1"), meta.shape, unknown=-1):
+        return False
+    return not elements or (meta.value is not None and _same(context, elements, meta.value))
+
+
+def _same(context: Context, text: str, given: tuple[Any, ...], unknown: int | None = None) -> bool:
+    def agree(want: Any, got: Any) -> bool:
+        if want == unknown:
+            return isinstance(got, Dim)
+        verdict = compare(context, "==", want, got)
+        return verdict is not UNKNOWN and context.facts.simplify(verdict) is True
+
+    wanted = read_formula(text, context.facts.declared())
+    return type(wanted) is tuple and len(wanted) == len(given) and all(map(agree, wanted, given))

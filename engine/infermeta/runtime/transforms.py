@@ -1,0 +1,184 @@
+"""`vjp`, `grad` and `jit`: functions of functions. Arguments and results may nest in tuples, lists and dicts."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from infermeta.autodiff.tape import Tape
+from infermeta.dtypes import FLOATS
+from infermeta.errors import InputError, RuleTypeError, RuleValueError
+from infermeta.language.registry import DEFAULT
+from infermeta.language.tensor import Tensor
+from infermeta.meta import raw_meta
+from infermeta.runtime.arrays import ARRAYS, Array, common_backend, data_on
+from infermeta.runtime.eager import MAX_SIGNATURES
+from infermeta.runtime.planned import Planned
+from infermeta.runtime.trace import remember
+from infermeta.runtime.tracer import Tracer
+from infermeta.runtime.values import TracedSize, Value, innermost, to_tensor, to_user
+from infermeta.symbolic.dims import symbol
+
+_LEAF = object()
+
+
+class _Nesting(threading.local):
+    depth = 0
+
+
+_nesting = _Nesting()
+
+
+@contextmanager
+def _transforming() -> Iterator[None]:
+    _nesting.depth += 1
+    try:
+        yield
+    finally:
+        _nesting.depth -= 1
+
+
+def flatten(value: Any, found: list[Any], numbers_are_arrays: bool = False) -> Any:
+    """Puts the arrays into `found`, and gives a hashable outline of the rest."""
+    if isinstance(value, list | tuple):
+        return type(value), tuple([flatten(item, found, numbers_are_arrays) for item in value])
+    if isinstance(value, dict):
+        return dict, tuple([(key, flatten(item, found, numbers_are_arrays)) for key, item in value.items()])
+    if isinstance(value, TracedSize):
+        value = int(value)
+    is_array = isinstance(value, Value) or (
+        hasattr(value, "shape") and not isinstance(value, type) and hasattr(value, "dtype")
+    )
+    if is_array or (numbers_are_arrays and isinstance(value, int | float)):
+        found.append(value)
+        return _LEAF
+    return None, value, repr(value) if isinstance(value, int | float) else None
+
+
+def unflatten(outline: Any, arrays: Iterator[Any]) -> Any:
+    if outline is _LEAF:
+        return next(arrays)
+    kind, content = outline[:2]
+    if kind is dict:
+        return {key: unflatten(item, arrays) for key, item in content}
+    if kind is None:
+        return content
+    items = [unflatten(item, arrays) for item in content]
+    return kind(*items) if hasattr(kind, "_fields") else kind(items)
+
+
+def vjp(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    given: list[Any] = []
+    outline = flatten(arguments, given, numbers_are_arrays=True)
+    tape = Tape(DEFAULT, ARRAYS)
+    watched = [tape.watch(to_tensor(array)) for array in given]
+    with _transforming():
+        returned = function(*unflatten(outline, map(to_user, watched)))
+    made: list[Any] = []
+    result_outline = flatten(returned, made, numbers_are_arrays=True)
+    results = [to_tensor(array) for array in made]
+
+    def pullback(cotangent: Any) -> tuple[Any, ...]:
+        seeds: list[Any] = []
+        flatten(cotangent, seeds, numbers_are_arrays=True)
+        if len(seeds) != len(results):
+            raise RuleValueError("vjp", "cotangent", f"{len(seeds)} cotangents for {len(results)} results")
+        pairs = [
+            (result, _cotangent(tape, result, seed))
+            for result, seed in zip(results, seeds, strict=True)
+            if tape.owns(result)
+        ]
+        return unflatten(outline, map(to_user, tape.filled_gradients(pairs, watched)))  # type: ignore[no-any-return]
+
+    return unflatten(result_outline, (to_user(tape.unwrap(result)) for result in results)), pullback
+
+
+def _cotangent(tape: Tape, result: Tensor, seed: Any) -> Tensor:
+    if type(seed) in (int, float):
+        return tape.role("full_like", tape.unwrap(result), seed)  # type: ignore[no-any-return]
+    tensor = to_tensor(seed)
+    reason = f"a cotangent is {tensor.meta}, but its result is {result.meta}"
+    if tensor.meta.dtype != result.meta.dtype:
+        raise RuleTypeError("vjp", "cotangent", reason)
+    if Value(tensor).shape != Value(result).shape:
+        raise RuleValueError("vjp", "cotangent", reason)
+    return tensor
+
+
+def grad(function: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+    chosen = [argnums] if isinstance(argnums, int) else list(argnums)
+
+    @functools.wraps(function)
+    def gradient(*arguments: Any, **named: Any) -> Any:
+        if not all(-len(arguments) <= at < len(arguments) for at in chosen):
+            raise InputError(f"argnums is {argnums}, but the call has {len(arguments)} positional arguments")
+
+        def partial(*values: Any) -> Any:
+            whole = list(arguments)
+            for at, value in zip(chosen, values, strict=True):
+                whole[at] = value
+            return function(*whole, **named)
+
+        result, pullback = vjp(partial, *[arguments[at] for at in chosen])
+        meta = to_tensor(result).meta if hasattr(result, "shape") else None
+        if meta is None or meta.shape != () or meta.dtype not in FLOATS:
+            raise InputError(
+                f"grad needs a function that gives one 0-D float, not {meta or type(result).__name__}; see vjp"
+            )
+        return pullback(1.0)[0] if isinstance(argnums, int) else pullback(1.0)
+
+    return gradient
+
+
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    plans: dict[object, Planned] = {}
+
+    @functools.wraps(function)
+    def planned(*arguments: Any, **named: Any) -> Any:
+        given: list[Any] = []
+        outline = flatten((arguments, named), given)
+        # Inside another transform, that one must see each op.
+        if _nesting.depth or any(isinstance(array, Value) for array in given):
+            return function(*arguments, **named)
+        arrays = [Array.of(array) for array in given]
+        backend = common_backend(arrays)
+        key = outline, backend, tuple([(len(array.data.shape), array.data.dtype) for array in arrays])
+        try:
+            plan = plans.get(key)
+        except TypeError:
+            raise InputError(
+                "an argument of a jit function must be an array, or hashable, or a list or dict of those"
+            ) from None
+        if plan is None:
+            metas = [
+                raw_meta(
+                    tuple([symbol(f"arg{at}_{axis}") for axis in range(len(array.data.shape))]),
+                    array.meta.dtype,
+                )
+                for at, array in enumerate(arrays)
+            ]
+            plan = remember(
+                plans,
+                key,
+                Planned(DEFAULT, backend, metas, functools.partial(_traced, function, outline)),
+                MAX_SIGNATURES,
+            )
+        sizes = {
+            f"arg{at}_{axis}": size
+            for at, array in enumerate(arrays)
+            for axis, size in enumerate(array.data.shape)
+        }
+        held, results = plan(sizes, [data_on(backend, array) for array in arrays])
+        return unflatten(held[0], iter(results))
+
+    return planned
+
+
+def _traced(function: Callable[..., Any], outline: Any, _: Tracer, tensors: list[Any]) -> Any:
+    arguments, named = unflatten(outline, map(Value, tensors))
+    made: list[Any] = []
+    with _transforming():
+        result_outline = flatten(function(*arguments, **named), made)
+    # In a list, the outline passes through the plan untouched.
+    return [result_outline], tuple([innermost(to_tensor(array)) for array in made])

@@ -1,0 +1,47 @@
+"""Finds small sizes that meet some conditions: by trying them, and with z3 where that takes too long."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from infermeta.symbolic.conditions import Condition, at_most, holds
+from infermeta.symbolic.dims import symbol
+from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.solver import Answer, solve
+
+_TRIES_PER_SIZE = 1100
+_TRIES = 20_000
+
+
+def find_sizes(names: Sequence[str], conditions: Sequence[Condition], facts: Facts) -> Answer:
+    """Prefers sizes above 1, which hide nothing. The facts, which follow from the conditions, only guide it."""
+    rank = {name: at for at, name in enumerate(names)}
+    due: list[list[Condition]] = [[] for _ in names]
+    for condition in conditions:
+        due[max(rank[name] for name in condition.symbols)].append(condition)
+    sizes: dict[str, int] = {}
+    options: list[Iterator[int]] = []
+    at, tries = 0, 0
+    while 0 <= at < len(names) and tries < _TRIES + len(names):
+        if len(options) == at:
+            options.append(_candidates(facts, names[at]))
+        size = next(options[at], None)
+        tries += 1
+        if size is None:
+            options.pop()
+            at -= 1
+            continue
+        sizes[names[at]] = size
+        at += all(holds(condition, sizes) for condition in due[at])
+    if at == len(names):
+        return Answer(sizes)
+    answer = solve([*conditions, *[at_most(0, symbol(name)) for name in names]])
+    return Answer(answer.sizes, answer.clash and [at for at in answer.clash if at < len(conditions)])
+
+
+def _candidates(facts: Facts, name: str) -> Iterator[int]:
+    low, high = facts.span(facts.size(symbol(name)))
+    low = max(low, 0)
+    first = max(low, 2)
+    return chain(
+        range(first, min(first + _TRIES_PER_SIZE, high + 1)), range(min(first - 1, high), low - 1, -1)
+    )

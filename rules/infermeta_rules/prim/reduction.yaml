@@ -1,0 +1,120 @@
+format: 1
+dialect: prim
+
+helpers:
+  first_extreme(x, at, function):
+    doc: Where the least or greatest element first stands. A NaN counts as both.
+    let:
+      best: prim.reduce(x, [at], function, True)
+      hit: (x == best) | prim.isnan(x) if x.dtype in floats else x == best
+    return: prim.reduce(prim.where(hit, prim.iota_along(x.shape, at), x.shape[at]), [at], 'min', True)
+
+ops:
+  fold:
+    doc: >-
+      Folds x down to a shape of the same rank: each axis that the shape has as 1 is folded. Over nothing, the
+      result is the function's identity. Ties of max and min share the gradient.
+    types: {T: runnable}
+    inputs: {x: T}
+    attrs:
+      shape: list[int]
+      function: {type: str, choices: [sum, prod, max, min]}
+    let:
+      ties: prim.cast(x == out, T)
+    require:
+      - use: one_for_each_axis(x, [shape])
+      - use: spreads_to(shape, x.shape)
+    outputs:
+      out: {shape: shape, dtype: T}
+    kernel: {kind: reduce}
+    grad:
+      x: >-
+        prim.expand(out_grad, x.shape) if function == 'sum'
+        else out_grad * product_of_others(x, [at for at, dim in enumerate(shape) if dim == 1]) if function == 'prod'
+        else ties * out_grad / prim.fold(ties, shape, 'sum')
+    examples:
+      - given: {x: "float32[n, 4]", shape: [1, 4], function: sum}
+        gives: ["float32[1, 4]"]
+      - given: {x: "float32[6]", shape: [2], function: sum}
+        breaks: broadcast
+
+  reduce:
+    doc: Folds the axes, and with `keep` leaves each as a 1. With no axes, nothing is folded.
+    types: {T: runnable}
+    inputs: {x: T}
+    attrs:
+      axes: list[int]
+      function: {type: str, choices: [sum, prod, max, min]}
+      keep: {type: bool, default: false}
+    let:
+      folded: axes_in(axes, x.rank)
+      kept: prim.fold(x, reduced_shape(x.shape, folded, True), function)
+    require:
+      - use: folded
+    outputs:
+      out: {shape: "reduced_shape(x.shape, folded, keep)", dtype: T}
+    compute:
+      out: kept if keep else prim.reshape(kept, out.shape)
+    examples:
+      - given: {x: "float32[a, b, c]", axes: [-1, 0], function: max}
+        gives: ["float32[b]"]
+
+  sum_to:
+    doc: Undoes a broadcast. Which axes are summed need not be known before the run.
+    types: {T: numbers}
+    inputs: {x: T}
+    attrs: {shape: "list[int]"}
+    require:
+      - use: spreads_to(shape, x.shape)
+    outputs:
+      out: {shape: shape, dtype: T}
+    compute:
+      out: prim.reshape(prim.fold(x, padded_shape(shape, x.rank), 'sum'), shape)
+    grad:
+      x: prim.expand(out_grad, x.shape)
+    examples:
+      - given: {x: "float32[2, n, 4]", shape: [m, 1]}
+        gives: ["float32[m, 1]"]
+
+  arg_reduce:
+    doc: The position of the first least or greatest element along an axis, which is left as a 1.
+    inputs: {x: runnable}
+    attrs:
+      axis: int
+      function: {type: str, choices: [max, min]}
+    let:
+      at: axis_in(axis, x.rank)
+    require:
+      - id: empty-axis
+        that: x.shape[at] > 0 or is_empty(without_axes(x.shape, [at]))
+        else: axis {axis} of x is empty, so it has no {function}
+    outputs:
+      out: {shape: "with_size(x.shape, at, 1)", dtype: int64}
+    compute:
+      out: first_extreme(x, at, function)
+
+  softmax:
+    doc: exp(x), scaled to add up to 1 along an axis.
+    types: {T: floats}
+    inputs: {x: T}
+    attrs: {axis: int}
+    let:
+      at: axis_in(axis, x.rank)
+      shifted: x - prim.stop_gradient(prim.reduce(x, [at], 'max', True))
+      total: prim.reduce(prim.exp(shifted), [at], 'sum', True)
+    require:
+      - use: at
+    outputs:
+      out: {shape: x.shape, dtype: T}
+    compute:
+      out: prim.exp(shifted) / total
+    grad:
+      x: out * (out_grad - prim.reduce(out_grad * out, [at], 'sum', True))
+
+  log_softmax:
+    extends: softmax
+    doc: The logarithm of softmax, without its underflow.
+    compute:
+      out: shifted - prim.log(total)
+    grad:
+      x: out_grad - prim.exp(out) * prim.reduce(out_grad, [at], 'sum', True)

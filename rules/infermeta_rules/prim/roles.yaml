@@ -1,0 +1,35 @@
+format: 1
+dialect: prim
+
+# The engine knows no op by name. These stand for Python's operators on tensors, and do the few jobs it has.
+roles:
+  "+": prim.add
+  "-": prim.subtract
+  "*": prim.multiply
+  "/": prim.divide
+  "//": prim.floor_divide
+  "%": prim.remainder
+  "**": prim.power
+  "@": paddle.matmul
+  "&": prim.bit_and
+  "|": prim.bit_or
+  "^": prim.bit_xor
+  "<<": prim.shift_left
+  ">>": prim.shift_right
+  "==": prim.equal
+  "!=": prim.not_equal
+  "<": prim.less
+  "<=": prim.less_equal
+  ">": prim.greater
+  ">=": prim.greater_equal
+  neg: prim.negative
+  "~": prim.invert
+  cast: prim.cast
+  full: prim.full
+  full_like: prim.full_like
+  identity: prim.identity
+  sum_to: prim.sum_to
+
+dtypes:
+  runnable: [bool, numbers]
+  indices: [int32, int64]

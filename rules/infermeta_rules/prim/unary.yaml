@@ -1,0 +1,231 @@
+format: 1
+dialect: prim
+
+templates:
+  unary:
+    types: {T: floats}
+    inputs: {x: T}
+    outputs:
+      out: {shape: x.shape, dtype: T}
+
+ops:
+  negative:
+    extends: unary
+    doc: "-x."
+    types: {T: numbers}
+    kernel: {kind: map, function: negative}
+    grad: {x: -out_grad}
+
+  abs:
+    extends: unary
+    doc: The magnitude of x.
+    types: {T: numbers}
+    data: {x: {nonzero: "True"}}
+    kernel: {kind: map, function: abs}
+    grad: {x: out_grad * prim.sign(x)}
+
+  sign:
+    extends: unary
+    doc: "-1, 0 or 1, as x is below, at or above 0."
+    types: {T: numbers}
+    data: {x: {nonzero: "True"}}
+    kernel: {kind: map, function: sign}
+    grad: {x: None}
+
+  sqrt:
+    extends: unary
+    doc: The square root of x.
+    data: {x: {above: "0"}}
+    kernel: {kind: map, function: sqrt}
+    grad: {x: out_grad / (2 * out)}
+
+  exp:
+    extends: unary
+    doc: e to the power x.
+    kernel: {kind: map, function: exp}
+    grad: {x: out_grad * out}
+
+  expm1:
+    extends: unary
+    doc: exp(x) - 1, accurate near 0.
+    kernel: {kind: map, function: expm1}
+    grad: {x: out_grad * (out + 1)}
+
+  log:
+    extends: unary
+    doc: The natural logarithm of x.
+    data: {x: {above: "0"}}
+    kernel: {kind: map, function: log}
+    grad: {x: out_grad / x}
+
+  log1p:
+    extends: unary
+    doc: log(1 + x), accurate near 0.
+    data: {x: {above: "-1"}}
+    kernel: {kind: map, function: log1p}
+    grad: {x: out_grad / (1 + x)}
+
+  sin:
+    extends: unary
+    doc: The sine of x.
+    kernel: {kind: map, function: sin}
+    grad: {x: out_grad * prim.cos(x)}
+
+  cos:
+    extends: unary
+    doc: The cosine of x.
+    kernel: {kind: map, function: cos}
+    grad: {x: -out_grad * prim.sin(x)}
+
+  tan:
+    extends: unary
+    doc: The tangent of x.
+    data: {x: {above: "-1.5", below: "1.5"}}
+    kernel: {kind: map, function: tan}
+    grad: {x: out_grad * (1 + out * out)}
+
+  asin:
+    extends: unary
+    doc: The inverse sine of x.
+    data: {x: {above: "-1", below: "1"}}
+    kernel: {kind: map, function: asin}
+    grad: {x: out_grad / prim.sqrt(1 - x * x)}
+
+  acos:
+    extends: unary
+    doc: The inverse cosine of x.
+    data: {x: {above: "-1", below: "1"}}
+    kernel: {kind: map, function: acos}
+    grad: {x: -out_grad / prim.sqrt(1 - x * x)}
+
+  atan:
+    extends: unary
+    doc: The inverse tangent of x.
+    kernel: {kind: map, function: atan}
+    grad: {x: out_grad / (1 + x * x)}
+
+  sinh:
+    extends: unary
+    doc: The hyperbolic sine of x.
+    kernel: {kind: map, function: sinh}
+    grad: {x: out_grad * prim.cosh(x)}
+
+  cosh:
+    extends: unary
+    doc: The hyperbolic cosine of x.
+    kernel: {kind: map, function: cosh}
+    grad: {x: out_grad * prim.sinh(x)}
+
+  tanh:
+    extends: unary
+    doc: The hyperbolic tangent of x.
+    kernel: {kind: map, function: tanh}
+    grad: {x: out_grad * (1 - out * out)}
+
+  asinh:
+    extends: unary
+    doc: The inverse hyperbolic sine of x.
+    kernel: {kind: map, function: asinh}
+    grad: {x: out_grad / prim.sqrt(x * x + 1)}
+
+  acosh:
+    extends: unary
+    doc: The inverse hyperbolic cosine of x.
+    data: {x: {above: "1"}}
+    kernel: {kind: map, function: acosh}
+    grad: {x: out_grad / prim.sqrt(x * x - 1)}
+
+  atanh:
+    extends: unary
+    doc: The inverse hyperbolic tangent of x.
+    data: {x: {above: "-1", below: "1"}}
+    kernel: {kind: map, function: atanh}
+    grad: {x: out_grad / (1 - x * x)}
+
+  erf:
+    extends: unary
+    doc: The error function of x.
+    kernel: {kind: map, function: erf}
+    grad: {x: out_grad * (2 / sqrt(pi)) * prim.exp(-x * x)}
+
+  sigmoid:
+    extends: unary
+    doc: 1 / (1 + exp(-x)).
+    kernel: {kind: map, function: sigmoid}
+    grad: {x: out_grad * out * (1 - out)}
+
+  floor:
+    extends: unary
+    doc: The greatest integer that is not above x.
+    kernel: {kind: map, function: floor}
+    grad: {x: None}
+
+  ceil:
+    extends: unary
+    doc: The least integer that is not below x.
+    kernel: {kind: map, function: ceil}
+    grad: {x: None}
+
+  round:
+    extends: unary
+    doc: The nearest integer; a half goes to the even one.
+    kernel: {kind: map, function: round}
+    grad: {x: None}
+
+  trunc:
+    extends: unary
+    doc: x without its fraction.
+    kernel: {kind: map, function: trunc}
+    grad: {x: None}
+
+  invert:
+    extends: unary
+    doc: Every bit of x flipped; `not` for a bool.
+    types: {T: [bool, integers]}
+    kernel: {kind: map, function: invert}
+
+  isnan:
+    extends: unary
+    doc: Whether x is NaN.
+    outputs:
+      out: {shape: x.shape, dtype: bool}
+    kernel: {kind: map, function: isnan}
+
+  convert:
+    doc: x as another dtype. A float loses its fraction; a bool says whether x is not 0.
+    inputs: {x: runnable}
+    attrs: {dtype: dtype}
+    require:
+      - id: dtype
+        that: dtype in runnable
+        raise: TypeError
+        else: there are no kernels for {dtype}
+    outputs:
+      out: {shape: x.shape, dtype: dtype, value: x.value}
+    kernel: {kind: map, function: cast}
+    grad: {x: out_grad}
+    examples:
+      - given: {x: "float32[2] = [1.5, -2.5]", dtype: int32}
+        gives: ["int32[2] = [1, -2]"]
+      - given: {x: "float32[2]", dtype: string}
+        breaks: dtype
+
+  cast:
+    extends: convert
+    doc: As convert, but free where x has that dtype already.
+    kernel: null
+    compute:
+      out: x if x.dtype == dtype else prim.convert(x, dtype)
+
+  identity:
+    extends: unary
+    doc: x itself.
+    types: {T: runnable}
+    compute: {out: x}
+
+  stop_gradient:
+    extends: identity
+    doc: x itself, as a constant. No gradient passes through it.
+    grad: {x: None}
+    silence:
+      - {code: grad-value, reason: The gradient is cut on purpose.}
