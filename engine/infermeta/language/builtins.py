@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from infermeta.dtypes import BITS, GROUPS, INTEGER_RANGES
+from infermeta.errors import UnsupportedError
 from infermeta.language import numbers
 from infermeta.language.guards import Complaint
 from infermeta.language.joining import common_element, join
@@ -252,7 +253,12 @@ def _spread(context: "Context", tensor: Any, shape: Any) -> Any:
     )
 
 
-# Metas
+# Metas and runs
+
+
+@_builtin("unsupported(str) -> any")
+def _unsupported(context: "Context", what: Any) -> Any:
+    raise UnsupportedError(f"{context.site.op} can be checked but not run here: {what}")
 
 
 @_builtin("tensor(list[int], dtype, list[any]?) -> tensor")
