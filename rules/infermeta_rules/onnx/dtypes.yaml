@@ -1,0 +1,78 @@
+format: 1
+dialect: onnx
+
+# The lists of element types that recur in the specification. A number is the opset that brought the list in.
+dtypes:
+  ieee_floats: [float16, float32, float64]
+  numbers_1: [integers, ieee_floats]
+  wide_integers: [int32, int64, uint32, uint64]
+  wide_numbers_1: [wide_integers, ieee_floats]
+  wide_numbers_13: [wide_integers, floats]
+  reals_1: [bool, numbers_1]
+  reals_13: [bool, numbers]
+  added_19: [float8s]
+  added_21: [added_19, int4, uint4]
+  added_23: [added_21, float4_e2m1fn]
+  added_24: [added_23, float8_e8m0fnu]
+  added_25: [added_24, int2, uint2]
+  added_28: [added_25, float6_e2m3fn, float6_e3m2fn]
+  tensors_1: [reals_1, string, complexes]
+  tensors_13: [tensors_1, bfloat16]
+  tensors_19: [tensors_13, added_19]
+  tensors_21: [tensors_13, added_21]
+  tensors_23: [tensors_13, added_23]
+  tensors_24: [tensors_13, added_24]
+  tensors_25: [tensors_13, added_25]
+  tensors_28: [tensors_13, added_28]
+
+helpers:
+  element_type(code):
+    doc: The dtype that a TensorProto.DataType number stands for.
+    require:
+      - id: element-type
+        that: 1 <= code <= 28
+        raise: TypeError
+        else: "{code} is the number of no element type"
+    return: >-
+      [float32, uint8, int8, uint16, int16, int32, int64, string, bool, float16, float64, uint32, uint64,
+       complex64, complex128, bfloat16, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz, uint4, int4,
+       float4_e2m1fn, float8_e8m0fnu, uint2, int2, float6_e2m3fn, float6_e3m2fn][code - 1]
+
+# Each sets T, and widens it at the opsets that its name tells.
+templates:
+  floats_13:
+    types: {T: ieee_floats}
+    variants:
+      - {since: 13, types: {T: floats}}
+
+  floats_22:
+    types: {T: ieee_floats}
+    variants:
+      - {since: 22, types: {T: floats}}
+
+  any_tensor_13:
+    types: {T: tensors_1}
+    variants:
+      - {since: 13, types: {T: tensors_13}}
+
+  any_tensor_28:
+    types: {T: tensors_1}
+    variants:
+      - {since: 28, types: {T: tensors_13}}
+
+  any_tensor_13_21:
+    extends: any_tensor_13
+    variants:
+      - {since: 21, types: {T: tensors_21}}
+      - {since: 23, types: {T: tensors_23}}
+      - {since: 24, types: {T: tensors_24}}
+      - {since: 25, types: {T: tensors_25}}
+
+  any_tensor_13_19:
+    extends: any_tensor_13
+    variants:
+      - {since: 19, types: {T: tensors_19}}
+      - {since: 21, types: {T: tensors_21}}
+      - {since: 23, types: {T: tensors_23}}
+      - {since: 24, types: {T: tensors_24}}
+      - {since: 25, types: {T: tensors_25}}
