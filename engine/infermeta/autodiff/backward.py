@@ -87,8 +87,8 @@ class GraphBuilder(Recorder):
             key: Constant(value.meta, _no_data) if isinstance(value, Tensor) else value
             for key, value in attrs.items()
         }
-        ports = map_leaves(self.name_of, (tuple(operands), results))
-        self.graph.nodes.append(Node(rule.name, name, *ports, attrs, rule.spec.get("since")))
+        inputs, outputs = map_leaves(self.name_of, (tuple(operands), results))
+        self.graph.nodes.append(Node(rule.name, name, inputs, outputs, attrs, rule.spec.get("since")))
         return results
 
     def finished(self, outputs: Mapping[str, Recorded]) -> Graph:

@@ -168,7 +168,9 @@ class Recorder(SampledContext):
             self._applied[key] = results
         return self._applied[key]
 
-    def _within(self, rule: Rule, arguments: tuple[Any, ...], action: Callable[[Frame], Any]) -> Any:
+    def _within(
+        self, rule: Rule, arguments: tuple[Any, ...], action: Callable[[Frame], tuple[Any, ...]]
+    ) -> tuple[Any, ...]:
         if self._active >= MAX_CALL_DEPTH:
             raise RuleFault(f"ops call one another more than {MAX_CALL_DEPTH} deep, at {rule.name}")
         outer = self.site, self.depth
@@ -194,7 +196,7 @@ class Recorder(SampledContext):
 
     def computed(self, rule: Rule, frame: Frame, metas: tuple[Any, ...] | None) -> tuple[Any, ...]:
         """The results of `compute`, held against the metas. An output that has no `compute` is None."""
-        results = []
+        results: list[Any] = []
         for at, name in enumerate(rule.output_names):
             if name not in rule.spec["compute"] or (metas is not None and metas[at] is None):
                 results.append(None)
@@ -211,7 +213,8 @@ class Recorder(SampledContext):
                     place_in(source),
                 ) from error
             if metas is not None and not self._agrees(result, metas[at]):
-                message = f"the compute of {rule.name} gives {self.show(result)}, but its rule says {self.show(metas[at])}"
+                given, stated = self.show(result), self.show(metas[at])
+                message = f"the compute of {rule.name} gives {given}, but its rule says {stated}"
                 raise RuleFault(message, "compute-meta", place_in(source))
             results.append(result)
         return tuple(results)

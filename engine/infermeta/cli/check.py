@@ -62,7 +62,7 @@ def _read_input(text: str) -> tuple[str, Meta]:
 
 def _lines(report: Report) -> list[str]:
     lines = [styled("ok", "green") if report.ok else styled(f"{len(report.errors)} errors", "red")]
-    sections = {
+    sections: dict[str, list[tuple[object, object]]] = {
         "inputs": list(report.inputs.items()),
         "outputs": [(name, report.values[name]) for name in report.outputs],
         "contract": [(guard, f"{guard.node} [{guard.check}]") for guard in report.constraints],

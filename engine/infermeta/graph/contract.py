@@ -64,7 +64,7 @@ def _without_implied(facts: Facts, guards: list[Guard]) -> list[Guard]:
     if not 1 < len(guards) <= _MAX_COMPARED:
         return guards
     kept = list(guards)
-    for guard in sorted(reversed(guards), key=lambda guard: -len(str(guard))):
+    for guard in sorted(guards, key=lambda guard: len(str(guard)))[::-1]:
         at = kept.index(guard)
         if facts.push(all_of([other.condition for other in kept[:at] + kept[at + 1 :]])):
             simpler = facts.simplify(guard.condition)

@@ -109,7 +109,7 @@ class Origins:
 def _clashing(quoted: tuple[Any, ...]) -> list[Size]:
     """The sizes that a message quotes; of two shapes, those in which they differ."""
     sizes = [part for part in quoted if type(part) in (int, Dim)]
-    shapes = [
+    shapes: list[Any] = [
         part.shape if isinstance(part, Meta) else part for part in quoted if isinstance(part, tuple | Meta)
     ]
     if not sizes and len(shapes) == 2 and None not in shapes and len(shapes[0]) == len(shapes[1]):

@@ -107,7 +107,7 @@ class Walk(Context):
 
     def _no_rule(self, node: Node) -> None:
         version = f" at version {node.version}" if self.registry.versions(node.op) else ""
-        message = f"there is no rule for {node.op}{version}, so its outputs are unknown; write one and pass it with --rules"
+        message = f"there is no rule for {node.op}{version}, so its outputs are unknown; add one with --rules"
         self._warn(node.op, "no-rule", node, message)
 
     def _unknown_attributes(self, node: Node, rule: Rule) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def compile_check(scope: Scope, check: Spec) -> Code:
-    turns, variables = scope.loop(check["for"]) if "for" in check else (None, {})
+    turns, variables = scope.loop(check.get("for"))
     action = scope.code(check["use"], variables) if "use" in check else _requirement(scope, check, variables)
     if "when" in check:
         action = _only_when(scope.code(check["when"], variables), action)

@@ -18,7 +18,7 @@ from infermeta.language.numbers import as_truth
 from infermeta.language.syntax import Source, Spec, Tree, place_in
 from infermeta.language.tensor import Tensor
 from infermeta.meta import Meta
-from infermeta.symbolic.conditions import negate
+from infermeta.symbolic.conditions import Condition, negate
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
 if TYPE_CHECKING:
@@ -56,8 +56,10 @@ class Scope:
 
         return run
 
-    def loop(self, source: Source) -> tuple[Loop, dict[str, object]]:
-        """The `for` of a check or an output, and the variables that it sets."""
+    def loop(self, source: Source | None) -> tuple[Loop | None, dict[str, object]]:
+        """The `for` of a check or an output, if it has one, and the variables that it sets."""
+        if source is None:
+            return None, {}
         turns, inner = Compiler(self, source, {}).loop(source[0][2])
 
         def run(frame: Frame) -> Iterator[None]:
@@ -226,9 +228,14 @@ class Compiler:
         if len(parts) == 1:
             return first
         rest = self._short_circuit(parts[1:], decisive)
+        combine = operators.some if decisive else operators.every
+        # Comparisons that check nothing and cannot fail need no branch of their own.
+        harmless = all(part[0] == "compare" and self._is_harmless(part) for part in parts[1:])
 
         def run(frame: Frame) -> Any:
             value = first(frame)
+            if harmless and isinstance(value, Condition):
+                return combine([value, rest(frame)])
             truth = value if type(value) is bool else frame[CONTEXT].decide(as_truth(value))
             if truth is decisive:
                 return value if as_truth(value) is not value else truth
@@ -240,9 +247,21 @@ class Compiler:
                 return value if as_truth(value) is not value else decisive
             if as_truth(value) is not value and as_truth(later) is not later:
                 return frame[CONTEXT].either(goes_on, lambda: later, lambda: value)
-            return (operators.some if decisive else operators.every)([truth, as_truth(later)])
+            return combine([truth, as_truth(later)])
 
         return run
+
+    def _is_harmless(self, tree: Tree) -> bool:
+        match tree:
+            case ("const", *_):
+                return True
+            case ("name", _, name):
+                return name in self.variables or name not in self.scope.lets
+            case ("unary", _, "neg", operand):
+                return self._is_harmless(operand)
+            case ("binary", _, "+" | "-" | "*", *operands) | ("compare", _, _, operands):
+                return all(map(self._is_harmless, operands))
+        return False
 
     def on_if(self, *trees: Tree) -> Code:
         test, then, otherwise = map(self.code, trees)

@@ -291,12 +291,12 @@ class Context:
             return replace(meta, content=self.settled(meta.content))
         return tuple([self.settled(item) for item in meta]) if type(meta) is tuple else meta
 
-    def admit(self, meta: AnyMeta, stem: str) -> AnyMeta:
+    def admit(self, meta: AnyMeta, stem: str) -> Any:
         """An input's meta as rules see it: -1 becomes a symbol that no other dim shares."""
         if isinstance(meta, OptionalMeta):
             return replace(meta, content=self.admit(meta.content, stem))
         if isinstance(meta, SequenceMeta):
-            return self.settled(meta)  # type: ignore[no-any-return]
+            return self.settled(meta)
         shape = meta.shape and tuple(
             [self._input_dim(dim, f"{stem}_{axis}") for axis, dim in enumerate(meta.shape)]
         )

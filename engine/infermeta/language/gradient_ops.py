@@ -145,9 +145,9 @@ class _Derivation:
             if parameter.dtypes.isdisjoint(FLOATS):
                 continue
             name, local = f"{self.names[parameter.name]}_grad", self.locals[parameter.name]
-            one = "one" if parameter.is_list else local
+            one, listed = ("one", local) if parameter.is_list else (local, f"[{local}]")
             outputs[name] = self.part(
-                when=f"{local} is not None and all(one.dtype in floats for one in {local if parameter.is_list else f'[{local}]'})",
+                when=f"{local} is not None and all(one.dtype in floats for one in {listed})",
                 for_=f"one in {local}" if parameter.is_list else "",
                 shape=f"{one}.shape",
                 dtype=f"{one}.dtype",

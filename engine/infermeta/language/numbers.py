@@ -17,8 +17,8 @@ def as_truth(value: Any) -> Any:
     """A bool, a Condition or UNKNOWN. As in Python, 0, None and an empty list are false."""
     if type(value) is bool or value is UNKNOWN or isinstance(value, Condition):
         return value
-    if type(value) is Dim or type(value) is Ratio:
-        return negate(equal(value if type(value) is Dim else value.numerator, 0))
+    if isinstance(value, Dim | Ratio):
+        return negate(equal(value.numerator if isinstance(value, Ratio) else value, 0))
     return bool(value)
 
 

@@ -22,7 +22,7 @@ class Output:
         self.name, self.spec = name, spec
         self.is_list = "for" in spec or spec.get("list", False)
         self._when = scope.code(spec["when"]) if "when" in spec else None
-        self._turns, variables = scope.loop(spec["for"]) if "for" in spec else (None, {})
+        self._turns, variables = scope.loop(spec.get("for"))
         self._codes = {field: scope.code(spec[field], variables) for field in _FIELDS if field in spec}
         self._tracks = len(self._codes) > 2
 

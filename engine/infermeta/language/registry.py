@@ -30,6 +30,14 @@ class Registry:
         """Takes what `read_rule_file` gave, unchecked. `loading.load_files` is the checked way."""
         self._files.pop(file, None)
         self._files[file] = Bundle(shipped.with_aliases(content))
+        self._changed()
+
+    def forget_files(self) -> None:
+        if self._files:
+            self._files = {}
+            self._changed()
+
+    def _changed(self) -> None:
         self._found = {}
         self.generation += 1
 

@@ -1,7 +1,7 @@
 """The tensors that `compute` and `grad` work on, and nested arguments that hold them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 from infermeta.meta import Meta
 
@@ -30,6 +30,12 @@ def leaves(value: Any, kind: Any = Tensor) -> list[Any]:
     return [value] if isinstance(value, kind) else []
 
 
+@overload
+def map_leaves(
+    change: Callable[[Any], Any], value: tuple[Any, ...], kind: Any = Tensor
+) -> tuple[Any, ...]: ...
+@overload
+def map_leaves(change: Callable[[Any], Any], value: object, kind: Any = Tensor) -> Any: ...
 def map_leaves(change: Callable[[Any], Any], value: Any, kind: Any = Tensor) -> Any:
     if type(value) is tuple:
         return tuple([map_leaves(change, item, kind) for item in value])

@@ -280,7 +280,7 @@ class Typer:
                 suits = fits(kind, wanted) or (
                     kind in ("tensor", "list[tensor]") and parameter.name in rule.signature.operands
                 )
-            if kind == "none" and parameter.default is REQUIRED:
+            if kind == "none" and parameter.default is REQUIRED and given.keys() >= dict(keywords).keys():
                 self.complain(tree, f"{name} needs {parameter.name}")
             elif kind != "none" and not suits:
                 self.complain(

@@ -93,7 +93,7 @@ class Tracer(Recorder):
     ) -> tuple[Any, ...]:
         wanted = leaves(metas, Meta)
         if wanted and all(meta.value is not None and UNKNOWN not in meta.value for meta in wanted):
-            return map_leaves(self.literal, metas, Meta)  # type: ignore[no-any-return]
+            return map_leaves(self.literal, metas, Meta)
         kernel, meta = rule.kernel, metas[0]
         if kernel is not None and (
             not rule.spec["compute"] or self.backend.offers(kernel["kind"], meta.dtype, len(meta.shape))
@@ -111,7 +111,7 @@ class Tracer(Recorder):
         if wanted and all(static_numel(meta) == 0 for meta in wanted):
             return map_leaves(
                 lambda meta: self.tensor(raw_meta(meta.shape, meta.dtype, ()), None), metas, Meta
-            )  # type: ignore[no-any-return]
+            )
         raise UnsupportedError(f"{rule.name} can be checked but not run: its rule has no compute")
 
     def _declared(self, result: Any, meta: Any) -> Any:
@@ -145,6 +145,9 @@ class Tracer(Recorder):
             for tensor in results
         ]
         outputs = [self.number_of(tensor) for tensor in own]
+        # The trace's guards lead back here, and must not keep this call's arrays alive.
+        self._arrays.clear()
+        self._captured.clear()
         return Trace(self.values, self._inputs, self._seeds, self._reads, self.path, outputs)
 
 

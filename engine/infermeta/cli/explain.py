@@ -1,0 +1,68 @@
+"""infermeta explain"""
+
+import argparse
+from collections.abc import Iterator
+from typing import Any
+
+from infermeta.cli.output import plain, print_json, styled, table
+from infermeta.language.reference import contract_of
+from infermeta.language.registry import DEFAULT
+
+Row = tuple[str, str]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("op", help="such as paddle.scatter, or onnx.Squeeze@11 for an older opset")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    contract = contract_of(DEFAULT, arguments.op)
+    if arguments.format == "json":
+        print_json(contract)
+    else:
+        print("\n".join(_lines(contract)))
+    return 0
+
+
+def _lines(contract: dict[str, Any]) -> Iterator[str]:
+    yield styled(contract["signature"], "bold")
+    yield plain(contract["doc"])
+    if len(contract["versions"]) > 1:
+        yield f"The rule changes at the versions {', '.join(map(str, contract['versions']))}."
+    sections: dict[str, list[Row]] = {
+        "takes": [*contract["inputs"].items(), *contract["attrs"].items(), *contract["types"].items()],
+        "requires": list(_checks(contract["require"])),
+        "data": [*_parts(contract["data"]), *_parts(contract["sizes"])],
+        "gives": list(_parts(contract["outputs"])),
+        "compute": list(contract["compute"].items()) or [("", "a kernel" if contract["runs"] else "none")],
+        "grad": list(contract["grad"].items()),
+        "where": list(contract["let"].items()),
+    }
+    for name, helper in contract["helpers"].items():
+        result = [("return", helper["return"])] if "return" in helper else []
+        sections[name] = [*helper.get("let", {}).items(), *_checks(helper.get("require", [])), *result]
+    sections["examples"] = [_example(example) for example in contract["examples"]]
+    for title, rows in sections.items():
+        if rows:
+            yield from ("", styled(title, "bold"), *table(rows))
+    yield from ("", styled(contract["source"], "dim"))
+
+
+def _checks(checks: list[dict[str, str]]) -> Iterator[Row]:
+    for check in checks:
+        scope = "".join(f"{word} {check[word]}: " for word in ("for", "when") if word in check)
+        error = f"  ({check['raise']})" if "raise" in check else ""
+        yield check.get("id", ""), f"{scope}{check.get('that') or check['use']}{error}"
+
+
+def _parts(parts: dict[str, dict[str, str]]) -> Iterator[Row]:
+    for name, part in parts.items():
+        for at, (key, text) in enumerate(part.items()):
+            yield "" if at else name, f"{key}: {text}"
+
+
+def _example(example: dict[str, Any]) -> Row:
+    given = ", ".join(f"{name}={value}" for name, value in example["given"].items())
+    if example.get("breaks"):
+        return f"breaks {example['breaks']}", given
+    return f"gives {', '.join(map(str, example['gives']))}", given
