@@ -118,3 +118,27 @@ ops:
       out: shifted - prim.log(total)
     grad:
       x: out_grad - prim.exp(out) * prim.reduce(out_grad, [at], 'sum', True)
+
+  first_max:
+    doc: The greatest element over `count` axes from `axis` on. Of equal ones, the first alone gets the gradient.
+    types: {T: numbers}
+    inputs: {x: T}
+    attrs: {axis: int, count: int}
+    let:
+      lines: prim.reshape(x, x.shape[:axis] + [prod(x.shape[axis:axis + count])] + x.shape[axis + count:])
+      winners: prim.iota_along(lines.shape, axis) == first_extreme(lines, axis, 'max')
+    require:
+      - id: axis-range
+        that: axis >= 0 and 1 <= count <= x.rank - axis
+        else: there are no {count} axes from {axis} on in a rank of {x.rank}
+    outputs:
+      out: {shape: "x.shape[:axis] + x.shape[axis + count:]", dtype: T}
+    compute:
+      out: prim.reduce(x, range(axis, axis + count), 'max')
+    grad:
+      x: prim.reshape(prim.where(winners, prim.reshape(out_grad, with_size(lines.shape, axis, 1)), 0), x.shape)
+    examples:
+      - given: {x: "float32[n, 2, 3, 4]", axis: 1, count: 2}
+        gives: ["float32[n, 4]"]
+      - given: {x: "float32[2]", axis: 0, count: 2}
+        breaks: axis-range
