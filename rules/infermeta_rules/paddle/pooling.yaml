@@ -1,0 +1,110 @@
+format: 1
+dialect: paddle
+
+helpers:
+  adaptive_windows(x, at, count):
+    doc: >-
+      One axis cut into so many windows, as the two axes [windows, taps], and which of the taps count. Window i goes
+      from floor(i * size / count) to ceil((i + 1) * size / count); a short one repeats its last element.
+    let:
+      size: x.shape[at]
+      window: prim.iota_along([count, 1], 0)
+      ends: ((window + 1) * size + (count - 1)) // count
+      places: window * size // count + prim.iota(ceil_div(size, count) + 1)
+    return: >-
+      [prim.take(x, prim.minimum(places, ends - 1), at), prim.reshape(places < ends, places.shape + [1] * (x.rank - at - 1))]
+
+  adaptive_pool(x, counts, pooling_type):
+    doc: Pools the first space axes, the last of them first, to so many windows each.
+    let:
+      at: len(counts) + 1
+      cut: adaptive_windows(x, at, counts[-1])
+      once: >-
+        prim.first_max(cut[0], at + 1, 1) if pooling_type == 'max'
+        else prim.reduce(prim.where(cut[1], cut[0], 0), [at + 1], 'sum') / prim.reduce(prim.cast(cut[1], x.dtype), [1], 'sum')
+    return: adaptive_pool(once, counts[:-1], pooling_type) if len(counts) > 0 else x
+
+  taps_within(counts, taps, strides, before, low, high):
+    doc: How many taps of each window lie between the positions `low` and `high` of the unpadded axes.
+    let:
+      starts: "[prim.iota_along(counts, at) * strides[at] - before[at] for at in range(len(counts))]"
+    return: >-
+      prod([prim.maximum(prim.minimum(start + width, last) - prim.maximum(start, first), 0)
+            for start, width, first, last in zip(starts, taps, low, high)])
+
+ops:
+  pool2d:
+    doc: >-
+      The greatest or the mean of each window. With adaptive, kernel_size is the size of the result. With ceil_mode a
+      last window may hang over the end. An exclusive mean does not count the padding.
+    types: {T: floats}
+    inputs: {x: T}
+    attrs:
+      kernel_size: list[int]
+      strides: list[int]
+      paddings: list[int]
+      ceil_mode: {type: bool, default: false}
+      exclusive: {type: bool, default: true}
+      data_format: {type: str, default: NCHW, choices: [NCHW, NHWC, AnyLayout]}
+      pooling_type: {type: str, choices: [max, avg]}
+      global_pooling: {type: bool, default: false}
+      adaptive: {type: bool, default: false}
+      padding_algorithm: {type: str, default: EXPLICIT, choices: [EXPLICIT, SAME, VALID]}
+    operands: [x, kernel_size]
+    let:
+      space: "2"
+      dims: image_shape(x, space, data_format)
+      sizes: dims[2:]
+      ones: "[1] * space"
+      sliding: not global_pooling and not adaptive
+      pads: window_padding(sizes, kernel_size, strides, paddings, padding_algorithm)
+      overhang: "[high + stride - 1 for high, stride in zip(pads[1], strides)] if ceil_mode else pads[1]"
+      counts: >-
+        ones if global_pooling else [kernel_size[at] for at in range(space)] if adaptive
+        else same_counts(sizes, strides) if padding_algorithm == 'SAME' and not ceil_mode
+        else window_counts(sizes, kernel_size, strides, ones, pads[0], overhang)
+      image: to_channels_first(x, data_format)
+      # Only as much padding as the last window reaches.
+      after: >-
+        [max((count - 1) * stride + width - low - size, 0)
+         for count, stride, width, low, size in zip(counts, strides, kernel_size, pads[0], sizes)]
+      windows: prim.windows(image, -inf if pooling_type == 'max' else 0, strides, ones, pads[0], after, kernel_size)
+      counted: >-
+        taps_within(counts, kernel_size, strides, pads[0], [0] * space, sizes) if exclusive
+        else taps_within(counts, kernel_size, strides, pads[0], [-low for low in pads[0]],
+                         [size + high for size, high in zip(sizes, pads[1])])
+      pooled: >-
+        (prim.first_max(windows, space + 2, space) if pooling_type == 'max'
+         else prim.reduce(windows, range(space + 2, 2 * space + 2), 'sum') / prim.cast(counted, T)) if sliding
+        else adaptive_pool(image, counts, pooling_type) if counts != ones
+        else prim.reshape(prim.first_max(image, 2, space), dims[:2] + ones) if pooling_type == 'max'
+        else prim.reduce(image, range(2, space + 2), 'sum', True) / prod(sizes)
+    require:
+      - use: dims
+      - use: window_settings(space, [kernel_size, strides] if sliding else [counts], [])
+      - id: empty-image
+        that: all(size >= 1 for size in sizes)
+        else: an image of {sizes} has nothing to pool
+    outputs:
+      out: {shape: "formatted_shape(dims[:2] + counts, data_format)", dtype: T}
+    compute:
+      out: to_format(pooled, data_format)
+    examples:
+      - given: {x: "float32[n, 3, 8, 7]", kernel_size: [3, 2], strides: [2, 2], paddings: [0, 0], ceil_mode: true, pooling_type: max}
+        gives: ["float32[n, 3, 4, 4]"]
+      - given: {x: "float32[n, h, w, 3]", kernel_size: [7, 5], strides: [1, 1], paddings: [0, 0], adaptive: true, pooling_type: avg, data_format: NHWC}
+        gives: ["float32[n, 7, 5, 3]"]
+      - given: {x: "float32[1, 1, 2, 5]", kernel_size: [3, 3], strides: [2, 2], paddings: [0, 0], pooling_type: avg}
+        breaks: window-fits
+      - given: {x: "float32[1, 1, 0, 5]", kernel_size: [1, 1], strides: [1, 1], paddings: [0, 0], adaptive: true, pooling_type: avg}
+        breaks: empty-image
+
+  pool3d:
+    extends: pool2d
+    doc: pool2d over three space axes.
+    attrs:
+      data_format: {type: str, default: NCDHW, choices: [NCDHW, NDHWC]}
+    let: {space: "3"}
+    examples:
+      - given: {x: "float32[n, 3, 4, 8, 8]", kernel_size: [1, 2, 2], strides: [1, 2, 2], paddings: [0, 0, 0], pooling_type: max}
+        gives: ["float32[n, 3, 4, 4, 4]"]

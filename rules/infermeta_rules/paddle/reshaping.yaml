@@ -1,0 +1,215 @@
+format: 1
+dialect: paddle
+
+helpers:
+  with_new_axes(shape, axes):
+    doc: The shape with a 1 put in at each of the axes, one after another.
+    let:
+      at: axis_in(axes[0], len(shape) + 1)
+    return: with_new_axes(shape[:at] + [1] + shape[at:], axes[1:]) if len(axes) > 0 else shape
+
+templates:
+  rearranging:
+    types: {T: runnable}
+    inputs: {x: T}
+
+  # An heir gives the `target` shape.
+  reshaping:
+    extends: rearranging
+    outputs:
+      out: {shape: target, dtype: T, value: x.value, extremes: x.extremes}
+    compute:
+      out: prim.reshape(x, out.shape)
+
+  broadcasting_to:
+    extends: rearranging
+    require:
+      - use: spreads_to(x.shape, valid_shape(target))
+    outputs:
+      out: {shape: target, dtype: T, value: "spread(x, out.shape)", extremes: x.extremes}
+    compute:
+      out: prim.expand(x, out.shape)
+
+ops:
+  reshape:
+    extends: reshaping
+    doc: >-
+      The same elements under another shape. One size may be -1, for what is left. A 0 copies the size of x at that
+      position, unless x is empty: then it is just 0.
+    aliases: [reshape_]
+    attrs: {shape: "list[int]"}
+    operands: [x, shape]
+    let:
+      sizes: "[x.shape[at] if size == 0 and at < x.rank and not is_empty(x.shape) else size for at, size in enumerate(shape)]"
+      given: prod(1 if size == -1 else size for size in sizes)
+      target: "[x.numel // given if size == -1 else size for size in sizes]"
+    require:
+      - id: sizes
+        that: all(size >= -1 for size in shape) and sum(int(size == -1) for size in shape) <= 1
+        else: "{shape} may hold one -1, and no other size below 0"
+      - id: element-count
+        that: given > 0 and x.numel % given == 0 if -1 in shape else x.numel == given
+        else: "{x.shape} cannot be reshaped to {shape}"
+    examples:
+      - given: {x: "float32[2, 3, 4]", shape: [0, -1]}
+        gives: ["float32[2, 12]"]
+      - given: {x: "float32[4, 0]", shape: [0, 1]}
+        gives: ["float32[0, 1]"]
+      - given: {x: "float32[4]", shape: [-1, -1]}
+        breaks: sizes
+      - given: {x: "float32[4, 3]", shape: [-1, 7]}
+        breaks: element-count
+
+  flatten:
+    extends: reshaping
+    doc: Merges the axes from start_axis to stop_axis, both included. A 0-D x becomes 1-D.
+    aliases: [flatten_]
+    attrs:
+      start_axis: {type: int, default: 1}
+      stop_axis: {type: int, default: 1}
+    let:
+      first: axis_in(start_axis, max(x.rank, 1))
+      last: axis_in(stop_axis, max(x.rank, 1))
+      target: x.shape[:first] + [prod(x.shape[first:last + 1])] + x.shape[last + 1:]
+    require:
+      - id: axis-order
+        that: first <= last
+        else: axis {start_axis} comes after axis {stop_axis} of {x}
+    examples:
+      - given: {x: "float32[n, 3, 4]", start_axis: 1, stop_axis: -1}
+        gives: ["float32[n, 12]"]
+      - given: {x: "float32[]", start_axis: 0, stop_axis: -1}
+        gives: ["float32[1]"]
+      - given: {x: "float32[2, 3]", start_axis: 1, stop_axis: 0}
+        breaks: axis-order
+
+  squeeze:
+    extends: reshaping
+    doc: Drops those of the axes that have size 1, and leaves the others. No axes means all of them.
+    aliases: [squeeze_]
+    attrs:
+      axis: {type: "list[int]", default: []}
+    operands: [x, axis]
+    let:
+      named: "[axis_in(at, max(x.rank, 1)) for at in axis]"
+      target: "[dim for at, dim in enumerate(x.shape) if (len(axis) > 0 and at not in named) or dim != 1]"
+    require:
+      - use: named
+    examples:
+      - given: {x: "float32[n, 4, 1]", axis: [1, -1]}
+        gives: ["float32[n, 4]"]
+      - given: {x: "float32[n, 1]"}
+        gives: ["float32[...]"]
+
+  unsqueeze:
+    extends: reshaping
+    doc: Puts in axes of size 1, one after another, so each axis counts those before it in the list.
+    aliases: [unsqueeze_]
+    attrs:
+      axis: {type: "list[int]", default: []}
+    operands: [x, axis]
+    let:
+      target: with_new_axes(x.shape, axis)
+    examples:
+      - given: {x: "float32[a, b]", axis: [1, 0]}
+        gives: ["float32[1, a, 1, b]"]
+      - given: {x: "float32[3]", axis: [2]}
+        breaks: axis-range
+
+  transpose:
+    extends: rearranging
+    doc: Axis k of the result is axis perm[k] of x.
+    aliases: [transpose_]
+    attrs: {perm: "list[int]"}
+    let:
+      axes: axes_in(perm, len(perm))
+    require:
+      - use: one_for_each_axis(x, [perm])
+    outputs:
+      out:
+        shape: "[x.shape[at] for at in axes]"
+        dtype: T
+        value: "[element(x, [place[at] for at in order(axes)]) for place in positions(out.shape)] if T in integers else unknown"
+        extremes: x.extremes
+    compute:
+      out: prim.transpose(x, perm)
+    examples:
+      - given: {x: "float32[a, b, 3]", perm: [-1, 0, 1]}
+        gives: ["float32[3, a, b]"]
+      - given: {x: "float32[2, 3]", perm: [0]}
+        breaks: axis-count
+
+  expand:
+    extends: broadcasting_to
+    doc: x broadcast to the shape, in which -1 keeps the size that x has there.
+    attrs:
+      shape: {type: "list[int]", default: []}
+    operands: [x, shape]
+    let:
+      target: "[x.shape[at - len(shape)] if size == -1 and len(shape) - at <= x.rank else size for at, size in enumerate(shape)]"
+    examples:
+      - given: {x: "float32[n, 1]", shape: [2, -1, 0]}
+        gives: ["float32[2, n, 0]"]
+      - given: {x: "float32[3]", shape: [-1, 3]}
+        breaks: negative-size
+
+  expand_as:
+    extends: broadcasting_to
+    doc: x broadcast to the shape of y, or without y to target_shape.
+    inputs:
+      y: {type: runnable, optional: true}
+    attrs:
+      target_shape: {type: "list[int]", default: []}
+    let:
+      target: target_shape if y is None else y.shape
+    grad: {y: None}
+    examples:
+      - given: {x: "float32[1]", y: "int64[n, 3]"}
+        gives: ["float32[n, 3]"]
+
+  tile:
+    extends: rearranging
+    doc: x repeated so many times along each axis. The shorter of its shape and the counts gets leading 1s.
+    attrs:
+      repeat_times: {type: "list[int]", default: []}
+    operands: [x, repeat_times]
+    let:
+      pairs: zip(padded_shape(repeat_times, x.rank), padded_shape(x.shape, len(repeat_times)))
+      apart: prim.reshape(x, [size for count, dim in pairs for size in [1, dim]])
+    require:
+      - id: negative-count
+        that: all(count >= 0 for count in repeat_times)
+        else: "{repeat_times} holds a count below 0"
+    outputs:
+      out:
+        shape: "[count * dim for count, dim in pairs]"
+        dtype: T
+        value: "[element(x, [at % dim for at, (count, dim) in zip(place, pairs)]) for place in positions(out.shape)]"
+        extremes: x.extremes
+    compute:
+      out: prim.reshape(prim.expand(apart, [size for pair in pairs for size in pair]), out.shape)
+    examples:
+      - given: {x: "float32[n]", repeat_times: [3, 2]}
+        gives: ["float32[3, 2 * n]"]
+      - given: {x: "float32[2]", repeat_times: [-1]}
+        breaks: negative-count
+
+  flip:
+    extends: rearranging
+    doc: x reversed along the axes.
+    attrs: {axis: "list[int]"}
+    let:
+      named: "[axis_in(at, x.rank) for at in axis]"
+    require:
+      - use: named
+    outputs:
+      out:
+        shape: x.shape
+        dtype: T
+        value: reversed(x.value) if x.rank == 1 and len(axis) > 0 else unknown
+        extremes: x.extremes
+    compute:
+      out: prim.flip(x, [at for at in range(x.rank) if at in named])
+    examples:
+      - given: {x: "int64[2] = [3, 4]", axis: [-1]}
+        gives: ["int64[2] = [4, 3]"]

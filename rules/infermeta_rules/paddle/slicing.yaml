@@ -1,0 +1,133 @@
+format: 1
+dialect: paddle
+
+helpers:
+  open_ended(end):
+    doc: Programs write the limits of int32 for "to the end". Only a plain number, which has a range, is read so.
+    return: end * 2**32 if known(range(end, end)) and abs(end) >= 2147483647 else end
+
+  axis_walk(size, start, end, step):
+    doc: The first position, the count and the step of a slice with Python's meaning.
+    let:
+      begin: open_ended(start)
+    return: "[slice_start(size, begin, step), slice_length(size, begin, open_ended(end), step), step]"
+
+  axis_walks(x, axes, starts, ends, steps):
+    doc: An `axis_walk` for every axis of x. One that is not named is taken whole.
+    let:
+      named: axes_in(axes, x.rank)
+      walks: "[axis_walk(x.shape[at], starts[k], ends[k], steps[k]) for k, at in enumerate(named)]"
+    require:
+      - id: list-lengths
+        that: len(axes) == len(starts) and len(axes) == len(ends) and len(axes) == len(steps)
+        else: the axes {axes} need one each of the starts {starts}, the ends {ends} and the steps {steps}
+      - id: step
+        that: all(step != 0 for step in steps)
+        else: a step of {steps} is 0
+    return: "[walks[position(named, at)] if at in named else [0, dim, 1] for at, dim in enumerate(x.shape)]"
+
+  decreased(shape, axes):
+    doc: The shape without the axes, each of which must have size 1.
+    let:
+      named: "[axis_in(axis, len(shape)) for axis in axes]"
+    require:
+      - id: decrease-axis
+        for: at in named
+        that: shape[at] == 1
+        else: axis {at} is to be dropped, but the slice takes {shape[at]} elements of it
+    return: without_axes(shape, named)
+
+  walked(x, walks):
+    return: prim.slice(x, [walk[0] for walk in walks], [walk[1] for walk in walks], [walk[2] for walk in walks])
+
+  walked_value(x, walks):
+    return: >-
+      [element(x, [walk[0] + at * walk[2] for at, walk in zip(place, walks)])
+       for place in positions([walk[1] for walk in walks])]
+
+  rolled(x, axes, shifts):
+    let:
+      size: x.shape[axes[0]]
+      moved: shifts[0] % max(size, 1)
+      once: prim.concat([prim.narrow(x, axes[0], size - moved, moved), prim.narrow(x, axes[0], 0, size - moved)], axes[0])
+    return: rolled(once, axes[1:], shifts[1:]) if len(axes) > 0 else x
+
+ops:
+  slice:
+    doc: >-
+      Along each of the axes, the elements from a start up to an end, as in Python. Those in decrease_axis must come
+      out with size 1, and are dropped.
+    types: {T: runnable}
+    inputs: {input: T}
+    attrs:
+      axes: list[int]
+      starts: list[int]
+      ends: list[int]
+      infer_flags: {type: "list[int]", default: []}
+      decrease_axis: {type: "list[int]", default: []}
+    operands: [input, starts, ends]
+    let:
+      # x[i] with a tensor i is the slice from i to i + 1, which for -1 must not end at 0.
+      stops: >-
+        [2**62 if at in decrease_axis and start == -1 and end == 0 else end for at, start, end in zip(axes, starts, ends)]
+        + ends[min(len(axes), len(starts)):] if -1 in infer_flags else ends
+      walks: axis_walks(input, axes, starts, stops, [1] * len(axes))
+    outputs:
+      out:
+        shape: decreased([walk[1] for walk in walks], decrease_axis)
+        dtype: T
+        value: walked_value(input, walks)
+    compute:
+      out: prim.reshape(walked(input, walks), out.shape)
+    examples:
+      - given: {input: "float32[n, 5]", axes: [0, 1], starts: [0, -2], ends: [2147483647, 9]}
+        gives: ["float32[n, 2]"]
+      - given: {input: "int64[3] = [4, 5, 6]", axes: [0], starts: [-1], ends: [0], infer_flags: [-1], decrease_axis: [0]}
+        gives: ["int64[] = [6]"]
+      - given: {input: "float32[4]", axes: [0], starts: [0], ends: [2], decrease_axis: [0]}
+        breaks: decrease-axis
+      - given: {input: "float32[4]", axes: [0], starts: [0, 0], ends: [2]}
+        breaks: list-lengths
+
+  strided_slice:
+    extends: rearranging
+    doc: Along each of the axes, the elements from a start up to an end and a stride apart, as in Python.
+    attrs: {axes: "list[int]", starts: "list[int]", ends: "list[int]", strides: "list[int]"}
+    operands: [x, starts, ends, strides]
+    let:
+      walks: axis_walks(x, axes, starts, ends, strides)
+    outputs:
+      out: {shape: "[walk[1] for walk in walks]", dtype: T, value: "walked_value(x, walks)"}
+    compute:
+      out: walked(x, walks)
+    examples:
+      - given: {x: "int64[4] = [1, 2, 3, 4]", axes: [0], starts: [-1], ends: [-2147483648], strides: [-2]}
+        gives: ["int64[2] = [4, 2]"]
+      - given: {x: "float32[4]", axes: [0], starts: [0], ends: [4], strides: [0]}
+        breaks: step
+
+  roll:
+    extends: rearranging
+    doc: Moves the elements up each axis, and those that fall off come in at its start. With no axis, x counts as flat.
+    attrs:
+      shifts: {type: "list[int]", default: []}
+      axis: {type: "list[int]", default: []}
+    operands: [x, shifts]
+    let:
+      named: "[axis_in(at, x.rank) for at in axis]"
+    require:
+      - id: shift-count
+        that: len(shifts) == max(len(axis), 1)
+        else: the shifts {shifts} do not match the axes {axis}
+      - use: named
+    outputs:
+      out: {shape: x.shape, dtype: T, extremes: x.extremes}
+    compute:
+      out: >-
+        rolled(x, named, shifts) if len(axis) > 0
+        else prim.reshape(rolled(prim.reshape(x, [x.numel]), [0], shifts), x.shape)
+    examples:
+      - given: {x: "float32[n, 3]", shifts: [-4]}
+        gives: ["float32[n, 3]"]
+      - given: {x: "float32[2, 3]", shifts: [1, 1], axis: [0]}
+        breaks: shift-count
