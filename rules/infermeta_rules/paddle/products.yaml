@@ -1,0 +1,118 @@
+format: 1
+dialect: paddle
+
+helpers:
+  turned_shape(shape, turned):
+    doc: The shape with its last two sizes exchanged, if it is turned and has as many.
+    return: shape[:-2] + [shape[-1], shape[-2]] if turned and len(shape) > 1 else shape
+
+  turned_matrices(x, turned):
+    return: prim.swap_axes(x) if turned and x.rank > 1 else x
+
+  operand_ranks(x, y, x_rank, y_rank):
+    require:
+      - id: operand-rank
+        that: x.rank == x_rank and y.rank == y_rank
+        else: the factors must have ranks of {x_rank} and {y_rank}, but are {x.shape} and {y.shape}
+
+ops:
+  matmul:
+    doc: Matrix products, whose batch axes broadcast. A 1-D operand ignores its transpose flag and leaves no axis.
+    types: {T: [floats, int32, int64]}
+    inputs: {x: T, y: T}
+    attrs:
+      transpose_x: {type: bool, default: false}
+      transpose_y: {type: bool, default: false}
+    outputs:
+      out:
+        shape: matmul_shape(turned_shape(x.shape, transpose_x), turned_shape(y.shape, transpose_y))
+        dtype: T
+    compute:
+      out: product_of(turned_matrices(x, transpose_x), turned_matrices(y, transpose_y))
+    examples:
+      - {given: {x: "float32[1, n, 3]", y: "float32[b, 4, 3]", transpose_y: true}, gives: ["float32[b, n, 4]"]}
+      - {given: {x: "float32[3]", y: "float32[3]", transpose_x: true}, gives: ["float32[]"]}
+      - {given: {x: "float32[]", y: "float32[3]"}, breaks: operand-rank}
+      - {given: {x: "float32[2, 3]", y: "float32[2, 3]"}, breaks: inner-size}
+      - {given: {x: "float32[3, 2, 3]", y: "float32[2, 3, 2]"}, breaks: broadcast}
+      - {given: {x: "float32[3]", y: "float64[3]"}, breaks: dtype}
+
+  bmm:
+    doc: The products of two equally long batches of matrices.
+    types: {T: floats}
+    inputs: {x: T, y: T}
+    require:
+      - use: operand_ranks(x, y, 3, 3)
+      - id: batch-size
+        that: x.shape[0] == y.shape[0]
+        else: the batch sizes differ, {x.shape[0]} against {y.shape[0]}
+    outputs:
+      out: {shape: "matmul_shape(x.shape, y.shape)", dtype: T}
+    compute: {out: "prim.matmul(x, y)"}
+    examples:
+      - {given: {x: "float32[b, 2, 3]", y: "float32[b, 3, 4]"}, gives: ["float32[b, 2, 4]"]}
+      - {given: {x: "float32[2, 3]", y: "float32[3, 4]"}, breaks: operand-rank}
+      - {given: {x: "float32[1, 2, 3]", y: "float32[2, 3, 4]"}, breaks: batch-size}
+
+  mv:
+    doc: The product of a matrix and a vector.
+    types: {T: floats}
+    inputs: {x: T, vec: T}
+    require:
+      - use: operand_ranks(x, vec, 2, 1)
+    outputs:
+      out: {shape: "matmul_shape(x.shape, vec.shape)", dtype: T}
+    compute: {out: "product_of(x, vec)"}
+    examples:
+      - {given: {x: "float32[n, 3]", vec: "float32[3]"}, gives: ["float32[n]"]}
+
+  dot:
+    doc: The inner product of two vectors, or of each row of x with the same row of y.
+    types: {T: [floats, int32, int64]}
+    inputs: {x: T, y: T}
+    require:
+      - id: rank
+        that: 1 <= x.rank <= 2
+        else: x must have one or two axes, but is {x.shape}
+      - id: same-shape
+        that: x.shape == y.shape
+        else: "{x.shape} and {y.shape} differ, and nothing broadcasts here"
+    outputs:
+      out: {shape: "x.shape[:-1]", dtype: T}
+    compute: {out: "prim.cast(prim.reduce(in_working_dtype(x) * in_working_dtype(y), [-1], 'sum'), T)"}
+    examples:
+      - {given: {x: "float32[n, 3]", y: "float32[n, 3]"}, gives: ["float32[n]"]}
+      - {given: {x: "float32[]", y: "float32[]"}, breaks: rank}
+      - {given: {x: "float32[4]", y: "float32[1]"}, breaks: same-shape}
+
+  addmm:
+    doc: beta * input + alpha * x @ y, for matrices. The input broadcasts to the product; a beta of 0 ignores it.
+    aliases: [addmm_]
+    types: {T: floats}
+    inputs: {input: T, x: T, y: T}
+    attrs:
+      beta: {type: float, default: 1.0}
+      alpha: {type: float, default: 1.0}
+    let:
+      factors: operand_ranks(x, y, 2, 2)
+      shape: matmul_shape(x.shape, y.shape)
+      product: prim.matmul(x, y) if alpha == 1 else alpha * prim.matmul(x, y)
+    require:
+      - use: factors
+      - use: spreads_to(input.shape, shape)
+    outputs:
+      out: {shape: shape, dtype: T}
+    compute:
+      out: product if beta == 0 else product + (input if beta == 1 else beta * input)
+    examples:
+      - {given: {input: "float32[4]", x: "float32[n, 3]", y: "float32[3, 4]"}, gives: ["float32[n, 4]"]}
+      - {given: {input: "float32[2, 4]", x: "float32[1, 3]", y: "float32[3, 4]"}, breaks: broadcast}
+
+  baddbmm:
+    extends: addmm
+    doc: As addmm, for two equally long batches of matrices.
+    aliases: [baddbmm_]
+    let:
+      factors: paddle.bmm(x, y)
+    examples:
+      - {given: {input: "float32[1, 4]", x: "float32[b, 2, 3]", y: "float32[b, 3, 4]"}, gives: ["float32[b, 2, 4]"]}

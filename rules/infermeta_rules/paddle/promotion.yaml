@@ -1,0 +1,78 @@
+format: 1
+dialect: paddle
+
+dtypes:
+  whole_numbers: [uint8, signed]
+  real_numbers: [whole_numbers, floats]
+  reals_or_bool: [bool, real_numbers]
+
+helpers:
+  wider_dtype(first, second):
+    doc: The dtype that holds two different ones.
+    let:
+      ladder: "[bool, uint8, int8, int16, int32, int64, bfloat16, float16, float32, float64]"
+      pair: "[first, second]"
+    return: >-
+      int16 if uint8 in pair and int8 in pair else float32 if float16 in pair and bfloat16 in pair
+      else [dtype for dtype in ladder if dtype in pair][-1]
+
+  promoted_floats(x, y):
+    doc: The common dtype of operands whose dtypes differ. Only floats mix.
+    require:
+      - id: promotion
+        that: x.dtype in floats and y.dtype in floats
+        raise: TypeError
+        else: "{x.dtype} and {y.dtype} have no common dtype here, since only floats mix; cast one of them"
+    return: wider_dtype(x.dtype, y.dtype)
+
+  promoted_with_scalars(x, y):
+    doc: As promoted_floats, but a 0-D operand mixes with anything, and yields to a larger one of its own kind.
+    let:
+      alike: (x.dtype in floats and y.dtype in floats) or (x.dtype in integers and y.dtype in integers)
+    return: >-
+      promoted_floats(x, y) if x.rank > 0 and y.rank > 0
+      else wider_dtype(x.dtype, y.dtype) if x.rank == y.rank or not alike
+      else x.dtype if x.rank > 0 else y.dtype
+
+  element_pairs(x, y, shape):
+    return: zip(spread(x, shape), spread(y, shape))
+
+  working_dtype(dtype):
+    doc: Sums and statistics of 16-bit floats are worked out in float32.
+    return: float32 if dtype in [float16, bfloat16] else dtype
+
+  in_working_dtype(x):
+    return: prim.cast(x, working_dtype(x.dtype))
+
+templates:
+  same_shape:
+    types: {T: floats}
+    inputs: {x: T}
+    outputs:
+      out: {shape: x.shape, dtype: T}
+
+  # Two operands that broadcast, and are both cast to the dtype `common`.
+  promoting:
+    inputs: {x: reals_or_bool, y: reals_or_bool}
+    let:
+      common: x.dtype if x.dtype == y.dtype else promoted_with_scalars(x, y)
+      shape: broadcast(x.shape, y.shape)
+      left: prim.cast(x, common)
+      right: prim.cast(y, common)
+      pairs: element_pairs(left, right, shape)
+    outputs:
+      out: {shape: shape, dtype: common}
+
+  promoting_numbers:
+    extends: promoting
+    require:
+      - id: dtype
+        that: common != bool
+        raise: TypeError
+        else: x and y are both bool, and this op takes numbers
+
+  promoting_floats:
+    extends: promoting
+    inputs: {x: real_numbers, y: real_numbers}
+    let:
+      common: x.dtype if x.dtype == y.dtype else promoted_floats(x, y)
