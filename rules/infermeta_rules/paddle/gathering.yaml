@@ -16,12 +16,8 @@ helpers:
       - id: index-depth
         that: index.rank >= 1 and index.shape[-1] <= x.rank
         else: the last axis of {index} must hold at most {x.rank} coordinates
-      - use: "[indexable(x, at, index) for at in range(x.rank) if known(range(index.shape[-1])) and at < index.shape[-1]]"
+      - use: "[indexable(x, at, index) if at < index.shape[-1] else None for at in range(x.rank)]"
     return: x.shape[:index.shape[-1]]
-
-  addressed_shape(x, index):
-    doc: The shape of all that the coordinates of an index address.
-    return: index.shape[:-1] + x.shape[len(coordinates(x, index)):]
 
   element_index(arr, indices, axis):
     doc: The axis from the front. The indices have the rank of arr, and on the other axes cover a corner of it.
@@ -96,7 +92,7 @@ ops:
     data:
       index: {indexes: sizes}
     outputs:
-      out: {shape: "addressed_shape(x, index)", dtype: T}
+      out: {shape: "index.shape[:-1] + x.shape[len(sizes):]", dtype: T}
     compute:
       out: prim.take(prim.reshape(x, [prod(sizes)] + x.shape[len(sizes):]), flat_index(index, sizes), 0)
     examples:

@@ -64,12 +64,14 @@ ops:
     inputs: {x: T, index: indices, updates: T}
     let:
       sizes: coordinates(x, index)
+      # The ranks fix how many coordinates there are, even where the last size of the index is not known.
+      depth: x.rank + index.rank - 1 - updates.rank
       rows: prim.reshape(x, [prod(sizes)] + x.shape[len(sizes):])
     require:
       - use: sizes
       - id: updates-shape
-        that: updates.shape == addressed_shape(x, index)
-        else: the index addresses {addressed_shape(x, index)}, but the updates are {updates.shape}
+        that: index.shape[-1] == depth and updates.shape == index.shape[:-1] + x.shape[depth:]
+        else: updates of {updates.shape} are not what an index of {index.shape} addresses in {x.shape}
     data:
       index: {indexes: sizes}
     outputs:

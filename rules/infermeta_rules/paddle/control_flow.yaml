@@ -1,0 +1,40 @@
+format: 1
+dialect: paddle
+
+ops:
+  if:
+    doc: The results of one of two sub-graphs, as the condition says.
+    inputs: {cond: bool}
+    attrs: {then_branch: graph, else_branch: graph}
+    let:
+      chosen: run(then_branch, []) if one_number(cond) else run(else_branch, [])
+    require:
+      - use: one_number(cond)
+      - id: branch-outputs
+        that: then_branch.output_count == else_branch.output_count
+        else: one branch gives {then_branch.output_count} results and the other {else_branch.output_count}
+    outputs:
+      out: {like: chosen, list: true}
+    compute:
+      out: chosen
+
+  while:
+    doc: >-
+      Runs the body for as long as the condition holds. The body takes the carried values, and gives the next
+      condition followed by the next values.
+    inputs:
+      cond: bool
+      carried: {type: every, list: true, kinds: [tensor, sequence]}
+    attrs: {body: graph}
+    let:
+      start: "[cond] + carried"
+      turns: iterate([run(body, state[1:]) for turn in range(2**62) if one_number(state[0])], state=start)
+    require:
+      - use: one_number(cond)
+      - id: body-outputs
+        that: body.output_count == len(carried) + 1
+        else: the body must give a condition and {len(carried)} values, but gives {body.output_count} results
+    outputs:
+      out: {like: "settle(run(body, state)[1:], state=carried)", list: true}
+    compute:
+      out: (turns[-1] if len(turns) > 0 else start)[1:]

@@ -1,0 +1,132 @@
+format: 1
+dialect: paddle
+
+# A state is [h], or [h, c] for an LSTM. A cell's weights are [w_ih, w_hh, b_ih, b_hh].
+helpers:
+  cell_step(mode, from_input, state, cell):
+    doc: The next state. An LSTM's gates are input, forget, cell and output; a GRU's are reset, update and candidate.
+    let:
+      size: state[0].shape[1]
+      from_state: prim.matmul(state[0], prim.swap_axes(cell[1])) + cell[3]
+      both: from_input + from_state
+      gates: "[prim.narrow(both, 1, start, size) for start in range(0, both.shape[1], size)]"
+      memory: prim.sigmoid(gates[1]) * state[1] + prim.sigmoid(gates[0]) * prim.tanh(gates[2])
+      candidate: >-
+        prim.tanh(prim.narrow(from_input, 1, 2 * size, size) + prim.sigmoid(gates[0]) * prim.narrow(from_state, 1, 2 * size, size))
+    return: >-
+      [prim.sigmoid(gates[3]) * prim.tanh(memory), memory] if mode == 'LSTM'
+      else [candidate + prim.sigmoid(gates[1]) * (state[0] - candidate)] if mode == 'GRU'
+      else [prim.tanh(both)] if mode == 'RNN_TANH' else [prim.where(both > 0, both, 0)]
+
+  held_past_end(state, following, time, lengths):
+    doc: The following state, but the old one for each sequence that is over by then.
+    return: >-
+      following if lengths is None
+      else [prim.where(along_axis(lengths, 0, 2) > time, new, old) for old, new in zip(state, following)]
+
+  row_of(x, at):
+    return: prim.reshape(prim.narrow(x, 0, at, 1), x.shape[1:])
+
+  cell_pass(mode, x, first, cell, backwards, lengths):
+    doc: One cell along the whole sequence. Gives h at each time, followed by the last state.
+    let:
+      times: reversed(range(x.shape[0])) if backwards else range(x.shape[0])
+      projected: product_of(x, prim.swap_axes(cell[0])) + cell[2]
+      states: >-
+        iterate([held_past_end(state, cell_step(mode, row_of(projected, times[turn]), state, cell), times[turn], lengths)
+                 for turn in range(len(times))], state=first)
+      history: stacked([states[turn][0] for turn in times], 0)
+      within: prim.iota_along(x.shape, 0) < along_axis(prim.cast(lengths, int64), 1, 3)
+    return: "[history if lengths is None else prim.where(within, history, 0)] + states[-1]"
+
+  layer_passes(mode, x, firsts, cells, directions, lengths):
+    doc: The `cell_pass` of every cell. Each layer reads what the directions of the one before it gave.
+    let:
+      passes: "[cell_pass(mode, x, firsts[at], cells[at], at == 1, lengths) for at in range(directions)]"
+      above: prim.concat([one[0] for one in passes], 2)
+    return: >-
+      passes + layer_passes(mode, above, firsts[directions:], cells[directions:], directions, lengths)
+      if len(cells) > 0 else []
+
+ops:
+  rnn:
+    doc: >-
+      Layers of LSTM, GRU or simple cells over x, which is [time, batch, features]. The weights are w_ih and w_hh of
+      each layer and direction, followed by their biases in the same order. Past its length a sequence gives zeros.
+    aliases: [rnn_]
+    types: {T: floats}
+    inputs:
+      x: T
+      pre_state: {type: T, list: true}
+      weight_list: {type: T, list: true}
+      sequence_length: {type: indices, optional: true}
+      dropout_state_in: {type: every, optional: true}
+    attrs:
+      dropout_prob: {type: float, default: 0}
+      is_bidirec: {type: bool, default: false}
+      input_size: {type: int, default: 10}
+      hidden_size: {type: int, default: 100}
+      num_layers: {type: int, default: 1}
+      mode: {type: str, default: RNN_TANH, choices: [LSTM, GRU, RNN_TANH, RNN_RELU]}
+      seed: {type: int, default: 0}
+      is_test: {type: bool, default: false}
+    let:
+      directions: 2 if is_bidirec else 1
+      count: num_layers * directions
+      rows: hidden_size * (4 if mode == 'LSTM' else 3 if mode == 'GRU' else 1)
+      state_shape: "[count, x.shape[1], hidden_size]"
+      cells: "[weight_list[2 * at:2 * at + 2] + weight_list[2 * (count + at):2 * (count + at) + 2] for at in range(count)]"
+      wanted: >-
+        [[[rows, x.shape[2] if at < directions else directions * hidden_size], [rows, hidden_size], [rows], [rows]]
+         for at in range(count)]
+      passes: >-
+        unsupported('dropout between the layers') if dropout_prob > 0 and num_layers > 1 and not is_test
+        else layer_passes(mode, x, [[row_of(part, at) for part in pre_state] for at in range(count)], cells, directions,
+                          sequence_length)
+    require:
+      - id: rank
+        that: x.rank == 3 and x.shape[0] >= 1
+        else: x must be [time, batch, features] with one step or more, not {x.shape}
+      - id: counts
+        that: num_layers >= 1 and hidden_size >= 1 and len(weight_list) == 4 * count and len(pre_state) == 1 + int(mode == 'LSTM')
+        else: >-
+          {len(weight_list)} weights and {len(pre_state)} states do not make {count} {mode} cells of size {hidden_size}
+      - id: state-shape
+        for: part in pre_state
+        that: part.shape == state_shape
+        else: a state must be {state_shape}, not {part.shape}
+      - id: weight-shape
+        for: cell, shapes in zip(cells, wanted) for weight, shape in zip(cell, shapes)
+        that: weight.shape == shape
+        else: for x of {x.shape} a weight must be {shape}, not {weight.shape}
+      - id: lengths
+        when: sequence_length is not None
+        that: sequence_length.shape == [x.shape[1]]
+        else: a batch of {x.shape[1]} has lengths of the shape {sequence_length.shape}
+    outputs:
+      out: {shape: "[x.shape[0], x.shape[1], directions * hidden_size]", dtype: T}
+      # This and the reserve are scratch space, which differs from device to device.
+      dropout_state_out: {shape: unknown, dtype: uint8}
+      state: {for: part in pre_state, shape: state_shape, dtype: T}
+      reserve: {shape: unknown, dtype: uint8}
+    compute:
+      out: prim.concat([one[0] for one in passes[-directions:]], 2)
+      state: "[stacked([one[at + 1] for one in passes], 0) for at in range(len(pre_state))]"
+    examples:
+      - given:
+          x: float32[t, b, 3]
+          pre_state: &state ["float32[1, b, 2]"]
+          weight_list: &weights ["float32[6, 3]", "float32[6, 2]", "float32[6]", "float32[6]"]
+          hidden_size: 2
+          mode: GRU
+        gives: ["float32[t, b, 2]", "uint8[...]", "float32[1, b, 2]", "uint8[...]"]
+      - given: {x: "float32[5, 3]", pre_state: *state, weight_list: *weights, hidden_size: 2, mode: GRU}
+        breaks: rank
+      - given: {x: "float32[5, b, 3]", pre_state: *state, weight_list: *weights, hidden_size: 2, mode: LSTM}
+        breaks: counts
+      - given: {x: "float32[5, b, 3]", pre_state: *state, weight_list: *weights, hidden_size: 4, mode: GRU}
+        breaks: state-shape
+      - given: {x: "float32[5, b, 4]", pre_state: *state, weight_list: *weights, hidden_size: 2, mode: GRU}
+        breaks: weight-shape
+      - given: {x: "float32[5, b, 3]", pre_state: *state, weight_list: *weights, sequence_length: "int32[]", hidden_size: 2, mode: GRU}
+        breaks: lengths
