@@ -157,6 +157,17 @@ _define("round(float) -> int", _real(round))
 _define("sqrt(float) -> float", _real(math.sqrt))
 _define("log(float) -> float", _real(math.log))
 _define("known(any) -> bool", lambda _, value: value is not UNKNOWN)
+_define(
+    "tracked(tensor) -> bool", lambda _, tensor: tensor is not UNKNOWN and meta_of(tensor).value is not None
+)
+
+
+@_builtin("fixed(any) -> bool")
+def _fixed(context: "Context", value: Any) -> bool:
+    value = getattr(meta_of(value), "value", value)
+    if type(value) is tuple:
+        return all(_fixed(context, item) for item in value)
+    return isinstance(value, int | float)
 
 
 @_builtin("stored(float, dtype) -> number")
