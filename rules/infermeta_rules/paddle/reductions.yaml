@@ -35,8 +35,8 @@ templates:
     let:
       axes: reduced_axes(x, axis, False)
       shape: reduced_shape(x.shape, axes, keepdim)
-      # Where all is folded into one element, its value can be followed.
-      items: x.value if out.numel == 1 and T not in floats else unknown
+      # The elements behind each result. They are followed only where a few integers fold into one.
+      groups: "[x.value] if T not in floats and out.numel == 1 and x.numel <= 64 else unknown"
       wide: in_working_dtype(x)
       kept: reduced_shape(x.shape, axes, True)
       kept_out: prim.reshape(out, kept)
@@ -95,7 +95,7 @@ ops:
     let:
       total: dtype if dtype is not None else int64 if T in [bool, int32] else T
     outputs:
-      out: {shape: shape, dtype: total, value: "[sum(items)] if total in integers else unknown"}
+      out: {shape: shape, dtype: total, value: "[sum(items) for items in groups] if total in integers else unknown"}
     compute: {out: "prim.reduce(prim.cast(x, total), axes, 'sum', keepdim)"}
     examples:
       - {given: {x: "float32[a, b, c]", axis: [-1, 0]}, gives: ["float32[b]"]}
@@ -125,7 +125,7 @@ ops:
     let:
       axes: reduced_axes(x, axis, reduce_all)
     outputs:
-      out: {shape: shape, dtype: T, value: "[prod(items)]"}
+      out: {shape: shape, dtype: T, value: "[prod(items) for items in groups]"}
     compute: {out: "prim.reduce(x, axes, 'prod', keepdim)"}
     examples:
       - {given: {x: "int32[2] = [3, 4]", axis: [], keepdim: false, reduce_all: true}, gives: ["int32[] = [12]"]}
@@ -134,7 +134,7 @@ ops:
     extends: folding_to_extreme
     doc: The greatest element over the axes, or NaN if there is one. Ties share the gradient.
     outputs:
-      out: {shape: shape, dtype: T, value: "[max(items)]"}
+      out: {shape: shape, dtype: T, value: "[max(items) for items in groups]"}
     compute: {out: "prim.reduce(x, axes, 'max', keepdim)"}
     examples:
       - {given: {x: "float32[n, 3]", axis: [1]}, gives: ["float32[n]"]}
@@ -143,7 +143,7 @@ ops:
     extends: folding_to_extreme
     doc: The least element over the axes, or NaN if there is one. Ties share the gradient.
     outputs:
-      out: {shape: shape, dtype: T, value: "[min(items)]"}
+      out: {shape: shape, dtype: T, value: "[min(items) for items in groups]"}
     compute: {out: "prim.reduce(x, axes, 'min', keepdim)"}
     examples:
       - {given: {x: "float32[n, 3]", axis: [1]}, gives: ["float32[n]"]}
@@ -171,7 +171,7 @@ ops:
     doc: Whether no element along the axes is 0; an empty list means all of them.
     types: {T: reals_or_bool}
     outputs:
-      out: {shape: shape, dtype: bool, value: "[all(item != 0 for item in items)]"}
+      out: {shape: shape, dtype: bool, value: "[all(item != 0 for item in items) for items in groups]"}
     compute: {out: "prim.reduce(truth_of(x), axes, 'min', keepdim)"}
     examples:
       - {given: {x: "float32[n, 0]", axis: [1]}, gives: ["bool[n]"]}
@@ -180,7 +180,7 @@ ops:
     extends: all
     doc: Whether some element along the axes is not 0; an empty list means all of them.
     outputs:
-      out: {shape: shape, dtype: bool, value: "[any(item != 0 for item in items)]"}
+      out: {shape: shape, dtype: bool, value: "[any(item != 0 for item in items) for items in groups]"}
     compute: {out: "prim.reduce(truth_of(x), axes, 'max', keepdim)"}
     examples:
       - {given: {x: "int64[2] = [0, 4]"}, gives: ["bool[] = [True]"]}
