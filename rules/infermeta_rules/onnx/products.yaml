@@ -5,6 +5,17 @@ helpers:
   scaled_by(x, factor):
     return: x if factor == 1 else as_real(x) * factor
 
+  eliminated(x, determinant, column):
+    doc: One step of Gaussian elimination on [batch, n, n], by the greatest pivot left. Earlier rows are spent.
+    let:
+      rows: prim.iota_along(x.shape, 1)
+      best: first_extreme(prim.where(rows < column, -1, prim.abs(prim.narrow(x, 2, column, 1))), 1, 'max')
+      pivot_row: prim.gather(x, best, 1)
+      pivot: prim.narrow(pivot_row, 2, column, 1)
+      swapped: prim.where(rows == best, prim.narrow(x, 1, column, 1), x)
+      factors: prim.narrow(swapped, 2, column, 1) / prim.where(pivot == 0, 1, pivot)
+    return: "[prim.where(rows > column, swapped - factors * pivot_row, 0), determinant * prim.where(best == column, pivot, -pivot)]"
+
 templates:
   product:
     types: {T: ieee_floats}
@@ -88,3 +99,70 @@ ops:
         breaks: b-rank
       - given: {A: "float32[n, 8]", B: "float32[8, 4]", C: "float32[8]"}
         breaks: broadcast
+
+  GroupedMatMul:
+    doc: Each row of the input, times each of the weight matrices that its indices pick, plus that one's bias.
+    since: 29
+    types: {T: floats}
+    inputs:
+      input: T
+      weights: T
+      group_indices: indices
+      bias: {type: T, optional: true}
+    attrs:
+      transB: {type: int, default: 0}
+    let:
+      groups: weights.shape[0]
+      inner: weights.shape[2 if transB else 1]
+      columns: weights.shape[1 if transB else 2]
+      products: product_of(widened(input), widened(prim.swap_axes(weights) if transB else weights))
+      biased: products if bias is None else products + prim.reshape(widened(bias), [groups, 1, columns])
+      picks: prim.reshape(from_front_only(group_indices, groups), group_indices.shape + [1])
+    require:
+      - id: ranks
+        that: input.rank == 2 and weights.rank == 3 and group_indices.rank == 2
+        else: the ranks must be 2, 3 and 2, not those of {input.shape}, {weights.shape} and {group_indices.shape}
+      - id: inner-size
+        that: input.shape[1] == inner
+        else: the inner sizes differ, {input.shape[1]} against {inner}
+      - id: row-count
+        that: group_indices.shape[0] == input.shape[0]
+        else: there are {group_indices.shape[0]} rows of indices for {input.shape[0]} rows of input
+      - id: bias-shape
+        when: bias is not None
+        that: bias.shape == [groups, columns]
+        else: the bias must be {[groups, columns]}, not {bias.shape}
+      - use: indexable(weights, 0, group_indices)
+    data:
+      group_indices: {indexes: groups, min: "0"}
+    outputs:
+      output: {shape: "[input.shape[0], group_indices.shape[1], columns]", dtype: T}
+    compute:
+      output: prim.cast(prim.gather(prim.swap_axes(biased, 0, 1), picks, 1), T)
+    examples:
+      - {given: {input: "float32[m, 8]", weights: "float32[4, 6, 8]", group_indices: "int64[m, 2]", transB: 1}, gives: ["float32[m, 2, 6]"]}
+      - {given: {input: "float32[m, 8]", weights: "float32[8, 6]", group_indices: "int64[m, 2]"}, breaks: ranks}
+      - {given: {input: "float32[m, 8]", weights: "float32[4, 6, 8]", group_indices: "int64[m, 2]"}, breaks: inner-size}
+      - {given: {input: "float32[3, 8]", weights: "float32[4, 8, 6]", group_indices: "int64[2, 2]"}, breaks: row-count}
+      - {given: {input: "float32[m, 8]", weights: "float32[4, 8, 6]", group_indices: "int64[m, 2]", bias: "float32[6]"}, breaks: bias-shape}
+
+  Det:
+    extends: of_x_22
+    doc: The determinant of each matrix on the last two axes.
+    since: 11
+    let:
+      size: X.shape[-1]
+      count: prod(X.shape[:-2])
+      first: "[prim.reshape(x, [count, size, size]), prim.full([count, 1, 1], 1, x.dtype)]"
+      states: iterate([eliminated(state[0], state[1], column) for column in range(size)], state=first)
+    require:
+      - id: square
+        that: X.rank >= 2 and X.shape[-2] == X.shape[-1]
+        else: the last two axes of {X.shape} must be a square
+    outputs:
+      Y: {shape: "X.shape[:-2]", dtype: T}
+    compute:
+      Y: prim.reshape(prim.cast(([first] + states)[-1][1], T), Y.shape)
+    examples:
+      - {given: {X: "float32[b, 3, 3]"}, gives: ["float32[b]"]}
+      - {given: {X: "float32[2, 3]"}, breaks: square}
