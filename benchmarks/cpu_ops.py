@@ -110,7 +110,7 @@ def memory_cases(side: int) -> Iterator[Case]:
         lambda x, *affine: torch.nn.functional.layer_norm(x, [side], *affine),
         lambda x, *affine: paddle.nn.functional.layer_norm(x, [side], *affine),
     ]
-    yield "layer_norm", [x, row, bias], [ops.layer_norm, numpy_layer_norm, *norms]
+    yield "layer_norm", [x, row, bias], [lambda *a: ops.layer_norm(*a)[0], numpy_layer_norm, *norms]
 
     table, updates = x.reshape(-1, 64), y.reshape(-1, 64)
     distinct, repeating = generator.permutation(len(table)), generator.integers(0, len(table), len(table))

@@ -55,12 +55,15 @@ def test_layer_norm_is_one_kernel_through_reshapes():
     assert (kinds(plan), plan.arena_bytes) == (["fused"], 0)
 
 
-def test_the_halves_of_a_concat_are_written_by_one_kernel():
+def test_the_halves_of_a_gradient_are_written_by_one_kernel():
     b, x, grad = start(SHAPE, (8, 50, 64))
     gate, value = b.slice(x, 2, 0, 64), b.slice(x, 2, 64, 64)
     shared = b.map("multiply", b.map("sigmoid", gate), grad)
-    plan = b.plan(b.concat(2, b.map("multiply", shared, value), b.map("multiply", shared, gate)))
-    assert (kinds(plan), plan.arena_bytes) == (["fused"], 0)
+    halves = b.map("multiply", shared, value), b.map("multiply", shared, gate)
+    padded = [b.pad(half, b.fill(0), SHAPE, (0, 0, 64 * k), (1, 1, 1)) for k, half in enumerate(halves)]
+    for whole in (b.concat(2, *halves), b.map("add", *padded)):
+        plan = b.plan(whole)
+        assert (kinds(plan), plan.arena_bytes) == (["fused"], 0)
 
 
 def test_views_copy_nothing_and_dead_steps_go():

@@ -16,7 +16,7 @@ def random_program(rng, steps=10, sizes=(1, 2, 3, 4, 6)):
     values = [fresh(tuple(rng.choice(sizes) for _ in range(rng.randint(1, 4))))]
     for _ in range(steps):
         x = values[-1] if rng.random() < 0.7 else rng.choice(values)
-        grow = rng.choice([_map, _map, _map, _reduce, _normalize, _reshape, _view, _window, _join])
+        grow = rng.choice([_map, _map, _map, _reduce, _normalize, _reshape, _view, _window, _join, _add_pads])
         values.append(grow(builder, rng, x, values, fresh) if builder.shape(x) else builder.reshape(x, 1))
     return builder, [values[-1], *rng.sample(values, rng.randint(0, 2))]
 
@@ -88,3 +88,20 @@ def _join(builder, rng, x, values, fresh):
     starts, steps = [rng.randint(0, 1) for _ in shape], [rng.choice([1, 1, 2]) for _ in shape]
     padded = tuple(start + size * step for start, size, step in zip(starts, shape, steps, strict=True))
     return builder.pad(x, builder.fill(5, "int64"), padded, starts, steps)
+
+
+def _add_pads(builder, rng, x, values, fresh):
+    """As in the gradient of slices. The pieces may or may not meet."""
+    shape = builder.shape(x)
+    axis = rng.randrange(len(shape))
+    padded = shape[:axis] + (2 * shape[axis],) + shape[axis + 1 :]
+    pads = []
+    for piece in (x, builder.map("negative", x)):
+        starts, steps = [0] * len(shape), [1] * len(shape)
+        starts[axis], steps[axis] = rng.choice(
+            [(0, 1), (shape[axis], 1), (shape[axis] // 2, 1), (0, 2), (1, 2)]
+        )
+        pads.append(
+            builder.pad(piece, builder.fill(rng.choice([0, 0, 0, 1]), "int64"), padded, starts, steps)
+        )
+    return builder.map("add", *pads)

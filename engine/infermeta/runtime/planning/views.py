@@ -6,8 +6,8 @@ writes its input into a view, which is how concat, pad and the program's outputs
 
 from collections import Counter
 from collections.abc import Mapping
-from math import inf, prod
-from typing import Any
+from math import gcd, inf, prod
+from typing import Any, NamedTuple
 
 from infermeta.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.runtime.planning.layout import Shape, View, broadcast, compose, row_major
@@ -17,7 +17,21 @@ from infermeta.runtime.program import Origin, Program, Slot, Step
 Scalar = bool | int | float
 
 _COPY = {"function": "copy"}
+_MOST_PIECES = 16
 _NOWHERE = Origin("", None)
+
+
+class _Piece(NamedTuple):
+    """`x` stands at these positions along each axis of a larger tensor."""
+
+    x: View
+    places: tuple[range, ...]
+
+
+def _may_meet(a: range, b: range) -> bool:
+    if not a or not b or (a.start - b.start) % gcd(a.step, b.step):
+        return False
+    return max(a[0], a[-1]) >= min(b[0], b[-1]) and max(b[0], b[-1]) >= min(a[0], a[-1])
 
 
 def identity(function: str, dtype: str) -> Scalar:
@@ -39,6 +53,7 @@ class Operations:
         self.pieced: set[int] = set()
         self.outputs: list[int] = []
         self._made = 0
+        self._among_zeros: dict[int, list[_Piece]] = {}
         # A scatter takes over the buffer of a value that nothing else uses.
         self._holders: dict[int, int] = {}
         self._uses = Counter([*program.outputs, *(value for step in program.steps for value in step.inputs)])
@@ -111,6 +126,8 @@ class Operations:
         function = step.attrs["function"]
         if function == "cast" and inputs[0].dtype == slot.dtype:
             return inputs[0]
+        if function == "add" and self._among_zeros and (joined := self._sum_of_pieces(step, slot)):
+            return joined
         if function == "power" and slot.dtype in FLOATS:
             base, exponent = inputs[0], self.scalars.get(inputs[1].buffer)
             if exponent == 1:
@@ -149,17 +166,37 @@ class Operations:
 
     def _pad(self, step: Step, slot: Slot, inputs: list[View]) -> View:
         x, filler = inputs
-        dense = row_major(slot.shape)
-        strides = tuple(by * stride for by, stride in zip(step.attrs["steps"], dense, strict=True))
-        offset = sum(start * stride for start, stride in zip(step.attrs["starts"], dense, strict=True))
-        if x.shape == slot.shape and strides == dense:
+        walks = zip(step.attrs["starts"], x.shape, step.attrs["steps"], strict=True)
+        piece = _Piece(x, tuple([range(start, start + size * by, by) for start, size, by in walks]))
+        if x.shape == slot.shape and all(places.step > 0 for places in piece.places):
             return x
+        return self._pieces(step, slot, [piece], filler)
+
+    def _pieces(self, step: Step, slot: Slot, pieces: list[_Piece], filler: View) -> View:
         output = self._buffer(step.output, slot)
         self.pieced.add(step.output)
-        if x.shape != slot.shape:
+        if sum(prod(piece.x.shape) for piece in pieces) < prod(slot.shape):
             self._copy(broadcast(filler, slot.shape), output)
-        self._copy(x, _part_of(output, x.shape, strides, offset))
+        for x, places in pieces:
+            walks = list(zip(places, output.strides, strict=True))
+            offset = sum(along.start * stride for along, stride in walks)
+            self._copy(
+                x, _part_of(output, x.shape, tuple(along.step * stride for along, stride in walks), offset)
+            )
+        if self.scalars.get(filler.buffer) == 0:
+            self._among_zeros[step.output] = pieces
         return output
+
+    def _sum_of_pieces(self, step: Step, slot: Slot) -> View | None:
+        """The gradient of slices adds up pieces among zeros. Those that do not meet are just laid together."""
+        first, second = (self._among_zeros.get(value) for value in step.inputs)
+        if not first or not second or any(self._views[value].shape != slot.shape for value in step.inputs):
+            return None
+        if any(self._uses[value] > 1 for value in step.inputs) or len(first) + len(second) > _MOST_PIECES:
+            return None
+        if any(all(map(_may_meet, a.places, b.places)) for a in first for b in second):
+            return None
+        return self._pieces(step, slot, first + second, self._filled(slot, 0))
 
     def _reduce(self, step: Step, slot: Slot, inputs: list[View]) -> View:
         (x,) = inputs
