@@ -1,0 +1,192 @@
+format: 1
+dialect: onnx
+
+helpers:
+  unseeded_fractions(seed, shape, digits):
+    doc: A seed stands for a stream that goes on from run to run, and a run keeps no state.
+    return: random_fractions(entropy(), shape, digits) if seed is None else unsupported('random numbers from a seed')
+
+  uniform_draws(seed, shape, low, high, dtype):
+    let:
+      digits: 8 if dtype == bfloat16 else 11 if dtype == float16 else 24 if dtype == float32 else 53
+    return: prim.cast(low + (high - low) * unseeded_fractions(seed, shape, digits), dtype)
+
+  normal_draws(seed, shape, mean, scale, dtype):
+    doc: By the Box-Muller transform.
+    let:
+      radius: prim.sqrt(-2 * prim.log1p(-unseeded_fractions(seed, shape, 53)))
+    return: prim.cast(mean + scale * radius * prim.cos(2 * pi * unseeded_fractions(seed, shape, 53)), dtype)
+
+templates:
+  drawn:
+    attrs:
+      dtype: {type: int, default: null}
+      seed: {type: float, default: null}
+    let:
+      result: input.dtype if dtype is None else element_type(dtype)
+      results: ieee_floats
+    require:
+      - id: result-dtype
+        that: result in results
+        raise: TypeError
+        else: the result would be {result}, and dtype must name one of {results}
+    variants:
+      - since: 22
+        let: {results: floats}
+
+  drawn_in_shape:
+    extends: drawn
+    attrs:
+      shape: list[int]
+      dtype: {type: int, default: 1}
+    let: {result: element_type(dtype)}
+    require:
+      - use: valid_shape(shape)
+    outputs:
+      output: {shape: shape, dtype: result}
+
+  drawn_like:
+    extends: drawn
+    types: {T1: tensors_1}
+    inputs: {input: T1}
+    outputs:
+      output: {shape: input.shape, dtype: result}
+    variants:
+      - {since: 22, types: {T1: tensors_13}}
+
+ops:
+  RandomUniform:
+    extends: drawn_in_shape
+    doc: Numbers that are spread evenly between low and high.
+    attrs:
+      low: {type: float, default: 0.0}
+      high: {type: float, default: 1.0}
+    compute:
+      output: uniform_draws(seed, shape, low, high, result)
+    examples:
+      - {given: {shape: [2, 3]}, gives: ["float32[2, 3]"]}
+      - {given: {shape: [2, 3], dtype: 7}, breaks: result-dtype}
+
+  RandomUniformLike:
+    extends: drawn_like
+    doc: RandomUniform in the shape of the input, and by default in its dtype.
+    attrs:
+      low: {type: float, default: 0.0}
+      high: {type: float, default: 1.0}
+    compute:
+      output: uniform_draws(seed, input.shape, low, high, result)
+    examples:
+      - {given: {input: "int64[n]", dtype: 11}, gives: ["float64[n]"]}
+      - {given: {input: "int64[n]"}, breaks: result-dtype}
+
+  RandomNormal:
+    extends: drawn_in_shape
+    doc: Numbers of a normal distribution, whose standard deviation is the scale.
+    attrs:
+      mean: {type: float, default: 0.0}
+      scale: {type: float, default: 1.0}
+    compute:
+      output: normal_draws(seed, shape, mean, scale, result)
+    examples:
+      - {given: {shape: [2, 3], dtype: 10}, gives: ["float16[2, 3]"]}
+
+  RandomNormalLike:
+    extends: drawn_like
+    doc: RandomNormal in the shape of the input, and by default in its dtype.
+    attrs:
+      mean: {type: float, default: 0.0}
+      scale: {type: float, default: 1.0}
+    compute:
+      output: normal_draws(seed, input.shape, mean, scale, result)
+    examples:
+      - {given: {input: "float32[n, 2]"}, gives: ["float32[n, 2]"]}
+
+  Bernoulli:
+    extends: drawn_like
+    doc: 1 with the probability that each element gives, and otherwise 0.
+    since: 15
+    types: {T1: ieee_floats}
+    let: {results: reals_13}
+    data: {input: {min: "0", max: "1"}}
+    compute:
+      output: prim.cast(unseeded_fractions(seed, input.shape, 53) < prim.cast(input, float64), result)
+    variants:
+      - {since: 22, types: {T1: floats}}
+    examples:
+      - {given: {input: "float32[n]", dtype: 9}, gives: ["bool[n]"]}
+
+  Multinomial:
+    extends: floats_22
+    doc: For each row of log-probabilities, which need not add up to anything, classes that are drawn by them.
+    since: 7
+    inputs: {input: T}
+    attrs:
+      dtype: {type: int, default: 6, choices: [6, 7]}
+      sample_size: {type: int, default: 1}
+      seed: {type: float, default: null}
+    let:
+      shape: "[input.shape[0], sample_size]"
+      totals: prim.scan(prim.softmax(prim.cast(input, float64), 1), 1, 'sum')
+      # The class is the number of running totals that a draw reaches. The last total is left out: none should.
+      steps: prim.reshape(prim.narrow(totals, 1, 0, input.shape[1] - 1), [input.shape[0], 1, input.shape[1] - 1])
+    require:
+      - id: classes
+        that: input.rank == 2 and input.shape[1] >= 1
+        else: the input must be [batch, classes], with one class or more, not {input.shape}
+      - id: sample-size
+        that: sample_size >= 1
+        else: sample_size is {sample_size}
+    outputs:
+      output: {shape: shape, dtype: element_type(dtype)}
+    compute:
+      output: prim.reduce(prim.cast(steps <= unseeded_fractions(seed, shape + [1], 53), output.dtype), [2], 'sum')
+    examples:
+      - {given: {input: "float32[n, 5]", sample_size: 3}, gives: ["int32[n, 3]"]}
+      - {given: {input: "float32[5]"}, breaks: classes}
+      - {given: {input: "float32[2, 5]", sample_size: 0}, breaks: sample-size}
+
+  Dropout:
+    doc: >-
+      The data itself. In training mode, the ratio of its elements becomes 0 at random and the others grow to make up
+      for it; the mask marks those that are kept.
+    since: 7
+    types: {T: ieee_floats}
+    inputs: {data: T}
+    attrs:
+      ratio: {type: float, default: 0.5}
+    let:
+      mask_type: T
+      drops: "False"
+      kept: prim.full(data.shape, True, bool)
+    outputs:
+      output: {shape: data.shape, dtype: T}
+      mask: {shape: data.shape, dtype: mask_type}
+    compute:
+      output: prim.where(kept, prim.cast(widened(data) / (1 - ratio), T), 0) if drops else data
+      mask: prim.cast(kept, mask_type)
+    variants:
+      - since: 10
+        let: {mask_type: bool}
+      - since: 12
+        attrs:
+          ratio: {type: float, default: 0.5, operand: ieee_floats}
+          training_mode: {type: bool, default: false, operand: bool}
+          seed: {type: int, default: null}
+        operands: [data, ratio, training_mode]
+        let:
+          drops: training_mode and ratio > 0
+          kept: unseeded_fractions(seed, data.shape, 53) >= ratio if drops else prim.full(data.shape, True, bool)
+        require:
+          - id: ratio-range
+            when: training_mode
+            that: 0 <= ratio < 1
+            else: the ratio is {ratio}, but must be at least 0 and below 1
+      - {since: 13, types: {T: floats}}
+      - since: 22
+        types: {T: [floats, float8s]}
+        attrs:
+          ratio: {type: float, default: 0.5, operand: [floats, float8s]}
+    examples:
+      - {given: {data: "float32[n, 4]", ratio: "float32[]", training_mode: "bool[]"}, gives: ["float32[n, 4]", "bool[n, 4]"]}
+      - {given: {data: "float32[n]"}, gives: ["float32[n]", "float32[n]"], version: 7}
+      - {given: {data: "float32[n]", ratio: 1, training_mode: true}, breaks: ratio-range}
