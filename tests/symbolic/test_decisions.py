@@ -3,6 +3,7 @@ import pickle
 import pytest
 
 from infermeta.language.formulas import read_formula
+from infermeta.symbolic.algebra import factored
 from infermeta.symbolic.broadcast import broadcast, compatible
 from infermeta.symbolic.dims import symbol
 from infermeta.symbolic.facts import Facts
@@ -95,6 +96,10 @@ def test_sizes_are_found_or_the_clash_is_named():
     assert find_sizes("ab", wide, Facts()).sizes == {"a": 5, "b": 1000003}
     clashing = [formula("a + b == 2 * c + 1"), formula("c >= 1"), formula("a == b")]
     assert find_sizes("abc", clashing, Facts()).clash == [0, 2]
+
+
+def test_a_product_that_is_not_zero_is_said_of_its_factors():
+    assert factored(formula("(a - 2) * (h // 2 - b) != 0")) == formula("a != 2 and h // 2 != b")
 
 
 def test_a_dim_survives_pickling_and_converts_to_sympy():

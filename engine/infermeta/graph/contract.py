@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from infermeta.language.guards import Guard
 from infermeta.symbolic import periodic
+from infermeta.symbolic.algebra import factored
 from infermeta.symbolic.conditions import Condition, Truth, all_of, parts_of
 from infermeta.symbolic.dims import symbol
 from infermeta.symbolic.facts import Facts
@@ -15,7 +16,7 @@ _MAX_COMPARED = 48
 
 def contract(dims: Sequence[str], assumed: Sequence[Condition], guards: Sequence[Guard]) -> list[Guard]:
     """The conjunction of the result equals that of the guards, wherever the assumptions hold."""
-    split = [part for guard in guards for part in _restated(guard, guard.condition)]
+    split = [part for guard in guards for part in _restated(guard, factored(guard.condition))]
     order = {guard.site: at for at, guard in reversed(list(enumerate(split)))}
     kept: list[Guard] = []
     for names, group in groups(split):

@@ -3,11 +3,11 @@
 sympy is imported on first use, because importing it takes longer than checking most models.
 """
 
-from functools import lru_cache
 from typing import Any
 
-from infermeta.symbolic.conditions import Choice, Junction, Truth, Within
+from infermeta.symbolic.conditions import Choice, Condition, Junction, Truth, Within, all_of, equal, negate
 from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, all_terms, from_terms
+from infermeta.symbolic.spans import complement, single
 
 
 def to_sympy(size: Size) -> Any:
@@ -42,8 +42,17 @@ def _condition(truth: Truth) -> Any:
     return sympy.true if truth else sympy.false
 
 
-@lru_cache(maxsize=1 << 10)
-def factors(size: Dim) -> list[Size]:
+def factored(condition: Condition) -> Truth:
+    """a*b - a - b != -1 -> a != 1 and b != 1. Any other kind of condition is left as it is."""
+    if not isinstance(condition, Within) or (hole := single(complement(condition.spans))) is None:
+        return condition
+    terms = condition.polynomial.terms
+    if len(terms) == 1 or all(len(monomial) == 1 for monomial, _ in terms):
+        return condition
+    return all_of([negate(equal(factor, 0)) for factor in _factors(condition.polynomial - hole)])
+
+
+def _factors(size: Dim) -> list[Size]:
     """The distinct irreducible factors of a polynomial, with its atoms as the variables."""
     from sympy import ZZ
     from sympy.polys.rings import ring
