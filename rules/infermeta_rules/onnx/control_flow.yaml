@@ -1,0 +1,289 @@
+format: 1
+dialect: onnx
+
+helpers:
+  stacked(items, axis):
+    doc: Tensors of one shape, joined along a new axis that is counted from the front.
+    return: prim.concat([prim.reshape(item, item.shape[:axis] + [1] + item.shape[axis:]) for item in items], axis)
+
+  stack_of(item, axis, count):
+    doc: >-
+      The meta of so many tensors like the item, joined along a new axis. After no turn at all, onnxruntime
+      gives 0 for each size that is no plain number.
+    let:
+      dims: "[dim if fixed(dim) or count > 0 else 0 for dim in item.shape]"
+      at: axis_in(axis, item.rank + 1)
+    return: tensor(dims[:at] + [count] + dims[at:], item.dtype)
+
+  empty_stack(item, axis):
+    return: prim.full(stack_of(item, axis, 0).shape, 0, item.dtype)
+
+  loop_turn(body, turn, state):
+    doc: One turn of a Loop. The state is its condition, then the values that it carries.
+    return: run(body, [tensor([], int64, [turn])] + state)
+
+  any_turn(body, limit, state):
+    doc: >-
+      Some turn below the limit, on a state that `settle` gives. The results are followed by the state that the
+      turn made and the one that it got, which `settle` hands back as they are.
+    let:
+      turn: tensor([], int64).value[0]
+      results: loop_turn(body, turn, state)
+    require:
+      - id: turn-range
+        that: turn >= 0 and (limit is None or turn < limit)
+        else: a loop of {limit} turns has no turn {turn}
+    return: results + results[:len(state)] + state
+    silence:
+      - {code: never-fires, check: turn-range, reason: It tells the body what is known of the turn's number.}
+
+  sure_turns(body, first, starts, cover, limit):
+    doc: >-
+      What the first turn needs, and the last where their number is sure, is part of the contract. It returns no
+      values.
+    require:
+      - {when: starts, use: "loop_turn(body, 0, first)"}
+      - {when: limit >= 2, use: "loop_turn(body, limit - 1, cover)"}
+    return: "[]"
+
+  after_turns(first, before, after, count, otherwise):
+    doc: A size that each turn changes by the same plain number.
+    return: first + count * (after - before) if not known(otherwise) and fixed(after - before) else otherwise
+
+  loop_result(first, cover, before, after, count):
+    doc: >-
+      A carried value after so many turns. `cover` holds for any number of them, and one turn makes `after` of
+      `before`. That tells the sizes which grow steadily, such as the length of a list that is appended to.
+    return: >-
+      sequence_of(cover.element, after_turns(first.length, before.length, after.length, count, cover.length))
+      if cover.kind == first.kind == 'sequence' and not known(cover.length)
+      else tensor([after_turns(first.shape[at], before.shape[at], after.shape[at], count, dim)
+                   for at, dim in enumerate(cover.shape)], cover.dtype)
+      if cover.kind == 'tensor' and known(cover.shape) and not all(known(dim) for dim in cover.shape)
+      else cover
+
+  scan_turns(body, state, sources, axes, backwards, length):
+    doc: The results of each turn of a Scan.
+    return: >-
+      iterate([run(body, results[:len(state)] + [prim.take(source, length - 1 - turn if back else turn, axis)
+                                                 for source, axis, back in zip(sources, axes, backwards)])
+               for turn in range(length)], results=state)
+
+  scan_step(body, state, slices):
+    doc: What any turn of a Scan gives. Its state keeps its shapes, though not its elements.
+    let:
+      results: run(body, [tensor(one.shape, one.dtype) for one in state] + slices)
+    require:
+      - id: output-count
+        that: body.output_count >= len(state)
+        else: the body gives {body.output_count} values for a state of {len(state)}
+      - id: state-shape
+        for: before, after in zip(state, results)
+        that: before.shape == after.shape and before.dtype == after.dtype
+        else: a turn makes {after} of the state {before}
+    return: results
+
+ops:
+  If:
+    doc: The outputs of one of two sub-graphs. Where the condition is open, a size is a choice between theirs.
+    inputs: {cond: bool}
+    attrs: {then_branch: graph, else_branch: graph}
+    let:
+      chosen: run(then_branch, []) if cond.value[0] else run(else_branch, [])
+    require:
+      - id: one-condition
+        that: cond.numel == 1
+        else: the condition must have one element, but is {cond}
+      - id: output-count
+        that: then_branch.output_count == else_branch.output_count
+        else: one branch gives {then_branch.output_count} values, and the other {else_branch.output_count}
+    outputs:
+      outputs: {like: chosen, list: true}
+    compute:
+      outputs: chosen
+
+  Loop:
+    doc: >-
+      Runs the body at most M times, while the condition holds. It gets the turn's number, the condition and the
+      carried values. It gives the next condition, the next values, and items that are stacked over the turns. As in
+      onnxruntime, the body can end the loop even where `cond` is left out.
+    inputs:
+      M: {type: int64, optional: true}
+      cond: {type: bool, optional: true}
+      v_initial: {type: tensors_1, list: true}
+    attrs: {body: graph}
+    let:
+      limit: None if M is None else M.value[0]
+      first: "[literal([True], [], bool) if cond is None else cond] + v_initial"
+      width: len(v_initial) + 1
+      scans: range(width, body.output_count)
+      starts: first[0].value[0] and (M is None or limit >= 1)
+      # A short loop is followed turn by turn, as far as its condition is sure.
+      turns: >-
+        iterate([run(body, [literal([turn], [], int64)] + state[:width])
+                 for turn in range(highest(int64) if M is None else limit) if state[0].value[0]], state=first)
+      unrolled: M is not None and fixed(limit) and 1 <= limit <= 16 and known(turns) and len(turns) > 0
+      # Any other is followed until its state settles.
+      settled: settle(any_turn(body, limit, state), state=first)
+      after: settled[body.output_count:]
+      counted: M is not None and fixed(settled[0]) and settled[0].value[0]
+      # Only for the shapes of its items, a loop that takes no turn looks at one.
+      idle: loop_turn(body, 0, first)
+    require:
+      - id: one-condition
+        for: given in [M, cond]
+        that: given is None or given.numel == 1
+        else: the trip count and the condition must each have one element, but one is {given}
+      - id: output-count
+        that: body.output_count >= width
+        else: the body must give a condition and {width - 1} carried values, but gives {body.output_count} in all
+      - id: input-count
+        that: len(body.inputs) == width + 1
+        else: the body must take a turn, a condition and {width - 1} carried values, but takes {len(body.inputs)} in all
+    sizes:
+      count:
+        min: len(turns) if unrolled else max(limit, 0) if counted else int(starts) if fixed(starts) else 0
+        max: len(turns) if unrolled else unknown if M is None else max(limit, 0)
+    outputs:
+      v_final_and_scan_outputs:
+        like: >-
+          turns[-1][1:width] + [onnx.Concat([onnx.Unsqueeze(results[k], [0]) for results in turns], 0) for k in scans]
+          if unrolled
+          else sure_turns(body, first, starts, settled[:width], limit if counted else 0)
+          + [loop_result(first[k], settled[k], after[width + k], after[k], count) for k in range(1, width)]
+          + [stack_of(settled[k], 0, count) for k in scans]
+        list: true
+    compute:
+      v_final_and_scan_outputs: >-
+        turns[-1][1:width] + [stacked([results[k] for results in turns], 0) for k in scans] if turns
+        else v_initial + [empty_stack(idle[k], 0) for k in scans]
+    variants:
+      - since: 13
+        inputs:
+          v_initial: {type: tensors_1, kinds: [tensor, sequence], list: true}
+      - since: 16
+        inputs:
+          v_initial: {type: tensors_13, kinds: [tensor, sequence, optional], list: true}
+      - since: 19
+        inputs:
+          v_initial: {type: tensors_19, kinds: [tensor, sequence, optional], list: true}
+      - since: 21
+        inputs:
+          v_initial: {type: tensors_21, kinds: [tensor, sequence, optional], list: true}
+      - since: 23
+        inputs:
+          v_initial: {type: tensors_23, kinds: [tensor, sequence, optional], list: true}
+      - since: 24
+        inputs:
+          v_initial: {type: tensors_24, kinds: [tensor, sequence, optional], list: true}
+      - since: 25
+        inputs:
+          v_initial: {type: tensors_25, kinds: [tensor, sequence, optional], list: true}
+
+  Scan:
+    doc: >-
+      Runs the body once for each position along an axis of the last `num_scan_inputs` inputs; the others are its
+      state. It gives the next state, and items that are stacked over the turns. In opset 8, every input and output
+      has a batch axis in front.
+    since: 8
+    inputs:
+      sequence_lens: {type: int64, optional: true}
+      initial_state_and_scan_inputs: {type: tensors_1, list: true, as: given}
+    attrs:
+      body: graph
+      num_scan_inputs: int
+      directions: {type: "list[int]", default: null, as: input_directions}
+    let:
+      width: len(given) - num_scan_inputs
+      state: given[:width]
+      sources: given[width:]
+      scans: range(width, body.output_count)
+      backwards: input_directions or [0] * num_scan_inputs
+      axes: "[axis_in(1, source.rank) for source in sources]"
+      length: sources[0].shape[axes[0]]
+      batch: sources[0].shape[0]
+      step: >-
+        scan_step(body, [tensor(one.shape[1:], one.dtype) for one in state],
+                  [tensor(one.shape[2:], one.dtype) for one in sources])
+      results: >-
+        [tensor(one.shape, step[k].dtype) for k, one in enumerate(state)]
+        + [tensor([batch] + stack_of(step[k], 0, length).shape, step[k].dtype) for k in scans]
+      runs: >-
+        [scan_turns(body, [prim.take(one, entry, 0) for one in state], [prim.take(one, entry, 0) for one in sources],
+                    [0] * num_scan_inputs, backwards, length) for entry in range(batch)]
+      computed: >-
+        unsupported('sequences that are empty, or have lengths of their own')
+        if sequence_lens is not None or batch == 0 or length == 0
+        else [stacked([turns[-1][k] for turns in runs], 0) for k in range(width)]
+        + [stacked([stacked([turn[k] for turn in turns], 0) for turns in runs], 0) for k in scans]
+    require:
+      - id: scan-count
+        that: 1 <= num_scan_inputs <= len(given)
+        else: "{num_scan_inputs} of {len(given)} inputs cannot be scanned"
+      - id: input-lists
+        that: len(backwards) == num_scan_inputs and all(back in [0, 1] for back in backwards)
+        else: each of {num_scan_inputs} scanned inputs needs a direction of 0 or 1
+      - id: same-length
+        for: source, at in zip(sources, axes)
+        that: source.shape[at] == length
+        else: "{source} has {source.shape[at]} steps, and the first scanned input {length}"
+      - id: same-batch
+        for: one in given + ([] if sequence_lens is None else [sequence_lens])
+        that: one.shape[:1] == [batch]
+        else: "{one} does not have the batch size {batch}"
+    outputs:
+      final_state_and_scan_outputs: {like: results, list: true}
+    compute:
+      final_state_and_scan_outputs: computed
+    variants:
+      - since: 9
+        inputs: {sequence_lens: null}
+        attrs:
+          directions: null
+          scan_input_axes: {type: "list[int]", default: null}
+          scan_input_directions: {type: "list[int]", default: null, as: input_directions}
+          scan_output_axes: {type: "list[int]", default: null}
+          scan_output_directions: {type: "list[int]", default: null}
+        let:
+          batch: null
+          runs: null
+          input_axes: scan_input_axes or [0] * num_scan_inputs
+          output_axes: scan_output_axes or [0] * len(scans)
+          prepends: scan_output_directions or [0] * len(scans)
+          axes: "[axis_in(axis, source.rank) for axis, source in zip(input_axes, sources)]"
+          step: scan_step(body, state, [tensor(without_axes(one.shape, [at]), one.dtype) for one, at in zip(sources, axes)])
+          results: >-
+            [tensor(one.shape, step[k].dtype) for k, one in enumerate(state)]
+            + [stack_of(step[k], axis, length) for k, axis in zip(scans, output_axes)]
+          turns: scan_turns(body, state, sources, axes, backwards, length)
+          computed: >-
+            turns[-1][:width]
+            + [stacked([turn[k] for turn in (reversed(turns) if back else turns)], axis_in(axis, turns[0][k].rank + 1))
+               for k, axis, back in zip(scans, output_axes, prepends)]
+            if turns else state + [empty_stack(step[k], axis) for k, axis in zip(scans, output_axes)]
+        drop: [same-batch]
+        require:
+          - id: input-lists
+            that: len(input_axes) == len(backwards) == num_scan_inputs and all(back in [0, 1] for back in backwards)
+            else: each of {num_scan_inputs} scanned inputs needs an axis, and a direction of 0 or 1
+          - id: output-lists
+            that: len(output_axes) == len(prepends) == len(scans) and all(back in [0, 1] for back in prepends)
+            else: each of {len(scans)} stacked outputs needs an axis, and a direction of 0 or 1
+      - since: 16
+        inputs:
+          initial_state_and_scan_inputs: {type: tensors_13, list: true, as: given}
+      - since: 19
+        inputs:
+          initial_state_and_scan_inputs: {type: tensors_19, list: true, as: given}
+      - since: 21
+        inputs:
+          initial_state_and_scan_inputs: {type: tensors_21, list: true, as: given}
+      - since: 23
+        inputs:
+          initial_state_and_scan_inputs: {type: tensors_23, list: true, as: given}
+      - since: 24
+        inputs:
+          initial_state_and_scan_inputs: {type: tensors_24, list: true, as: given}
+      - since: 25
+        inputs:
+          initial_state_and_scan_inputs: {type: tensors_25, list: true, as: given}

@@ -1,0 +1,304 @@
+format: 1
+dialect: onnx
+
+# Ops that read or write at positions which a tensor gives. A negative index counts from the end.
+helpers:
+  within_other_axes(data, indices, axis):
+    doc: There is one index for each element, so on the other axes they cannot outnumber the data.
+    require:
+      - id: index-rank
+        that: indices.rank == data.rank
+        else: "{indices} and {data} differ in rank"
+      - id: other-axes
+        for: at in range(data.rank)
+        that: at == axis or indices.shape[at] <= data.shape[at]
+        else: "{indices.shape} goes beyond {data.shape} on axis {at}"
+      - use: indexable(data, axis, indices)
+
+  addressed_corner(data, indices, axis):
+    doc: The part of the data that the indices cover on the other axes.
+    return: prim.slice(data, [0] * data.rank, with_size(indices.shape, axis, data.shape[axis]), [1] * data.rank)
+
+  addressed_sizes(data, indices, skipped):
+    doc: The sizes that the coordinates on the last axis of the indices run over, after so many batch axes.
+    let:
+      found: data.shape[skipped:skipped + indices.shape[-1]]
+    require:
+      - id: coordinate-count
+        that: skipped + indices.shape[-1] <= data.rank
+        else: "{indices} has more coordinates than {data} has axes to address"
+      - id: empty-axis
+        that: not is_empty(found) or is_empty(indices.shape[:-1])
+        raise: IndexError
+        else: an axis of {data} is empty, so no index is in range
+    return: found
+
+  position_among(coordinates, sizes):
+    return: sum(at % size * prod(sizes[k + 1:]) for k, (at, size) in enumerate(zip(coordinates, sizes)))
+
+templates:
+  scattering:
+    extends: any_tensor_13
+    since: 11
+    inputs: {data: T, indices: indices, updates: T}
+    let:
+      reduction: "'none'"
+      merge: "'assign' if reduction == 'none' else 'sum' if reduction == 'add' else 'prod' if reduction == 'mul' else reduction"
+    outputs:
+      output: {shape: data.shape, dtype: T}
+    variants:
+      - since: 16
+        attrs:
+          reduction: {type: str, default: none, choices: [none, add, mul]}
+        let: {reduction: null}
+      - since: 18
+        attrs:
+          reduction: {type: str, default: none, choices: [none, add, mul, max, min]}
+
+ops:
+  Gather:
+    extends: any_tensor_13
+    doc: Whole slices of the data along an axis. The axes of the indices take the place of that one.
+    inputs: {data: T, indices: indices}
+    attrs:
+      axis: {type: int, default: 0}
+    let:
+      at: axis_in(axis, data.rank)
+      size: data.shape[at]
+      inner: prod(data.shape[at + 1:])
+    require:
+      - use: indexable(data, at, indices)
+    data:
+      indices: {indexes: size}
+    outputs:
+      output:
+        shape: data.shape[:at] + indices.shape + data.shape[at + 1:]
+        dtype: T
+        value: >-
+          unknown if not tracked(data)
+          else [data.value[index] for index in indices.value] if data.rank == 1
+          else [data.value[(outer * size + index % size) * inner + k]
+                for outer in range(prod(data.shape[:at])) for index in indices.value for k in range(inner)]
+        extremes: >-
+          widest([data.columns[index] for index in indices.value])
+          if at == data.rank - 1 and known(data.columns) and tracked(indices) else unknown
+    compute:
+      output: prim.take(data, indices, at)
+    examples:
+      - given: {data: "float32[100, 8]", indices: "int64[a, b]"}
+        gives: ["float32[a, b, 8]"]
+      - given: {data: "int64[3]", indices: "int64[] = 3"}
+        breaks: index-range
+
+  GatherElements:
+    extends: any_tensor_13
+    doc: Each index takes the element at its own position, but at the index's value along the axis.
+    since: 11
+    inputs: {data: T, indices: indices}
+    attrs:
+      axis: {type: int, default: 0}
+    let:
+      at: axis_in(axis, data.rank)
+    require:
+      - use: within_other_axes(data, indices, at)
+    data:
+      indices: {indexes: "data.shape[at]"}
+    outputs:
+      output:
+        shape: indices.shape if known(indices.shape) else [unknown] * data.rank
+        dtype: T
+        value: >-
+          [element(data, with_size(place, at, element(indices, place))) for place in positions(indices.shape)]
+          if tracked(data) and tracked(indices) else unknown
+    compute:
+      output: prim.gather(addressed_corner(data, indices, at), indices, at)
+    examples:
+      - given: {data: "float32[4, n]", indices: "int64[3, m]", axis: 1}
+        gives: ["float32[3, m]"]
+      - given: {data: "float32[4, 5]", indices: "int64[3]"}
+        breaks: index-rank
+      - given: {data: "float32[4, 5]", indices: "int64[3, 6]"}
+        breaks: other-axes
+
+  GatherND:
+    extends: any_tensor_13
+    doc: >-
+      The last axis of the indices holds coordinates, each set of which takes one slice of the data. The first
+      `batch_dims` axes of both go together.
+    since: 11
+    inputs: {data: T, indices: int64}
+    let:
+      batch_dims: "0"
+      sizes: addressed_sizes(data, indices, batch_dims)
+      rest: data.shape[batch_dims + len(sizes):]
+      batches: prod(data.shape[:batch_dims])
+      rows: prim.reshape(flat_index(indices, sizes), [batches, prod(indices.shape[batch_dims:-1]), 1])
+    require:
+      - id: rank
+        that: 0 <= batch_dims < data.rank and batch_dims < indices.rank
+        else: "{data} and {indices} must both have an axis after their {batch_dims} batch axes"
+      - id: batch-axes
+        that: data.shape[:batch_dims] == indices.shape[:batch_dims]
+        else: "{data.shape} and {indices.shape} differ in their first {batch_dims} axes"
+      - id: no-coordinates
+        that: indices.shape[-1] >= 1
+        else: the last axis of {indices} holds no coordinate
+    data:
+      indices: {indexes: sizes}
+    outputs:
+      output:
+        shape: indices.shape[:-1] + rest
+        dtype: T
+        value: >-
+          [element(data, place[:batch_dims] + [element(indices, place + [k]) for k in range(len(sizes))] + inner)
+           for place in positions(indices.shape[:-1]) for inner in positions(rest)]
+          if tracked(data) and tracked(indices) else unknown
+    compute:
+      output: prim.reshape(prim.gather(prim.reshape(data, [batches, prod(sizes), prod(rest)]), rows, 1), output.shape)
+    variants:
+      - since: 12
+        attrs:
+          batch_dims: {type: int, default: 0}
+        let: {batch_dims: null}
+      - {since: 29, inputs: {indices: indices}}
+    examples:
+      - given: {data: "float32[b, 5, 6]", indices: "int64[b, n, 1]", batch_dims: 1}
+        gives: ["float32[b, n, 6]"]
+      - given: {data: "float32[4]", indices: "int64[]"}
+        breaks: rank
+      - given: {data: "float32[2, 5]", indices: "int64[3, 1]", batch_dims: 1}
+        breaks: batch-axes
+      - given: {data: "float32[2, 5]", indices: "int64[3, 0]"}
+        breaks: no-coordinates
+      - given: {data: "float32[2, 5]", indices: "int64[3]"}
+        breaks: coordinate-count
+      - given: {data: "float32[2, 5]", indices: "int64[2, 2] = [[1, 4], [2, 0]]"}
+        breaks: index-range
+
+  ScatterElements:
+    extends: scattering
+    doc: The data with each update written, or merged, where GatherElements would read it.
+    attrs:
+      axis: {type: int, default: 0}
+    let:
+      at: axis_in(axis, data.rank)
+      corner: prim.scatter(addressed_corner(data, indices, at), indices, updates, at, merge)
+      placed: "[data.shape, [0] * data.rank, [1] * data.rank]"
+    require:
+      - use: within_other_axes(data, indices, at)
+      - id: update-shape
+        that: updates.shape == indices.shape
+        else: there are {updates.shape} updates for {indices.shape} indices
+    data:
+      indices: {indexes: "data.shape[at]"}
+    compute:
+      output: >-
+        corner if corner.shape == data.shape
+        else prim.where(prim.pad(prim.full(corner.shape, True, bool), False, placed[0], placed[1], placed[2]),
+                        prim.pad(corner, prim.full([], 0, T), placed[0], placed[1], placed[2]), data)
+    examples:
+      - given: {data: "float32[n, 5]", indices: "int64[m, 3]", updates: "float32[m, 3]", reduction: add}
+        gives: ["float32[n, 5]"]
+      - given: {data: "float32[4, 5]", indices: "int64[2, 3]", updates: "float32[2, 5]"}
+        breaks: update-shape
+
+  Scatter:
+    extends: ScatterElements
+    doc: The earlier name of ScatterElements.
+    since: 9
+    examples:
+      - given: {data: "float32[n, 5]", indices: "int64[m, 3]", updates: "float32[m, 3]"}
+        gives: ["float32[n, 5]"]
+        version: 9
+
+  ScatterND:
+    extends: scattering
+    doc: The data with each slice of the updates written, or merged, where GatherND would read it.
+    inputs: {indices: int64}
+    let:
+      sizes: addressed_sizes(data, indices, 0)
+      rest: data.shape[len(sizes):]
+      width: prod(rest)
+      count: prod(indices.shape[:-1])
+      rows: "[position_among(indices.value[k * len(sizes):], sizes) for k in range(count)]"
+    require:
+      - id: rank
+        that: data.rank >= 1 and indices.rank >= 1
+        else: neither {data} nor {indices} may be 0-D
+      - id: update-shape
+        that: updates.shape == indices.shape[:-1] + rest
+        else: the updates must be {indices.shape[:-1] + rest}, but are {updates.shape}
+    data:
+      indices: {indexes: sizes}
+    outputs:
+      output:
+        shape: data.shape
+        dtype: T
+        value: >-
+          [updates.value[position(rows, at // width) * width + at % width] if at // width in rows else item
+           for at, item in enumerate(data.value)]
+          if tracked(data) and tracked(indices) and reduction == 'none' and distinct(rows) else unknown
+    compute:
+      output: >-
+        prim.reshape(prim.scatter(prim.reshape(data, [prod(sizes), width]), prim.reshape(flat_index(indices, sizes), [count, 1]),
+                                  prim.reshape(updates, [count, width]), 0, merge), data.shape)
+    variants:
+      - {since: 29, inputs: {indices: indices}}
+    examples:
+      - given: {data: "float32[4, 5, 6]", indices: "int64[n, 2]", updates: "float32[n, 6]"}
+        gives: ["float32[4, 5, 6]"]
+      - given: {data: "float32[4]", indices: "int64[]", updates: "float32[]"}
+        breaks: rank
+      - given: {data: "float32[4, 5]", indices: "int64[2, 1]", updates: "float32[2, 4]"}
+        breaks: update-shape
+
+  TensorScatter:
+    doc: >-
+      A cache with the update written along its sequence axis, for each batch entry from its write index on. In
+      circular mode the writing wraps round.
+    since: 24
+    types: {T: tensors_24}
+    inputs:
+      past_cache: T
+      update: T
+      write_indices: {type: int64, optional: true}
+    attrs:
+      axis: {type: int, default: -2}
+      mode: {type: str, default: linear, choices: [linear, circular]}
+    let:
+      at: axis_in(axis, past_cache.rank)
+      room: past_cache.shape[at]
+      steps: prim.iota_along(update.shape, at)
+      places: steps if write_indices is None else steps + along_axis(write_indices, 0, update.rank)
+    require:
+      - id: batch-axis
+        that: at != 0
+        else: axis 0 is the batch, so it cannot be the sequence
+      - id: update-shape
+        that: update.rank == past_cache.rank and with_size(update.shape, at, room) == past_cache.shape
+        else: "{update.shape} and {past_cache.shape} may differ only on axis {at}"
+      - id: update-length
+        that: update.shape[at] <= room
+        else: an update of {update.shape[at]} steps does not fit in a cache of {room}
+      - id: index-count
+        that: write_indices is None or write_indices.shape == past_cache.shape[:1]
+        else: "{write_indices} must hold one index for each of {past_cache.shape[0]} batch entries"
+    data:
+      write_indices: {indexes: "room - update.shape[at] + 1 if mode == 'linear' else highest(int32)", min: "0"}
+    outputs:
+      present_cache: {shape: past_cache.shape, dtype: T}
+    compute:
+      present_cache: >-
+        past_cache if is_empty(update.shape)
+        else prim.scatter(past_cache, places % room if mode == 'circular' else from_front_only(places, room), update, at)
+    examples:
+      - given: {past_cache: "float32[b, 4, 16, 8]", update: "float32[b, 4, 1, 8]", write_indices: "int64[b]"}
+        gives: ["float32[b, 4, 16, 8]"]
+      - given: {past_cache: "float32[2, 8]", update: "float32[2, 8]"}
+        breaks: batch-axis
+      - given: {past_cache: "float32[2, 16, 8]", update: "float32[2, 1, 4]"}
+        breaks: update-shape
+      - given: {past_cache: "float32[2, 16, 8]", update: "float32[2, 17, 8]"}
+        breaks: update-length
+      - given: {past_cache: "float32[2, 16, 8]", update: "float32[2, 1, 8]", write_indices: "int64[3]"}
+        breaks: index-count
