@@ -114,8 +114,12 @@ ops:
   log_softmax:
     extends: softmax
     doc: The logarithm of softmax, without its underflow.
+    let:
+      tops: prim.cast(shifted == 0, T)
+      # The total less 1. It is summed without that 1, so that a probability near 1 keeps its digits.
+      excess: prim.reduce(prim.exp(shifted) - tops, [at], 'sum', True) + (prim.reduce(tops, [at], 'sum', True) - 1)
     compute:
-      out: shifted - prim.log(total)
+      out: shifted - prim.log1p(excess)
     grad:
       x: out_grad - prim.exp(out) * prim.reduce(out_grad, [at], 'sum', True)
 
