@@ -158,6 +158,8 @@ ops:
     types: {T: numbers_1}
     compute:
       output: prim.cast(prim.erf(as_real(input)), T)
+    variants:
+      - {since: 13, types: {T: floats}}
     examples:
       - given: {input: "int32[n]"}
         gives: ["int32[n]"]
