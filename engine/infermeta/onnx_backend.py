@@ -1,0 +1,118 @@
+"""infermeta as an `onnx.backend`. The module itself can be handed to `onnx.backend.test.BackendTest`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from onnx.backend import base
+
+from infermeta import api
+from infermeta.errors import InfermetaError, InputError, UnsupportedError
+from infermeta.formats.onnx_graph import ModelReader
+from infermeta.formats.ordering import put_in_order
+from infermeta.graph.model import Graph
+
+__all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
+
+_DEVICES = {"CPU": "cpu", "CPU:0": "cpu", "CUDA": "cuda", "CUDA:0": "cuda"}
+
+
+def read_model(model: onnx.ModelProto) -> Graph:
+    """The graph of a model in memory. External data that was not loaded is looked for in the current folder."""
+    if not isinstance(model, onnx.ModelProto):
+        raise InputError(f"expected a model, as onnx.load gives, not a {type(model).__name__}")
+    graph = ModelReader(model, Path("model.onnx")).read()
+    put_in_order(graph)
+    return graph
+
+
+class PreparedModel(base.BackendRep):
+    def __init__(self, graph: Graph, device: str) -> None:
+        self._function = api.compile(graph, device)
+        self._inputs = list(graph.inputs)
+        self._outputs = base.namedtupledict("Outputs", graph.outputs)
+
+    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Takes arrays in the graph's order or by name. Gives NumPy arrays, indexed by position or by name."""
+        outputs = self._function(_by_name(self._inputs, inputs))
+        return self._outputs(*map(api.to_numpy, outputs))
+
+
+class Backend(base.Backend):
+    @classmethod
+    def supports_device(cls, device: str) -> bool:
+        """Whether "CPU" or "CUDA" can be used on this machine."""
+        try:
+            api.to_device(np.zeros(1, np.float32), _device(device))
+        except InfermetaError:
+            return False
+        return True
+
+    @classmethod
+    def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
+        """Whether every op has a way to run. A run may still refuse a dtype, or one case of an op."""
+        try:
+            cls.prepare(model, device)
+        except UnsupportedError:
+            return False
+        return True
+
+    @classmethod
+    def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> PreparedModel:
+        return PreparedModel(read_model(model), _device(device))
+
+    @classmethod
+    def run_node(
+        cls,
+        node: onnx.NodeProto,
+        inputs: Any,
+        device: str = "CPU",
+        outputs_info: Any = None,
+        **kwargs: Any,
+    ) -> tuple[Any, ...]:
+        """Runs one node, at `opset_version` or else the newest. An input that it leaves out takes no array."""
+        arrays = _by_name([name for name in node.input if name], inputs)
+        graph = helper.make_graph(
+            [node],
+            node.op_type,
+            [_declared(name, api.to_numpy(array)) for name, array in arrays.items()],
+            [helper.make_empty_tensor_value_info(name) for name in node.output if name],
+        )
+        opset = helper.make_opsetid(node.domain, kwargs.get("opset_version", onnx.defs.onnx_opset_version()))
+        return cls.run_model(helper.make_model(graph, opset_imports=[opset]), arrays, device)
+
+
+def _device(name: str) -> str:
+    if name not in _DEVICES:
+        raise InputError(f"there is no device {name!r}, only CPU and CUDA")
+    return _DEVICES[name]
+
+
+def _by_name(names: Sequence[str], inputs: Any) -> dict[str, Any]:
+    if not isinstance(inputs, Mapping):
+        arrays = inputs if isinstance(inputs, list | tuple) else [inputs]
+        if len(arrays) != len(names):
+            raise InputError(f"the model takes {len(names)} inputs ({', '.join(names)}), not {len(arrays)}")
+        inputs = dict(zip(names, arrays, strict=True))
+    return {
+        name: numpy_helper.to_array(given) if isinstance(given, onnx.TensorProto) else given
+        for name, given in inputs.items()
+    }
+
+
+def _declared(name: str, array: np.ndarray[Any, Any]) -> onnx.ValueInfoProto:
+    try:
+        element_type = helper.np_dtype_to_tensor_dtype(array.dtype)
+    except ValueError:
+        raise InputError(f"{name} is {array.dtype}, which ONNX does not have") from None
+    return helper.make_tensor_value_info(name, element_type, array.shape)
+
+
+is_compatible = Backend.is_compatible
+prepare = Backend.prepare
+run_model = Backend.run_model
+run_node = Backend.run_node
+supports_device = Backend.supports_device
