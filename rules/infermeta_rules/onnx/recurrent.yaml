@@ -30,25 +30,25 @@ helpers:
     doc: x[at], without the first axis.
     return: prim.reshape(prim.narrow(x, 0, at, 1), x.shape[1:])
 
-  gate_parts(x, count):
+  equal_parts(x, count):
     doc: The last axis of x, cut into equal parts.
     return: "[prim.narrow(x, -1, at * (x.shape[-1] // count), x.shape[-1] // count) for at in range(count)]"
 
   gru_turn(fed, hidden, weight, bias, linear_before_reset, cell, first):
     let:
-      new: gate_parts(fed, 3)
-      old: gate_parts(prim.matmul(hidden, weight) + bias, 3)
+      new: equal_parts(fed, 3)
+      old: equal_parts(prim.matmul(hidden, weight) + bias, 3)
       update: activated(new[0] + old[0], cell, first)
       reset: activated(new[1] + old[1], cell, first)
       kept: >-
         reset * old[2] if linear_before_reset
-        else prim.matmul(reset * hidden, gate_parts(weight, 3)[2]) + gate_parts(bias, 3)[2]
+        else prim.matmul(reset * hidden, equal_parts(weight, 3)[2]) + equal_parts(bias, 3)[2]
     return: "[(1 - update) * activated(new[2] + kept, cell, first + 1) + update * hidden]"
 
   lstm_turn(sums, memory, peepholes, input_forget, cell, first):
     let:
-      parts: gate_parts(sums, 4)
-      peeps: gate_parts(peepholes, 3)
+      parts: equal_parts(sums, 4)
+      peeps: equal_parts(peepholes, 3)
       admit: activated(parts[0] if peepholes is None else parts[0] + peeps[0] * memory, cell, first)
       retain: >-
         1 - admit if input_forget else activated(parts[2] if peepholes is None else parts[2] + peeps[2] * memory, cell, first)
@@ -60,8 +60,8 @@ helpers:
     doc: A sequence that has ended keeps its state.
     return: new if lengths is None else [prim.where(lengths > time, one, other) for one, other in zip(new, old)]
 
-  stacked_directions(parts, layout):
-    return: prim.concat([prim.reshape(part, part.shape[:layout] + [1] + part.shape[layout:]) for part in parts], layout)
+  stacked_on(parts, axis):
+    return: prim.concat([prim.reshape(part, part.shape[:axis] + [1] + part.shape[axis:]) for part in parts], axis)
 
 templates:
   # An heir gives `gates`, `usual` (its activations), `initial` (its first state) and `runs`: for each direction,
@@ -98,7 +98,7 @@ templates:
       # For each direction: the time of each turn, the biases of W and R, what X adds to the gates, R, and the first state.
       times: "[reversed(range(length)) if way == 1 or direction == 'reverse' else range(length) for way in range(ways)]"
       biases: >-
-        [gate_parts(prim.full([2 * gates * hidden], 0, x.dtype) if B is None else slab(widened(B), way), 2) for way in range(ways)]
+        [equal_parts(prim.full([2 * gates * hidden], 0, x.dtype) if B is None else slab(widened(B), way), 2) for way in range(ways)]
       fed: "[product_of(x, prim.swap_axes(slab(widened(W), way))) + biases[way][0] for way in range(ways)]"
       weights: "[prim.swap_axes(slab(widened(R), way)) for way in range(ways)]"
       starts: >-
@@ -107,8 +107,8 @@ templates:
       ends: "[([start] + states)[-1] for start, states in zip(starts, runs)]"
       # A sequence of no length ends in zeros, as in onnxruntime.
       last: >-
-        [prim.cast(stacked_directions([end[at] if lengths is None else prim.where(lengths > 0, end[at], 0) for end in ends],
-                                      layout), T) for at in range(len(initial))]
+        [prim.cast(stacked_on([end[at] if lengths is None else prim.where(lengths > 0, end[at], 0) for end in ends],
+                              layout), T) for at in range(len(initial))]
       history: >-
         prim.reshape(prim.concat([runs[way][times[way][time]][0] for time in range(length) for way in range(ways)], 0),
                      [length, ways, batch, hidden])
