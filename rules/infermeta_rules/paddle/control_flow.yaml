@@ -35,6 +35,9 @@ ops:
         that: body.output_count == len(carried) + 1
         else: the body must give a condition and {len(carried)} values, but gives {body.output_count} results
     outputs:
-      out: {like: "settle(run(body, state)[1:], state=carried)", list: true}
+      out:
+        # The first turn stands apart, so that its checks speak of the sizes that come in.
+        like: settle(run(body, state)[1:], state=run(body, carried)[1:]) if one_number(cond) else carried
+        list: true
     compute:
       out: (turns[-1] if len(turns) > 0 else start)[1:]

@@ -3,8 +3,8 @@ dialect: paddle
 
 helpers:
   open_ended(end):
-    doc: Programs write the limits of int32 for "to the end". Only a plain number, which has a range, is read so.
-    return: end * 2**32 if known(range(end, end)) and abs(end) >= 2147483647 else end
+    doc: Programs write the limits of int32 for "to the end". A size that is a formula never means that.
+    return: end * 2**32 if fixed(end) and abs(end) >= 2147483647 else end
 
   axis_walk(size, start, end, step):
     doc: The first position, the count and the step of a slice with Python's meaning.
