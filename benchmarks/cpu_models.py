@@ -32,9 +32,9 @@ def minilm_path() -> str:
     return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 
 
-def race(title: str, ours: Any, peer: str, theirs: Any) -> None:
+def race(title: str, ours: Any, peer: str, theirs: Any, bound: float = 1e-4) -> None:
     difference = float(np.abs(ours() - theirs()).max())
-    assert difference <= 1e-4, f"{title}: differs from {peer} by {difference}"
+    assert difference <= bound, f"{title}: differs from {peer} by {difference}"
     times = best_times({"infermeta": ours, peer: theirs}, seconds=1.5)
     print_row(
         [
@@ -95,6 +95,8 @@ def resnet() -> None:
                     lambda images=images: model({"x": images})[0],
                     name,
                     lambda peer=peer, tensor=tensor: peer(tensor).numpy(),
+                    # Untrained weights give logits far from 1.
+                    bound=1e-5 * float(peer(tensor).abs().max()),
                 )
 
 

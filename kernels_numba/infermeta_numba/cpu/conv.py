@@ -9,7 +9,7 @@ from infermeta.runtime.planning.layout import Shape, View, row_major
 from infermeta.runtime.planning.plan import Call
 from infermeta_numba.cpu.copies import copy_jobs, in_wide_floats, zero_jobs
 from infermeta_numba.cpu.jobs import Job, cut, even_chunk
-from infermeta_numba.cpu.matmul import panel_width, product_jobs
+from infermeta_numba.cpu.matmul import product_jobs
 from infermeta_numba.cpu.source import Source
 from infermeta_numba.cpu.workspace import Workspace
 
@@ -40,7 +40,7 @@ def _jobs(call: Call, out: View, space: Workspace) -> list[Job]:
     jobs: list[Job] = []
     if by_taps or x.dtype != out.dtype or any(attrs["before"]) or any(attrs["after"]):
         jobs, x = _padded(call, out.dtype, by_taps, space)
-    if weight.dtype != out.dtype or weight.strides != row_major(weight.shape):
+    if (by_taps and weight.dtype != out.dtype) or weight.strides != row_major(weight.shape):
         dense = space.temporary(weight.shape, out.dtype)
         jobs += copy_jobs(weight, dense, space)
         weight = dense
@@ -78,13 +78,13 @@ def _product_jobs(windows: _Windows, weight: View, out: View, space: Workspace) 
         prod(windows.taps),
         prod(out.shape[2:]),
     )
-    left = weight._replace(shape=(batch, groups, filters, depth), strides=(0, filters * depth, depth, 1))
-    right = x._replace(strides=(x.strides[0], windows.taps[0] * x.strides[1], 0, 0))
-    shape = (batch, groups, filters, points)
-    depth_offsets = space.offsets(windows.taps, windows.within)
-    column_offsets = space.offsets(out.shape[2:], windows.between, panel_width(out.dtype))
-    result = out._replace(shape=shape, strides=row_major(shape))
-    return product_jobs(left, right, result, (depth_offsets, column_offsets), space)
+    left = x._replace(strides=(x.strides[0], windows.taps[0] * x.strides[1], 0, 0))
+    right = weight._replace(shape=(batch, groups, depth, filters), strides=(0, filters * depth, 1, depth))
+    # Vectors run along the filters, whose weights can be packed once, and not along the points.
+    strides = (groups * filters * points, filters * points, 1, points)
+    result = out._replace(shape=(batch, groups, points, filters), strides=strides)
+    offsets = space.offsets(out.shape[2:], windows.between), space.offsets(windows.taps, windows.within)
+    return product_jobs(left, *offsets, right, result, space)
 
 
 @cache

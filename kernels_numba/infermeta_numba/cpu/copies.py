@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from infermeta.runtime.planning.layout import View, merge_axes
+from infermeta.runtime.planning.layout import Shape, View, merge_axes
 from infermeta.runtime.planning.plan import Body, Fused, Node
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.jobs import Job
@@ -26,12 +26,14 @@ def zero_jobs(target: View, space: Workspace) -> list[Job]:
     return copy_jobs(zero._replace(shape=target.shape), target, space)
 
 
+def stored_sizes(view: View) -> Shape:
+    """The shape, with 1 for each axis along which the view is broadcast."""
+    return tuple([size if stride else 1 for size, stride in zip(view.shape, view.strides, strict=True)])
+
+
 def dense_copy(view: View, dtype: str, space: Workspace) -> tuple[list[Job], View]:
-    """Axes along which `view` is broadcast stay so, apart from the last."""
-    stored = tuple(
-        [size if stride else 1 for size, stride in zip(view.shape[:-1], view.strides, strict=False)]
-    )
-    copy = space.temporary(stored + view.shape[-1:], dtype)
+    """Axes along which `view` is broadcast stay so."""
+    copy = space.temporary(stored_sizes(view), dtype)
     return copy_jobs(view._replace(shape=copy.shape), copy, space), copy._replace(shape=view.shape)
 
 

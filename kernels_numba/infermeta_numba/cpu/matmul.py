@@ -3,11 +3,13 @@
 from functools import cache
 from math import prod
 
+import numpy as np
+
 from infermeta.dtypes import BITS, FLOATS
 from infermeta.runtime.planning.constants import recall, remember
-from infermeta.runtime.planning.layout import Shape, View, merge_axes
+from infermeta.runtime.planning.layout import Shape, View, merge_axes, row_major
 from infermeta.runtime.planning.plan import Call
-from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats
+from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats, stored_sizes
 from infermeta_numba.cpu.fused_source import total_dtype
 from infermeta_numba.cpu.jobs import (
     TASKS_PER_THREAD,
@@ -52,66 +54,65 @@ def matmul_jobs(call: Call, space: Workspace) -> list[Job]:
     (x, y), out = call.inputs, call.output
     if space.tuned and out.dtype in FLOATS:
         return in_wide_floats(out, space, lambda wide: _blocked_jobs(x, y, wide, space))
-    grid, operands = _over_result(x, y._replace(strides=(*y.strides[:-2], 0, y.strides[-1])), out)
+    grid, operands = _over_result(x, y, out)
     chunks, threads = cut(grid, 8 * x.shape[-1])
     parameters = (x.shape[-1], x.strides[-1], y.strides[-2])
     return [Job(_plain_source(out.dtype), grid, chunks, operands, parameters, threads)]
 
 
-def _over_result(left: View, right: View, out: View) -> tuple[Shape, list[View]]:
+def _over_result(left: View, right: View, out: View, merges: bool = True) -> tuple[Shape, list[View]]:
     """A batch of left matrices that share a right one becomes one tall matrix, where strides allow."""
-    views = (left, right, out)
-    outer, (lefts, rights, outs) = merge_axes(out.shape[:-1], [view.strides[:-1] for view in views])
-    if not outer or rights[-1]:
-        outer, lefts, rights, outs = (*outer, 1), (*lefts, 0), (*rights, 0), (*outs, 0)
-    walks = [(*lefts, 0), (*rights, right.strides[-1]), (*outs, out.strides[-1])]
+    views = (left, right._replace(strides=(*right.strides[:-2], 0, right.strides[-1])), out)
+    outer, walks = merge_axes(out.shape[:-1], [view.strides[:-1] for view in views])
+    if not (merges and outer) or walks[1][-1]:
+        outer, walks = merge_axes(out.shape[:-2], [view.strides[:-2] for view in views])
+        outer, walks = (
+            (*outer, out.shape[-2]),
+            [(*w, v.strides[-2]) for w, v in zip(walks, views, strict=True)],
+        )
+    walks = [(*walk, last) for walk, last in zip(walks, (0, right.strides[-1], out.strides[-1]), strict=True)]
     return at_least_two((*outer, out.shape[-1]), views, walks)
 
 
 def _blocked_jobs(x: View, y: View, out: View, space: Workspace) -> list[Job]:
-    if y.buffer in space.constants and not any(y.strides[:-2]):
-        packed = _packed(y, out.dtype, space)
-        right = View(packed, out.dtype, y.shape, (0,) * (len(y.shape) - 1) + (y.shape[-2],))
-        return product_jobs(x, right, out, None, space)
     jobs: list[Job] = []
-    if y.dtype != out.dtype:
-        jobs, y = dense_copy(y, out.dtype, space)
-    depth_offsets = space.offsets(y.shape[-2:-1], y.strides[-2:-1])
-    column_offsets = space.offsets(y.shape[-1:], y.strides[-1:], panel_width(out.dtype))
-    right = y._replace(strides=(*y.strides[:-2], 0, 0))
-    return jobs + product_jobs(x, right, out, (depth_offsets, column_offsets), space)
+    if x.dtype != out.dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > _panel_width(out.dtype)):
+        jobs, x = dense_copy(x, out.dtype, space)
+    depth_offsets = space.offsets(x.shape[-1:], x.strides[-1:])
+    return jobs + product_jobs(x, None, depth_offsets, y, out, space)
 
 
-def panel_width(dtype: str) -> int:
+def _panel_width(dtype: str) -> int:
     return 2 * vector_bytes() * 8 // BITS[dtype]
 
 
 def product_jobs(
-    left: View, right: View, out: View, offsets: tuple[int, int] | None, space: Workspace
+    left: View, row_offsets: int | None, depth_offsets: int, right: View, out: View, space: Workspace
 ) -> list[Job]:
-    """`offsets` are the addresses of the tables that place the right matrix, or None if it is packed."""
+    """The offsets are the addresses of tables that place the left matrix. Its rows may go by a stride instead."""
     jobs: list[Job] = []
-    depth, width = left.shape[-1], panel_width(out.dtype)
-    if left.dtype != out.dtype or (depth > 1 and left.strides[-1] != 1):
-        jobs, left = dense_copy(left, out.dtype, space)
-    grid, operands = _over_result(left, right, out)
-    operands.append(position((0,) * (len(grid) - 1) + (1,)))
+    depth, width, packed = right.shape[-2], _panel_width(out.dtype), right.buffer in space.constants
+    if packed:
+        right = _packed(right, out.dtype, space)
+    elif right.dtype != out.dtype:
+        jobs, right = dense_copy(right, out.dtype, space)
+    grid, operands = _over_result(left, right, out, merges=not row_offsets)
     threads = threads_for(prod(grid[:-2]) * (grid[-2] + TILE_ROWS) * grid[-1] * depth / 8)
-    chunks = _chunks(grid, width, threads, packs=offsets is not None)
+    rows, columns = _chunks(grid, width, threads, packed)
+    table = position((0,) * (len(grid) - 2) + (8 * bool(row_offsets), 0))
+    operands.append(table._replace(offset=row_offsets or space.offsets((rows,), operands[0].strides[-2:-1])))
     block = even_chunk(depth, _PANEL_BYTES // (2 * vector_bytes()), 4)
     source = entry_point(f"product_{out.dtype}", KERNEL_PARAMETERS, tuned=True)
-    scratch = (block + TILE_ROWS) * 2 * vector_bytes()
-    return [
-        *jobs,
-        Job(source, grid, chunks, operands, (depth, block, *(offsets or (0, 0))), threads, scratch),
-    ]
+    scratch = (block * width + rows * (width if out.strides[-1] == 1 else columns)) * BITS[out.dtype] // 8
+    parameters = (depth, block, depth_offsets, packed, right.strides[-2])
+    return [*jobs, Job(source, grid, (rows, columns), operands, parameters, threads, scratch)]
 
 
-def _chunks(grid: Shape, width: int, threads: int, packs: bool) -> tuple[int, int]:
+def _chunks(grid: Shape, width: int, threads: int, packed: bool) -> tuple[int, int]:
     """Every chunk of rows reads, and may have to pack, the right matrix again. So columns are cut first."""
     rows, columns = grid[-2:]
     wanted = -(-threads * TASKS_PER_THREAD // prod(grid[:-2])) if threads > 1 else 1
-    height = even_chunk(rows, _MOST_PACKING_ROWS if packs else _MOST_ROWS, TILE_ROWS)
+    height = even_chunk(rows, _MOST_ROWS if packed else _MOST_PACKING_ROWS, TILE_ROWS)
     across = -(-wanted // -(-rows // height))
     panels = -(-columns // width)
     if panels < across:
@@ -119,30 +120,26 @@ def _chunks(grid: Shape, width: int, threads: int, packs: bool) -> tuple[int, in
     return height, width * even_chunk(panels, max(panels // across, 1))
 
 
-def _packed(weight: View, dtype: str, space: Workspace) -> int:
-    """The buffer that holds a constant matrix as [panels, depth, width]. Programs share it."""
-    constant, (depth, columns), width = space.constants[weight.buffer], weight.shape[-2:], panel_width(dtype)
-    recipe = ("packed", id(constant), weight.shape[-2:], weight.strides[-2:], weight.offset)
+def _packed(weight: View, dtype: str, space: Workspace) -> View:
+    """Constant matrices as [*batch, panels, depth, width]. Programs share them."""
+    constant, (depth, columns), width = space.constants[weight.buffer], weight.shape[-2:], _panel_width(dtype)
+    batch = stored_sizes(weight)[:-2]
+    whole, rest = divmod(columns, width)
+    shape = (*batch, whole + bool(rest), depth, width)
+    recipe = ("packed", id(constant), shape, columns, weight.strides, weight.offset)
     packed = recall(recipe)
     if packed is None:
-        whole, rest = divmod(columns, width)
-        packed = aligned_bytes((whole + bool(rest)) * depth * width * BITS[dtype] // 8)
-        packed[whole * depth * width * BITS[dtype] // 8 :] = 0
+        packed = aligned_bytes(prod(shape) * BITS[dtype] // 8, np.zeros)
         once = Workspace()
         source, target = once.hold(constant, constant.ctypes.data), once.hold(packed, packed.ctypes.data)
-        down, along = weight.strides[-2:]
+        *outer, down, along = weight.strides
         jobs = []
-        for first, shape in ((0, (whole, depth, width)), (whole, (1, depth, rest))):
-            part = View(
-                source,
-                weight.dtype,
-                shape,
-                (width * along, down, along),
-                weight.offset + first * width * along,
-            )
-            jobs += copy_jobs(
-                part, View(target, dtype, shape, (depth * width, width, 1), first * depth * width), once
-            )
+        for first, panels, lanes in ((0, whole, width), (whole * width, 1, rest)):
+            part, reads = (*batch, panels, depth, lanes), (*outer, width * along, down, along)
+            matrix = View(source, weight.dtype, part, reads, weight.offset + first * along)
+            jobs += copy_jobs(matrix, View(target, dtype, part, row_major(shape), first * depth), once)
         run_once(jobs, once)
         remember(recipe, packed, [constant])
-    return space.hold(packed, packed.ctypes.data)
+    return View(
+        space.hold(packed, packed.ctypes.data), dtype, weight.shape, (*row_major(shape)[:-3], 0, depth)
+    )

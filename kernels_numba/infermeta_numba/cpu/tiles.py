@@ -1,8 +1,8 @@
 """The blocked matrix product. A tile of the result stays in vector registers while its sums are made.
 
-The left matrix is read in place, along its rows. The right one is read in panels of two vectors' width that
-are packed, ahead of time or as they are needed, from `base[depth_offsets[k] + column_offsets[n]]`. That form
-covers a matrix with any strides, and the windows of a convolution.
+The left matrix is read in place, at `row_offsets[m] + depth_offsets[k]`, which covers any strides and the
+windows of a convolution. The right one is read in panels, two vectors wide, that are packed ahead of time or
+as they are needed.
 """
 
 from typing import Any
@@ -40,13 +40,16 @@ def _tile(dtype: str, height: int, vectors: int) -> Any:
     vector = ir.VectorType(scalar, lanes)
 
     def emit(builder: Any, *words: Any) -> None:
-        left, left_row, panel, depth, out, out_row, last_row, adds, ahead, pace = words
+        left, row_offsets, depth_offsets, panel, depth, out, out_row, last_row, adds, ahead, pace = words
 
         def at(address: Any, index: Any) -> Any:
             return builder.bitcast(element(builder, scalar, address, index), vector.as_pointer())
 
+        def offset(table: Any, index: Any) -> Any:
+            return builder.load(element(builder, INT64, table, index))
+
         rows = [call(builder, "llvm.smin.i64", INT64, INT64(row), last_row) for row in range(height)]
-        starts = [element(builder, scalar, left, builder.mul(row, left_row)) for row in rows]
+        starts = [element(builder, scalar, left, offset(row_offsets, row)) for row in rows]
         parts = [(row, part) for row in range(height) for part in range(vectors)]
         places = [
             at(out, builder.add(builder.mul(rows[row], out_row), INT64(part * lanes))) for row, part in parts
@@ -56,14 +59,14 @@ def _tile(dtype: str, height: int, vectors: int) -> Any:
             emit_prefetch(builder, builder.ptrtoint(place, INT64))
 
         def step(inner: Any) -> None:
-            first = builder.mul(inner, INT64(2 * lanes))
+            first, along = builder.mul(inner, INT64(2 * lanes)), offset(depth_offsets, inner)
             right = [
                 builder.load(at(panel, builder.add(first, INT64(k * lanes))), align=1) for k in range(vectors)
             ]
             emit_prefetch(builder, builder.add(ahead, builder.mul(inner, pace)))
             for (row, part), total in zip(parts, totals, strict=True):
                 one = builder.insert_element(
-                    vector(None), builder.load(builder.gep(starts[row], [inner])), INT32(0)
+                    vector(None), builder.load(builder.gep(starts[row], [along])), INT32(0)
                 )
                 spread = builder.shuffle_vector(one, one, ir.VectorType(INT32, lanes)(None))
                 name = f"llvm.fmuladd.v{lanes}f{BITS[dtype]}"
@@ -71,8 +74,8 @@ def _tile(dtype: str, height: int, vectors: int) -> Any:
 
         unrolled = builder.and_(depth, INT64(-_UNROLLED))
         with cgutils.for_range_slice(builder, INT64(0), unrolled, INT64(_UNROLLED)) as (inner, _):
-            for offset in range(_UNROLLED):
-                step(builder.add(inner, INT64(offset)))
+            for later in range(_UNROLLED):
+                step(builder.add(inner, INT64(later)))
         with cgutils.for_range_slice(builder, unrolled, depth, INT64(1)) as (inner, _):
             step(inner)
         with builder.if_then(builder.icmp_signed("!=", adds, INT64(0))):
@@ -82,24 +85,19 @@ def _tile(dtype: str, height: int, vectors: int) -> Any:
             builder.store(builder.load(total), place, align=1)
 
     def tile(context: Any, words: Any) -> Any:
-        parameters = (types.UniTuple(types.int64, 10),)
-        return instruction(
-            types.none, parameters, lambda b, words: emit(b, *cgutils.unpack_tuple(b, words, 10))
-        )
+        return instruction(types.none, (words,), lambda b, words: emit(b, *cgutils.unpack_tuple(b, words)))
 
     return intrinsic(tile)
 
 
-def _copier(size: int) -> Any:
+@intrinsic
+def _copy_panel_row(context: Any, source: Any, target: Any) -> Any:
     def emit(builder: Any, source: Any, target: Any) -> None:
-        pointer = ir.VectorType(INT32, size // 4).as_pointer()
+        pointer = ir.VectorType(INT32, _PANEL_BYTES // 4).as_pointer()
         value = builder.load(builder.inttoptr(source, pointer), align=1)
         builder.store(value, builder.inttoptr(target, pointer), align=1)
 
-    return intrinsic(lambda context, source, target: instruction(types.none, (types.int64,) * 2, emit))
-
-
-_copy_vector, _copy_panel_row = _copier(_VECTOR_BYTES), _copier(_PANEL_BYTES)
+    return instruction(types.none, (types.int64, types.int64), emit)
 
 
 def _product(dtype: str) -> Any:
@@ -111,94 +109,71 @@ def _product(dtype: str) -> Any:
     narrow_tile = _tile(dtype, TILE_ROWS, 1)
 
     @inlined
-    def pack(panel: Any, right: Any, depth_offsets: Any, depth: Any, offsets: Any, count: Any) -> Any:
-        first, second = _word(offsets, 0), _word(offsets, lanes)
-        gaps, later_gaps = 0, 0
-        for lane in range(lanes):
-            gaps |= _word(offsets, lane) - first - lane
-            later_gaps |= _word(offsets, lanes + lane) - second - lane
-        if gaps | later_gaps | (second - first - lanes) == 0:
-            for inner in range(depth):
-                source = right + size * (_word(depth_offsets, inner) + first)
-                _copy_panel_row(source, panel + inner * _PANEL_BYTES)
-            return 0
-        for part in range(1 + (count > lanes)):
-            target, lane_offsets = panel + part * _VECTOR_BYTES, offsets + 8 * part * lanes
-            dense = (later_gaps if part else gaps) == 0
-            for inner in range(depth):
-                source = right + size * _word(depth_offsets, inner)
-                if dense:
-                    _copy_vector(source + size * _word(lane_offsets, 0), target + inner * _PANEL_BYTES)
-                else:
-                    for lane in range(lanes):
-                        write(target, inner * width + lane, read(source, _word(lane_offsets, lane)))
-        return 0
-
-    @inlined
-    def copy_edge(source: Any, source_row: Any, target: Any, target_row: Any, rows: Any, count: Any) -> Any:
-        for column in range(count):
-            for row in range(rows):
-                write(target, row * target_row + column, read(source, row * source_row + column))
+    def pack(panel: Any, corner: Any, down: Any, along: Any, depth: Any, count: Any) -> Any:
+        for inner in range(depth):
+            source, target = corner + size * inner * down, panel + inner * _PANEL_BYTES
+            if along == 1 and count == width:
+                _copy_panel_row(source, target)
+            else:
+                for lane in range(width):
+                    write(target, lane, read(source, min(lane, count - 1) * along))
         return 0
 
     def product(addresses: Any, parameters: Any, rows: Any, columns: Any, scratch: Any) -> Any:
-        """The operands are left, right, out and the first column's number. Packed panels need no offsets."""
-        left, right, out = _word(addresses, 0), _word(addresses, 1), _word(addresses, 2)
-        left_row, out_row = _word(parameters, 0), _word(parameters, 4)
-        depth, block = _word(parameters, 8), _word(parameters, 9)
-        depth_offsets, column_offsets = _word(parameters, 10), _word(parameters, 11) + 8 * _word(addresses, 3)
-        tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
+        """The operands are left, right, out and the table of row offsets."""
+        left, right, out, row_offsets = (
+            _word(addresses, 0),
+            _word(addresses, 1),
+            _word(addresses, 2),
+            _word(addresses, 3),
+        )
+        along, out_row, out_column = _word(parameters, 3), _word(parameters, 4), _word(parameters, 5)
+        depth, block, depth_offsets = _word(parameters, 8), _word(parameters, 9), _word(parameters, 10)
+        packed, down = _word(parameters, 11), _word(parameters, 12)
         # While a panel is used, the next is fetched. Of a packed one, each tile asks for an equal part.
-        pace = (_PANEL_BYTES + tiles - 1) // tiles
-        edge, start = scratch + block * _PANEL_BYTES, 0
+        tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
+        pace, start = (_PANEL_BYTES + tiles - 1) // tiles, 0
         while start < depth:
             steps = min(block, depth - start)
             for column in range(0, columns, width):
                 count = min(width, columns - column)
-                panel = scratch
-                if depth_offsets:
-                    pack(panel, right, depth_offsets + 8 * start, steps, column_offsets + 8 * column, count)
-                    corner = _word(depth_offsets, start)
-                    ahead = right + size * (corner + _word(column_offsets, column) + 2 * width - 1)
-                    pace = size * (_word(depth_offsets, start + (steps > 1)) - corner)
-                else:
+                if packed:
                     panel = right + size * (column * depth + start * width)
                     ahead = panel + depth * _PANEL_BYTES
                     if column + width >= columns:
-                        ahead = right + (start + steps) * _PANEL_BYTES
-                        if start + steps == depth:
-                            ahead = right + size * (column + width) * depth
-                ragged = count != width and count != lanes
-                for row in range(0, rows, TILE_ROWS):
-                    height = min(TILE_ROWS, rows - row)
-                    corner = out + size * (row * out_row + column)
-                    target, target_row = (edge, width) if ragged else (corner, out_row)
-                    if ragged and start:
-                        copy_edge(corner, out_row, edge, width, height, count)
-                    first = left + size * (row * left_row + start)
-                    words = (
-                        first,
-                        left_row,
-                        panel,
-                        steps,
-                        target,
-                        target_row,
-                        height - 1,
-                        start,
-                        ahead,
-                        pace,
+                        ahead = (
+                            right + start * _PANEL_BYTES if start + steps < depth else panel
+                        ) + steps * _PANEL_BYTES
+                else:
+                    panel, corner = scratch, right + size * (start * down + column * along)
+                    pack(panel, corner, down, along, steps, count)
+                    ahead, pace = corner + size * (2 * width - 1) * along, size * down
+                # Where vectors cannot be stored in the output, the sums are made in the scratch space.
+                staged = out_column != 1 or (count != width and count != lanes)
+                sums, sums_row = out + size * column, out_row
+                if staged:
+                    sums, sums_row = (
+                        scratch + block * _PANEL_BYTES + size * column * rows * (out_column != 1),
+                        width,
                     )
+                for row in range(0, rows, TILE_ROWS):
+                    last, target = min(TILE_ROWS, rows - row) - 1, sums + size * row * sums_row
+                    inputs = (left, row_offsets + 8 * row, depth_offsets + 8 * start, panel, steps)
+                    words = inputs + (target, sums_row, last, start, ahead, pace)
                     if count <= lanes:
                         narrow_tile(words)
-                    elif height > 4:
+                    elif last >= 4:
                         full_tile(words)
-                    elif height > 2:
+                    elif last >= 2:
                         middle_tile(words)
                     else:
                         short_tile(words)
-                    if ragged:
-                        copy_edge(edge, width, corner, out_row, height, count)
-                    ahead, pace = (panel, 0) if depth_offsets else (ahead + steps * pace, pace)
+                    ahead, pace = (ahead + steps * pace, pace) if packed else (panel, 0)
+                for lane in range(count if staged and start + steps == depth else 0):
+                    for row in range(rows):
+                        write(
+                            out, row * out_row + (column + lane) * out_column, read(sums, row * width + lane)
+                        )
             start += block
         return 0
 

@@ -1,5 +1,6 @@
 """The memory of a plan, with what the backend adds to it: scalars, temporaries, tables and packed weights."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 from typing import Any
@@ -18,8 +19,8 @@ from infermeta_numba.formulas import require_dtype
 _NO_PLAN = Plan((), (), (), {}, 0, (), tuned=True, poisoned=False)
 
 
-def aligned_bytes(size: int) -> NDArray[np.uint8]:
-    whole = np.empty(size + 64, np.uint8)
+def aligned_bytes(size: int, allocate: Callable[..., NDArray[np.uint8]] = np.empty) -> NDArray[np.uint8]:
+    whole = allocate(size + 64, np.uint8)
     return whole[-whole.ctypes.data % 64 :][:size]
 
 
@@ -33,11 +34,10 @@ def _scalar(text: str, value: bool | int | float, dtype: str) -> tuple[NDArray[A
 
 
 @lru_cache(maxsize=256)
-def _offsets(shape: Shape, strides: Shape, multiple: int) -> tuple[NDArray[np.int64], int]:
+def _offsets(shape: Shape, strides: Shape) -> tuple[NDArray[np.int64], int]:
     table = np.zeros(1, np.int64)
     for size, stride in zip(shape, strides, strict=True):
         table = np.add.outer(table, np.arange(size) * stride).reshape(-1)
-    table = np.concatenate([table, np.full(-len(table) % multiple, table[-1])])
     return table, table.ctypes.data
 
 
@@ -75,9 +75,9 @@ class Workspace:
         self.held.append(array)
         return self._new_buffer(NOWHERE, address)
 
-    def offsets(self, shape: Shape, strides: Shape, multiple: int = 1) -> int:
-        """The address of a table of a view's offsets. The last is repeated up to a `multiple` of entries."""
-        table, address = _offsets(shape, strides, multiple)
+    def offsets(self, shape: Shape, strides: Shape) -> int:
+        """The address of a table of a view's offsets."""
+        table, address = _offsets(shape, strides)
         self.held.append(table)
         return address
 
