@@ -26,7 +26,7 @@ Place = tuple[int, int]
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
-_ODD_INDENT = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]", re.MULTILINE)
+_ODD_SPACE = re.compile("^[ -]*([A-Za-z_]+:)?[\xa0\u2000-\u200b\u202f\u3000]", re.MULTILINE)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,60}(_[0-9]{3}){0,9}")
 _FLOAT = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ESCAPE = re.compile(r"\\(x..|u.{4}|U.{8}|.?)")
@@ -194,8 +194,8 @@ class _Builder:
     def document(self) -> Document:
         if found := _UNPRINTABLE.search(self.text):
             raise self._fail_at(found, f"the character U+{ord(found[0]):04X} is not allowed in YAML text")
-        if not self.text.isascii() and (found := _ODD_INDENT.search(self.text)):
-            raise self._fail_at(found, f"indented with U+{ord(found[0][-1]):04X}; indent with plain spaces")
+        if not self.text.isascii() and (found := _ODD_SPACE.search(self.text)):
+            raise self._fail_at(found, f"U+{ord(found[0][-1]):04X} is no space to YAML; type a plain one")
         try:
             for event in yaml.parse(self.text, _LOADER):
                 self._take(event)
@@ -314,6 +314,8 @@ class _Builder:
             self._limit_nesting(at, MAX_NESTING + 1)
         if sign == "\t" or "\t" in text[: len(text) - len(text.lstrip())]:
             return self._fail(at, "YAML does not allow a tab here; indent with spaces")
+        if text.startswith("```"):
+            return self._fail(at, "this is a Markdown fence, not YAML; delete the line")
         if "quoted scalar" in context:
             mend = "write \\\\ for a backslash" if "escape" in problem else "close the quote that opens here"
             return self._fail(begun, f"{problem}; {mend}")

@@ -2,7 +2,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from onnx import AttributeProto, TensorProto, helper
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array
 
@@ -12,6 +11,7 @@ from infermeta.formats import onnx_file
 from infermeta.formats.load import load
 from infermeta.formats.onnx_types import DTYPES
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
+from onnx import AttributeProto, TensorProto, helper
 from support.model_files import external_tensor, onnx_graph, save_onnx, tensor_info, wiring
 
 RELU = make_node("Relu", ["x"], ["y"])
@@ -221,6 +221,7 @@ def test_sub_graphs_get_names_of_their_own_and_are_ordered_by_what_they_read(rea
     ]
     first, second = read(nodes).nodes
     assert first.op == "onnx.Neg"
+    assert second.attrs["then_branch"].nodes[0].name == "If_0/then_branch/Abs_0"
     assert [(wiring(each), each.outputs) for each in second.attrs.values()] == [
         ([("onnx.Abs", ("late",), (name,))], [name]) for name in ("y#2", "y#3")
     ]

@@ -32,8 +32,12 @@ def fetch(operand, col=0):
 def test_names_ports_and_attributes(read):
     attrs = {"struct_name": "/Net/", "place": {"#": "1.a_place", "D": [1, 0, ""]}, "axes": [0, 1]}
     attrs |= {"dtype": {"#": "1.a_dtype", "D": "Undefined(ALL_DTYPE)"}, "low": {"#": "0.a_f32", "VD": "-INF"}}
-    graph = read(json_op("1.batch_norm_", [1, 0], [2, (3, {"#": "NULL"})], **attrs), fetch(1, 1), fetch(2, 0))
-    assert wiring(graph) == [("paddle.batch_norm", ("x", None), ("%2", None))]
+    graph = read(
+        json_op("1.batch_norm_", [1, 0], [2, (3, {"#": "NULL"}), (4, json_type([]))], **attrs),
+        fetch(1, 1),
+        fetch(2, 0),
+    )
+    assert wiring(graph) == [("paddle.batch_norm", ("x", None), ("%2", None, "%4"))]
     assert (graph.nodes[0].name, graph.nodes[0].attrs) == (
         "/Net/batch_norm_%2",
         {"axes": (0, 1), "low": -math.inf},

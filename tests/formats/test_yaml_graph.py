@@ -50,6 +50,18 @@ def test_spellings_of_a_tensor(read, spelling):
     assert read(GRAPH.replace("float32[batch, 4]", spelling)).inputs["x"] == Meta([-1, 4], "float32")
 
 
+def test_ports_by_name(read):
+    text = GRAPH.replace(
+        "onnx.MatMul, inputs: [x, w], outputs: [h]",
+        "onnx.Clip, inputs: {max: w, input: x}, outputs: {output: h}",
+    )
+    assert wiring(read(text))[0] == ("onnx.Clip", ("x", None, "w"), ("h",))
+
+
+def test_an_op_like_no_other_is_left_to_the_checker(read):
+    assert read(GRAPH.replace("onnx.MatMul", "acme.blur")).nodes[0].op == "acme.blur"
+
+
 def test_tensors_and_graphs_as_attributes(read):
     graph = read("""
 format: 1
@@ -99,6 +111,10 @@ def test_a_constant_that_can_be_checked_but_not_run(read, tensor, words):
         ("[4, 8]", "[n, 8]", 6, "a size for each dim"),
         ("[-1, 2]", "[-1, 2, 3]", 7, "3 elements do not fit"),
         ("[-1, 2]", "[-1, 2.5]", 7, "2.5 cannot be an element of"),
+        ("onnx.MatMul", "onnx.Matmul", 9, "did you mean onnx.MatMul?"),
+        ("onnx.MatMul", "MatMul", 9, "did you mean onnx.MatMul?"),
+        ("[h, shape]", "{data: h, shap: shape}", 12, "onnx.Reshape has no input shap; did you mean shape?"),
+        ("    name:", "    attrs: {axis: 1}\n    name:", 11, "onnx.Reshape has no attribute axis"),
         ("[h, shape]", "[h, shapes]", 12, "did you mean shape?"),
         ("[x, w]", "[y, w]", 9, "cycle: 'y' needs 'h' needs 'y'"),
         ("outputs: y\n", "outputs: h\n", 13, "defined twice (first on line 9)"),

@@ -75,6 +75,8 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("a: 1\nb: 2\na: 3", 3, "given twice (first on line 1)"),
         ("a:\n\tb: 1", 2, "indent with spaces"),
         ("a:\n\xa0\xa0b: 1", 2, "U+00A0"),
+        ("a:\xa01\nb: 2", 1, "U+00A0"),
+        ("```yaml\na: 1\n```", 1, "Markdown fence"),
         ("a:\n  else: x is: bad", 2, "': ' in unquoted text"),
         ("a: [1, 2] + x\nb: 1", 1, "starts with [ and goes on"),
         ("a: {x} rows", 1, "starts with { and goes on"),

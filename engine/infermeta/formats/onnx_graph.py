@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from onnx import AttributeProto, helper
-
 from infermeta.errors import InputError
 from infermeta.formats.limits import limit_nesting, limit_nodes
 from infermeta.formats.onnx_file import parse_model
@@ -16,6 +14,7 @@ from infermeta.formats.ordering import defined_twice
 from infermeta.formats.wire import text
 from infermeta.graph.model import Constant, Graph, Node
 from infermeta.meta import AnyMeta, Meta
+from onnx import AttributeProto, helper
 
 _INT, _INTS, _FLOAT, _FLOATS = (
     AttributeProto.INT,
@@ -60,8 +59,9 @@ class _Scope:
     names: dict[str, str | None] = field(default_factory=dict)
     # The attributes that a function was called with, each with the scope that it was written in.
     arguments: dict[str, tuple[Any, "_Scope"]] = field(default_factory=dict)
+    # The function calls that lead here, and the sub-graph attributes since the last of them.
     prefix: str = ""
-    in_function: bool = False
+    within: str = ""
 
 
 def read_graph(path: Path) -> Graph:
@@ -91,7 +91,7 @@ class ModelReader:
         return graph
 
     def _graph(self, proto: Any, scope: _Scope) -> Graph:
-        if not scope.in_function:
+        if not scope.prefix:
             self.renamed.append((proto, scope.names))
         rename: Any = scope.names.get
         graph = Graph(text(proto.name), {}, [], [text(rename(each.name, each.name)) for each in proto.output])
@@ -141,7 +141,7 @@ class ModelReader:
             if op == "onnx.Constant":
                 self._constant(proto, outputs, scope, graph)
                 continue
-            name = proto.name or f"{kind[1]}_{index}"
+            name = proto.name or f"{scope.within}{kind[1]}_{index}"
             if scope.prefix:
                 name = scope.prefix + text(name)
             if self.functions and (function := self._function(proto)) is not None:
@@ -161,7 +161,7 @@ class ModelReader:
         attrs = {}
         for attribute in attributes:
             name, home = text(attribute.name), scope
-            if scope.in_function and attribute.ref_attr_name:
+            if scope.prefix and attribute.ref_attr_name:
                 if attribute.ref_attr_name not in scope.arguments:
                     continue
                 attribute, home = scope.arguments[attribute.ref_attr_name]
@@ -198,11 +198,10 @@ class ModelReader:
             return self.tensors.sparse_constant(item, label)
         if kind == "TypeProto":
             return type_meta(item)
-        names = {name: self._fresh(name, scope.prefix * scope.in_function) for name in _defined_in(item)}
+        names = {name: self._fresh(name, scope.prefix) for name in _defined_in(item)}
         self._enter(item.node)
-        # Only unnamed nodes need the prefix, but one rule for all keeps names apart in sibling branches.
-        prefix = scope.prefix if all(node.name for node in item.node) else f"{label}/"
-        graph = self._graph(item, replace(scope, names=scope.names | names, prefix=prefix))
+        within = f"{label.removeprefix(scope.prefix)}/"
+        graph = self._graph(item, replace(scope, names=scope.names | names, within=within))
         self._depth -= 1
         return graph
 
@@ -211,7 +210,7 @@ class ModelReader:
         if len(outputs) != 1 or not outputs[0]:
             raise InputError(f"the Constant node {proto.name!r} must have one output")
         name = outputs[0]
-        if len(attributes) == 1 and not scope.in_function and (attribute := attributes[0]).type == _TENSOR:
+        if len(attributes) == 1 and not scope.prefix and (attribute := attributes[0]).type == _TENSOR:
             _define(graph, name, self.tensors.constant(attribute.t, name))
             return
         attrs = list(self._attrs(attributes, scope, name).items())
@@ -251,7 +250,7 @@ class ModelReader:
                 f"node {call.name!r} has more inputs or outputs than its function {function.name!r}"
             )
         prefix = f"{text(call.name)}/"
-        inner = _Scope(scope.opsets | _opsets(function), dict.fromkeys(function.input), {}, prefix, True)
+        inner = _Scope(scope.opsets | _opsets(function), dict.fromkeys(function.input), {}, prefix)
         names: dict[str, Any] = inner.names
         names.update(zip(function.input, call.inputs, strict=False))
         copies = []

@@ -68,7 +68,7 @@ class Flow:
     @contextmanager
     def block(self, name: str) -> Iterator[Block]:
         limit_nesting(len(self.blocks))
-        self.blocks.append(Block(Graph(name, {}, [], [], stored={})))
+        self.blocks.append(Block(Graph(name, {}, [], [])))
         yield self.blocks[-1]
         self.blocks.pop()
 

@@ -39,6 +39,7 @@ _NO_MEANING = {
     *("op_callstack", "op_namescope", "op_device", "chunk_id", "origin_id", "op_name", "is_inplace"),
     *("use_mkldnn", "use_onednn", "use_cudnn"),
 }
+_NOT_INFERRED = raw_meta((), "float32")
 # An in-place op overwrites its first operand with its result, but for these.
 _OVERWRITES = {"assign_out_": 1, "where_": 1}
 # These never read what they overwrite, so their pure forms lack that operand.
@@ -62,7 +63,8 @@ def read_graph(path: Path) -> Graph:
 
 class _Reader:
     def __init__(self, path: Path) -> None:
-        self.top = Graph(path.stem, {}, [], [], stored={})
+        self.stored: dict[str, Meta] = {}
+        self.top = Graph(path.stem, {}, [], [], stored=self.stored)
         self.flow = Flow(self.top)
         self.weights = Weights(path)
         # The members of each vector, and the variable that each in-place result shares.
@@ -128,6 +130,10 @@ class _Reader:
     def _call(
         self, kind: str, name: str, operands: list[int], outputs: list[Port], attrs: dict[str, Any]
     ) -> None:
+        # Paddle infers no type for scratch results, and saves them as scalars.
+        for scratch in port_names(tuple(outputs[1:])):
+            if self.stored.get(scratch) == _NOT_INFERRED:
+                del self.stored[scratch]
         inputs = [self._port(operand) for operand in operands]
         if kind in _DESTINATION_ONLY:
             del inputs[_OVERWRITES.get(kind, 0)]
@@ -172,7 +178,7 @@ class _Reader:
         name = self.flow.write(variable, f"%{variable}")
         meta = self._meta(described)
         if meta.shape is not None:
-            self.flow.graph.stored[name] = meta  # type: ignore[index]
+            self.stored[name] = meta
         return name
 
     def _unpack(self, name: str, members: list[Any], results: Any) -> None:

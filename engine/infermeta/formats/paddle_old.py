@@ -26,7 +26,8 @@ def read_graph(path: Path) -> Graph:
 class _Reader:
     def __init__(self, path: Path, blocks: list[OldBlock]) -> None:
         self.blocks = blocks
-        self.top = Graph(path.stem, {}, [], [], stored={})
+        self.stored: dict[str, Meta] = {}
+        self.top = Graph(path.stem, {}, [], [], stored=self.stored)
         self.flow = Flow(self.top)
         self.weights = Weights(path)
         self.declared: dict[str, Meta] = {
@@ -202,7 +203,7 @@ class _Reader:
         for name, value in zip(names, values, strict=True):
             # Paddle 2 declared a scalar as [1], and what it did not infer as [].
             if name == value and name in self.declared and self.declared[name].shape not in ((), (1,)):
-                self.flow.graph.stored[value] = self.declared[name]  # type: ignore[index]
+                self.stored[value] = self.declared[name]
         return _as_port(values, many)
 
     def _read(self, name: str) -> str:

@@ -1,19 +1,22 @@
 """Reads a graph that a person wrote. Every error has its file, line and column."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
 from pydantic import ValidationError
 
-from infermeta.errors import InputError
+from infermeta.errors import InputError, did_you_mean
 from infermeta.formats.literals import literal_constant
 from infermeta.formats.ordering import WiringError, put_in_order
 from infermeta.formats.recognise import NOT_A_MODEL
 from infermeta.formats.yaml_schema import Body, Call, GraphFile, Tensor
 from infermeta.graph.model import Constant, Graph, Node, Port, port_names
+from infermeta.language.registry import DEFAULT
+from infermeta.language.rule import Rule
 from infermeta.meta import Meta, parse_meta, raw_meta, static_numel
 from infermeta.yaml_text import Document, Keys, YamlError, plain_value, read_yaml
 
@@ -78,6 +81,7 @@ class _Reader:
     def _node(self, call: Call, keys: Keys) -> Node:
         name = call.name or f"{self.document.path.name}:{self.document.place(keys)[0]}"
         node = Node(call.op, name, (), (), {}, self.opset if call.op.startswith("onnx.") else None)
+        self._check_names(call, node, keys)
         for attr, given in call.attrs.items():
             if isinstance(given, Body):
                 node.attrs[attr] = self.graph(given, keys + ("attrs", attr))
@@ -86,7 +90,7 @@ class _Reader:
                     node.attrs[attr] = _constant(given, attr)
             elif given is not None:
                 node.attrs[attr] = tuple(given) if isinstance(given, list) else given
-        inputs, outputs = self._ports(call.inputs), self._ports(call.outputs)
+        inputs, outputs = self._ports(call, node, keys, "inputs"), self._ports(call, node, keys, "outputs")
         node.inputs, node.outputs = tuple(inputs.values()), tuple(outputs.values())
         for key, port in inputs.items():
             self.reads.update({(node, value): keys + ("inputs", key) for value in port_names((port,))})
@@ -96,9 +100,37 @@ class _Reader:
         self.places[node] = keys
         return node
 
-    def _ports(self, given: Any) -> dict[Any, Port]:
-        named = given if isinstance(given, dict) else dict(enumerate(_listed(given)))
-        return {key: tuple(port) if isinstance(port, list) else port for key, port in named.items()}
+    def _check_names(self, call: Call, node: Node, keys: Keys) -> None:
+        """An op that is like no other is left to the checker, which warns that it has no rule."""
+        rule = DEFAULT.find(node.op, node.version)
+        if rule is None:
+            if _is_misspelt(node.op):
+                self._rule(node, keys)
+            return
+        known = [attribute.name for attribute in rule.signature.attributes]
+        self._known(call.attrs, known, keys + ("attrs",), f"{node.op} has no attribute")
+
+    def _rule(self, node: Node, keys: Keys) -> Rule:
+        with self._at(keys + ("op",)):
+            return DEFAULT.rule(node.op, node.version)
+
+    def _known(self, names: Iterable[str], known: list[str], keys: Keys, complaint: str) -> None:
+        for name in names:
+            if name not in known:
+                hint = did_you_mean(name, known) or f"; it has {', '.join(known) or 'none'}"
+                raise self.document.error(keys + (name,), f"{complaint} {name}{hint}", key=True)
+
+    def _ports(self, call: Call, node: Node, keys: Keys, side: str) -> dict[Any, Port]:
+        """The ports in the op's order, each under its key in the file."""
+        given = getattr(call, side)
+        if isinstance(given, dict):
+            rule = self._rule(node, keys)
+            order = rule.signature.operands if side == "inputs" else rule.output_names
+            self._known(given, order, keys + (side,), f"{node.op} has no {side[:-1]}")
+            given = {name: given.get(name) for name in order[: max(map(order.index, given), default=-1) + 1]}
+        else:
+            given = dict(enumerate(_listed(given)))
+        return {key: tuple(port) if isinstance(port, list) else port for key, port in given.items()}
 
     def _define(self, name: str, keys: Keys, key: bool = True) -> Keys:
         if name in self.defined:
@@ -113,6 +145,14 @@ class _Reader:
             yield
         except InputError as error:
             raise self.document.error(keys, str(error)) from None
+
+
+def _is_misspelt(op: str) -> bool:
+    dialect, dot, name = op.partition(".")
+    given, known = dialect, DEFAULT.dialects()
+    if dialect in known:
+        given, known = name, [other.partition(".")[2] for other in DEFAULT.names("ops", dialect)]
+    return not dot or bool(get_close_matches(given.lower(), [each.lower() for each in known], cutoff=0.75))
 
 
 def _listed(given: Any) -> list[Any]:
