@@ -43,6 +43,12 @@ helpers:
     doc: For each position of the shape, the element that each part has there.
     return: "[[element(part, at) for part in parts] for at in positions(shape)]"
 
+  order_free(groups, dtype):
+    doc: The groups whose sum or product is the same in any order. Floats with fractions may round at each step.
+    return: >-
+      [group if len(group) <= 2 or all(item == floor(item) for item in group) else [unknown] for group in groups]
+      if dtype in floats else groups
+
   extreme_of(parts, function):
     doc: The least or greatest of tensors, element by element.
     let:
@@ -234,12 +240,14 @@ ops:
       sum:
         shape: shape
         dtype: T
-        value: "[sum(group) for group in element_groups(data_0, shape)]"
+        value: "[sum(group) for group in order_free(element_groups(data_0, shape), T)]"
     compute:
       sum: prim.cast(sum(widened(part) for part in data_0), T)
     examples:
       - given: {data_0: ["float32[n, 1]", "float32[3]", "float32[]"]}
         gives: ["float32[n, 3]"]
+      - given: {data_0: ["float32[] = [1]", "float32[] = [2]", "float32[] = [4]"]}
+        gives: ["float32[] = [7]"]
       - given: {data_0: []}
         breaks: no-operands
       - given: {data_0: ["float32[2]", "float32[1]"]}

@@ -7,13 +7,9 @@ helpers:
     let:
       inner: positions([dim if at in axes else 1 for at, dim in enumerate(x.shape)])
     return: >-
-      [x.value] if len(axes) == x.rank
+      unknown if not known(x.value) else [x.value] if len(axes) == x.rank
       else [[element(x, [a + b for a, b in zip(outer, offset)]) for offset in inner]
             for outer in positions(reduced_shape(x.shape, axes, True))]
-
-  whole_extreme(x, count, end):
-    doc: The value of a least (end 0) or greatest (end 1) element that is taken over all of x.
-    return: "[x.extremes[end]] if count == 1 and x.numel > 0 else unknown"
 
   running_groups(x, axis, exclusive, reverse):
     doc: For each element of a scan's result, the elements of x that go into it.
@@ -72,6 +68,8 @@ templates:
 
   extreme_reduction:
     extends: reduction
+    let:
+      from_extremes: known(data.extremes) and prod(shape) == 1 and data.numel > 0
     variants:
       - {since: 12, types: {T: [wide_numbers_1, int8, uint8]}}
       - {since: 13, types: {T: [wide_numbers_13, int8, uint8]}}
@@ -129,7 +127,7 @@ ops:
     extends: reduction
     doc: The sum over the axes. With no axes it is over all of them, or with noop_with_empty_axes over none.
     outputs:
-      reduced: {shape: shape, dtype: T, value: "[sum(group) for group in groups]"}
+      reduced: {shape: shape, dtype: T, value: "[sum(group) for group in order_free(groups, T)]"}
     compute:
       reduced: prim.cast(prim.reduce(x, folded, 'sum', keepdims), T)
     variants:
@@ -158,7 +156,7 @@ ops:
     extends: reduction
     doc: The product over the axes.
     outputs:
-      reduced: {shape: shape, dtype: T, value: "[prod(group) for group in groups]"}
+      reduced: {shape: shape, dtype: T, value: "[prod(group) for group in order_free(groups, T)]"}
     compute:
       reduced: prim.cast(prim.reduce(x, folded, 'prod', keepdims), T)
     examples:
@@ -172,7 +170,7 @@ ops:
       reduced:
         shape: shape
         dtype: T
-        value: "[max(group) for group in groups] if not known(data.extremes) or reduced.numel > 1 else whole_extreme(data, reduced.numel, 1)"
+        value: "[data.extremes[1]] if from_extremes else [max(group) for group in groups]"
     compute:
       reduced: prim.reduce(data, folded, 'max', keepdims)
     examples:
@@ -186,7 +184,7 @@ ops:
       reduced:
         shape: shape
         dtype: T
-        value: "[min(group) for group in groups] if not known(data.extremes) or reduced.numel > 1 else whole_extreme(data, reduced.numel, 0)"
+        value: "[data.extremes[0]] if from_extremes else [min(group) for group in groups]"
     compute:
       reduced: prim.reduce(data, folded, 'min', keepdims)
     examples:
@@ -272,7 +270,7 @@ ops:
     since: 11
     types: {T: [wide_integers, float32, float64]}
     outputs:
-      y: {shape: x.shape, dtype: T, value: "[sum(group) for group in groups]"}
+      y: {shape: x.shape, dtype: T, value: "[sum(group) for group in order_free(groups, T)]"}
     compute:
       y: prim.cast(running(widened(x), at, 'sum', exclusive, reverse), T)
     variants:
@@ -290,7 +288,7 @@ ops:
     doc: As CumSum, with products.
     since: 26
     outputs:
-      y: {shape: x.shape, dtype: T, value: "[prod(group) for group in groups]"}
+      y: {shape: x.shape, dtype: T, value: "[prod(group) for group in order_free(groups, T)]"}
     compute:
       y: prim.cast(running(widened(x), at, 'prod', exclusive, reverse), T)
     examples:
