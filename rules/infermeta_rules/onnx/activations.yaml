@@ -58,7 +58,7 @@ ops:
       Y:
         shape: X.shape
         dtype: T
-        value: "[max(item, 0) for item in X.value]"
+        value: "[max(item, 0) for item in followed(X)]"
         extremes: "[max(end, 0) for end in X.extremes]"
     compute:
       Y: prim.maximum(X, 0)

@@ -2,8 +2,14 @@ format: 1
 dialect: onnx
 
 helpers:
+  followed(x):
+    doc: The elements of x. Many that start with an unknown one are data, and not worth the time to follow.
+    return: x.value if x.numel <= 16 or known(x.value[0]) else unknown
+
   element_pairs(x, y, shape):
-    return: zip(spread(x, shape), spread(y, shape))
+    return: >-
+      zip(spread(x, shape), spread(y, shape))
+      if prod(shape) <= 16 or (known(followed(x)) and known(followed(y))) else unknown
 
   extremes_meet(x, y):
     doc: Whether each end of x meets each end of y somewhere, once they are broadcast.
@@ -41,7 +47,9 @@ helpers:
 
   element_groups(parts, shape):
     doc: For each position of the shape, the element that each part has there.
-    return: "[[element(part, at) for part in parts] for at in positions(shape)]"
+    return: >-
+      [[element(part, at) for part in parts] for at in positions(shape)]
+      if all(known(followed(part)) for part in parts) else unknown
 
   order_free(groups, dtype):
     doc: The groups whose sum or product is the same in any order. Floats with fractions may round at each step.
@@ -308,7 +316,7 @@ ops:
       output:
         shape: input.shape
         dtype: T
-        value: "[clipped_number(item, low, high) for item in input.value]"
+        value: "[clipped_number(item, low, high) for item in followed(input)]"
         extremes: "[clipped_number(end, low, high) for end in input.extremes]"
     compute:
       output: clipped(input, min, max)

@@ -144,7 +144,7 @@ ops:
     doc: Whether X does not hold.
     inputs: {X: bool}
     outputs:
-      Y: {shape: X.shape, dtype: bool, value: "[not item for item in X.value]"}
+      Y: {shape: X.shape, dtype: bool, value: "[not item for item in followed(X)]"}
     compute: {Y: ~X}
     examples:
       - given: {X: "bool[2] = [True, False]"}

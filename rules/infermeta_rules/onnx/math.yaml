@@ -52,7 +52,7 @@ ops:
       Y:
         shape: X.shape
         dtype: T
-        value: "[-item for item in X.value]"
+        value: "[-item for item in followed(X)]"
         extremes: "[-end for end in reversed(X.extremes)]"
     compute: {Y: -X}
     variants:
@@ -70,7 +70,7 @@ ops:
       Y:
         shape: X.shape
         dtype: T
-        value: "[abs(item) for item in X.value]"
+        value: "[abs(item) for item in followed(X)]"
         extremes: >-
           X.extremes if X.extremes[0] >= 0 else [-end for end in reversed(X.extremes)] if X.extremes[1] <= 0 else unknown
     compute: {Y: prim.abs(X)}
@@ -90,7 +90,7 @@ ops:
       output:
         shape: input.shape
         dtype: T
-        value: "[1 if item > 0 else -1 if item < 0 else item for item in input.value]"
+        value: "[1 if item > 0 else -1 if item < 0 else item for item in followed(input)]"
     compute: {output: prim.sign(input)}
     variants:
       - {since: 13, types: {T: numbers}}
@@ -103,7 +103,7 @@ ops:
     doc: 1 / X.
     data: {X: {nonzero: "True"}}
     outputs:
-      Y: {shape: X.shape, dtype: T, value: "[1 / item for item in X.value]"}
+      Y: {shape: X.shape, dtype: T, value: "[1 / item for item in followed(X)]"}
     compute: {Y: 1 / X}
     examples:
       - given: {X: "float32[1] = [4]"}
@@ -114,7 +114,7 @@ ops:
     doc: The square root of each element.
     data: {X: {above: "0"}}
     outputs:
-      Y: {shape: X.shape, dtype: T, value: "[sqrt(item) for item in X.value]"}
+      Y: {shape: X.shape, dtype: T, value: "[sqrt(item) for item in followed(X)]"}
     compute: {Y: prim.sqrt(X)}
     examples:
       - given: {X: "float32[] = [64]"}
@@ -124,7 +124,7 @@ ops:
     extends: of_x_13
     doc: Each element, rounded down.
     outputs:
-      Y: {shape: X.shape, dtype: T, value: "[floor(item) for item in X.value]"}
+      Y: {shape: X.shape, dtype: T, value: "[floor(item) for item in followed(X)]"}
     compute: {Y: prim.floor(X)}
     examples:
       - given: {X: "float32[2] = [1.5, -1.5]"}
@@ -134,7 +134,7 @@ ops:
     extends: of_x_13
     doc: Each element, rounded up.
     outputs:
-      Y: {shape: X.shape, dtype: T, value: "[ceil(item) for item in X.value]"}
+      Y: {shape: X.shape, dtype: T, value: "[ceil(item) for item in followed(X)]"}
     compute: {Y: prim.ceil(X)}
     examples:
       - given: {X: "float32[2] = [1.5, -1.5]"}
@@ -145,7 +145,7 @@ ops:
     doc: The nearest integer to each element; a half goes to the even one.
     since: 11
     outputs:
-      Y: {shape: X.shape, dtype: T, value: "[nearest_even(item) for item in X.value]"}
+      Y: {shape: X.shape, dtype: T, value: "[nearest_even(item) for item in followed(X)]"}
     compute: {Y: prim.round(X)}
     examples:
       - given: {X: "float32[4] = [1.5, 2.5, -2.5, 2.75]"}

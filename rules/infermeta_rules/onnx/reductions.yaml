@@ -7,7 +7,7 @@ helpers:
     let:
       inner: positions([dim if at in axes else 1 for at, dim in enumerate(x.shape)])
     return: >-
-      unknown if not known(x.value) else [x.value] if len(axes) == x.rank
+      unknown if not known(followed(x)) else [x.value] if len(axes) == x.rank
       else [[element(x, [a + b for a, b in zip(outer, offset)]) for offset in inner]
             for outer in positions(reduced_shape(x.shape, axes, True))]
 
