@@ -1,41 +1,121 @@
 """infermeta lint"""
 
 import argparse
+import os
+import sys
+import textwrap
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+from typing import Any
 
-from infermeta.cli.output import plain, print_json
+from infermeta.cli.output import plain, print_json, styled
+from infermeta.errors import InputError
 from infermeta.language import shipped
-from infermeta.language.loading import examine_files, rule_files
+from infermeta.language.loading import rule_files
 from infermeta.language.registry import DEFAULT
-from infermeta.lint.examples import check_examples
+from infermeta.lint.findings import Coverage, Finding, infer_command
+from infermeta.lint.linter import lint_files
+from infermeta.lint.sarif import to_sarif
+from infermeta.lint.workers import usable_cores
+
+FORMATS = ("text", "json", "sarif")
+_MAX_NAMED = 12
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="rule files or folders; by default the shipped rules"
     )
+    parser.add_argument("--quick", action="store_true", help="only schema, unknown-name, type and example")
+    parser.add_argument("--effort", type=int, default=1, metavar="N", help="spend N times as much on each op")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    registry = DEFAULT.copy()
-    contents, problems = examine_files(registry, rule_files(arguments.paths or [shipped.ROOT]))
-    faulty = {problem.op for problem in problems}
-    for content in contents.values():
-        for op in (f"{content['dialect']}.{name}" for name in content["ops"]):
-            problems += [] if op in faulty else check_examples(registry, op)
-    if arguments.format == "json":
-        findings = [
-            {
-                "code": p.code,
-                "severity": "error",
-                "op": p.op,
-                "file": p.place.file,
-                "line": p.place.line,
-                "message": p.message,
-                "counterexample": None,
-            }
-            for p in problems
-        ]
-        print_json({"findings": findings})
+    if arguments.effort < 1:
+        raise InputError(f"--effort is 1 or more, not {arguments.effort}")
+    files = rule_files(arguments.paths or [shipped.ROOT])
+    report = lint_files(DEFAULT.copy(), files, arguments.quick, arguments.effort, usable_cores(), _progress)
+    added = [path for path in (*arguments.rules, *arguments.paths) if not _is_shipped(path)]
+
+    def command(finding: Finding) -> str | None:
+        given = finding.counterexample
+        return None if given is None else infer_command(finding.op or "", given, added)
+
+    coverage = report.coverage
+    if arguments.format == "sarif":
+        print_json(to_sarif(report.findings, command))
+    elif arguments.format == "json":
+        summary = {
+            "proved": coverage.proved,
+            "searched": coverage.searched,
+            "unexamined": coverage.unexamined,
+        }
+        print_json({"findings": [_as_json(finding) for finding in report.findings], "summary": summary})
     else:
-        print("\n".join(map(plain, problems)) or "no findings")
-    return 1 if problems else 0
+        blocks = [_as_text(finding, command(finding)) for finding in report.findings]
+        print("\n\n".join([*blocks, "\n".join([_count(report.findings), *_summary(coverage)])]))
+    return int(any(finding.severity == "error" for finding in report.findings))
+
+
+def _is_shipped(path: str) -> bool:
+    return Path(path).resolve().is_relative_to(Path(shipped.ROOT).resolve())
+
+
+def _progress(items: Iterable[Any], total: int) -> Iterable[Any]:
+    if total < _MAX_NAMED or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, "linting", total, console=Console(stderr=True), transient=True)
+
+
+def _as_json(finding: Finding) -> dict[str, Any]:
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "op": finding.op,
+        "file": finding.place.file,
+        "line": finding.place.line,
+        "column": finding.place.column,
+        "message": finding.message,
+        "counterexample": finding.counterexample,
+    }
+
+
+def _as_text(finding: Finding, command: str | None) -> str:
+    file, line, column = finding.place
+    shown = os.path.relpath(file) if Path(file).is_relative_to(Path.cwd()) else file
+    label = styled(f"{finding.severity} [{finding.code}]", "red" if finding.severity == "error" else "yellow")
+    lines = [f"{plain(shown)}:{line}:{column}: {label} {plain(finding.message)}"]
+    try:
+        text = Path(file).read_text("utf-8-sig", "replace").split("\n")[line - 1].rstrip()
+    except (OSError, IndexError):
+        text = ""
+    if text:
+        margin = " " * len(plain(text[: column - 1]))
+        lines += [f"{line:5} | {plain(text)}", f"      | {margin}{styled('^', 'bold')}"]
+    return "\n".join(lines + ([f"      $ {plain(command)}"] if command else []))
+
+
+def _count(findings: list[Finding]) -> str:
+    errors = sum(finding.severity == "error" for finding in findings)
+    counts = (("error", errors), ("warning", len(findings) - errors))
+    return ", ".join(f"{n} {word}{'s' * (n > 1)}" for word, n in counts if n) or "no findings"
+
+
+def _summary(coverage: Coverage) -> list[str]:
+    by_rank = groupby(sorted(coverage.proved, key=lambda op: -coverage.proved[op]), coverage.proved.get)
+    groups = [(f"proved for all sizes up to rank {rank}", list(ops)) for rank, ops in by_rank]
+    groups += [("only searched", coverage.searched), ("not examined", list(coverage.unexamined))]
+    lines = []
+    for title, ops in groups:
+        more = (
+            f" and {len(ops) - _MAX_NAMED} more (--format json lists them)" if len(ops) > _MAX_NAMED else ""
+        )
+        if ops:
+            lines += textwrap.wrap(
+                plain(f"{title}: {', '.join(ops[:_MAX_NAMED])}{more}"), 110, subsequent_indent="  "
+            )
+    return lines

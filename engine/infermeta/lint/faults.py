@@ -1,0 +1,82 @@
+"""`partial`, `negative-dim`, `compute-rejects`, `compute-meta`, `grad-rejects` and `grad-meta`.
+
+All are calls on which a walk of the rule ends in a fault.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+
+from infermeta.drawing.calls import given_of
+from infermeta.drawing.forms import PROOF_RANK, Forms
+from infermeta.drawing.points import Ranked
+from infermeta.drawing.probing import Fault, Run, contract_of, probe
+from infermeta.drawing.walk import Walk
+from infermeta.language.rule import Rule
+from infermeta.language.syntax import place_of_key
+from infermeta.language.tensor import leaves
+from infermeta.lint.findings import Finding
+from infermeta.lint.shrinking import smallest
+
+_MAX_TYPINGS = 200
+_TRACKED_CALLS = 6
+
+
+class Examination:
+    """One version of an op, walked with so much work."""
+
+    def __init__(self, rule: Rule, label: str, budget: int) -> None:
+        self.rule, self.label, self.forms = rule, label, Forms(rule)
+        self.walk = Walk(rule, self.forms).start().explore(budget // 2)
+        if not self.accepted():
+            self.walk.try_typings(_MAX_TYPINGS // 8)
+        self.walk.explore(budget - self.walk.work)
+        self._concrete = [*self._with_other_dtypes(budget // 4), *self._with_elements()]
+        if self.walk.work < budget // 2:
+            self.walk.try_typings(4)
+            self.walk.explore(budget // 8)
+
+    def accepted(self) -> list[Run]:
+        return [run for run in self.walk.runs if run.outputs is not None]
+
+    def fired(self) -> set[object]:
+        return {*self.walk.fired, *[run.fired for run in self._concrete]}
+
+    def proved_rank(self) -> int | None:
+        """None where the proof reaches no rank above 0 at which a call is accepted, and so says little."""
+        rank = min(self.walk.proved_level(), PROOF_RANK)
+        return rank if rank > 0 and any(self.walk.level(run) <= rank for run in self.accepted()) else None
+
+    def findings(self) -> Iterator[Finding]:
+        alike: dict[object, list[Run]] = {}
+        for run in (*self.walk.runs, *self._concrete):
+            if run.fault is not None:
+                alike.setdefault((run.fault.code, run.fault.place), []).append(run)
+        for runs in alike.values():
+            if (run := smallest(self.rule, self.forms, runs)) is not None and run.fault is not None:
+                yield self._finding(run, run.fault)
+
+    def _finding(self, run: Run, fault: Fault) -> Finding:
+        spec, message, place = self.rule.spec, fault.message, fault.place
+        if place.file != spec["file"]:
+            message, place = f"{message} (at {place})", place_of_key(spec["file"], spec["keys"])
+        return Finding(fault.code, message, place, self.label, given_of(self.rule, run.point.arguments()))
+
+    def _with_other_dtypes(self, budget: int) -> Iterator[Run]:
+        """Each choice of dtypes on one accepted call, and then on others, the calls with most tensors first."""
+        runs = sorted(self.accepted(), key=lambda run: -len(leaves(run.point.patterns, Ranked)))
+        typings = [dtypes for dtypes in self.forms.typings(_MAX_TYPINGS) if dtypes != self.forms.first.dtypes]
+        for first in range(len(runs)):
+            for dtypes, run in zip(
+                typings, cycle(runs[first : first + 1] if first == 0 else runs[first:] + runs[:first])
+            ):
+                yield (tried := probe(self.rule, replace(run.point, dtypes=dtypes), symbolic=False))
+                if (budget := budget - tried.work) < 0:
+                    return
+
+    def _with_elements(self) -> Iterator[Run]:
+        """An output's `value` is worked out only where the sizes are plain numbers."""
+        if any("value" in output for output in self.rule.spec["outputs"].values()):
+            contract, runs = contract_of(self.rule), self.accepted()
+            for run in runs[:: len(runs) // _TRACKED_CALLS + 1]:
+                yield probe(contract, replace(run.point, valued=run.point.stems()), symbolic=False)

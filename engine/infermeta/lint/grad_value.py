@@ -1,0 +1,130 @@
+"""`grad-value`: a gradient that disagrees with finite differences. This check alone runs kernels."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from infermeta.drawing.calls import Call, varied
+from infermeta.drawing.data import ANYWHERE, SPREAD, Domain, attributes_in_domain, draw_data
+from infermeta.drawing.points import DIM, Point
+from infermeta.drawing.probing import Kind, Run
+from infermeta.errors import InfermetaError
+from infermeta.language.syntax import place_in
+from infermeta.language.tensor import leaves
+from infermeta.lint.faults import Examination
+from infermeta.lint.findings import Finding
+from infermeta.lint.shrinking import size_of
+
+if TYPE_CHECKING:
+    from infermeta.drawing.running import Slopes
+
+# A rule that states no domain may still need one. These are tried until one gives finite results.
+_GUESSES = (ANYWHERE, Domain(min=0, max=1), Domain(min=0, max=0.9), Domain(min=1))
+_SIZES = (2, 3, 4, 2, 3, 1)
+_MAX_SPREAD = 200
+_DRAWS_TO_CONFIRM = 6
+
+
+def check_gradients(examination: Examination, calls: int) -> Iterator[Finding]:
+    rule, random = examination.rule, Random(0)
+    if not rule.spec["grad"] or not rule.runs:
+        return
+    suspects = set(rule.spec["grad"])
+    runs = _diverse([run for run in examination.accepted() if run.computed], calls)
+    for turn, run in zip(range(calls), cycle(runs)):
+        point = examination.forms.with_all(varied(run, random, _SIZES), "float64")
+        if (wrong := _contradiction(examination, point, suspects, turn)) is not None:
+            suspects.remove(wrong[0])
+            yield from _confirmed(examination, point, wrong[0], turn)
+
+
+def _diverse(runs: list[Run], count: int) -> list[Run]:
+    """Runs that between them take as many different steps as can be, those with empty tensors last."""
+
+    def steps(run: Run) -> set[Any]:
+        return {
+            (step.subject, run.point.patterns[step.subject]) if step.kind is Kind.READ else step.condition
+            for step in run.steps
+            if step.kind in (Kind.READ, Kind.FORK, Kind.PIN)
+        }
+
+    left = [(run, steps(run), size_of(run.point)[1] == 0) for run in runs]
+    chosen: list[Run] = []
+    seen: set[Any] = set()
+    while left and len(chosen) < count:
+        run, taken, _ = left.pop(max(range(len(left)), key=lambda at: (left[at][2], len(left[at][1] - seen))))
+        chosen.append(run)
+        seen |= taken
+    return chosen
+
+
+def _contradiction(
+    examination: Examination, point: Point, names: set[str], seed: int
+) -> "tuple[str, Slopes] | None":
+    """The input whose gradient is wrong for one draw of data. Every other draw reaches past the rule's constants."""
+    import numpy as np
+
+    from infermeta.drawing import running
+
+    rule, random = examination.rule, np.random.default_rng(seed)
+    marks = [abs(n) for n in (*examination.forms.mentions.numbers, *leaves(point.arguments(), float))]
+    spread = max([SPREAD, *[2 * mark for mark in marks if seed % 2 and 2 * mark <= _MAX_SPREAD]])
+    for guess in _GUESSES:
+        try:
+            call = Call.of(rule, point.arguments())
+            if call.breaks or not (
+                call.is_small() and call.can_run() and attributes_in_domain(rule, call.arguments)
+            ):
+                return None
+            arguments = draw_data(rule, call.arguments, random, spread, guess)
+            inputs = running.differentiable(rule, arguments)
+            active = [at for at, name in enumerate(inputs) if name in names]
+            if not active:
+                return None
+            if all(
+                np.isfinite(result).all() for result in running.run(rule, arguments) if result is not None
+            ):
+                function, arrays = running.as_function(rule, arguments), leaves(arguments, np.ndarray)
+                slopes = running.wrong_slope(rule, function, arrays, active, random)
+                return slopes and (inputs[slopes.at], slopes)
+        except (InfermetaError, IndexError):
+            continue
+    return None
+
+
+def _confirmed(examination: Examination, point: Point, name: str, seed: int) -> Iterator[Finding]:
+    """The finding, on the smallest call near the point for which two draws of data show it."""
+
+    def evidence(tried: Point) -> "Slopes | None":
+        seeds = range(seed, seed + 2 * _DRAWS_TO_CONFIRM, 2)
+        shown = (wrong[1] for draw in seeds if (wrong := _contradiction(examination, tried, {name}, draw)))
+        return next(shown, None) and next(shown, None)
+
+    slopes = evidence(point)
+    while slopes is not None:
+        smaller = next(((tried, s) for tried in _smaller(examination, point) if (s := evidence(tried))), None)
+        if smaller is None:
+            break
+        point, slopes = smaller
+    if slopes is not None:
+        rule = examination.rule
+        message = (
+            f"along a random direction the gradient of {name} gives a slope of {slopes.stated:.6g}, "
+            f"but finite differences give {slopes.measured:.6g}"
+        )
+        given = Call(rule, point.arguments()).given
+        yield Finding(
+            "grad-value", message, place_in(rule.spec["grad"][name]), examination.label, given, name
+        )
+
+
+def _smaller(examination: Examination, point: Point) -> Iterator[Point]:
+    capped = [
+        replace(point, numbers={k: min(n, cap) if k[0] == DIM else n for k, n in point.numbers.items()})
+        for cap in (1, 2, 3)
+    ]
+    return (
+        tried for tried in (examination.forms.shifted(point, -1), *capped) if size_of(tried) < size_of(point)
+    )

@@ -1,0 +1,19 @@
+"""`never-holds`: a rule that accepts nothing."""
+
+from infermeta.drawing.probing import contract_of
+from infermeta.language.rule import Rule
+from infermeta.language.syntax import place_of_key
+from infermeta.lint.exhausting import SCOPE, exhaust
+from infermeta.lint.findings import Finding
+
+
+def check_satisfiable(rule: Rule, label: str) -> Finding | None:
+    """A finding only where it is proved. It points to the last check that any call gets to."""
+    walk, complete = exhaust(contract_of(rule))
+    if not complete or any(run.refusal is None for run in walk.runs):
+        return None
+    last = [check for check in rule.spec["require"] if (check["file"], check["keys"]) in walk.fired][-1:]
+    where = last[0] if last else rule.spec
+    ids = ", ".join(sorted({str(run.refusal) for run in walk.runs}))
+    message = f"{label} accepts no call, {SCOPE}: each breaks one of {ids}"
+    return Finding("never-holds", message, place_of_key(where["file"], where["keys"]), label)

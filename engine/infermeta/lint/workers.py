@@ -1,0 +1,46 @@
+"""Spreads jobs on rules over processes."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from infermeta.language.registry import Registry
+
+# Takes a function of the registry and one job, and the jobs. Gives the results in order.
+Mapper = Callable[[Callable[[Registry, Any], Any], Sequence[Any]], Iterator[Any]]
+# Fewer jobs than this are done before a process would have started.
+_MIN_JOBS = 4
+_MAX_PROCESSES = 8
+_registry = Registry()
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MAX_PROCESSES)
+
+
+@contextmanager
+def mapper(registry: Registry, processes: int, jobs: int) -> Iterator[Mapper]:
+    if processes < 2 or jobs < _MIN_JOBS:
+        yield lambda function, items: (function(registry, item) for item in items)
+        return
+    # A fork keeps the rules that are loaded. It is not safe once kernels may have started threads.
+    method = "fork" if sys.platform == "linux" and "infermeta_numba" not in sys.modules else "spawn"
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context(method), _adopt, (registry.copy(),))
+    try:
+        yield lambda function, items: pool.map(_work, [function] * len(items), items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _adopt(registry: Registry) -> None:
+    global _registry
+    _registry = registry
+
+
+def _work(function: Callable[[Registry, Any], Any], item: Any) -> Any:
+    return function(_registry, item)

@@ -1,0 +1,107 @@
+"""Tests someone's kernel against a rule."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from infermeta.drawing.running import run
+from infermeta.dtypes import BITS, FLOATS, dtype_name
+from infermeta.errors import UnsupportedError
+from infermeta.language.registry import DEFAULT
+from infermeta.meta import Meta
+from infermeta.runtime.devices import to_numpy
+from infermeta.testing.strategies import Case, breakable_checks, invalid_calls, valid_calls
+
+_TOLERANCES = {16: 3e-2, 32: 1e-4, 64: 1e-9}
+
+
+def check_kernel(
+    op: str,
+    kernel: Callable[..., Any],
+    *,
+    dtypes: Iterable[Any] | None = None,
+    refuses: bool = False,
+    tolerance: float | None = None,
+    examples: int = 100,
+) -> None:
+    """Raises an AssertionError, with a shrunk call, where the kernel and the op's rule disagree.
+
+    The kernel is called with the op's inputs and attributes in order, and gives an array or a sequence of them. They
+    must have the rule's shapes and dtypes, and the values of its `compute` if it has one. With `refuses`, the kernel
+    must also raise an error for every call that the rule refuses.
+    """
+    from hypothesis import HealthCheck, given, settings
+
+    options = settings(
+        max_examples=examples, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    )
+
+    @options
+    @given(valid_calls(op, dtypes=dtypes))
+    def agrees(case: Case) -> None:
+        _compare(case, kernel, tolerance)
+
+    agrees()
+    if refuses and breakable_checks(op):
+
+        @options
+        @given(invalid_calls(op))
+        def raises(case: Case) -> None:
+            try:
+                kernel(*case.arguments.values())
+            except Exception:
+                return
+            raise AssertionError(f"the kernel accepts {case.given}, which breaks the check {case.breaks}")
+
+        raises()
+
+
+def _compare(case: Case, kernel: Callable[..., Any], tolerance: float | None) -> None:
+    rule = DEFAULT.rule(case.op)
+    arguments = tuple([tuple(value) if type(value) is list else value for value in case.arguments.values()])
+    try:
+        # First, since the kernel may write to its inputs.
+        values = run(rule, arguments) if rule.runs else None
+    except UnsupportedError:
+        values = None
+    results, metas = _spelt_out(kernel(*case.arguments.values())), case.outputs or []
+    wanted = [(meta, values and values[at]) for at, meta in enumerate(metas) if meta is not None]
+    if len(results) != len(wanted):
+        raise AssertionError(
+            f"for {case.given} the kernel gives {len(results)} arrays, and the rule {len(wanted)}"
+        )
+    for at, (result, (meta, value)) in enumerate(zip(results, wanted, strict=True)):
+        meta = meta if value is None else Meta(value.shape, value.dtype)
+        if not fits(result, meta):
+            mine = Meta(result.shape, result.dtype)
+            raise AssertionError(
+                f"for {case.given} the kernel's result {at} is {mine}, but the rule says {meta}"
+            )
+        if value is not None:
+            allowed = (
+                tolerance
+                if tolerance is not None
+                else _TOLERANCES[BITS[meta.dtype]]
+                if meta.dtype in FLOATS
+                else 0
+            )
+            message = f"result {at} for {case.arguments}"
+            np.testing.assert_allclose(
+                result.astype(float), value.astype(float), allowed, allowed, err_msg=message
+            )
+
+
+def _spelt_out(result: Any) -> list[Any]:
+    if isinstance(result, list | tuple):
+        return [array for item in result for array in _spelt_out(item)]
+    return [] if result is None else [result if isinstance(result, np.ndarray) else to_numpy(result)]
+
+
+def fits(array: Any, meta: Meta) -> bool:
+    """A size that the data fixes, or that the rule leaves unknown, may be any."""
+    shape = array.shape if meta.static_shape is None else meta.static_shape
+    same_sizes = len(shape) == array.ndim and all(
+        dim in (-1, size) for dim, size in zip(shape, array.shape, strict=True)
+    )
+    return same_sizes and meta.dtype in (None, dtype_name(array.dtype))
