@@ -83,10 +83,8 @@ ops:
       gain: 1 / sqrt(max(q[3], 1)) if scale is None else scale
       raw: grouped_product(by_head(widened(Q), q), prim.swap_axes(widened(keys))) * gain
       capped: prim.tanh(raw / softcap) * softcap if softcap > 0 else raw
-      mask: >-
-        prim.border(attn_mask if attn_mask.dtype == bool else prim.cast(attn_mask, raw.dtype),
-                    False if attn_mask.dtype == bool else -inf,
-                    [0] * attn_mask.rank, [0] * (attn_mask.rank - 1) + [total - attn_mask.shape[-1]])
+      given_mask: attn_mask if attn_mask.dtype == bool else prim.cast(attn_mask, raw.dtype)
+      mask: given_mask
       masked: capped if attn_mask is None else prim.where(mask, capped, -inf) if mask.dtype == bool else capped + mask
       valid: along_axis(nonpad_kv_seqlen, 0, 4)
       # How far each key lies after each query, whose first stands at the end of what is cached.
@@ -120,9 +118,9 @@ ops:
       - use: shaped_as('past_key', past_key, with_size(k, 2, past))
       - use: shaped_as('past_value', past_value, with_size(v, 2, past))
       - id: mask-length
-        when: attn_mask is not None
-        that: attn_mask.rank >= 1 and attn_mask.shape[-1] <= total
-        else: the mask is {attn_mask.shape}, but its last axis may cover at most the {total} keys
+        when: attn_mask is not None and attn_mask.rank >= 1
+        that: attn_mask.shape[-1] in [1, total]
+        else: the mask is {attn_mask.shape}, but there are {total} keys
       - use: None if attn_mask is None else spreads_to(attn_mask.shape[:-1], q[:3])
     outputs:
       Y:
@@ -139,8 +137,18 @@ ops:
     variants:
       - since: 24
         inputs: {nonpad_kv_seqlen: {type: int64, optional: true}}
-        let: {nonpad_kv_seqlen: null}
+        let:
+          nonpad_kv_seqlen: null
+          # The keys beyond a short mask are hidden.
+          mask: >-
+            given_mask if given_mask.rank == 0
+            else prim.border(given_mask, False if given_mask.dtype == bool else -inf, [0] * given_mask.rank,
+                             [0] * (given_mask.rank - 1) + [total - given_mask.shape[-1]])
         require:
+          - id: mask-length
+            when: attn_mask is not None and attn_mask.rank >= 1
+            that: attn_mask.shape[-1] <= total
+            else: the mask is {attn_mask.shape}, but there are only {total} keys
           - id: two-caches
             that: nonpad_kv_seqlen is None or past_key is None
             else: nonpad_kv_seqlen is for a cache that is kept outside, so it cannot go with past_key
@@ -248,7 +256,7 @@ ops:
         outputs:
           states: {shape: "[q[0], q[2]] + state_shape[1:]", dtype: state_dtype}
         compute:
-          states: prim.full(states.shape, 0, state_dtype) if q[2] == 0 else prim.cast(stacked_on(turns, 1), state_dtype)
+          states: prim.full(states.shape, 0, state_dtype) if q[2] == 0 else prim.cast(stacked(turns, 1), state_dtype)
     examples:
       - given:
           {query: "float16[n, t, 16]", key: "float16[n, t, 8]", value: "float16[n, t, 6]", past_state: "float32[n, 2, 4, 3]",

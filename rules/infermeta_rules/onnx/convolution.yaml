@@ -242,7 +242,7 @@ ops:
     outputs:
       y: {shape: result_shape, dtype: T3}
     compute:
-      y: prim.cast(prim.minimum(prim.maximum(levels, lowest(T3)), highest(T3)), T3)
+      y: saturated(levels, T3)
     examples:
       - given:
           {x: "uint8[n, 3, 8]", x_scale: "float32[]", x_zero_point: "uint8[]", w: "int8[4, 3, 3]", w_scale: "float32[4]",

@@ -84,7 +84,7 @@ ops:
       # What falls on the padding lands in one spare place at the end.
       windows: prim.windows(prim.reshape(prim.iota(area), [1, 1] + extents), area, steps, spacing, before, after, taps)
       places: along_axis(prim.swap_axes(prim.reshape(windows, [prod(counts), prod(taps)])), 2, 3)
-      blocks: prim.reshape(widened(input), [input.shape[0], channels, places.numel])
+      blocks: prim.reshape(widened(runnable_tensor(input)), [input.shape[0], channels, places.numel])
       sums: prim.scatter(prim.full([input.shape[0], channels, area + 1], 0, blocks.dtype), places, blocks, 2, 'sum')
     require:
       - id: rank
@@ -99,9 +99,7 @@ ops:
     outputs:
       output: {shape: "[input.shape[0], channels] + extents", dtype: T}
     compute:
-      output: >-
-        unsupported('its elements are no real numbers') if T not in runnable
-        else prim.cast(prim.reshape(prim.narrow(sums, 2, 0, area), output.shape), T)
+      output: prim.cast(prim.reshape(prim.narrow(sums, 2, 0, area), output.shape), T)
     examples:
       - given: {input: "float32[n, 12, 9]", image_shape: [4, 4], block_shape: [2, 2]}
         gives: ["float32[n, 3, 4, 4]"]
@@ -131,8 +129,8 @@ ops:
                 state=[scores > (-inf if score_threshold is None else score_threshold)])
       chosen: prim.concat([state[1] for state in turns] + [prim.full(scores.shape[:2] + [1], -1, int64)], 2)
       rows: >-
-        stacked_on([prim.reshape(prim.expand(column, chosen.shape), [chosen.numel])
-                    for column in [prim.iota_along(chosen.shape, 0), prim.iota_along(chosen.shape, 1), chosen]], 1)
+        stacked([prim.reshape(prim.expand(column, chosen.shape), [chosen.numel])
+                 for column in [prim.iota_along(chosen.shape, 0), prim.iota_along(chosen.shape, 1), chosen]], 1)
     require:
       - id: rank
         that: scores.rank == 3

@@ -60,9 +60,6 @@ helpers:
     doc: A sequence that has ended keeps its state.
     return: new if lengths is None else [prim.where(lengths > time, one, other) for one, other in zip(new, old)]
 
-  stacked_on(parts, axis):
-    return: prim.concat([prim.reshape(part, part.shape[:axis] + [1] + part.shape[axis:]) for part in parts], axis)
-
 templates:
   # An heir gives `gates`, `usual` (its activations), `initial` (its first state) and `runs`: for each direction,
   # the state after each turn.
@@ -107,8 +104,8 @@ templates:
       ends: "[([start] + states)[-1] for start, states in zip(starts, runs)]"
       # A sequence of no length ends in zeros, as in onnxruntime.
       last: >-
-        [prim.cast(stacked_on([end[at] if lengths is None else prim.where(lengths > 0, end[at], 0) for end in ends],
-                              layout), T) for at in range(len(initial))]
+        [prim.cast(stacked([end[at] if lengths is None else prim.where(lengths > 0, end[at], 0) for end in ends],
+                           layout), T) for at in range(len(initial))]
       history: >-
         prim.reshape(prim.concat([runs[way][times[way][time]][0] for time in range(length) for way in range(ways)], 0),
                      [length, ways, batch, hidden])

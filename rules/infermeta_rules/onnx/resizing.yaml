@@ -55,13 +55,8 @@ helpers:
       sum(prim.take(x, clamped_index(place, size), axis) * along_axis(prim.cast(weight, x.dtype), axis, x.rank)
           for place, weight in zip(places, weights))
 
-  as_float(x):
-    return: widened(x) if x.dtype in floats else prim.cast(x, float32 if bits(x.dtype) <= 16 else float64)
-
-  from_float(x, dtype):
-    doc: For an integer dtype, the nearest number that it holds.
-    return: >-
-      prim.cast(x if dtype in floats else prim.minimum(prim.maximum(prim.round(x), lowest(dtype)), highest(dtype)), dtype)
+  interpolable(x):
+    return: prim.cast(x, float32) if bits(x.dtype) <= 16 else as_real(x)
 
 templates:
   resizing:
@@ -77,6 +72,7 @@ templates:
       cubic_coeff_a: "-0.75"
       exclude_outside: "False"
       antialias: "False"
+      locked: "False"
       targets: sizes
       given: sizes if sizes else scales
       rank: X.rank if axes or known(X.rank) else len(given)
@@ -87,18 +83,19 @@ templates:
       factors: "[as_single(new) / old for new, old in zip(news, olds)] if sizes else [as_single(scale) for scale in scales]"
       changed: >-
         [k for k in range(len(resized))
-         if transform == 'tf_crop_and_resize' or news[k] != olds[k] or (not sizes and scales[k] != 1)]
+         if transform == 'tf_crop_and_resize' or locked or news[k] != olds[k] or (not sizes and scales[k] != 1)]
       ends: "[None] * (2 * len(resized))"
       coordinates: >-
         [source_coordinates(olds[k], news[k], factors[k], transform, ends[k], ends[k + len(resized)]) for k in changed]
       shrinks: "[1] * len(resized)"
       picked: >-
         iterate([prim.take(state, clamped_index(nearest_to(coordinates[turn], rounding[changed[turn]]), olds[changed[turn]]),
-                           resized[changed[turn]]) for turn in range(len(changed))], state=X)[-1]
+                           resized[changed[turn]]) for turn in range(len(changed))], state=runnable_tensor(X))[-1]
       blended: >-
         iterate([interpolated(state, resized[changed[turn]], coordinates[turn], mode == 'cubic', cubic_coeff_a,
-                              shrinks[changed[turn]], exclude_outside) for turn in range(len(changed))], state=as_float(X))[-1]
-      sampled: picked if mode == 'nearest' else from_float(blended, T)
+                              shrinks[changed[turn]], exclude_outside) for turn in range(len(changed))],
+                state=interpolable(runnable_tensor(X)))[-1]
+      sampled: picked if mode == 'nearest' else saturated(prim.round(blended), T) if T in integers else prim.cast(blended, T)
       result: sampled
     require:
       - id: axis-count
@@ -113,9 +110,7 @@ templates:
         shape: "[news[position(resized, at)] if at in resized else X.shape[at] for at in range(rank)]"
         dtype: T
     compute:
-      Y: >-
-        unsupported('its elements are no real numbers') if T not in runnable
-        else prim.full(Y.shape, 0, T) if is_empty(Y.shape) else result if changed else X
+      Y: prim.full(Y.shape, 0, runnable_tensor(X).dtype) if is_empty(Y.shape) else result if changed else X
 
 ops:
   Upsample:
@@ -199,9 +194,10 @@ ops:
         let:
           antialias: null
           axes: null
-          ratios: "[single(size / old) if old > 0 else 1.0 for size, old in zip(sizes, olds)] if sizes else scales"
+          # `round` asks for plain numbers: there is no formula for how this quotient is rounded.
+          ratios: "[single(round(size) / round(old)) if old > 0 else 1.0 for size, old in zip(sizes, olds)] if sizes else scales"
           common: min(ratios) if policy == 'not_larger' else max(ratios)
-          locked: sizes and policy != 'stretch'
+          locked: policy != 'stretch' if sizes else False
           targets: "[floor(single(common * old) + 0.5) for old in olds] if locked else sizes"
           factors: >-
             [as_single(common)] * len(olds) if locked else [as_single(new) / old for new, old in zip(news, olds)] if sizes

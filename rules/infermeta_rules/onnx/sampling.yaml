@@ -93,11 +93,12 @@ ops:
       padding_mode: {type: str, default: zeros, choices: [zeros, border, reflection]}
     let:
       sizes: X.shape[2:]
+      pixels: prim.reshape(interpolable(runnable_tensor(X)), X.shape[:2] + [prod(sizes)])
       points: prim.reshape(widened(grid), [X.shape[0], 1, prod(grid.shape[1:-1]), len(sizes)])
       units: "[prim.reshape(part, points.shape[:3]) + 1 for part in reversed(equal_parts(points, len(sizes)))]"
       taps: >-
-        [taps_around(unit / 2 * (size - 1) if align_corners else (unit * size - 1) / 2, size, replace(mode, 'bi', ''),
-                     padding_mode, align_corners) for unit, size in zip(units, sizes)]
+        [taps_around(unit / 2 * (size - 1) if align_corners else (unit * size - 1) / 2, size,
+                     'cubic' if mode == 'bicubic' else mode, padding_mode, align_corners) for unit, size in zip(units, sizes)]
     require:
       - id: rank
         that: X.rank == 4 and grid.rank == 4
@@ -107,9 +108,7 @@ ops:
     outputs:
       Y: {shape: "[X.shape[0], X.shape[1]] + grid.shape[1:-1]", dtype: T1}
     compute:
-      Y: >-
-        unsupported('its elements are no real numbers') if T1 not in runnable
-        else prim.cast(prim.reshape(sum(tapped(prim.reshape(as_float(X), X.shape[:2] + [prod(sizes)]), sizes, taps)), Y.shape), T1)
+      Y: prim.cast(prim.reshape(sum(tapped(pixels, sizes, taps)), Y.shape), T1)
     variants:
       - since: 20
         attrs: {mode: {type: str, default: linear, choices: [linear, nearest, cubic]}}
