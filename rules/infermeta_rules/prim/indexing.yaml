@@ -10,6 +10,12 @@ helpers:
     doc: For an op that has no negative indices. Each becomes the size, which is out of range too.
     return: prim.where(index < 0, size, index)
 
+  stopping_at(broken, x, fault):
+    doc: x itself, but a run that needs it stops with the fault if any element of `broken` is true.
+    let:
+      stray: prim.reshape(prim.cast(prim.reduce(broken, range(broken.rank), 'max'), int64), [1])
+    return: x + prim.reshape(prim.gather(prim.full([1], 0, x.dtype), stray, 0, fault), [])
+
   along_axis(index, axis, rank):
     doc: The elements of an index laid along one axis, with size 1 on the others.
     return: prim.reshape(index, with_size([1] * rank, axis, index.numel))
@@ -44,9 +50,12 @@ ops:
   gather:
     doc: >-
       out[o, j, i] = x[o, index[o, j, i], i] along the axis. Both have one rank, and their other axes broadcast.
+      A fault, if given, is the message for an index that is out of range.
     types: {T: runnable}
     inputs: {x: T, index: indices}
-    attrs: {axis: int}
+    attrs:
+      axis: int
+      fault: {type: str, default: ""}
     require:
       - use: front_axis(x, axis)
       - use: one_for_each_axis(x, [index.shape])

@@ -107,5 +107,5 @@ def views_of(launch: Launch) -> tuple[View, ...]:
 def index_error(call: Call, index: int) -> RuleIndexError:
     """The error of a gather or scatter that met `index`."""
     size = (call.inputs[0] if call.kind == "gather" else call.output).shape[call.attrs["axis"]]
-    reason = f"index {index} is out of range for an axis of size {size}"
+    reason = call.attrs.get("fault") or f"index {index} is out of range for an axis of size {size}"
     return RuleIndexError(call.origin.op, "index-range", reason, node=call.origin.node)
