@@ -1,0 +1,213 @@
+"""What must hold for every shipped op, on calls that are drawn from its own rule.
+
+INFERMETA_ROUNDS=N draws N times as many calls, in every dtype that has kernels.
+"""
+
+import os
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, Phase, given, note, settings, strategies
+
+from infermeta.drawing import running
+from infermeta.drawing.calls import Call, Drawer
+from infermeta.drawing.data import draw_data
+from infermeta.drawing.forms import DTYPES, RUNNABLE
+from infermeta.errors import RuleError, UnsupportedError
+from infermeta.language.calling import infer_call
+from infermeta.language.context import Context
+from infermeta.language.registry import Registry
+from infermeta.language.tensor import leaves, map_leaves
+from infermeta.meta import MAX_TRACKED, Meta, raw_meta
+from infermeta.runtime.arrays import Array
+from infermeta.symbolic.conditions import Condition, holds
+from infermeta.symbolic.dims import Dim, evaluate, symbol
+from infermeta.testing.kernels import fits
+from infermeta_numba.cpu import device
+
+ROUNDS = int(os.environ.get("INFERMETA_ROUNDS", "1"))
+# Each dtype costs a set of kernels, which a cold cache must compile.
+DRAWN_DTYPES = ("float64", "int64", "bool") if ROUNDS == 1 else tuple(d for d in DTYPES if d in RUNNABLE)
+REGISTRY = Registry()
+OPS = REGISTRY.names("ops")
+
+NO_CALL = {op: "it takes a sub-graph" for op in OPS if REGISTRY.rule(op).holds_graph}
+NO_RUN = {**NO_CALL}
+WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
+
+
+def ops(names, known_gaps):
+    gap = {op: [pytest.mark.xfail(reason=reason, strict=True)] for op, reason in known_gaps.items()}
+    return pytest.mark.parametrize("op", [pytest.param(op, marks=gap.get(op, ())) for op in names])
+
+
+def for_draws(examples, check):
+    options = {"derandomize": True, "deadline": None, "database": None, "phases": [Phase.generate]}
+    limits = settings(max_examples=examples * ROUNDS, suppress_health_check=list(HealthCheck), **options)
+    limits(given(strategies.randoms(use_true_random=True))(check))()
+
+
+@lru_cache(maxsize=1024)
+def drawer(rule):
+    return Drawer(rule, DRAWN_DTYPES)
+
+
+def with_sizes(value, sizes):
+    """The number or truth that a formula has for the sizes; None where they do not fix it."""
+    if isinstance(value, Dim | Condition):
+        if not value.symbols <= sizes.keys():
+            return None
+        return evaluate(value, sizes) if isinstance(value, Dim) else holds(value, sizes)
+    return value if isinstance(value, int) else None
+
+
+def opened(arguments, random):
+    """The call with names for most of its dims and now and then an unknown rank, and the sizes that it had."""
+    sizes, numbers = {}, count()
+
+    def named(size):
+        if random.random() < 0.2:
+            return size
+        name = f"s{next(numbers)}"
+        sizes[name] = size
+        return symbol(name)
+
+    def open_meta(meta):
+        return meta if meta.value is not None else raw_meta(tuple(map(named, meta.shape)), meta.dtype)
+
+    return map_leaves(open_meta, arguments, Meta), sizes
+
+
+def assert_same_answer(rule, symbolic, answer, undecided, sizes):
+    arguments = map_leaves(
+        lambda meta: raw_meta(tuple(evaluate(dim, sizes) for dim in meta.shape), meta.dtype, meta.value),
+        symbolic,
+        Meta,
+    )
+    concrete = Call.of(rule, arguments)
+    story = f"{concrete.given} as {Call(rule, symbolic).given}"
+    verdicts = [False] if answer is None else [with_sizes(guard.condition, sizes) for guard in answer.guards]
+    if concrete.breaks is not None:
+        assert undecided or not all(verdicts), f"{story} breaks {concrete.breaks}, and no guard says so"
+        return
+    assert False not in verdicts, f"{story} is valid, but breaks a guard"
+    if undecided and len(answer.outputs) != len(concrete.outputs):
+        return
+    for stated, actual in zip(answer.outputs, concrete.outputs, strict=True):
+        if (
+            isinstance(stated, Meta)
+            and stated.shape is not None
+            and getattr(actual, "shape", None) is not None
+        ):
+            assert stated.dtype in (None, actual.dtype), story
+            pairs = [*zip(stated.shape, actual.shape, strict=True)]
+            pairs += zip(stated.value or (), actual.value or (), strict=False)
+            for formula, number in pairs:
+                assert type(number) is not int or with_sizes(formula, sizes) in (None, number), story
+
+
+@ops(OPS, NO_CALL)
+def test_the_symbolic_answer_with_sizes_put_in_is_the_concrete_one(op):
+    def check(random):
+        rule = REGISTRY.rule(op, random.choice(REGISTRY.versions(op)) if random.random() < 0.3 else None)
+        symbolic, sizes = opened(drawer(rule).valid(random).arguments, random)
+        context = Context(REGISTRY)
+        try:
+            answer = infer_call(rule, symbolic, context)
+        except RuleError:
+            answer = None
+        trials = [sizes, dict.fromkeys(sizes, 0), dict.fromkeys(sizes, 1)]
+        trials += [{**sizes, name: size} for name in sizes for size in (0, 1, sizes[name] + 1)]
+        for trial in trials:
+            assert_same_answer(rule, symbolic, answer, context.skipped > 0, trial)
+
+    for_draws(3, check)
+
+
+def runnable_call(rule, random, wanted=lambda call: True):
+    """A call with its data, and what running it gives. A rule may say that it cannot run some cases."""
+    for _ in range(20):
+        call = drawer(rule).valid(random, lambda call: call.can_run() and wanted(call))
+        arguments = draw_data(rule, call.arguments, np.random.default_rng(random.getrandbits(32)))
+        note(f"{call.given}\n{arguments}")
+        try:
+            return call, arguments, running.run(rule, arguments)
+        except UnsupportedError:
+            continue
+    raise AssertionError(f"no call of {rule.name} could be run")
+
+
+def as_bytes(results):
+    return [None if result is None else result.tobytes() for result in results]
+
+
+def assert_elements_as_inferred(rule, arguments, results):
+    def with_elements(array):
+        known = array.dtype.kind in "biu" and 0 < array.size <= MAX_TRACKED
+        return Meta(array.shape, array.dtype, array.ravel().tolist() if known else None)
+
+    metas = infer_call(rule, map_leaves(with_elements, arguments, np.ndarray)).outputs
+    for meta, result in zip(metas, results, strict=False):
+        if result is not None and result.size and result.dtype.kind in "biu":
+            pairs = [*zip(meta.value or (), result.ravel().tolist(), strict=False)]
+            pairs += zip(meta.extremes or (), (result.min(), result.max()), strict=False)
+            assert all(stated == actual for stated, actual in pairs if isinstance(stated, int)), (
+                meta.value,
+                result,
+            )
+
+
+@ops([op for op in OPS if REGISTRY.rule(op).runs], NO_RUN)
+def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
+    monkeypatch.setenv("INFERMETA_POISON", "1")
+    rule = REGISTRY.rule(op)
+
+    def check(random):
+        monkeypatch.setattr(device, "POISON", 0xFF)
+        call, arguments, results = runnable_call(rule, random)
+        for result, meta in zip(results, call.outputs, strict=True):
+            assert result is None or fits(result, meta)
+        assert_elements_as_inferred(rule, arguments, results)
+        # An element that nothing wrote changes with the poison. So does a random draw, but that does anyway.
+        monkeypatch.setattr(device, "POISON", 0x55)
+        with_other_poison = as_bytes(running.run(rule, arguments))
+        if with_other_poison != as_bytes(results):
+            assert any(as_bytes(running.run(rule, arguments)) != with_other_poison for _ in range(40))
+            assert not any(np.isnan(result).any() for result in results if result is not None)
+
+    for_draws(2, check)
+
+
+def is_differentiable(op):
+    rule = REGISTRY.rule(op)
+    takes_floats = any(not {"float32", "float64"}.isdisjoint(p.dtypes) for p in rule.signature.inputs)
+    never_floats = all(
+        part.get("dtype", "  ")[1] in ("bool", "int64", "int32") for part in rule.spec["outputs"].values()
+    )
+    return rule.runs and takes_floats and not never_floats
+
+
+def has_fine_floats(call):
+    sides = (call.arguments[: len(call.rule.signature.inputs)], tuple(call.outputs))
+    dtypes = [{meta.dtype for meta in leaves(side, Meta) if "float" in meta.dtype} for side in sides]
+    return all(side and side <= {"float32", "float64"} for side in dtypes)
+
+
+@ops(list(filter(is_differentiable, OPS)), {**NO_RUN, **WRONG_ON_PURPOSE})
+def test_gradients_agree_with_finite_differences_to_second_order(op):
+    rule = REGISTRY.rule(op)
+
+    def check(random):
+        _, arguments, _ = runnable_call(rule, random, has_fine_floats)
+        arrays, generator = leaves(arguments, np.ndarray), np.random.default_rng(random.getrandbits(32))
+        active = [at for at, name in enumerate(running.differentiable(rule, arguments)) if name]
+        function = running.as_function(rule, arguments)
+        assert running.wrong_slope(rule, function, arrays, active, generator) is None
+        seeds = running.random_like(function([Array.of(array) for array in arrays]), generator)
+        gradients = running.gradient_function(rule, function, len(arrays), active)
+        both = [*active, *range(len(arrays), len(arrays) + len(seeds))]
+        assert running.wrong_slope(rule, gradients, arrays + seeds, both, generator) is None, "second order"
+
+    for_draws(2, check)
