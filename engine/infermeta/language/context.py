@@ -12,7 +12,7 @@ from infermeta.language.joining import join
 from infermeta.language.limits import FUEL
 from infermeta.language.numbers import stored_as
 from infermeta.meta import MAX_TRACKED, AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
-from infermeta.symbolic.conditions import Condition, Truth, at_most, equal, implies, negate
+from infermeta.symbolic.conditions import Condition, Truth, all_of, any_of, at_most, equal, implies, negate
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.spans import EVERYTHING
@@ -186,7 +186,22 @@ class Context:
         self.guards += [
             g for g in first_guards if g.condition in asked_again and self.facts.assume(g.condition)
         ]
+        if first_guards and second_guards:
+            self._ask_one_arm(condition, first_guards, second_guards)
         return join(self.facts, condition, first, second)
+
+    def _ask_one_arm(self, condition: Any, *arms: list[Guard]) -> None:
+        """Where the data picks the arm, the sizes must still suit one of the two."""
+        from_data = self.facts.from_data
+        if condition is not UNKNOWN and from_data.isdisjoint(condition.symbols):
+            return
+        needs = [
+            all_of([g.condition for g in arm if from_data.isdisjoint(g.condition.symbols)]) for arm in arms
+        ]
+        truth = any_of(needs)
+        if isinstance(truth, Condition) and len(str(truth)) <= MAX_FORMULA and self.facts.assume(truth):
+            reason = f"the sizes suit neither case: one needs {needs[0]}, and the other {needs[1]}"
+            self.guards.append(Guard(truth, self.site, Complaint("either-case", "ValueError", (reason,))))
 
     # What data fixes
 
