@@ -19,8 +19,13 @@ helpers:
     return: prim.full(stack_of(item, axis, 0).shape, 0, item.dtype)
 
   loop_turn(body, turn, state):
-    doc: One turn of a Loop. The state is its condition, then the values that it carries.
-    return: run(body, [tensor([], int64, [turn])] + state)
+    doc: >-
+      One turn of a Loop. The state is its condition, then the values that it carries. A body that takes an optional
+      value may give a plain one for it.
+    return: >-
+      run(body, [literal([turn], [], int64)]
+                + [optional(one, True) if taken.kind == 'optional' and one.kind != 'optional' else one
+                   for one, taken in zip(state, body.inputs[1:])])
 
   any_turn(body, limit, state):
     doc: >-
@@ -46,21 +51,28 @@ helpers:
       - {when: limit >= 2, use: "loop_turn(body, limit - 1, cover)"}
     return: "[]"
 
-  after_turns(first, before, after, count, otherwise):
-    doc: A size that each turn changes by the same plain number.
-    return: first + count * (after - before) if not known(otherwise) and fixed(after - before) else otherwise
-
-  loop_result(first, cover, before, after, count):
+  grown_size(sizes, count, starts):
     doc: >-
-      A carried value after so many turns. `cover` holds for any number of them, and one turn makes `after` of
-      `before`. That tells the sizes which grow steadily, such as the length of a list that is appended to.
+      A size after so many turns. `sizes` has it before and after the first turn, then before and after any turn.
+      It is followed where each turn adds the same, as to the length of a list that is appended to.
+    let:
+      growth: either(sizes[1] - sizes[0], sizes[3] - sizes[2])
+    return: sizes[0] + count * growth if known(growth) else sizes[3] if starts else sizes[0]
+
+  loop_result(cover, stages, count, starts):
+    doc: A carried value that changes its shape. `cover` holds after any number of turns.
     return: >-
-      sequence_of(cover.element, after_turns(first.length, before.length, after.length, count, cover.length))
-      if cover.kind == first.kind == 'sequence' and not known(cover.length)
-      else tensor([after_turns(first.shape[at], before.shape[at], after.shape[at], count, dim)
+      sequence_of(cover.element, grown_size([stage.length for stage in stages], count, starts))
+      if cover.kind == 'sequence'
+      else tensor([dim if known(dim) else grown_size([stage.shape[at] for stage in stages], count, starts)
                    for at, dim in enumerate(cover.shape)], cover.dtype)
-      if cover.kind == 'tensor' and known(cover.shape) and not all(known(dim) for dim in cover.shape)
-      else cover
+      if cover.kind == 'tensor' and known(cover.shape)
+      else stages[3] if starts else stages[0]
+
+  is_steady(cover):
+    return: >-
+      known(cover.length) if cover.kind == 'sequence'
+      else cover.kind == 'tensor' and known(cover.shape) and all(known(dim) for dim in cover.shape)
 
   scan_turns(body, state, sources, axes, backwards, length):
     doc: The results of each turn of a Scan.
@@ -120,15 +132,14 @@ ops:
       starts: first[0].value[0] and (M is None or limit >= 1)
       # A short loop is followed turn by turn, as far as its condition is sure.
       turns: >-
-        iterate([run(body, [literal([turn], [], int64)] + state[:width])
+        iterate([loop_turn(body, turn, state[:width])
                  for turn in range(highest(int64) if M is None else limit) if state[0].value[0]], state=first)
       unrolled: M is not None and fixed(limit) and 1 <= limit <= 16 and known(turns) and len(turns) > 0
       # Any other is followed until its state settles.
       settled: settle(any_turn(body, limit, state), state=first)
       after: settled[body.output_count:]
       counted: M is not None and fixed(settled[0]) and settled[0].value[0]
-      # Only for the shapes of its items, a loop that takes no turn looks at one.
-      idle: loop_turn(body, 0, first)
+      opening: settle(loop_turn(body, 0, first), none=[])
     require:
       - id: one-condition
         for: given in [M, cond]
@@ -150,13 +161,15 @@ ops:
           turns[-1][1:width] + [onnx.Concat([onnx.Unsqueeze(results[k], [0]) for results in turns], 0) for k in scans]
           if unrolled
           else sure_turns(body, first, starts, settled[:width], limit if counted else 0)
-          + [loop_result(first[k], settled[k], after[width + k], after[k], count) for k in range(1, width)]
+          + [settled[k] if is_steady(settled[k])
+             else loop_result(settled[k], [first[k], opening[k], after[width + k], after[k]], count, starts)
+             for k in range(1, width)]
           + [stack_of(settled[k], 0, count) for k in scans]
         list: true
     compute:
       v_final_and_scan_outputs: >-
         turns[-1][1:width] + [stacked([results[k] for results in turns], 0) for k in scans] if turns
-        else v_initial + [empty_stack(idle[k], 0) for k in scans]
+        else v_initial + [empty_stack(opening[k], 0) for k in scans]
     variants:
       - since: 13
         inputs:

@@ -9,10 +9,6 @@ helpers:
         that: x.rank <= 1 and x.numel == 1
         else: "{x} stands where one number is wanted"
 
-  step_count(gap, step):
-    doc: How many steps begin before a gap is crossed. The step is a whole number, and not 0.
-    return: ceil_div(max(gap, 0), step) if step > 0 else ceil_div(max(-gap, 0), -step)
-
   diagonal_offsets(shape):
     doc: For each element of the last two axes, its column less its row.
     return: prim.iota_along(shape, -1) - prim.iota_along(shape, -2)
@@ -158,7 +154,9 @@ ops:
       step: delta.value[0]
       gap: limit.value[0] - first
       working: T
-      count: max(ceil(stored(gap, working) / step), 0) if T in floats else step_count(gap, step)
+      count: >-
+        max(ceil(stored(gap, working) / step), 0) if T in floats
+        else ceil_div(max(gap, 0), step) if step > 0 else ceil_div(max(-gap, 0), -step)
       last: first + gap - step if step == 1 or step == -1 else first + (count - 1) * step
     require:
       - {for: "bound in [start, limit, delta]", use: holds_one_number(bound)}

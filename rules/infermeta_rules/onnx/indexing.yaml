@@ -36,6 +36,17 @@ helpers:
   position_among(coordinates, sizes):
     return: sum(at % size * prod(sizes[k + 1:]) for k, (at, size) in enumerate(zip(coordinates, sizes)))
 
+  scattered(x, index, updates, axis, reduction):
+    doc: A mean counts the element of x as one of its terms. That of integers is rounded down.
+    let:
+      wide: float64 if x.dtype in floats else uint64 if x.dtype in unsigned else int64
+      total: prim.scatter(prim.cast(x, wide), index, prim.cast(updates, wide), axis, 'sum')
+      terms: prim.scatter(prim.full(x.shape, 1, wide), index, prim.full(updates.shape, 1, wide), axis, 'sum')
+      function: "'assign' if reduction == 'none' else 'sum' if reduction == 'add' else 'prod' if reduction == 'mul' else reduction"
+    return: >-
+      prim.cast(total / terms if wide == float64 else total // terms, x.dtype) if reduction == 'mean'
+      else prim.scatter(x, index, updates, axis, function)
+
 templates:
   scattering:
     extends: any_tensor_13
@@ -43,7 +54,6 @@ templates:
     inputs: {data: T, indices: indices, updates: T}
     let:
       reduction: "'none'"
-      merge: "'assign' if reduction == 'none' else 'sum' if reduction == 'add' else 'prod' if reduction == 'mul' else reduction"
     outputs:
       output: {shape: data.shape, dtype: T}
     variants:
@@ -54,6 +64,14 @@ templates:
       - since: 18
         attrs:
           reduction: {type: str, default: none, choices: [none, add, mul, max, min]}
+      - since: 29
+        attrs:
+          reduction: {type: str, default: none, choices: [none, add, mul, max, min, mean]}
+        require:
+          - id: reduction-type
+            that: reduction != 'mean' or T in numbers
+            raise: TypeError
+            else: there is no mean of {T}
 
 ops:
   Gather:
@@ -182,7 +200,7 @@ ops:
       axis: {type: int, default: 0}
     let:
       at: axis_in(axis, data.rank)
-      corner: prim.scatter(addressed_corner(data, indices, at), indices, updates, at, merge)
+      corner: scattered(addressed_corner(data, indices, at), indices, updates, at, reduction)
       placed: "[data.shape, [0] * data.rank, [1] * data.rank]"
     require:
       - use: within_other_axes(data, indices, at)
@@ -201,11 +219,17 @@ ops:
         gives: ["float32[n, 5]"]
       - given: {data: "float32[4, 5]", indices: "int64[2, 3]", updates: "float32[2, 5]"}
         breaks: update-shape
+      - given: {data: "bool[4]", indices: "int64[2]", updates: "bool[2]", reduction: mean}
+        breaks: reduction-type
 
   Scatter:
     extends: ScatterElements
     doc: The earlier name of ScatterElements.
     since: 9
+    types: {T: tensors_1}
+    attrs: {reduction: null}
+    let: {reduction: "'none'"}
+    drop: [reduction-type]
     examples:
       - given: {data: "float32[n, 5]", indices: "int64[m, 3]", updates: "float32[m, 3]"}
         gives: ["float32[n, 5]"]
@@ -240,8 +264,8 @@ ops:
           if tracked(data) and tracked(indices) and reduction == 'none' and distinct(rows) else unknown
     compute:
       output: >-
-        prim.reshape(prim.scatter(prim.reshape(data, [prod(sizes), width]), prim.reshape(flat_index(indices, sizes), [count, 1]),
-                                  prim.reshape(updates, [count, width]), 0, merge), data.shape)
+        prim.reshape(scattered(prim.reshape(data, [prod(sizes), width]), prim.reshape(flat_index(indices, sizes), [count, 1]),
+                               prim.reshape(updates, [count, width]), 0, reduction), data.shape)
     variants:
       - {since: 29, inputs: {indices: indices}}
     examples:

@@ -81,8 +81,8 @@ ops:
         breaks: element-count
 
   Flatten:
-    extends: any_tensor_13_21
     doc: A matrix whose rows are made of the axes before `axis`, and whose columns of the rest.
+    types: {T: ieee_floats}
     inputs: {input: T}
     attrs:
       axis: {type: int, default: 1}
@@ -99,6 +99,13 @@ ops:
         columns: kept_columns(input, output.shape)
     compute:
       output: prim.reshape(input, output.shape)
+    variants:
+      - {since: 9, types: {T: tensors_1}}
+      - {since: 13, types: {T: tensors_13}}
+      - {since: 21, types: {T: tensors_21}}
+      - {since: 23, types: {T: tensors_23}}
+      - {since: 24, types: {T: tensors_24}}
+      - {since: 25, types: {T: tensors_25}}
     examples:
       - given: {input: "float32[n, 3, 4]"}
         gives: ["float32[n, 12]"]

@@ -16,11 +16,14 @@ helpers:
   slice_first(size, start, step):
     return: max(slice_bound(size, start), 0) if step > 0 else min(max(slice_bound(size, start), 0), size - 1)
 
-  slice_stop(size, end, step):
+  slice_count(size, start, end, step):
     doc: Going backwards too, onnxruntime reads the greatest int32 or int64 as "to the very end".
-    return: >-
-      min(slice_bound(size, end), size) if step > 0
-      else -1 if fixed(end) and end in [2**31 - 1, 2**63 - 1] else max(slice_bound(size, end), -1)
+    let:
+      top: min(slice_bound(size, end), size) if step > 0 else slice_first(size, start, step) + 1
+      bottom: >-
+        slice_bound(size, start) if step > 0
+        else 0 if fixed(end) and end in [2**31 - 1, 2**63 - 1] else slice_bound(size, end) + 1
+    return: ceil_div(max(min(top - bottom, top), 0), abs(step))
 
   cut_sizes(size, sizes):
     doc: The sizes of the parts that an axis is cut into.
@@ -67,8 +70,7 @@ ops:
       places: axes_in(range(len(starts)) if axes is None else axes, data.rank)
       strides: "[1] * len(places) if steps is None else steps"
       firsts: "[slice_first(data.shape[at], starts[k], strides[k]) for k, at in enumerate(places)]"
-      counts: >-
-        [step_count(slice_stop(data.shape[at], ends[k], strides[k]) - firsts[k], strides[k]) for k, at in enumerate(places)]
+      counts: "[slice_count(data.shape[at], starts[k], ends[k], strides[k]) for k, at in enumerate(places)]"
       origin: for_each_axis(data.rank, places, firsts, 0)
       walk: for_each_axis(data.rank, places, strides, 1)
       # Only where the other axes stay whole are the extremes of each column sure to remain.
@@ -80,6 +82,7 @@ ops:
         for: items in [ends, axes, steps]
         that: items is None or len(items) == len(starts)
         else: "{items} must have one entry for each of the starts {starts}"
+      - use: places
     outputs:
       output:
         shape: "[counts[position(places, at)] if at in places else dim for at, dim in enumerate(data.shape)]"
