@@ -44,6 +44,21 @@ def test_what_is_no_array_is_refused(value, message):
         devices.adopt(value)
 
 
+def test_a_tensor_on_another_kind_of_device_is_refused():
+    tensor = Foreign(np.ones(2))
+    tensor.__dlpack_device__ = lambda: (8, 0)
+    with pytest.raises(InputError, match="neither the CPU nor a CUDA device"):
+        devices.adopt(tensor)
+
+
+def test_pytorch_tensors_that_numpy_alone_gets_wrong():
+    torch = pytest.importorskip("torch")
+    halves, negated = torch.tensor([1.5], dtype=torch.bfloat16), torch.tensor([1 + 2j]).conj().imag
+    assert devices.to_numpy(halves).ctypes.data == halves.data_ptr()
+    tensors = halves, negated, torch.ones(1, requires_grad=True)
+    assert [devices.to_numpy(tensor).tolist() for tensor in tensors] == [[1.5], [-2], [1]]
+
+
 def test_an_unknown_device_is_named():
     with pytest.raises(InputError, match="did you mean cuda"):
         devices.backend("cudda")

@@ -62,7 +62,10 @@ def _from_python(obj: Any) -> NDArray[Any]:
 
 def _device_of(obj: Any) -> str:
     if hasattr(obj, "__dlpack_device__"):
-        kind = int(obj.__dlpack_device__()[0])
+        try:
+            kind = int(obj.__dlpack_device__()[0])
+        except (BufferError, RuntimeError, TypeError, ValueError):
+            kind = 0
         if kind not in _DLPACK_DEVICES:
             raise InputError(f"this {type(obj).__name__} is on neither the CPU nor a CUDA device")
         return _DLPACK_DEVICES[kind]

@@ -34,6 +34,7 @@ _CONTIGUOUS = 1
 
 # A worker with nothing to do spins for some tenths of a millisecond, and then sleeps.
 _IDLE_SPINS = 10_000
+_SPINS_PER_YIELD = 128
 _NAP_MICROSECONDS = 20
 
 
@@ -181,6 +182,8 @@ def serve(pool: Any, thread: Any) -> Any:
         elif spins < _IDLE_SPINS:
             pause()
             spins += 1
+            if spins % _SPINS_PER_YIELD == 0:
+                call_address(_read(pool, at.POOL_YIELD), (spins,))
         else:
             atomic_swap(_thread(pool, thread) + 8 * at.THREAD_ASLEEP, 1)
             call_address(_read(pool, at.POOL_ACQUIRE), (_read(_thread(pool, thread), at.THREAD_LOCK), -1, 0))

@@ -34,6 +34,9 @@ def from_dlpack(tensor: Any) -> NDArray[Any]:
     # PyTorch and Paddle refuse to export a tensor whose gradient they track.
     if getattr(tensor, "requires_grad", False) or not getattr(tensor, "stop_gradient", True):
         tensor = tensor.detach()
+    # A PyTorch view may be negated by a flag, which DLPack drops.
+    if hasattr(tensor, "resolve_neg"):
+        tensor = tensor.resolve_neg()
     try:
         if "bfloat16" not in str(getattr(tensor, "dtype", "")):
             return np.from_dlpack(tensor)

@@ -1,6 +1,7 @@
 """The few parts of Python's C interface that native code is joined to."""
 
 import ctypes
+import os
 from ctypes import PYFUNCTYPE, c_int, c_size_t, c_void_p, py_object, pythonapi
 from functools import cache
 from typing import Any
@@ -17,6 +18,11 @@ _new_function = PYFUNCTYPE(py_object, c_void_p, py_object, c_void_p)(("PyCFuncti
 @cache
 def address_of(name: str) -> int:
     return ctypes.cast(pythonapi[name], c_void_p).value or 0
+
+
+def yield_address() -> int:
+    function = ctypes.CDLL("kernel32").SwitchToThread if os.name == "nt" else ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, c_void_p).value or 0
 
 
 def lasting_memory(size: int) -> int:

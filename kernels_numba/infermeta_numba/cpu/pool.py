@@ -11,7 +11,7 @@ import numpy as np
 
 from infermeta.errors import InputError
 from infermeta_numba.cpu import records as at
-from infermeta_numba.cpu.interpreter import address_of, held_lock, lasting_memory
+from infermeta_numba.cpu.interpreter import address_of, held_lock, lasting_memory, yield_address
 from infermeta_numba.cpu.native import addresses
 from infermeta_numba.cpu.source import entry_point
 
@@ -51,6 +51,7 @@ def _started_pool() -> int:
         words[at.POOL_THREADS] = thread_count()
         words[at.POOL_ACQUIRE] = address_of("PyThread_acquire_lock_timed")
         words[at.POOL_RELEASE] = address_of("PyThread_release_lock")
+        words[at.POOL_YIELD] = yield_address()
         words[at.POOL_NEVER_FREE] = held_lock()
         for thread in range(1, thread_count()):
             words[at.POOL_HEADER + thread * at.THREAD_WORDS + at.THREAD_LOCK] = held_lock()

@@ -37,6 +37,7 @@ POOL_THREADS = 0
 POOL_ACQUIRE = 1  # the address of PyThread_acquire_lock_timed
 POOL_RELEASE = 2  # the address of PyThread_release_lock
 POOL_NEVER_FREE = 3  # a lock to wait on, so as to give up the processor
+POOL_YIELD = 4  # the address of a function that lets another thread have the processor
 POOL_TAKEN = 16
 POOL_OPEN_JOB = 32  # the number of the job that workers may join, or 0
 POOL_JOBS = 33
