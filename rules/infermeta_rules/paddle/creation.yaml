@@ -199,7 +199,6 @@ ops:
         extremes: "[first, last] if stride > 0 else [last, first]"
     compute:
       out: prim.cast(as_scalar(start, wide) + prim.iota(count, wide) * as_scalar(step, wide), dtype)
-    grad: {start: None, end: None, step: None}
     examples:
       - given: {start: "int64[] = [1]", end: "int64[1] = [-3]", step: "int64[] = [-3]", dtype: int64}
         gives: ["int64[2] = [1, -2]"]
@@ -220,7 +219,6 @@ ops:
       out: {shape: "valid_shape([count])", dtype: made_dtype(dtype)}
     compute:
       out: prim.cast(low + (high - low) * prim.iota(count, float64) / max(count - 1, 1), dtype)
-    grad: {start: None, stop: None}
     examples:
       - given: {start: "float32[1]", stop: "float32[1]", number: "int32[1] = [5]", dtype: float32}
         gives: ["float32[5]"]
@@ -276,3 +274,44 @@ ops:
     aliases: [triu_]
     compute:
       out: prim.where(offset >= diagonal, x, prim.full([], 0, T))
+
+  empty:
+    doc: A tensor whose elements may be anything. Here they are 0.
+    attrs:
+      shape: list[int]
+      dtype: {type: dtype, default: float32}
+    operands: [shape]
+    outputs:
+      out: {shape: valid_shape(shape), dtype: made_dtype(dtype)}
+    compute:
+      out: prim.full(shape, 0, dtype)
+
+  empty_like:
+    doc: A tensor with the shape of x, and by default its dtype, whose elements may be anything. Here they are 0.
+    inputs: {x: runnable}
+    attrs:
+      dtype: {type: dtype, default: null}
+    outputs:
+      out: {shape: x.shape, dtype: x.dtype if dtype is None else made_dtype(dtype)}
+    compute:
+      out: prim.full(x.shape, 0, out.dtype)
+    grad: {x: None}
+
+  sequence_mask:
+    doc: For each length in x, a row that starts with so many ones. A max_len below 0 means the greatest length.
+    inputs: {x: indices}
+    attrs: {max_len: int, out_dtype: dtype}
+    operands: [x, max_len]
+    let:
+      width: longest if max_len < 0 else max_len
+    sizes:
+      longest: {from: "prim.maximum(prim.reduce(x, range(x.rank), 'max'), 0)"}
+    data:
+      x: {min: "0", max: "64"}
+    outputs:
+      y: {shape: "x.shape + [width]", dtype: made_dtype(out_dtype)}
+    compute:
+      y: prim.cast(prim.iota(width, x.dtype) < prim.reshape(x, x.shape + [1]), out_dtype)
+    examples:
+      - given: {x: "int64[n]", max_len: 5, out_dtype: bool}
+        gives: ["bool[n, 5]"]

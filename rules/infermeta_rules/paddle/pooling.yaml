@@ -24,6 +24,18 @@ helpers:
         else prim.reduce(prim.where(cut[1], cut[0], 0), [at + 1], 'sum') / prim.reduce(prim.cast(cut[1], x.dtype), [1], 'sum')
     return: adaptive_pool(once, counts[:-1], pooling_type) if len(counts) > 0 else x
 
+  adaptive_taps(x, counts):
+    doc: The adaptive windows of all space axes, as [batch, channels, *positions, *taps].
+    let:
+      cut: iterate([adaptive_windows(image, 2 + 2 * at, counts[at])[0] for at in range(len(counts))], image=x)[-1]
+    return: prim.transpose(cut, [0, 1] + range(2, cut.rank, 2) + range(3, cut.rank, 2))
+
+  reached_padding(sizes, counts, taps, strides, before):
+    doc: How far the last window of each axis hangs over its end.
+    return: >-
+      [max((count - 1) * stride + width - low - size, 0)
+       for size, count, width, stride, low in zip(sizes, counts, taps, strides, before)]
+
   taps_within(counts, taps, strides, before, low, high):
     doc: How many taps of each window lie between the positions `low` and `high` of the unpadded axes.
     let:
@@ -64,10 +76,7 @@ ops:
         else same_counts(sizes, strides) if padding_algorithm == 'SAME' and not ceil_mode
         else window_counts(sizes, kernel_size, strides, ones, pads[0], overhang)
       image: to_channels_first(x, data_format)
-      # Only as much padding as the last window reaches.
-      after: >-
-        [max((count - 1) * stride + width - low - size, 0)
-         for count, stride, width, low, size in zip(counts, strides, kernel_size, pads[0], sizes)]
+      after: reached_padding(sizes, counts, kernel_size, strides, pads[0])
       windows: prim.windows(image, -inf if pooling_type == 'max' else 0, strides, ones, pads[0], after, kernel_size)
       counted: >-
         taps_within(counts, kernel_size, strides, pads[0], [0] * space, sizes) if exclusive
@@ -81,7 +90,7 @@ ops:
         else prim.reduce(image, range(2, space + 2), 'sum', True) / prod(sizes)
     require:
       - use: dims
-      - use: window_settings(space, [kernel_size, strides] if sliding else [counts], [])
+      - use: window_settings(space, [kernel_size, strides] if sliding else [] if global_pooling else [kernel_size], [])
       - id: empty-image
         that: all(size >= 1 for size in sizes)
         else: an image of {sizes} has nothing to pool
@@ -108,3 +117,51 @@ ops:
     examples:
       - given: {x: "float32[n, 3, 4, 8, 8]", kernel_size: [1, 2, 2], strides: [1, 2, 2], paddings: [0, 0, 0], pooling_type: max}
         gives: ["float32[n, 3, 4, 4, 4]"]
+
+  max_pool2d_with_index:
+    doc: A max pool, and the row-major position in its image of each element that it took.
+    types: {T: floats}
+    inputs: {x: T}
+    attrs:
+      kernel_size: list[int]
+      strides: {type: "list[int]", default: [1, 1]}
+      paddings: {type: "list[int]", default: [0, 0]}
+      global_pooling: {type: bool, default: false}
+      adaptive: {type: bool, default: false}
+      ceil_mode: {type: bool, default: false}
+    let:
+      pooled: paddle.pool2d(x, kernel_size, strides, paddings, ceil_mode, True, 'NCHW', 'max', global_pooling, adaptive)
+      space: x.rank - 2
+      counts: pooled.shape[2:]
+      places: prim.reshape(prim.iota(prod(x.shape[2:])), [1, 1] + x.shape[2:])
+      after: reached_padding(x.shape[2:], counts, kernel_size, strides, paddings)
+      windows: >-
+        [adaptive_taps(image, counts) if adaptive or global_pooling
+         else prim.windows(image, filler, strides, [1] * space, paddings, after, kernel_size)
+         for image, filler in [[x, -inf], [places, 2**62]]]
+      taken: windows[0] == prim.reshape(pooled, pooled.shape + [1] * space)
+    require:
+      - use: pooled
+      - id: paddings
+        that: len(paddings) == space
+        else: "{paddings} must hold one count for each space axis"
+    outputs:
+      out: {shape: pooled.shape, dtype: T}
+      mask: {shape: pooled.shape, dtype: int32}
+    compute:
+      out: pooled
+      mask: prim.cast(prim.reduce(prim.where(taken, windows[1], 2**62), range(x.rank, x.rank + space), 'min'), int32)
+    examples:
+      - given: {x: "float32[n, 3, h, w]", kernel_size: [2, 3], adaptive: true}
+        gives: ["float32[n, 3, 2, 3]", "int32[n, 3, 2, 3]"]
+      - given: {x: "float32[1, 1, 4, 4]", kernel_size: [2, 2], paddings: [0, 1, 0, 1]}
+        breaks: paddings
+
+  max_pool3d_with_index:
+    extends: max_pool2d_with_index
+    doc: max_pool2d_with_index over three space axes.
+    attrs:
+      strides: {type: "list[int]", default: [1, 1, 1]}
+      paddings: {type: "list[int]", default: [0, 0, 0]}
+    let:
+      pooled: paddle.pool3d(x, kernel_size, strides, paddings, ceil_mode, True, 'NCDHW', 'max', global_pooling, adaptive)

@@ -8,6 +8,9 @@ helpers:
       at: axis_in(axes[0], len(shape) + 1)
     return: with_new_axes(shape[:at] + [1] + shape[at:], axes[1:]) if len(axes) > 0 else shape
 
+  shape_of_all(shapes):
+    return: broadcast(shape_of_all(shapes[:-1]), shapes[-1]) if len(shapes) > 0 else []
+
   copies_sizes(x, axes):
     doc: >-
       Whether the zeros of a reshape, which stand at these axes, copy sizes. Where two or more copied sizes may each be
@@ -234,3 +237,75 @@ ops:
     examples:
       - given: {x: "int64[2] = [3, 4]", axis: [-1]}
         gives: ["int64[2] = [4, 3]"]
+
+  broadcast_tensors:
+    doc: Each tensor broadcast to the shape of all of them.
+    types: {T: runnable}
+    inputs:
+      input: {type: T, list: true}
+    let:
+      common: shape_of_all([part.shape for part in input])
+    require:
+      - use: some_tensors(input)
+    outputs:
+      out: {for: part in input, shape: common, dtype: T, extremes: part.extremes}
+    compute:
+      out: "[prim.expand(part, common) for part in input]"
+    examples:
+      - given: {input: ["int64[n, 1]", "int64[3]"]}
+        gives: ["int64[n, 3]", "int64[n, 3]"]
+
+  repeat_interleave:
+    extends: rearranging
+    doc: x with each slice along an axis repeated so many times in a row.
+    attrs:
+      repeats: int
+      axis: int
+      output_size: {type: int, default: -1}
+    let:
+      at: axis_in(axis, x.rank)
+      apart: prim.reshape(x, with_new_axes(x.shape, [at + 1]))
+    require:
+      - id: repeats
+        that: repeats >= 0 and (output_size <= 0 or output_size == x.shape[at] * repeats)
+        else: "{x.shape[at]} slices cannot be repeated {repeats} times, with an output_size of {output_size}"
+    outputs:
+      out: {shape: "with_size(x.shape, at, x.shape[at] * repeats)", dtype: T, extremes: x.extremes}
+    compute:
+      out: prim.reshape(prim.expand(apart, with_size(apart.shape, at + 1, repeats)), out.shape)
+    examples:
+      - given: {x: "float32[n, 3]", repeats: 2, axis: 0}
+        gives: ["float32[2 * n, 3]"]
+      - given: {x: "float32[3]", repeats: 2, axis: 0, output_size: 5}
+        breaks: repeats
+
+  repeat_interleave_with_tensor_index:
+    extends: rearranging
+    doc: x with each slice along an axis repeated as many times as its element of repeats says.
+    inputs: {repeats: indices}
+    attrs:
+      axis: int
+      output_size: {type: int, default: -1}
+    let:
+      at: axis_in(axis, x.rank)
+      counts: prim.maximum(prim.cast(repeats, int64), 0)
+      size: 0 if x.shape[at] == 0 else sum(max(count, 0) for count in repeats.value) if fixed(repeats) else total
+      # The source moves on by one wherever the copies of a slice end.
+      moves: prim.scatter(prim.full([size + 1], 0, int64), prim.scan(counts, 0, 'sum'), prim.full_like(counts, 1), 0, 'sum')
+    require:
+      - id: repeats
+        that: repeats.shape == [x.shape[at]]
+        else: "{x.shape[at]} slices have repeats of the shape {repeats.shape}"
+    data:
+      repeats: {min: "0", max: "8"}
+    sizes:
+      total: {from: "prim.reduce(counts, [0], 'sum')"}
+    outputs:
+      out: {shape: "with_size(x.shape, at, size)", dtype: T}
+    compute:
+      out: prim.take(x, prim.scan(prim.narrow(moves, 0, 0, size), 0, 'sum'), at)
+    examples:
+      - given: {x: "float32[n, 2]", repeats: "int64[2] = [3, 1]", axis: 1}
+        gives: ["float32[n, 4]"]
+      - given: {x: "float32[3]", repeats: "int64[2]", axis: 0}
+        breaks: repeats

@@ -26,6 +26,12 @@ helpers:
         else: a step of {steps} is 0
     return: "[walks[position(named, at)] if at in named else [0, dim, 1] for at, dim in enumerate(x.shape)]"
 
+  tensor_index_ends(axes, starts, ends, dropped):
+    doc: x[i] with a tensor i is written as the slice from i to i + 1, which for -1 must not end at 0.
+    return: >-
+      [2**62 if at in dropped and start == -1 and end == 0 else end for at, start, end in zip(axes, starts, ends)]
+      + ends[min(len(axes), len(starts)):]
+
   decreased(shape, axes):
     doc: The shape without the axes, each of which must have size 1.
     let:
@@ -67,10 +73,7 @@ ops:
       decrease_axis: {type: "list[int]", default: []}
     operands: [input, starts, ends]
     let:
-      # x[i] with a tensor i is the slice from i to i + 1, which for -1 must not end at 0.
-      stops: >-
-        [2**62 if at in decrease_axis and start == -1 and end == 0 else end for at, start, end in zip(axes, starts, ends)]
-        + ends[min(len(axes), len(starts)):] if -1 in infer_flags else ends
+      stops: tensor_index_ends(axes, starts, ends, decrease_axis) if -1 in infer_flags else ends
       walks: axis_walks(input, axes, starts, stops, [1] * len(axes))
     outputs:
       out:
@@ -131,3 +134,51 @@ ops:
         gives: ["float32[n, 3]"]
       - given: {x: "float32[2, 3]", shifts: [1, 1], axis: [0]}
         breaks: shift-count
+
+  diagonal:
+    extends: rearranging
+    doc: A diagonal of the planes that two axes span, as the last axis. A positive offset lies above the main one.
+    attrs:
+      offset: {type: int, default: 0}
+      axis1: {type: int, default: 0}
+      axis2: {type: int, default: 1}
+    let:
+      plane: axes_in([axis1, axis2], x.rank)
+      starts: with_size(with_size([0] * x.rank, plane[0], max(-offset, 0)), plane[1], max(offset, 0))
+      count: max(min([x.shape[at] - starts[at] for at in plane]), 0)
+      others: without_axes(range(x.rank), plane)
+      # With the plane flat at the end, the diagonal is a strided slice.
+      flat: prim.reshape(prim.transpose(x, others + plane), without_axes(x.shape, plane) + [x.shape[plane[0]] * x.shape[plane[1]]])
+      first: starts[plane[0]] * x.shape[plane[1]] + starts[plane[1]]
+    outputs:
+      out: {shape: "without_axes(x.shape, plane) + [count]", dtype: T}
+    compute:
+      out: prim.slice(flat, [0] * len(others) + [first], out.shape, [1] * len(others) + [x.shape[plane[1]] + 1])
+    examples:
+      - given: {x: "float32[3, n, 4]", offset: 2, axis1: 0, axis2: -1}
+        gives: ["float32[n, 2]"]
+
+  diag:
+    extends: rearranging
+    doc: The diagonal of a matrix, or the square matrix that has x as its diagonal and padding_value elsewhere.
+    attrs:
+      offset: {type: int, default: 0}
+      padding_value: {type: number, default: 0}
+    let:
+      side: x.numel + abs(offset)
+      flat: >-
+        prim.pad(prim.reshape(x, [x.numel]), prim.full([], padding_value, T), [side * side],
+                 [offset if offset >= 0 else -offset * side], [side + 1])
+    require:
+      - id: rank
+        that: x.rank <= 2
+        else: "{x} has more than two axes"
+    outputs:
+      out: {shape: "paddle.diagonal(x, offset).shape if x.rank == 2 else [side, side]", dtype: T}
+    compute:
+      out: paddle.diagonal(x, offset) if x.rank == 2 else prim.reshape(flat, out.shape)
+    examples:
+      - given: {x: "float32[n]", offset: -1}
+        gives: ["float32[n + 1, n + 1]"]
+      - given: {x: "float32[2, 2, 2]"}
+        breaks: rank

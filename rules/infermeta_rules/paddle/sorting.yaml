@@ -57,3 +57,66 @@ ops:
         gives: ["float32[n, 2]", "int64[n, 2]"]
       - given: {x: "float32[2]", k: 3}
         breaks: k-range
+
+  searchsorted:
+    doc: >-
+      For each value, how many elements of the sorted last axis are below it, or with right not above it. The other
+      axes of the two agree, unless the sequence is 1-D.
+    types: {T: numbers}
+    inputs: {sorted_sequence: T, values: T}
+    attrs:
+      out_int32: {type: bool, default: false}
+      right: {type: bool, default: false}
+    let:
+      rows: prim.reshape(sorted_sequence, with_new_axes(sorted_sequence.shape, [-2]) if sorted_sequence.rank > 1 else sorted_sequence.shape)
+      column: prim.reshape(values, values.shape + [1])
+    require:
+      - id: other-axes
+        that: sorted_sequence.rank == 1 or (sorted_sequence.rank > 1 and sorted_sequence.shape[:-1] == values.shape[:-1])
+        else: "{sorted_sequence.shape} and {values.shape} may differ only on their last axis"
+    outputs:
+      out: {shape: values.shape, dtype: int32 if out_int32 else int64}
+    compute:
+      out: prim.reduce(prim.cast(~(rows > column if right else rows >= column), out.dtype), [-1], 'sum')
+    examples:
+      - given: {sorted_sequence: "float32[5]", values: "float32[n, 2]"}
+        gives: ["int64[n, 2]"]
+      - given: {sorted_sequence: "float32[3, 5]", values: "float32[2, 2]"}
+        breaks: other-axes
+
+  unique:
+    doc: >-
+      The distinct elements of x in order, or its distinct slices along an axis. On request, where each first stands,
+      which of them each of x is, and how often each occurs. With an axis it is checked, but not run.
+    types: {T: numbers}
+    inputs: {x: T}
+    attrs:
+      return_index: {type: bool, default: false}
+      return_inverse: {type: bool, default: false}
+      return_counts: {type: bool, default: false}
+      axis: {type: "list[int]", default: []}
+      dtype: {type: dtype, default: int64, choices: [int32, int64]}
+    let:
+      at: axis_in(axis[0], x.rank)
+      size: x.shape[at] if len(axis) > 0 else x.numel
+      line: unsupported('distinct slices along an axis') if len(axis) > 0 else prim.reshape(x, [size])
+      places: prim.argsort(line, 0)
+      ordered: prim.gather(line, places, 0)
+      is_new: (ordered != prim.take(ordered, prim.iota(size) - 1, 0)) | (prim.iota(size) == 0)
+      group: prim.scan(prim.cast(is_new, int64), 0, 'sum') - 1
+      firsts: prim.scatter(prim.full([count], size, int64), group, places, 0, 'min')
+    sizes:
+      count: {min: "min(size, 1)", max: size, from: count_true(is_new)}
+    outputs:
+      out: {shape: "with_size(x.shape, at, count) if len(axis) > 0 else [count]", dtype: T}
+      indices: {when: return_index, shape: "[count]", dtype: dtype}
+      inverse: {when: return_inverse, shape: "[size]", dtype: dtype}
+      counts: {when: return_counts, shape: "[count]", dtype: dtype}
+    compute:
+      out: prim.gather(line, firsts, 0)
+      indices: prim.cast(firsts, dtype)
+      inverse: prim.cast(prim.scatter(group, places, group, 0), dtype)
+      counts: prim.scatter(prim.full([count], 0, dtype), group, prim.full([size], 1, dtype), 0, 'sum')
+    examples:
+      - given: {x: "int64[n, 2]", return_inverse: true}
+        gives: ["int64[-1]", null, "int64[2 * n]", null]
