@@ -4,6 +4,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
+from infermeta.collector import collector_paused
 from infermeta.formats.ordering import put_in_order
 from infermeta.formats.recognise import about, find_model, format_of
 from infermeta.graph.model import Graph
@@ -12,6 +13,7 @@ from infermeta.graph.model import Graph
 _READERS = {"onnx": "onnx_graph", "json": "paddle_json", "pdmodel": "paddle_old", "yaml": "yaml_graph"}
 
 
+@collector_paused()
 def load(path: str | os.PathLike[str]) -> Graph:
     """Reads an ONNX model, a Paddle program or a YAML graph. Weights are read only when they are used."""
     with about(path):

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from infermeta.collector import collector_paused
 from infermeta.errors import InputError
-from infermeta.graph.contract import contract
+from infermeta.graph.contract import contract, whatever_the_data
 from infermeta.graph.inputs import admit_inputs, assumptions, pinned_inputs
 from infermeta.graph.model import Graph, port_names
 from infermeta.graph.origins import Origins
@@ -21,6 +22,7 @@ from infermeta.symbolic.spans import EVERYTHING
 from infermeta.symbolic.unknown import UNKNOWN
 
 
+@collector_paused()
 def check_graph(
     registry: Registry,
     graph: Graph,
@@ -40,9 +42,9 @@ def check_graph(
     walk.walk(graph, admitted)
 
     known = frozenset(dims)
-    constraints = contract(
-        dims, assumed, [guard for guard in walk.guards if guard.condition.symbols <= known]
-    )
+    data_constraints = [guard for guard in walk.guards if not guard.condition.symbols <= known]
+    on_inputs = [guard for guard in walk.guards if guard.condition.symbols <= known]
+    constraints = contract(dims, assumed, on_inputs + whatever_the_data(data_constraints, known))
     answer = find_sizes(dims, [*assumed, *[guard.condition for guard in constraints]], facts)
     diagnostics = _errors(graph, walk)
     if answer.clash is not None:
@@ -55,7 +57,6 @@ def check_graph(
         )
     values = _final_values(walk)
     values.update(admitted)
-    data_constraints = [guard for guard in walk.guards if not guard.condition.symbols <= known]
     return Report(
         inputs=admitted,
         outputs=list(graph.outputs),

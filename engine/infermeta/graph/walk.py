@@ -1,9 +1,10 @@
 """Takes a graph's nodes through their rules, in order, and goes on past those that fail."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from infermeta.dtypes import FLOATS
 from infermeta.errors import RuleError, RuleFault
 from infermeta.graph.binding import node_arguments, node_results
 from infermeta.graph.model import Graph, Node, port_names
@@ -58,15 +59,29 @@ class Walk(Context):
             self._define(name, constant.meta)
         for node in graph.nodes:
             self.node = node.name
-            for name, meta in self._visit(node):
+            # Layers repeat, so most nodes are like an earlier one and need not even be bound to their rule.
+            operands = [scope[port] if type(port) is str else self._listed(port) for port in node.inputs]
+            key = node.op, node.version, len(node.outputs), *node.attrs.items(), *operands
+            metas = self.branch.memo.get(key)
+            is_flat = all(type(port) is str for port in node.outputs)
+            if metas is not None and is_flat:
+                defined: Iterable[tuple[Any, Any]] = zip(node.outputs, metas, strict=True)
+            else:
+                defined = self._visit(node, key if is_flat else None)
+            for name, meta in defined:
                 self._define(name, meta)
                 if name in graph.named_sizes:
                     self._name_sizes(meta, graph.named_sizes[name])
 
+    def _listed(self, port: Any) -> Any:
+        return port and (tuple([self.scope[name] for name in port]),)
+
     def _define(self, name: str, meta: Any) -> None:
         if meta is None:
             meta = raw_meta(None, None)
-        elif type(meta) is Meta and (meta.value is None or UNKNOWN in meta.value) and meta.dtype != "float32":
+        elif (
+            type(meta) is Meta and meta.dtype not in FLOATS and (meta.value is None or UNKNOWN in meta.value)
+        ):
             # Names for its unknown elements go with the object, so no two tensors may share one.
             meta = raw_meta(meta.shape, meta.dtype, meta.value, meta.extremes, meta.columns)
         self.scope[name] = meta
@@ -76,16 +91,20 @@ class Walk(Context):
             if meta.shape is not None:
                 self.facts.assume(equal(symbol(name), meta.shape[axis]))
 
-    def _visit(self, node: Node) -> list[tuple[str, Any]]:
+    def _visit(self, node: Node, key: object) -> list[tuple[str, Any]]:
         rule = self.registry.find(node.op, node.version)
         if rule is None:
             self._no_rule(node)
         else:
             try:
-                if not node.attrs.keys() <= rule.signature.positions.keys():
+                uses, is_plain = self.identity_uses, node.attrs.keys() <= rule.signature.positions.keys()
+                if not is_plain:
                     self._unknown_attributes(node, rule)
                 arguments = node_arguments(rule, node, self.scope.__getitem__, _META_OF)
-                return node_results(rule, node, rule.infer(self, arguments))
+                defined = node_results(rule, node, rule.infer(self, arguments))
+                if key and is_plain and uses == self.identity_uses and not rule.holds_graph:
+                    self.branch.memo[key] = [meta for _, meta in defined]
+                return defined
             except RuleError as error:
                 error.node = error.node or node.name
                 if self.branch is not self._trunk:

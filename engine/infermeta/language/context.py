@@ -27,6 +27,8 @@ MAX_FORMULA = 4000
 MAX_DATA_FORMULA = 64
 # Tracking an output's elements names the unknown elements of an input only if it has at most this many.
 _MAX_NAMED_ELEMENTS = 4
+# Past this many, it does not even walk an input of which no element is known.
+_MAX_BLANK_ELEMENTS = 16
 
 
 class DataSize(NamedTuple):
@@ -241,6 +243,8 @@ class Context:
             except Undetermined:
                 return UNKNOWN
         if count is None or count > MAX_TRACKED:
+            return UNKNOWN
+        if self.tracking and value is None and count > _MAX_BLANK_ELEMENTS:
             return UNKNOWN
         return self.unknown_elements(meta, value or (UNKNOWN,) * count) if count else ()
 

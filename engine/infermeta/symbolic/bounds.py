@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 # Past this many terms, only interval arithmetic is tried.
 MAX_TERMS = 12
+MAX_FACTS_TRIED = 6
 
 
 def interval(facts: "Facts", size: Size) -> Span:
@@ -63,7 +64,7 @@ def _end_quotient(end: Any, divisor: Any) -> Any:
     return -(end < 0) if divisor == inf else end // divisor
 
 
-def never_negative(facts: "Facts", size: Size, steps: int = 4) -> bool:
+def never_negative(facts: "Facts", size: Size, steps: int) -> bool:
     low, high = facts.span(size)
     if low >= 0:
         return True
@@ -74,7 +75,9 @@ def never_negative(facts: "Facts", size: Size, steps: int = 4) -> bool:
     compound = [atom for atom in size.atoms() if isinstance(atom, Quotient | Choice)]
     if compound and _without_atom(facts, size, max(compound, key=len), steps - 1):
         return True
-    return any(never_negative(facts, rest, min(steps - 1, 1)) for rest in _less_a_fact(facts, size))
+    # A fact that only trades one term for others leads away from a proof more often than to it.
+    rests = [rest for rest in _less_a_fact(facts, size) if len(all_terms(rest)) <= len(size.terms) + 1]
+    return any(never_negative(facts, rest, min(steps - 1, 1)) for rest in rests[:MAX_FACTS_TRIED])
 
 
 def _shifted_low(facts: "Facts", size: Dim) -> Any:
@@ -112,7 +115,7 @@ def _without_atom(facts: "Facts", size: Dim, atom: Atom, steps: int) -> bool:
 def _less_a_fact(facts: "Facts", size: Dim) -> Iterator[Size]:
     """The size less a multiple of something known not to be negative, chosen so that a term cancels."""
     factors = dict(size.terms)
-    for fact in facts.about(size.symbols):
+    for fact in reversed(facts.about(size.symbols)):
         if not isinstance(fact, Within):
             continue
         for monomial, theirs in fact.polynomial.terms:

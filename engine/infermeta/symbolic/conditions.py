@@ -14,6 +14,7 @@ from infermeta.symbolic.dims import (
     Atom,
     Dim,
     Quotient,
+    Remainder,
     Size,
     divides,
     evaluate,
@@ -77,6 +78,13 @@ class Within(Condition):
         spans = sets.preimage(spans, sign, sign * shown.constant)
         left = sum_text([term for term in shown.terms if term[1] > 0], 0)
         right = [(monomial, -factor) for monomial, factor in shown.terms if factor < 0]
+        atom = Dim(shown.terms, 0).atom
+        if isinstance(atom, Remainder) and isinstance(atom.denominator, int):
+            # h % 8 <= 0 reads better as h % 8 == 0.
+            clipped = [sets.intersect((span,), ((0, atom.denominator - 1),)) for span in spans]
+            spans = tuple(
+                [c[0] if sets.single(c) is not None else s for c, s in zip(clipped, spans, strict=True)]
+            )
         if (hole := sets.single(sets.complement(spans))) is not None:
             return f"{left} != {sum_text(right, hole)}"
         texts = []

@@ -339,12 +339,14 @@ def _operand(size: Size) -> str:
     return str(size) if bare else f"({size})"
 
 
-class _Remainder(Quotient):
+class Remainder(Quotient):
     """Stands for numerator % denominator while a formula is printed."""
 
     @classmethod
-    def of(cls, quotient: Quotient) -> "_Remainder":
-        return str.__new__(cls, f"{_operand(quotient.numerator)} % {_operand(quotient.denominator)}")
+    def of(cls, quotient: Quotient) -> "Remainder":
+        atom = str.__new__(cls, f"{_operand(quotient.numerator)} % {_operand(quotient.denominator)}")
+        atom.denominator = quotient.denominator
+        return atom
 
 
 def with_remainders(size: Dim) -> Dim:
@@ -359,7 +361,7 @@ def with_remainders(size: Dim) -> Dim:
                 continue
             rest = size - times * (atom.numerator - of_atom(atom) * atom.denominator)
             if isinstance(rest, int) or len(rest.terms) + 1 < len(size.terms):
-                return with_remainders(rest + times * of_atom(_Remainder.of(atom)))
+                return with_remainders(rest + times * of_atom(Remainder.of(atom)))
     return size
 
 

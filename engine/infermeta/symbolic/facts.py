@@ -161,11 +161,13 @@ class Facts:
                 if alias is not None and alias[0] in other.symbols:
                     self._forget(other)
                     self._add(within(self.size(other.polynomial), other.spans))
-                elif not self._possible(other.polynomial):
+                elif other.symbols <= fact.symbols and not self._possible(other.polynomial):
                     raise _Contradiction
-            elif isinstance(other, Junction) and (now := any_of(map(self.simplify, other.parts))) != other:
-                self._forget(other)
-                self._add(now)
+            elif isinstance(other, Junction):
+                touched = [p if p.symbols.isdisjoint(fact.symbols) else self.simplify(p) for p in other.parts]
+                if (now := any_of(touched)) != other:
+                    self._forget(other)
+                    self._add(now)
 
     def _solve(self, zero: Dim) -> tuple[str, Size] | None:
         """A symbol that the equation gives in simpler terms. An input's is never given in the data's."""
@@ -275,11 +277,11 @@ class Facts:
         first, second, verdict = self.size(atom.first), self.size(atom.second), self.simplify(atom.condition)
         if isinstance(verdict, bool):
             return first if verdict else second
-        if atom.function is None and (plain := self._one_arm(verdict, first, second)) is not None:
-            return plain
         if first == atom.first and second == atom.second and verdict.symbols == atom.condition.symbols:
             return None
-        return extremum(atom.function, first, second) if atom.function else choice(verdict, first, second)
+        return (
+            extremum(atom.function, first, second) if atom.function else self.choose(verdict, first, second)
+        )
 
     def choose(self, condition: Truth, first: Size, second: Size) -> Size:
         """`first if condition else second`."""
@@ -381,10 +383,11 @@ class Facts:
                 return exact
             if exact != result and not isinstance(polynomial.atom, Symbol):
                 return self.simplify(exact)
+        steps = 1 << self._effort
         for verdict, candidates in ((True, spans), (False, sets.complement(spans))):
             for low, high in candidates:
-                if (low == -inf or never_negative(self, polynomial - low)) and (
-                    high == inf or never_negative(self, high - polynomial)
+                if (low == -inf or never_negative(self, polynomial - low, steps)) and (
+                    high == inf or never_negative(self, high - polynomial, steps)
                 ):
                     return verdict
         if (factored := self._by_factors(result, possible)) is not None:

@@ -9,11 +9,30 @@ from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.solver import Answer, solve
 
 _TRIES_PER_SIZE = 1100
-_TRIES = 20_000
+_TRIES = 5000
 
 
 def find_sizes(names: Sequence[str], conditions: Sequence[Condition], facts: Facts) -> Answer:
     """Prefers sizes above 1, which hide nothing. The facts, which follow from the conditions, only guide it."""
+    sizes = {name: next(_candidates(facts, name), 0) for name in names}
+    for name in names:
+        # Sizes that a condition ties together are most often alike, as a height and a width are.
+        own = [condition for condition in conditions if name in condition.symbols]
+        tied = {other for condition in own if not holds(condition, sizes) for other in condition.symbols}
+        involved = [condition for condition in conditions if not tied.isdisjoint(condition.symbols)]
+        for size in _candidates(facts, name) if tied else ():
+            trial = sizes | dict.fromkeys(tied, size)
+            if all(holds(condition, trial) for condition in reversed(involved)):
+                sizes = trial
+                break
+    return (
+        Answer(sizes)
+        if all(holds(c, sizes) for c in conditions)
+        else _by_trying_all(names, conditions, facts)
+    )
+
+
+def _by_trying_all(names: Sequence[str], conditions: Sequence[Condition], facts: Facts) -> Answer:
     rank = {name: at for at, name in enumerate(names)}
     due: list[list[Condition]] = [[] for _ in names]
     for condition in conditions:
