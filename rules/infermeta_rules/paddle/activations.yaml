@@ -46,13 +46,13 @@ ops:
   relu6:
     extends: kinked
     doc: x held between 0 and 6.
-    compute: {out: "paddle.clip(x, 0, 6)"}
+    compute: {out: "paddle.hardtanh(x, 0, 6)"}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
 
   hardtanh:
     extends: kinked
-    doc: x held between t_min and t_max.
+    doc: x held between t_min and t_max. Unlike that of clip, the gradient stops at both ends.
     aliases: [hardtanh_]
     attrs:
       t_min: {type: float, default: 0}
@@ -64,11 +64,11 @@ ops:
 
   leaky_relu:
     extends: kinked
-    doc: x above 0, and negative_slope * x elsewhere.
+    doc: negative_slope * x below 0, and x elsewhere.
     aliases: [leaky_relu_]
     attrs:
       negative_slope: {type: float, default: 0.02}
-    compute: {out: "prim.where(x > 0, x, x * negative_slope)"}
+    compute: {out: "prim.where(x < 0, x * negative_slope, x)"}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
 
@@ -165,7 +165,7 @@ ops:
     attrs:
       slope: {type: float, default: 0.2}
       offset: {type: float, default: 0.5}
-    compute: {out: "paddle.clip(x * slope + offset, 0, 1)"}
+    compute: {out: "paddle.hardtanh(x * slope + offset, 0, 1)"}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
 
@@ -239,6 +239,32 @@ ops:
     compute: {out: x - prim.tanh(x)}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
+
+  maxout:
+    extends: same_shape
+    doc: The greatest of each run of `groups` neighbouring channels of an image. The first of equals gets the gradient.
+    attrs:
+      groups: int
+      axis: {type: int, default: 1, choices: [1, 3, -1]}
+    let:
+      at: axis % 4
+      runs: x.shape[at] // groups
+    require:
+      - id: rank
+        that: x.rank == 4
+        else: x must have 4 axes, but is {x.shape}
+      - id: groups
+        that: groups >= 2 and x.shape[at] % groups == 0
+        else: "{x.shape[at]} channels cannot be cut into runs of {groups}, which must be 2 or more"
+    data: {x: {distinct: "True"}}
+    outputs:
+      out: {shape: "with_size(x.shape, at, runs)", dtype: T}
+    compute:
+      out: prim.first_max(prim.reshape(x, x.shape[:at] + [runs, groups] + x.shape[at + 1:]), at + 1, 1)
+    examples:
+      - {given: {x: "float32[n, 6, h, w]", groups: 2}, gives: ["float32[n, 3, h, w]"]}
+      - {given: {x: "float32[2, 6]", groups: 2}, breaks: rank}
+      - {given: {x: "float32[1, 6, 1, 1]", groups: 4}, breaks: groups}
 
   swiglu:
     doc: >-

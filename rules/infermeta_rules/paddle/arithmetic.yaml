@@ -11,16 +11,20 @@ helpers:
   scaled_extremes(extremes, factor):
     return: "[end * factor for end in (extremes if factor >= 0 else reversed(extremes))]"
 
-  checked_divisor(y):
-    doc: y itself. An integer 0 in it stops the run.
-    let:
-      stray: prim.cast(prim.reduce(y == 0, range(y.rank), 'max'), int64)
-    return: y if y.dtype in floats else y + prim.take(prim.full([1], 0, y.dtype), stray, 0)
-
 templates:
   dividing:
     extends: promoting_numbers
     data: {y: {nonzero: "True"}}
+
+  dividing_whole:
+    extends: dividing
+    let:
+      divisor: right if common in floats or fixed(y) else stopping_at(right == 0, right, 'an integer is divided by 0')
+    require:
+      - id: zero-divisor
+        when: common in integers and fixed(y)
+        that: 0 not in right.value or is_empty(shape)
+        else: an integer is divided by 0
 
 ops:
   add:
@@ -85,31 +89,37 @@ ops:
       - {given: {x: "float64[2]", y: "int32[]"}, gives: ["float64[2]"]}
 
   floor_divide:
-    extends: dividing
-    doc: x / y, rounded down. An integer divisor of 0 is an error.
+    extends: dividing_whole
+    doc: x / y, rounded down. An integer divisor of 0 is an error. A 0-D operand mixes with anything, but never yields.
     aliases: [floor_divide_]
+    let:
+      common: >-
+        x.dtype if x.dtype == y.dtype else promoted_floats(x, y) if x.rank > 0 and y.rank > 0
+        else wider_dtype(x.dtype, y.dtype)
     outputs:
       out: {shape: shape, dtype: common, value: "[a // b for a, b in pairs] if common in integers else unknown"}
-    compute: {out: left // checked_divisor(right)}
+    compute: {out: left // divisor}
     examples:
       - {given: {x: "int64[2] = [7, -7]", y: "int64[] = [2]"}, gives: ["int64[2] = [3, -4]"]}
+      - {given: {x: "int32[2]", y: "int64[]"}, gives: ["int64[2]"]}
+      - {given: {x: "int64[2]", y: "int64[] = [0]"}, breaks: zero-divisor}
 
   trunc_divide:
-    extends: dividing
+    extends: dividing_whole
     doc: x / y, rounded toward 0. An integer divisor of 0 is an error.
     aliases: [trunc_divide_]
     compute:
-      out: prim.trunc(left / right) if common in floats else left / checked_divisor(right)
+      out: prim.trunc(left / right) if common in floats else left / divisor
     examples:
       - {given: {x: "int32[n, 2]", y: "int32[2]"}, gives: ["int32[n, 2]"]}
 
   remainder:
-    extends: dividing
+    extends: dividing_whole
     doc: What floor_divide leaves; it has the sign of y. An integer divisor of 0 is an error.
     aliases: [remainder_]
     outputs:
       out: {shape: shape, dtype: common, value: "[a % b for a, b in pairs] if common in integers else unknown"}
-    compute: {out: left % checked_divisor(right)}
+    compute: {out: left % divisor}
     examples:
       - {given: {x: "int64[2] = [7, -7]", y: "int64[] = [3]"}, gives: ["int64[2] = [1, 2]"]}
 
@@ -157,10 +167,13 @@ ops:
       - {given: {x: "float32[n, 1]", y: "float32[3]"}, gives: ["float32[n, 3]"]}
 
   heaviside:
-    extends: promoting_floats
-    doc: 0 where x is below 0, 1 where it is above, and y where it is 0.
+    doc: 0 where x is below 0, 1 where it is above, and y where it is 0. No dtypes mix.
+    types: {T: real_numbers}
+    inputs: {x: T, y: T}
     data: {x: {nonzero: "True"}}
-    compute: {out: "prim.where(left == 0, right, prim.cast(left > 0, common))"}
+    outputs:
+      out: {shape: "broadcast(x.shape, y.shape)", dtype: T}
+    compute: {out: "prim.where(x == 0, y, prim.cast(x > 0, T))"}
     examples:
       - {given: {x: "int32[n]", y: "int32[]"}, gives: ["int32[n]"]}
 
@@ -222,128 +235,3 @@ ops:
       - {given: {inputs: ["float32[n, 2]", "float32[n, 2]"]}, gives: ["float32[n, 2]"]}
       - {given: {inputs: []}, breaks: no-inputs}
       - {given: {inputs: ["float32[2]", "float32[1]"]}, breaks: same-shape}
-
-  scale:
-    doc: >-
-      x * scale + bias, or (x + bias) * scale. Both numbers are first cast to the dtype of x, so for integers they
-      lose their fractions.
-    aliases: [scale_]
-    types: {T: reals_or_bool}
-    inputs: {x: T}
-    attrs:
-      scale: {type: number, default: 1.0}
-      bias: {type: number, default: 0.0}
-      bias_after_scale: {type: bool, default: true}
-    operands: [x, scale]
-    let:
-      factor: stored(scale, working_dtype(T))
-      shift: stored(bias, working_dtype(T))
-      wide: in_working_dtype(x)
-      scaled: wide * factor if shift == 0 else wide * factor + shift if bias_after_scale else (wide + shift) * factor
-    outputs:
-      out:
-        shape: x.shape
-        dtype: T
-        value: >-
-          [stored(item * factor, wide.dtype) + shift if bias_after_scale else stored(item + shift, wide.dtype) * factor
-           for item in x.value]
-        extremes: "[end + (shift if bias_after_scale else shift * factor) for end in scaled_extremes(x.extremes, factor)]"
-    compute: {out: "prim.cast(scaled, T)"}
-    examples:
-      - {given: {x: "float32[n]", scale: "float32[1] = [2.0]"}, gives: ["float32[n]"]}
-      - {given: {x: "int64[2] = [1, 2]", scale: 2.5, bias: 1.5}, gives: ["int64[2] = [3, 5]"]}
-      - {given: {x: "int64[1] = [3]", scale: 2, bias: 1, bias_after_scale: false}, gives: ["int64[1] = [8]"]}
-
-  increment:
-    doc: x + value, for an x of one element.
-    aliases: [increment_]
-    types: {T: real_numbers}
-    inputs: {x: T}
-    attrs:
-      value: {type: float, default: 1.0}
-    require:
-      - id: one-element
-        that: all(dim == 1 for dim in x.shape)
-        else: x must hold one element, but is {x.shape}
-    outputs:
-      out: {shape: x.shape, dtype: T, value: "[x.value[0] + stored(value, T)]"}
-    compute: {out: "x + stored(value, T)"}
-    examples:
-      - {given: {x: "int64[1] = [4]"}, gives: ["int64[1] = [5]"]}
-      - {given: {x: "int64[2]"}, breaks: one-element}
-
-  pow:
-    extends: same_shape
-    doc: x to the power y. For integers, y loses its fraction.
-    aliases: [pow_]
-    types: {T: real_numbers}
-    attrs:
-      y: {type: number, default: 1.0}
-    let:
-      exponent: y if T in floats else int(y)
-    data: {x: {above: "0"}}
-    outputs:
-      out: {shape: x.shape, dtype: T, value: "[item ** exponent for item in x.value] if T in integers else unknown"}
-    compute:
-      out: x * x if exponent == 2 else x ** exponent
-    grad:
-      x: None if y == 0 else out_grad * y * paddle.pow(x, y - 1)
-    examples:
-      - {given: {x: "int64[2] = [2, 3]", y: 2}, gives: ["int64[2] = [4, 9]"]}
-
-  clip:
-    extends: same_shape
-    doc: x held between min and max. The gradient passes strictly between them.
-    aliases: [clip_]
-    types: {T: real_numbers}
-    attrs: {min: number, max: number}
-    operands: [x, min, max]
-    let:
-      # An open end is saved as a float near the dtype's limit, and may lie past it.
-      ends: "[end if T in floats else min(max(int(min(max(end, -2**64), 2**64)), lowest(T)), highest(T)) for end in [min, max]]"
-      low: ends[0]
-      high: ends[1]
-    require:
-      - id: bounds-order
-        that: not low > high
-        else: min is {min}, which is above the max of {max}
-    outputs:
-      out:
-        shape: x.shape
-        dtype: T
-        value: "[min(max(item, low), high) for item in x.value] if T in integers else unknown"
-        extremes: "[min(max(end, low), high) for end in x.extremes]"
-    compute: {out: "prim.minimum(prim.maximum(x, low), high)"}
-    grad: {x: "prim.where((x > low) & (x < high), out_grad, 0)"}
-    examples:
-      - {given: {x: "int32[3] = [-4, 1, 9]", min: 0, max: 3.0e+38}, gives: ["int32[3] = [0, 1, 9]"]}
-      - {given: {x: "float32[2]", min: 1, max: 0}, breaks: bounds-order}
-
-  cast:
-    doc: x as another dtype. A float loses its fraction; a bool says whether x is not 0.
-    aliases: [cast_]
-    inputs: {x: runnable}
-    attrs:
-      dtype: dtype
-    require:
-      - id: dtype
-        that: dtype in runnable
-        raise: TypeError
-        else: there are no kernels for {dtype}
-    outputs:
-      out: {shape: x.shape, dtype: dtype, value: x.value, extremes: x.extremes}
-    compute: {out: "prim.cast(x, dtype)"}
-    examples:
-      - {given: {x: "float32[2] = [1.5, -2.5]", dtype: int64}, gives: ["int64[2] = [1, -2]"]}
-      - {given: {x: "float32[2]", dtype: string}, breaks: dtype}
-
-  assign:
-    extends: same_shape
-    doc: A copy of x.
-    aliases: [assign_, share_data, share_data_]
-    types: {T: runnable}
-    outputs:
-      out: {shape: x.shape, dtype: T, value: x.value, extremes: x.extremes}
-    compute: {out: x}
-    examples:
-      - {given: {x: "int64[1] = [3]"}, gives: ["int64[1] = [3]"]}

@@ -1,14 +1,6 @@
 format: 1
 dialect: paddle
 
-helpers:
-  scrambled_bits(state):
-    doc: The SplitMix64 hash of a uint64 tensor.
-    let:
-      once: (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9
-      twice: (once ^ (once >> 27)) * 0x94D049BB133111EB
-    return: twice ^ (twice >> 31)
-
 ops:
   dropout:
     doc: >-
@@ -32,9 +24,7 @@ ops:
       gain: (1 if upscale else 1 - p) if is_test else 1 / (1 - p) if upscale and p < 1 else 1
       key: >-
         prim.reshape(seed_tensor, []) if seed_tensor is not None else prim.full([], seed, int64) if fix_seed else entropy()
-      counters: prim.cast(prim.reshape(prim.iota(x.numel), x.shape), uint64) + 1
-      draws: scrambled_bits(scrambled_bits(prim.cast(key, uint64)) + counters * 0x9E3779B97F4A7C15) >> 32
-      kept: draws >= round(p * 2**32)
+      kept: random_bits(key, x.shape) >> 32 >= round(p * 2**32)
     require:
       - id: probability
         that: 0 <= p <= 1
@@ -55,3 +45,32 @@ ops:
       - {given: {x: "float32[n, 3]"}, gives: ["float32[n, 3]", "uint8[n, 3]"]}
       - {given: {x: "float32[2]", p: 1.5}, breaks: probability}
       - {given: {x: "float32[2]", seed_tensor: "int32[2]"}, breaks: one-seed}
+
+  rrelu:
+    doc: >-
+      A leaky_relu whose slope is drawn between lower and upper for each element in training, and is their mean in a
+      test. The noise is the factor that each element got.
+    types: {T: floats}
+    inputs: {x: T}
+    attrs:
+      lower: {type: float, default: 0.125}
+      upper: {type: float, default: 0.3333333333333333}
+      is_test: {type: bool, default: false}
+    let:
+      slopes: >-
+        prim.full([], (lower + upper) / 2, T) if is_test
+        else prim.cast(lower + (upper - lower) * random_fractions(entropy(), x.shape, 24), T)
+      factors: prim.where(x < 0, slopes, 1)
+    require:
+      - id: slope-range
+        that: 0 <= lower <= upper <= 1
+        else: the slopes must rise within 0 to 1, but go from {lower} to {upper}
+    data: {x: {nonzero: "True"}}
+    outputs:
+      out: {shape: x.shape, dtype: T}
+      noise: {shape: x.shape, dtype: T}
+    compute: {out: x * factors, noise: factors}
+    grad: {x: out_grad * noise}
+    examples:
+      - {given: {x: "float32[n]"}, gives: ["float32[n]", "float32[n]"]}
+      - {given: {x: "float32[2]", lower: 0.5, upper: 0.25}, breaks: slope-range}

@@ -135,6 +135,17 @@ ops:
     examples:
       - {given: {x: "float32[n]", y: "float32[n]"}, gives: ["bool[]"]}
 
+  equal_all:
+    doc: Whether x and y have the same shape and the same elements.
+    types: {T: reals_or_bool}
+    inputs: {x: T, y: T}
+    outputs:
+      out: {shape: "[]", dtype: bool}
+    compute:
+      out: paddle.all(x == y) if x.shape == y.shape else prim.full([], False, bool)
+    examples:
+      - {given: {x: "int32[2]", y: "int32[3]"}, gives: ["bool[]"]}
+
   logical_and:
     extends: connective
     doc: Whether neither x nor y is 0, broadcast. Only floats mix.

@@ -26,11 +26,11 @@ helpers:
         that: parameter.shape == shape
         else: "{name} is {parameter.shape}, but must be {shape} for an x of {x.shape}"
 
-  channel_ranks(x, least):
+  channel_ranks(x):
     require:
       - id: rank
-        that: least <= x.rank <= 5
-        else: x must have {least} to 5 axes, but is {x.shape}
+        that: 2 <= x.rank <= 5
+        else: x must have 2 to 5 axes, but is {x.shape}
 
   laid_out(parameter, shape):
     return: prim.reshape(in_working_dtype(parameter), shape)
@@ -76,8 +76,11 @@ ops:
       inner: x.shape[begin_norm_axis:]
     require:
       - id: axis-range
-        that: 0 <= begin_norm_axis < x.rank
-        else: begin_norm_axis is {begin_norm_axis}, but x is {x.shape}
+        that: 0 < begin_norm_axis < x.rank
+        else: begin_norm_axis is {begin_norm_axis}, but must name an axis of {x.shape} after the first
+      - id: epsilon
+        that: 0 <= epsilon <= stored(0.001, float32)
+        else: epsilon is {epsilon}, which is not between 0 and 0.001
       - use: norm_parameters(x, [scale, bias], ['scale', 'bias'], [prod(inner)])
     outputs:
       out: {shape: x.shape, dtype: T}
@@ -90,7 +93,8 @@ ops:
     examples:
       - given: {x: "float16[n, 2, 3]", scale: "float32[6]"}
         gives: ["float16[n, 2, 3]", "float32[n]", "float32[n]"]
-      - {given: {x: "float32[2, 3]", begin_norm_axis: 2}, breaks: axis-range}
+      - {given: {x: "float32[2, 3]", begin_norm_axis: 0}, breaks: axis-range}
+      - {given: {x: "float32[2, 3]", epsilon: 0.5}, breaks: epsilon}
       - {given: {x: "float32[1, 2, 3]", scale: "float32[2, 3]"}, breaks: parameter-shape}
       - {given: {x: "float32[2, 3]", bias: "float64[3]"}, breaks: parameter-dtype}
 
@@ -126,6 +130,25 @@ ops:
         gives: ["float32[b, n, 8]", "float32[b, n]"]
       - {given: {x: "float32[2, 8]", normalized_shape: [4]}, breaks: normalized-shape}
 
+  norm:
+    doc: x over its length along an axis. It also gives that length, sqrt(sum(x * x) + epsilon).
+    types: {T: floats}
+    inputs: {x: T}
+    attrs: {axis: int, epsilon: float, is_test: bool}
+    let:
+      at: axis_in(axis, x.rank)
+      wide: in_working_dtype(x)
+      length: prim.sqrt(prim.reduce(wide * wide, [at], 'sum', True) + epsilon)
+    data: {x: {nonzero: "True"}}
+    outputs:
+      out: {shape: x.shape, dtype: T}
+      norm: {shape: "with_size(x.shape, at, 1)", dtype: T}
+    compute:
+      out: prim.cast(wide / length, T)
+      norm: prim.cast(length, T)
+    examples:
+      - {given: {x: "float32[n, 8]", axis: -1, epsilon: 0, is_test: true}, gives: ["float32[n, 8]", "float32[n, 1]"]}
+
   batch_norm:
     extends: standardising
     doc: >-
@@ -159,7 +182,7 @@ ops:
       factor: 1 / prim.sqrt(used_variance + epsilon)
       gain: scaled_and_shifted(factor, scale, None, channels)
     require:
-      - use: channel_ranks(x, 2)
+      - use: channel_ranks(x)
       - use: norm_parameters(x, [mean, variance, scale, bias], ['mean', 'variance', 'scale', 'bias'], channels)
     data: {variance: {above: "0"}}
     outputs:
@@ -197,7 +220,7 @@ ops:
       axes: range(2, x.rank)
       planes: "[x.shape[0] * x.shape[1]]"
     require:
-      - use: channel_ranks(x, 2)
+      - use: channel_ranks(x)
       - use: norm_parameters(x, [scale, bias], ['scale', 'bias'], [x.shape[1]])
     outputs:
       y: {shape: x.shape, dtype: T}
@@ -226,7 +249,7 @@ ops:
       axes: without_axes(range(x.rank + 1), [0, at])
       each_group: "[x.shape[0], groups]"
     require:
-      - use: channel_ranks(x, 2)
+      - use: channel_ranks(x)
       - id: groups
         that: groups >= 1 and x.shape[at] % groups == 0
         else: "{x.shape[at]} channels cannot be cut into {groups} equal groups"

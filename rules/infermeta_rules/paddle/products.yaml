@@ -86,7 +86,7 @@ ops:
       - {given: {x: "float32[4]", y: "float32[1]"}, breaks: same-shape}
 
   addmm:
-    doc: beta * input + alpha * x @ y, for matrices. The input broadcasts to the product; a beta of 0 ignores it.
+    doc: beta * input + alpha * x @ y, for matrices. The input broadcasts to the product. A factor of 0 ignores its term.
     aliases: [addmm_]
     types: {T: floats}
     inputs: {input: T, x: T, y: T}
@@ -96,9 +96,12 @@ ops:
     let:
       factors: operand_ranks(x, y, 2, 2)
       shape: matmul_shape(x.shape, y.shape)
-      product: prim.matmul(x, y) if alpha == 1 else alpha * prim.matmul(x, y)
+      product: prim.full(shape, 0, T) if alpha == 0 else prim.matmul(x, y) if alpha == 1 else alpha * prim.matmul(x, y)
     require:
       - use: factors
+      - id: input-rank
+        that: input.rank >= x.rank - 1
+        else: the input may lack only the first axis of {shape}, but is {input.shape}
       - use: spreads_to(input.shape, shape)
     outputs:
       out: {shape: shape, dtype: T}
@@ -107,6 +110,7 @@ ops:
     examples:
       - {given: {input: "float32[4]", x: "float32[n, 3]", y: "float32[3, 4]"}, gives: ["float32[n, 4]"]}
       - {given: {input: "float32[2, 4]", x: "float32[1, 3]", y: "float32[3, 4]"}, breaks: broadcast}
+      - {given: {input: "float32[]", x: "float32[1, 3]", y: "float32[3, 4]"}, breaks: input-rank}
 
   baddbmm:
     extends: addmm
@@ -116,3 +120,42 @@ ops:
       factors: paddle.bmm(x, y)
     examples:
       - {given: {input: "float32[1, 4]", x: "float32[b, 2, 3]", y: "float32[b, 3, 4]"}, gives: ["float32[b, 2, 4]"]}
+
+  linear_v2:
+    doc: input @ weight + bias, where the weight is a matrix and the bias broadcasts to the product.
+    types: {T: floats}
+    inputs: {input: T, weight: T, bias: T}
+    attrs:
+      transpose_weight: {type: bool, default: false}
+    let:
+      product: paddle.matmul(input, weight, False, transpose_weight)
+    require:
+      - id: weight-rank
+        that: weight.rank == 2
+        else: the weight must be a matrix, but is {weight.shape}
+      - use: spreads_to(bias.shape, product.shape)
+    outputs:
+      out: {shape: product.shape, dtype: T}
+    compute: {out: product + bias}
+    examples:
+      - {given: {input: "float32[b, n, 3]", weight: "float32[3, 4]", bias: "float32[4]"}, gives: ["float32[b, n, 4]"]}
+      - {given: {input: "float32[3]", weight: "float32[3]", bias: "float32[]"}, breaks: weight-rank}
+
+  einsum:
+    doc: >-
+      Sums of products, written as an equation such as `bij,bjk->bik`, as in onnx.Einsum. The two lists are scratch
+      results of Paddle's backward pass, and hold just the operands.
+    types: {T: [floats, int32, int64]}
+    inputs:
+      x: {type: T, list: true}
+    attrs: {equation: str}
+    let:
+      product: onnx.Einsum(x, equation)
+    outputs:
+      out: {like: product}
+      inner_cache: {like: x, list: true}
+      xshape: {like: x, list: true}
+    compute: {out: product, inner_cache: x, xshape: x}
+    examples:
+      - given: {x: ["float32[n, 3]"], equation: "ij->ji"}
+        gives: ["float32[3, n]", "float32[n, 3]", "float32[n, 3]"]

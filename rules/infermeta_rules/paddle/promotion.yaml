@@ -59,7 +59,7 @@ templates:
       shape: broadcast(x.shape, y.shape)
       left: prim.cast(x, common)
       right: prim.cast(y, common)
-      pairs: element_pairs(left, right, shape)
+      pairs: element_pairs(left, right, shape) if tracked(x) or tracked(y) else unknown
     outputs:
       out: {shape: shape, dtype: common}
 

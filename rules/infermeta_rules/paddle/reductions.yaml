@@ -107,8 +107,8 @@ ops:
 
   mean:
     extends: folding_axes
-    doc: The mean over the axes; an empty list means all of them. Over nothing it is NaN.
-    types: {T: floats}
+    doc: The mean over the axes; an empty list means all of them. Over nothing it is NaN. Integers round toward 0.
+    types: {T: [floats, int32, int64]}
     operands: [x, axis]
     compute: {out: "prim.cast(mean_over(wide, axes, keepdim), T)"}
     examples:
@@ -150,9 +150,8 @@ ops:
 
   max:
     extends: amax
-    doc: As amax, but each of several greatest elements gets the whole gradient.
+    doc: As amax, but a program feeds the axes as an operand.
     operands: [x, axis]
-    grad: {x: "prim.where(x == kept_out, kept_grad, 0)"}
     examples:
       - {given: {x: "int64[2] = [3, 4]"}, gives: ["int64[] = [4]"]}
       - {given: {x: "float32[0, 3]", axis: [1]}, gives: ["float32[0]"]}
@@ -160,9 +159,8 @@ ops:
 
   min:
     extends: amin
-    doc: As amin, but each of several least elements gets the whole gradient.
+    doc: As amin, but a program feeds the axes as an operand.
     operands: [x, axis]
-    grad: {x: "prim.where(x == kept_out, kept_grad, 0)"}
     examples:
       - {given: {x: "int64[2] = [3, 4]"}, gives: ["int64[] = [3]"]}
 
@@ -228,7 +226,7 @@ ops:
     extends: folding
     doc: >-
       The norm of order porder along an axis, or with asvector of all of x. Order 0 counts the elements that are
-      not 0, and inf and -inf give the greatest and least magnitude. Epsilon has no effect.
+      not 0, and inf and -inf give the greatest and least magnitude. Over nothing it is 0. Epsilon has no effect.
     types: {T: floats}
     attrs:
       porder: {type: float, default: 2}
@@ -240,23 +238,37 @@ ops:
       axes: reduced_axes(x, [axis], asvector)
       magnitude: prim.abs(wide)
       norm: >-
-        prim.reduce(prim.cast(x != 0, wide.dtype), axes, 'sum', keepdim) if porder == 0
+        prim.full(shape, 0, T) if (porder < 0 or porder == inf) and is_empty(x.shape)
+        else prim.reduce(prim.cast(x != 0, wide.dtype), axes, 'sum', keepdim) if porder == 0
         else prim.reduce(magnitude, axes, 'sum', keepdim) if porder == 1
         else prim.sqrt(prim.reduce(wide * wide, axes, 'sum', keepdim)) if porder == 2
-        else prim.maximum(prim.reduce(magnitude, axes, 'max', keepdim), 0) if porder == inf
+        else prim.reduce(magnitude, axes, 'max', keepdim) if porder == inf
         else prim.reduce(magnitude, axes, 'min', keepdim) if porder == -inf
         else prim.reduce(magnitude ** porder, axes, 'sum', keepdim) ** (1 / porder)
-      ties: prim.cast(prim.abs(x) == kept_out, T)
     data: {x: {nonzero: "True", distinct: "True"}}
     compute: {out: "prim.cast(norm, T)"}
     grad:
       x: >-
         None if porder == 0 else kept_grad * prim.sign(x) if porder == 1
-        else kept_grad * prim.sign(x) * ties / prim.reduce(ties, axes, 'sum', True) if porder in [inf, -inf]
+        else prim.where(prim.abs(x) == kept_out, kept_grad * prim.sign(x), 0) if porder in [inf, -inf]
         else norm_gradient(x, kept_out, kept_grad, porder)
     examples:
       - {given: {x: "float32[n, 3]"}, gives: ["float32[n]"]}
       - {given: {x: "float32[n, 3]", asvector: true, keepdim: true}, gives: ["float32[1, 1]"]}
+
+  dist:
+    doc: The norm of order p of all of x - y, broadcast.
+    types: {T: floats}
+    inputs: {x: T, y: T}
+    attrs:
+      p: {type: float, default: 2.0}
+    require:
+      - use: broadcast(x.shape, y.shape)
+    outputs:
+      out: {shape: "[]", dtype: T}
+    compute: {out: "paddle.p_norm(x - y, p, asvector=True)"}
+    examples:
+      - {given: {x: "float32[n, 3]", y: "float32[3]"}, gives: ["float32[]"]}
 
   mean_all:
     extends: folding_to_scalar

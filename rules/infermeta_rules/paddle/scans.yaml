@@ -9,6 +9,37 @@ helpers:
       terms: shifted_along(x, at, -1 if reverse else 1, identity) if exclusive else x
     return: scan_back(terms, at, function) if reverse else prim.scan(terms, at, function)
 
+  running_logsumexp(x, at, reach):
+    doc: Each element takes in the one `reach` places before it, then the reach doubles. A negative one looks ahead.
+    let:
+      other: shifted_along(x, at, reach, -inf)
+      peak: prim.stop_gradient(prim.maximum(x, other))
+      finite: prim.abs(peak) < inf
+      total: prim.exp(prim.where(finite, x - peak, 0)) + prim.exp(prim.where(finite, other - peak, 0))
+    return: x if abs(reach) >= x.shape[at] else running_logsumexp(peak + prim.log(total), at, 2 * reach)
+
+templates:
+  running_extreme:
+    types: {T: real_numbers}
+    inputs: {x: T}
+    attrs:
+      axis: {type: int, default: -1}
+      dtype: {type: dtype, default: int64, choices: [int32, int64]}
+    let:
+      at: axis_in(axis, max(x.rank, 1))
+      rows: prim.reshape(x, x.shape or [1])
+      best: prim.scan(rows, at, function)
+      winners: prim.scan(prim.where((rows == best) | (rows != rows), prim.iota_along(rows.shape, at), 0), at, 'max')
+    require:
+      - use: at
+    data: {x: {distinct: "True"}}
+    outputs:
+      out: {shape: x.shape, dtype: T}
+      indices: {shape: x.shape, dtype: dtype}
+    compute:
+      out: prim.reshape(best, x.shape)
+      indices: prim.cast(prim.reshape(winners, x.shape), dtype)
+
 ops:
   cumsum:
     doc: The running sum along an axis, or with flatten along all of x as a vector.
@@ -35,6 +66,20 @@ ops:
       - {given: {x: "float32[n, 3]", flatten: true}, gives: ["float32[3 * n]"]}
       - {given: {x: "float32[]", axis: 1}, breaks: axis-range}
 
+  logcumsumexp:
+    extends: cumsum
+    doc: log(cumsum(exp(x))), without overflow or underflow.
+    types: {T: floats}
+    operands: [x]
+    let:
+      step: -1 if reverse else 1
+      rows: prim.reshape(in_working_dtype(x), lined_up)
+      terms: shifted_along(rows, at, step, -inf) if exclusive else rows
+    compute:
+      out: prim.cast(prim.reshape(running_logsumexp(terms, at, step), out.shape), T)
+    examples:
+      - {given: {x: "float32[n, 3]", axis: 0}, gives: ["float32[n, 3]"]}
+
   cumprod:
     extends: same_shape
     doc: The running product along the axis dim.
@@ -52,3 +97,17 @@ ops:
       out: prim.reshape(running(prim.reshape(x, x.shape or [1]), at, 'prod', exclusive, reverse), x.shape)
     examples:
       - {given: {x: "float32[n, 3]", dim: -1}, gives: ["float32[n, 3]"]}
+
+  cummax:
+    extends: running_extreme
+    doc: The greatest element so far along an axis, and the last position where it stood.
+    let: {function: "'max'"}
+    examples:
+      - {given: {x: "float32[n, 3]"}, gives: ["float32[n, 3]", "int64[n, 3]"]}
+
+  cummin:
+    extends: running_extreme
+    doc: The least element so far along an axis, and the last position where it stood.
+    let: {function: "'min'"}
+    examples:
+      - {given: {x: "float32[n, 3]"}, gives: ["float32[n, 3]", "int64[n, 3]"]}

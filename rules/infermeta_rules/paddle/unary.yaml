@@ -317,3 +317,11 @@ ops:
       out: x if T in integers else prim.round(x) if decimals == 0 else prim.cast(rounded, T)
     examples:
       - {given: {x: "float32[n]", decimals: 2}, gives: ["float32[n]"]}
+
+  rint:
+    extends: number_function
+    doc: The nearest integer; a half goes to the even one.
+    aliases: [rint_]
+    compute: {out: paddle.round(x)}
+    examples:
+      - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
