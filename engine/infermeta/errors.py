@@ -1,7 +1,11 @@
 """Every error that infermeta raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any
+
+# A file, a line and a column.
+Spot = tuple[str, int, int]
 
 
 class InfermetaError(Exception):
@@ -60,15 +64,25 @@ REFUSALS: dict[str, type[RuleError]] = {
 
 
 class RuleFault(InputError):
-    """The rule itself failed on an input that it accepted. `code` is the lint code of the fault."""
+    """The rule itself failed on an input that it accepted. `code` is the lint code of the fault.
+
+    Finding a place means reading the rule's file, and many faults are never shown, so a function may stand for it.
+    """
 
     def __init__(
-        self, message: str, code: str = "partial", place: tuple[str, int, int] | None = None
+        self, message: str, code: str = "partial", place: Spot | Callable[[], Spot] | None = None
     ) -> None:
-        super().__init__(message, code, place)
+        super().__init__(message)
         self.message = message
         self.code = code
-        self.place = place
+        self._place = place
+
+    @property
+    def place(self) -> Spot | None:
+        return self._place() if callable(self._place) else self._place
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleFault, (self.message, self.code, self.place)
 
     def __str__(self) -> str:
         return self.message if self.place is None else "{}:{}:{}: {}".format(*self.place, self.message)

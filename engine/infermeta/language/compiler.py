@@ -93,7 +93,9 @@ def fault(source: Source, error: Exception) -> RuleFault:
         reason = "it uses something that is absent"
     else:
         reason = "the rule calls itself too deeply" if isinstance(error, RecursionError) else str(error)
-    return RuleFault(f"`{' '.join(source[1].split())[:120]}` fails: {reason}", "partial", place_in(source))
+    return RuleFault(
+        f"`{' '.join(source[1].split())[:120]}` fails: {reason}", "partial", lambda: place_in(source)
+    )
 
 
 class Compiler:

@@ -374,30 +374,37 @@ class Facts:
             return self.simplify(within(simpler, spans))
         result: Truth = Within(polynomial, sets.plainest(spans, possible))
         assert isinstance(result, Within)
-        if isinstance(polynomial.atom, Symbol) and polynomial.atom not in self._mentions:
+        is_symbol, related = isinstance(polynomial.atom, Symbol), self.about(polynomial.symbols)
+        if is_symbol and not related:
             return result
-        if (exact := self._by_table(result)) is not None:
-            if not isinstance(exact, Condition) or all(
-                len(f.symbols) == 1 for f in self.about(exact.symbols)
-            ):
+        needs_table = not is_symbol or any(len(fact.symbols) == 1 for fact in related)
+        if needs_table and (exact := self._by_table(result)) is not None:
+            if not isinstance(exact, Condition) or all(len(fact.symbols) == 1 for fact in related):
                 return exact
-            if exact != result and not isinstance(polynomial.atom, Symbol):
+            if exact != result and not is_symbol:
                 return self.simplify(exact)
-        steps = 1 << self._effort
-        for verdict, candidates in ((True, spans), (False, sets.complement(spans))):
-            for low, high in candidates:
-                if (low == -inf or never_negative(self, polynomial - low, steps)) and (
-                    high == inf or never_negative(self, high - polynomial, steps)
-                ):
-                    return verdict
+        if self._effort and (verdict := self._by_bounds(polynomial, spans, possible)) is not None:
+            return verdict
         if (factored := self._by_factors(result, possible)) is not None:
             return factored
         if not self._effort:
             return result
         if (split := self._by_cases(result)) is not None:
             return split
-        has_clauses = any(isinstance(fact, Junction) for fact in self.about(result.symbols))
+        has_clauses = any(isinstance(fact, Junction) for fact in related)
         return self._by_refutation(result) if has_clauses and self._effort == EFFORT else result
+
+    def _by_bounds(self, polynomial: Dim, spans: Spans, possible: Spans) -> bool | None:
+        steps = 2 * self._effort
+        for verdict, candidates in ((True, spans), (False, sets.complement(spans))):
+            for low, high in candidates:
+                if (
+                    sets.intersect(((low, high),), possible)
+                    and (low == -inf or never_negative(self, polynomial - low, steps))
+                    and (high == inf or never_negative(self, high - polynomial, steps))
+                ):
+                    return verdict
+        return None
 
     def _by_factors(self, condition: Within, possible: Spans) -> Truth | None:
         """a*b == 0 -> a == 0 or b == 0, and a*b >= a*c -> b >= c where a is positive."""
