@@ -18,6 +18,7 @@ COMMANDS = {
     "ops": "list the ops that have rules",
     "explain": "one op's contract",
     "lint": "find faults in rule files",
+    "diff": "the calls that two versions of some rules treat differently",
 }
 
 
