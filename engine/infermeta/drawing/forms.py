@@ -34,8 +34,9 @@ _MAX_NUMBERS = 12
 class Forms:
     """`options[at]` maps each pattern of a parameter to its level."""
 
-    def __init__(self, rule: Rule) -> None:
-        self.rule, self.mentions = rule, Mentions(rule)
+    def __init__(self, rule: Rule, *others: Rule) -> None:
+        """The constants in the text of the other rules count too."""
+        self.rule, self.mentions = rule, Mentions(rule, *others)
         parameters = self.parameters = rule.signature.parameters
         if rule.holds_graph:
             raise UnsupportedError(f"no call of {rule.name} can be drawn: it takes a sub-graph")

@@ -23,10 +23,14 @@ def sources(part: Any) -> Iterator[Source]:
                 yield from sources(item)
 
 
+def is_node(value: Any) -> bool:
+    return type(value) is tuple and len(value) > 2 and type(value[0]) is str and type(value[1]) is int
+
+
 def nodes(tree: Any) -> Iterator[Tree]:
     """A tree and all that are below it."""
     if type(tree) is tuple:
-        if len(tree) > 2 and type(tree[0]) is str and type(tree[1]) is int:
+        if is_node(tree):
             yield tree
         for child in tree:
             yield from nodes(child)
@@ -39,16 +43,16 @@ def body_sources(spec: Spec) -> list[Source]:
 class Mentions:
     """Ops that the rule calls are followed only from its checks and outputs, where their contract becomes its own."""
 
-    def __init__(self, rule: Rule) -> None:
-        self._registry = rule.registry
+    def __init__(self, *rules: Rule) -> None:
         self._reached: dict[object, list[Tree]] = {}
         self._counting: set[int] = set()
         self.helpers: dict[str, Spec] = {}
-        self._follows_ops = True
-        spec = rule.spec
-        self._all_nodes(sources([spec["require"], spec["outputs"]]), spec)
-        self._follows_ops = False
-        found = self._all_nodes(body_sources(spec), spec)
+        found = []
+        for rule in rules:
+            self._registry, self._follows_ops, spec = rule.registry, True, rule.spec
+            self._all_nodes(sources([spec["require"], spec["outputs"]]), spec)
+            self._follows_ops = False
+            found += self._all_nodes(body_sources(spec), spec)
         constants = [node[2] for node in found if node[0] == "const"]
         self.words = {
             node[-1 if node[0] == "attr" else 2] for node in found if node[0] in ("name", "attr", "call")
@@ -66,7 +70,7 @@ class Mentions:
         if type(tree) is not tuple:
             return []
         found = [node for child in tree for node in self._below(child, file, spec)]
-        if not (len(tree) > 2 and type(tree[0]) is str and type(tree[1]) is int):
+        if not is_node(tree):
             return found
         kind, behind = tree[0], self._behind(tree, file, spec)
         if kind in ("index", "slice"):

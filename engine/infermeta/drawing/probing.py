@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from infermeta.autodiff.pullback import Pullback
 from infermeta.autodiff.recorder import Recorded, Recorder
@@ -95,7 +95,13 @@ def contract_of(rule: Rule, checks: int | None = None) -> Rule:
 
 def probe(rule: Rule, point: Point, symbolic: bool = True) -> Run:
     """With `symbolic`, the run's steps say for which other sizes the rule takes the same way."""
-    return _Probe(rule, point, symbolic).follow()
+    return Probe(rule, point, symbolic).follow()
+
+
+class Follower(Protocol):
+    """`probe` for one rule, or something that asks more of a call."""
+
+    def __call__(self, point: Point, symbolic: bool = True) -> Run: ...
 
 
 class _TooLarge(InputError):
@@ -122,16 +128,14 @@ class _PlainFacts(Facts):
 class _WatchedFrame(dict[Any, Any]):
     """Tells of each parameter when it is first read: what a rule never reads cannot change its answer."""
 
-    unread: dict[Any, int]
-    steps: list[Step]
+    note_use: Callable[[Any], None]
 
     def __getitem__(self, name: Any) -> Any:
-        if name in self.unread:
-            self.steps.append(Step(Kind.READ, None, self.unread.pop(name)))
+        self.note_use(name)
         return dict.__getitem__(self, name)
 
 
-class _Probe(Recorder):
+class Probe(Recorder):
     def __init__(self, rule: Rule, point: Point, symbolic: bool) -> None:
         super().__init__(rule.registry, {})
         self.rule, self.point, self.symbolic = copy(rule), point, symbolic
@@ -155,10 +159,7 @@ class _Probe(Recorder):
             frame = rule.frame(self, arguments)
             rule.validate(frame)
             run.outputs, self._accepted = rule.results(frame), True
-            if (rule.spec["compute"] or rule.spec["grad"]) and can_run((meta_of(arguments), run.outputs)):
-                self._compute(frame, run.outputs)
-                self._differentiate(arguments, run.outputs)
-                run.computed = True
+            self.after_acceptance(frame, arguments, run.outputs)
         except RuleError as error:
             run.refusal, run.fired = error.check, self._key(error.check)
         except RuleFault as error:
@@ -170,6 +171,13 @@ class _Probe(Recorder):
         run.work += _WORK_PER_RUN + len(self.sample) // 2 + self._facts.work
         run.point = replace(self.point.with_numbers(self.sample), valued=frozenset(self._valued))
         return run
+
+    def after_acceptance(self, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
+        """Raises a RuleFault for whatever must not happen to an accepted call."""
+        if (self.rule.spec["compute"] or self.rule.spec["grad"]) and can_run((meta_of(arguments), metas)):
+            self._compute(frame, metas)
+            self._differentiate(arguments, metas)
+            self.run.computed = True
 
     def _blame(self, error: RuleFault, code: str) -> None:
         at_limit = isinstance(error.__cause__, OverflowError) or "the limit is" in error.message
@@ -211,7 +219,7 @@ class _Probe(Recorder):
         for parameter, argument in zip(rule.signature.inputs, arguments, strict=False):
             tensors = leaves(argument)
             if parameter.name in rule.spec["grad"]:
-                self._watched({parameter.local: None})[parameter.local]
+                self.note_use(parameter.local)
                 active = [start + at for at, tensor in enumerate(tensors) if tensor.meta.dtype in FLOATS]
                 with self._phase("grad", rule.spec["grad"][parameter.name]):
                     Pullback(rule, tuple(active)).expand(self, (arguments, results, seeds))
@@ -221,8 +229,12 @@ class _Probe(Recorder):
 
     def _watched(self, frame: Frame) -> Frame:
         watched = _WatchedFrame(frame)
-        watched.unread, watched.steps = self._unread, self.run.steps
+        watched.note_use = self.note_use
         return watched
+
+    def note_use(self, name: Any) -> None:
+        if name in self._unread:
+            self.run.steps.append(Step(Kind.READ, None, self._unread.pop(name)))
 
     def _named_number(self, name: str) -> Any:
         self.sample[name] = self.point.number(name)

@@ -7,13 +7,14 @@ some level, every call up to that rank has been decided.
 import heapq
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from random import Random
 from typing import Any
 
 from infermeta.drawing.forms import BEYOND, Forms
 from infermeta.drawing.points import Point
-from infermeta.drawing.probing import CheckKey, Kind, Run, probe
+from infermeta.drawing.probing import CheckKey, Follower, Kind, Run, probe
 from infermeta.drawing.solving import GaveUp, Solver
 from infermeta.language.rule import Rule
 from infermeta.symbolic.conditions import equal, negate
@@ -37,8 +38,9 @@ class _Branch:
 
 
 class Walk:
-    def __init__(self, rule: Rule, forms: Forms, solver: Solver | None = None) -> None:
-        self.rule, self.forms, self.solver = rule, forms, solver or Solver()
+    def __init__(self, rule: Rule, forms: Forms, follow: Follower | None = None) -> None:
+        self.forms, self.solver = forms, Solver()
+        self.follow: Follower = follow or partial(probe, rule)
         self.runs: list[Run] = []
         # For each check that refused a call, the first run in which it did.
         self.fired: dict[CheckKey, Run] = {}
@@ -111,7 +113,7 @@ class Walk:
         return settled and self.proved_level() == BEYOND and check not in (*self.fired, *self.undecided)
 
     def add(self, point: Point) -> Run:
-        run = probe(self.rule, point)
+        run = self.follow(point)
         self._work += run.work
         known = len(self._children)
         node = self._child(0, point.dtypes)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from infermeta.drawing.mentions import nodes, sources
+from infermeta.drawing.mentions import is_node, nodes, sources
 from infermeta.language.syntax import Source, Spec, Tree, place_in
 from infermeta.lint.findings import Finding, is_silenced
 
@@ -27,7 +27,7 @@ def check_duplicates(contents: Iterable[Spec]) -> Iterator[Finding]:
             for name, owner in content[section].items():
                 op = f"{content['dialect']}.{name}" if section == "ops" else None
                 for trees, source in _pieces(owner):
-                    alike.setdefault(_outline(trees, {}), []).append(_Piece(trees, source, owner, op))
+                    alike.setdefault(without_offsets(trees, {}), []).append(_Piece(trees, source, owner, op))
     reported: set[int] = set()
     for first, *others in sorted(alike.values(), key=lambda pieces: -len(list(nodes(pieces[0].trees)))):
         for piece in others:
@@ -56,15 +56,13 @@ def _pieces(owner: Spec) -> Iterator[tuple[tuple[Tree, ...], Source]]:
         yield from ((trees, source) for trees, source in found if len(list(nodes(trees))) >= MIN_NODES)
 
 
-def _outline(tree: Any, names: dict[str, int]) -> Any:
-    """The tree without its offsets, and with its names numbered in order."""
-    if type(tree) is not tuple:
-        return tree
-    if len(tree) < 3 or type(tree[0]) is not str or type(tree[1]) is not int:
-        return tuple([_outline(child, names) for child in tree])
-    if tree[0] == "name":
+def without_offsets(tree: Any, names: dict[str, int] | None = None) -> Any:
+    """Equal for two trees that say the same. With `names`, their names may differ: they are numbered in order."""
+    if not is_node(tree):
+        return tuple([without_offsets(child, names) for child in tree]) if type(tree) is tuple else repr(tree)
+    if names is not None and tree[0] == "name":
         return "name", names.setdefault(tree[2], len(names))
-    if tree[0] == "each":
+    if names is not None and tree[0] == "each":
         # A loop's variables show in where they are used.
-        return "each", _outline(tree[2], names), _outline(tuple([clause[1:] for clause in tree[3]]), names)
-    return tree[0], _outline(tree[2:], names)
+        return "each", without_offsets((tree[2], *[clause[1:] for clause in tree[3]]), names)
+    return tree[0], without_offsets(tree[2:], names)

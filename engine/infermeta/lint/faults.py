@@ -6,17 +6,18 @@ All are calls on which a walk of the rule ends in a fault.
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
+from typing import Any
 
 from infermeta.drawing.calls import given_of
 from infermeta.drawing.forms import PROOF_RANK, Forms
 from infermeta.drawing.points import Ranked
-from infermeta.drawing.probing import Fault, Run, contract_of, probe
+from infermeta.drawing.probing import Fault, Kind, Run, contract_of, probe
 from infermeta.drawing.walk import Walk
 from infermeta.language.rule import Rule
 from infermeta.language.syntax import place_of_key
 from infermeta.language.tensor import leaves
 from infermeta.lint.findings import Finding
-from infermeta.lint.shrinking import smallest
+from infermeta.lint.shrinking import size_of, smallest
 
 _MAX_TYPINGS = 200
 _TRACKED_CALLS = 6
@@ -25,9 +26,9 @@ _TRACKED_CALLS = 6
 class Examination:
     """One version of an op, walked with so much work."""
 
-    def __init__(self, rule: Rule, label: str, budget: int) -> None:
-        self.rule, self.label, self.forms = rule, label, Forms(rule)
-        self.walk = Walk(rule, self.forms).start().explore(budget // 2)
+    def __init__(self, rule: Rule, label: str, budget: int, walk: Walk | None = None) -> None:
+        self.walk = (walk or Walk(rule, Forms(rule))).start().explore(budget // 2)
+        self.rule, self.label, self.forms = rule, label, self.walk.forms
         if not self.accepted():
             self.walk.try_typings(_MAX_TYPINGS // 8)
         self.walk.explore(budget - self.walk.work)
@@ -53,7 +54,7 @@ class Examination:
             if run.fault is not None:
                 alike.setdefault((run.fault.code, run.fault.place), []).append(run)
         for runs in alike.values():
-            if (run := smallest(self.rule, self.forms, runs)) is not None and run.fault is not None:
+            if (run := smallest(self.walk, runs)) is not None and run.fault is not None:
                 yield self._finding(run, run.fault)
 
     def _finding(self, run: Run, fault: Fault) -> Finding:
@@ -70,7 +71,7 @@ class Examination:
             for dtypes, run in zip(
                 typings, cycle(runs[first : first + 1] if first == 0 else runs[first:] + runs[:first])
             ):
-                yield (tried := probe(self.rule, replace(run.point, dtypes=dtypes), symbolic=False))
+                yield (tried := self.walk.follow(replace(run.point, dtypes=dtypes), symbolic=False))
                 if (budget := budget - tried.work) < 0:
                     return
 
@@ -80,3 +81,23 @@ class Examination:
             contract, runs = contract_of(self.rule), self.accepted()
             for run in runs[:: len(runs) // _TRACKED_CALLS + 1]:
                 yield probe(contract, replace(run.point, valued=run.point.stems()), symbolic=False)
+
+
+def diverse(runs: list[Run], count: int) -> list[Run]:
+    """Runs that between them take as many different steps as can be, those with empty tensors last."""
+
+    def steps(run: Run) -> set[Any]:
+        return {
+            (step.subject, run.point.patterns[step.subject]) if step.kind is Kind.READ else step.condition
+            for step in run.steps
+            if step.kind in (Kind.READ, Kind.FORK, Kind.PIN)
+        }
+
+    left = [(run, steps(run), size_of(run.point)[1] == 0) for run in runs]
+    chosen: list[Run] = []
+    seen: set[Any] = set()
+    while left and len(chosen) < count:
+        run, taken, _ = left.pop(max(range(len(left)), key=lambda at: (left[at][2], len(left[at][1] - seen))))
+        chosen.append(run)
+        seen |= taken
+    return chosen

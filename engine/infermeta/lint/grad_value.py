@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from infermeta.drawing.calls import Call, varied
 from infermeta.drawing.data import ANYWHERE, SPREAD, Domain, attributes_in_domain, draw_data
 from infermeta.drawing.points import DIM, Point
-from infermeta.drawing.probing import Kind, Run
 from infermeta.errors import InfermetaError
 from infermeta.language.syntax import place_in
 from infermeta.language.tensor import leaves
-from infermeta.lint.faults import Examination
+from infermeta.lint.faults import Examination, diverse
 from infermeta.lint.findings import Finding
 from infermeta.lint.shrinking import size_of
 
@@ -32,32 +31,12 @@ def check_gradients(examination: Examination, calls: int) -> Iterator[Finding]:
     if not rule.spec["grad"] or not rule.runs:
         return
     suspects = set(rule.spec["grad"])
-    runs = _diverse([run for run in examination.accepted() if run.computed], calls)
+    runs = diverse([run for run in examination.accepted() if run.computed], calls)
     for turn, run in zip(range(calls), cycle(runs)):
         point = examination.forms.with_all(varied(run, random, _SIZES), "float64")
         if (wrong := _contradiction(examination, point, suspects, turn)) is not None:
             suspects.remove(wrong[0])
             yield from _confirmed(examination, point, wrong[0], turn)
-
-
-def _diverse(runs: list[Run], count: int) -> list[Run]:
-    """Runs that between them take as many different steps as can be, those with empty tensors last."""
-
-    def steps(run: Run) -> set[Any]:
-        return {
-            (step.subject, run.point.patterns[step.subject]) if step.kind is Kind.READ else step.condition
-            for step in run.steps
-            if step.kind in (Kind.READ, Kind.FORK, Kind.PIN)
-        }
-
-    left = [(run, steps(run), size_of(run.point)[1] == 0) for run in runs]
-    chosen: list[Run] = []
-    seen: set[Any] = set()
-    while left and len(chosen) < count:
-        run, taken, _ = left.pop(max(range(len(left)), key=lambda at: (left[at][2], len(left[at][1] - seen))))
-        chosen.append(run)
-        seen |= taken
-    return chosen
 
 
 def _contradiction(

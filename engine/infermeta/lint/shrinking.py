@@ -6,9 +6,9 @@ from typing import Any
 
 from infermeta.drawing.forms import Forms
 from infermeta.drawing.points import DIM, REAL, Held, Point, Ranked
-from infermeta.drawing.probing import Run, probe
+from infermeta.drawing.probing import Run
 from infermeta.drawing.solving import Solver
-from infermeta.language.rule import Rule
+from infermeta.drawing.walk import Walk
 
 _CANDIDATES, _ROUNDS = 4, 8
 
@@ -31,9 +31,9 @@ def size_of(point: Point) -> tuple[int, ...]:
     )
 
 
-def smallest(rule: Rule, forms: Forms, runs: list[Run]) -> Run | None:
+def smallest(walk: Walk, runs: list[Run]) -> Run | None:
     """The runs share one fault. The result shows it on plain numbers; None if no such call does."""
-    solver, fault = Solver(), runs[0].fault
+    solver, fault, follow = Solver(), runs[0].fault, walk.follow
     assert fault is not None
 
     def shows(run: Run) -> bool:
@@ -44,13 +44,13 @@ def smallest(rule: Rule, forms: Forms, runs: list[Run]) -> Run | None:
     for run in ordered[:_CANDIDATES] + ordered[_CANDIDATES:][-1:]:
         point = run.point
         for _ in range(_ROUNDS):
-            simpler = next((p for p in _simpler(forms, point) if shows(probe(rule, p, symbolic=False))), None)
+            simpler = next((p for p in _simpler(walk.forms, point) if shows(follow(p, symbolic=False))), None)
             if simpler is None:
                 break
             point = simpler
-        path = probe(rule, point)
+        path = follow(point)
         least = path.point.with_numbers(solver.least(path.conditions(), path.point.numbers))
-        found += [again for tried in (least, point) if shows(again := probe(rule, tried, symbolic=False))][:1]
+        found += [again for tried in (least, point) if shows(again := follow(tried, symbolic=False))][:1]
     return min(found, key=lambda run: size_of(run.point), default=None)
 
 
