@@ -18,14 +18,25 @@ helpers:
   empty_stack(item, axis):
     return: prim.full(stack_of(item, axis, 0).shape, 0, item.dtype)
 
+  same_type(first, second):
+    return: first.kind != 'tensor' or second.kind != 'tensor' or first.dtype == second.dtype
+
   loop_turn(body, turn, state):
     doc: >-
       One turn of a Loop. The state is its condition, then the values that it carries. A body that takes an optional
       value may give a plain one for it.
-    return: >-
-      run(body, [literal([turn], [], int64)]
-                + [optional(one, True) if taken.kind == 'optional' and one.kind != 'optional' else one
-                   for one, taken in zip(state, body.inputs[1:])])
+    let:
+      results: >-
+        run(body, [literal([turn], [], int64)]
+                  + [optional(one, True) if taken.kind == 'optional' and one.kind != 'optional' else one
+                     for one, taken in zip(state, body.inputs[1:])])
+    require:
+      - id: state-type
+        for: before, after in zip(state, results)
+        that: same_type(before, after)
+        raise: TypeError
+        else: a turn makes {after} of the state {before}
+    return: results
 
   any_turn(body, limit, state):
     doc: >-
@@ -36,7 +47,7 @@ helpers:
       results: loop_turn(body, turn, state)
     require:
       - id: turn-range
-        that: turn >= 0 and (limit is None or turn < limit)
+        that: turn >= 0 and (limit is None or turn < limit or (fixed(limit) and limit < 1))
         else: a loop of {limit} turns has no turn {turn}
     return: results + results[:len(state)] + state
     silence:
@@ -48,7 +59,11 @@ helpers:
       values.
     require:
       - {when: starts, use: "loop_turn(body, 0, first)"}
-      - {when: limit >= 2, use: "loop_turn(body, limit - 1, cover)"}
+      # Elements that are not known must not keep the names that they had in the first turn.
+      - when: limit >= 2
+        use: >-
+          loop_turn(body, limit - 1,
+                    [tensor(one.shape, one.dtype) if one.kind == 'tensor' and not fixed(one) else one for one in cover])
     return: "[]"
 
   grown_size(sizes, count, starts):
@@ -109,6 +124,13 @@ ops:
       - id: output-count
         that: then_branch.output_count == else_branch.output_count
         else: one branch gives {then_branch.output_count} values, and the other {else_branch.output_count}
+      # Where their types differ, the choice between two outputs has none.
+      - id: output-type
+        for: k, output in enumerate(chosen)
+        when: output.kind == 'tensor' and not known(output.dtype)
+        that: same_type(settle(run(then_branch, []), none=[])[k], settle(run(else_branch, []), none=[])[k])
+        raise: TypeError
+        else: the branches give output {k} different types
     outputs:
       outputs: {like: chosen, list: true}
     compute:

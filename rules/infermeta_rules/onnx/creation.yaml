@@ -233,7 +233,9 @@ ops:
       at: axis_in(axis, indices.rank + 1)
       classes: int(depth.value[0])
       given: prim.reshape(prim.cast(indices, int64), indices.shape[:at] + [1] + indices.shape[at:])
-      marked: given
+      # What is added to a negative index.
+      wrap: "0"
+      marked: prim.where(given < 0, given + wrap, given)
       choices: "[prim.narrow(values, 0, place, 1) for place in range(2)]"
     require:
       - use: holds_one_number(depth)
@@ -244,13 +246,17 @@ ops:
         that: values.shape == [2]
         else: values must hold the off and the on value, but is {values}
     outputs:
-      output: {shape: "indices.shape[:at] + [classes] + indices.shape[at:]", dtype: T}
+      output:
+        shape: indices.shape[:at] + [classes] + indices.shape[at:]
+        dtype: T
+        value: >-
+          [values.value[1] if int(element(indices, without_axes(place, [at]))) in [place[at], place[at] - wrap]
+           else values.value[0] for place in positions(output.shape)]
+          if tracked(indices) and tracked(values) else unknown
     compute:
       output: prim.where(marked == prim.iota_along(output.shape, at), choices[1], choices[0])
     variants:
-      - since: 11
-        let:
-          marked: prim.where(given < 0, given + classes, given)
+      - {since: 11, let: {wrap: classes}}
     examples:
       - given: {indices: "int64[a, b]", depth: "float32[] = 10", values: "float32[2]", axis: 1}
         gives: ["float32[a, 10, b]"]

@@ -55,7 +55,14 @@ templates:
     let:
       reduction: "'none'"
     outputs:
-      output: {shape: data.shape, dtype: T}
+      # An heir says in which `rows` of the data, each of `width` elements, the updates land.
+      output:
+        shape: data.shape
+        dtype: T
+        value: >-
+          [updates.value[position(rows, k // width) * width + k % width] if k // width in rows else item
+           for k, item in enumerate(data.value)]
+          if tracked(data) and fixed(indices) and reduction == 'none' and distinct(rows) else unknown
     variants:
       - since: 16
         attrs:
@@ -200,6 +207,9 @@ ops:
       axis: {type: int, default: 0}
     let:
       at: axis_in(axis, data.rank)
+      width: "1"
+      rows: >-
+        [position_among(with_size(place, at, index), data.shape) for place, index in zip(positions(indices.shape), indices.value)]
       corner: scattered(addressed_corner(data, indices, at), indices, updates, at, reduction)
       placed: "[data.shape, [0] * data.rank, [1] * data.rank]"
     require:
@@ -254,14 +264,6 @@ ops:
         else: the updates must be {indices.shape[:-1] + rest}, but are {updates.shape}
     data:
       indices: {indexes: sizes}
-    outputs:
-      output:
-        shape: data.shape
-        dtype: T
-        value: >-
-          [updates.value[position(rows, at // width) * width + at % width] if at // width in rows else item
-           for at, item in enumerate(data.value)]
-          if tracked(data) and tracked(indices) and reduction == 'none' and distinct(rows) else unknown
     compute:
       output: >-
         prim.reshape(scattered(prim.reshape(data, [prod(sizes), width]), prim.reshape(flat_index(indices, sizes), [count, 1]),

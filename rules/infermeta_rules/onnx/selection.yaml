@@ -83,7 +83,12 @@ ops:
     sizes:
       selected: {min: sure, max: sure if known(sure) else reach, from: count_true(mask)}
     outputs:
-      output: {shape: "[selected] if axis is None else with_size(input.shape, at, selected)", dtype: T}
+      output:
+        shape: "[selected] if axis is None else with_size(input.shape, at, selected)"
+        dtype: T
+        value: >-
+          [item for item, holds in zip(input.value, condition.value) if holds]
+          if tracked(input) and fixed(condition) and (axis is None or input.rank == 1) else unknown
     compute:
       output: >-
         prim.take(prim.reshape(input, [input.numel]), prim.true_positions(mask), 0) if axis is None

@@ -173,7 +173,8 @@ ops:
   SplitToSequence:
     doc: >-
       Cuts an axis into parts: of the sizes that a 1-D `split` lists, or of the size that a 0-D one gives, with
-      the rest last. With no `split` each part has size 1, and loses the axis unless `keepdims` is set.
+      the rest last. With no `split`, or as in onnxruntime with a 0-D one of 1, each part has size 1 and loses the
+      axis unless `keepdims` is set.
     since: 11
     types: {T: tensors_1}
     inputs:
@@ -193,7 +194,7 @@ ops:
         else [min(chunk, size - k * chunk) for k in range(count)] if fixed(count) and count <= 256 else unknown
       usual: unknown if listed else chunk if size % chunk == 0 else unknown
       shapes: >-
-        [with_size(input.shape, at, part) if keepdims or split is not None else without_axes(input.shape, [at])
+        [with_size(input.shape, at, part) if keepdims or listed or chunk != 1 else without_axes(input.shape, [at])
          for part in (sizes if known(sizes) else [usual])]
     require:
       - use: at
@@ -213,6 +214,8 @@ ops:
       - given: {input: "float32[5, n]", split: "int64[] = 3"}
         gives: ["sequence(float32[3, n], float32[2, n])"]
       - given: {input: "float32[2, n]", keepdims: false}
+        gives: ["sequence(float32[n], float32[n])"]
+      - given: {input: "float32[2, n]", split: "int64[] = 1", keepdims: false}
         gives: ["sequence(float32[n], float32[n])"]
       - given: {input: "float32[5]", split: "int64[1, 1]"}
         breaks: split-rank
