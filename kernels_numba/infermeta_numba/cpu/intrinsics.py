@@ -139,6 +139,15 @@ def prefetch(context: Any, address: Any) -> Any:
 
 
 @intrinsic
+def copy_bytes(context: Any, source: Any, target: Any, count: Any) -> Any:
+    def emit(builder: Any, source: Any, target: Any, count: Any) -> None:
+        pointers = [builder.inttoptr(address, cgutils.voidptr_t) for address in (target, source)]
+        cgutils.raw_memcpy(builder, *pointers, count, 1)
+
+    return instruction(types.none, (types.int64,) * 3, emit)
+
+
+@intrinsic
 def keep_small(context: Any) -> Any:
     """Leaves the calling function's loops as they are written, which halves its compile time."""
 
