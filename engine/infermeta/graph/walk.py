@@ -28,6 +28,7 @@ class Scope(dict[str, Any]):
     def __init__(self, outer: "Scope | None" = None) -> None:
         super().__init__()
         self.outer = outer
+        self.counted: dict[object, tuple[Any, ...]] = {}
 
     def __missing__(self, name: str) -> Any:
         if self.outer is None:
@@ -101,7 +102,7 @@ class Walk(Context):
                 if not is_plain:
                     self._unknown_attributes(node, rule)
                 arguments = node_arguments(rule, node, self.scope.__getitem__, _META_OF)
-                defined = node_results(rule, node, rule.infer(self, arguments))
+                defined = node_results(rule, node, self._infer(rule, node, arguments))
                 if key and is_plain and uses == self.identity_uses and not rule.holds_graph:
                     self.branch.memo[key] = [meta for _, meta in defined]
                 return defined
@@ -118,6 +119,16 @@ class Walk(Context):
                     f"the rule of {node.op} has a fault, so its outputs are unknown: {fault}",
                 )
         return [(name, None) for name in port_names(node.outputs)]
+
+    def _infer(self, rule: Rule, node: Node, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Nodes that do the same to the same values share the sizes that the data fixes."""
+        if not rule.spec["sizes"] or rule.holds_graph:
+            return rule.infer(self, arguments)
+        key, counted = (rule, node.inputs, *node.attrs.items()), self.scope.counted
+        if key not in counted:
+            counted[key] = rule.infer(self, arguments)
+        self.identity_uses += 1
+        return counted[key]
 
     def _warn(self, key: object, code: str, node: Node, message: str) -> None:
         """One warning stands for all the nodes that earn the same one."""
