@@ -75,11 +75,15 @@ ops:
     extends: gather
     doc: The slices of x along an axis that a list of indices names.
     operands: [x, index]
-    let:
-      listed: index_list(index) if index.rank > 0 else [1]
+    require:
+      - id: index-rank
+        that: index.rank > 0
+        else: the index must be a list, not 0-D
     examples:
       - given: {x: "float32[n, 3]", index: "int64[m]", axis: -1}
         gives: ["float32[n, m]"]
+      - given: {x: "float32[3]", index: "int64[]"}
+        breaks: index-rank
 
   gather_nd:
     extends: rearranging

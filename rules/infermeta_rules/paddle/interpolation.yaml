@@ -15,7 +15,8 @@ helpers:
       # Paddle finds the nearest element in float32, and which one that is depends on the rounding.
       real: float64 if x.dtype == float64 and method != 'nearest' else float32
       step: >-
-        prim.full([], size - 1, real) / max(count - 1, 1) if align_corners
+        0 if count == 1 and method in ['bilinear', 'bicubic']
+        else prim.full([], size - 1, real) / max(count - 1, 1) if align_corners
         else prim.full([], 1 / scale, real) if scale > 0 else prim.full([], size, real) / count
       steps: prim.iota(count, real)
       centred: not align_corners and (align_mode == 0 or method == 'bicubic')
@@ -91,7 +92,8 @@ ops:
     doc: >-
       Resizes images by interp_method, to the first that is given of size_tensor, out_size, scale_tensor, scale and
       the out_ attributes. Element i samples at i * (in - 1) / (out - 1) with align_corners; without, at i * in / out
-      for align_mode 1 and at the same between pixel centres for 0. A scale stands in for out / in.
+      for align_mode 1 and at the same between pixel centres for 0. A scale stands in for out / in. For bilinear and
+      bicubic, in / out counts as 0 where out is 1.
     examples:
       - given: {x: "float32[n, h, 5, 3]", scale: [2, 0.5], data_format: NHWC}
         gives: ["float32[n, 2 * h, 2, 3]"]

@@ -48,7 +48,8 @@ ops:
   pool2d:
     doc: >-
       The greatest or the mean of each window. With adaptive, kernel_size is the size of the result. With ceil_mode a
-      last window may hang over the end. An exclusive mean does not count the padding.
+      last window may hang over the end. An exclusive mean does not count the padding; any other counts as much of it
+      at the end of an axis as there is at the start.
     types: {T: floats}
     inputs: {x: T}
     attrs:
@@ -72,19 +73,21 @@ ops:
       pads: window_padding(sizes, kernel_size, strides, paddings, padding_algorithm)
       overhang: "[high + stride - 1 for high, stride in zip(pads[1], strides)] if ceil_mode else pads[1]"
       counts: >-
-        ones if global_pooling else [kernel_size[at] for at in range(space)] if adaptive
+        (sizes if adaptive else ones) if global_pooling else [kernel_size[at] for at in range(space)] if adaptive
         else same_counts(sizes, strides) if padding_algorithm == 'SAME' and not ceil_mode
         else window_counts(sizes, kernel_size, strides, ones, pads[0], overhang)
       image: to_channels_first(x, data_format)
       after: reached_padding(sizes, counts, kernel_size, strides, pads[0])
-      windows: prim.windows(image, -inf if pooling_type == 'max' else 0, strides, ones, pads[0], after, kernel_size)
+      # With ceil_mode a window may hold padding alone, and its greatest is then the lowest float32.
+      filler: 0 if pooling_type == 'avg' else -3.4028234663852886e38 if ceil_mode else -inf
+      windows: prim.windows(image, filler, strides, ones, pads[0], after, kernel_size)
       counted: >-
         taps_within(counts, kernel_size, strides, pads[0], [0] * space, sizes) if exclusive
         else taps_within(counts, kernel_size, strides, pads[0], [-low for low in pads[0]],
-                         [size + high for size, high in zip(sizes, pads[1])])
+                         [size + low for size, low in zip(sizes, pads[0])])
       pooled: >-
         (prim.first_max(windows, space + 2, space) if pooling_type == 'max'
-         else prim.reduce(windows, range(space + 2, 2 * space + 2), 'sum') / prim.cast(counted, T)) if sliding
+         else prim.reduce(windows, range(space + 2, 2 * space + 2), 'sum') / prim.cast(prim.maximum(counted, 1), T)) if sliding
         else adaptive_pool(image, counts, pooling_type) if counts != ones
         else prim.reshape(prim.first_max(image, 2, space), dims[:2] + ones) if pooling_type == 'max'
         else prim.reduce(image, range(2, space + 2), 'sum', True) / prod(sizes)
@@ -133,12 +136,14 @@ ops:
       pooled: paddle.pool2d(x, kernel_size, strides, paddings, ceil_mode, True, 'NCHW', 'max', global_pooling, adaptive)
       space: x.rank - 2
       counts: pooled.shape[2:]
+      # Above every position, and -1 as an int32.
+      nowhere: 2**32 - 1
       places: prim.reshape(prim.iota(prod(x.shape[2:])), [1, 1] + x.shape[2:])
       after: reached_padding(x.shape[2:], counts, kernel_size, strides, paddings)
       windows: >-
         [adaptive_taps(image, counts) if adaptive or global_pooling
          else prim.windows(image, filler, strides, [1] * space, paddings, after, kernel_size)
-         for image, filler in [[x, -inf], [places, 2**62]]]
+         for image, filler in [[x, -inf], [places, nowhere]]]
       taken: windows[0] == prim.reshape(pooled, pooled.shape + [1] * space)
     require:
       - use: pooled
@@ -150,7 +155,7 @@ ops:
       mask: {shape: pooled.shape, dtype: int32}
     compute:
       out: pooled
-      mask: prim.cast(prim.reduce(prim.where(taken, windows[1], 2**62), range(x.rank, x.rank + space), 'min'), int32)
+      mask: prim.cast(prim.reduce(prim.where(taken, windows[1], nowhere), range(x.rank, x.rank + space), 'min'), int32)
     examples:
       - given: {x: "float32[n, 3, h, w]", kernel_size: [2, 3], adaptive: true}
         gives: ["float32[n, 3, 2, 3]", "int32[n, 3, 2, 3]"]

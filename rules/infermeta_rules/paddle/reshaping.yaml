@@ -62,13 +62,17 @@ ops:
       copies: copies_sizes(x, [at for at, size in enumerate(shape) if fixed(size) and size == 0 and at < x.rank])
       sizes: "[x.shape[at] if size == 0 and at < x.rank and copies else size for at, size in enumerate(shape)]"
       given: prod(1 if size == -1 else size for size in sizes)
-      target: "[x.numel // given if size == -1 else size for size in sizes]"
+      # Beside a 0, the -1 stands for what is left of the sizes that are not 0.
+      whole: x.numel if given > 0 else prod(max(dim, 1) for dim in x.shape)
+      part: given if given > 0 else prod(max(size, 1) for size in sizes)
+      zeros_match: given > 0 or sum(int(dim == 0) for dim in x.shape) == sum(int(size == 0) for size in sizes)
+      target: "[whole // part if size == -1 else size for size in sizes]"
     require:
       - id: sizes
         that: all(size >= -1 for size in shape) and sum(int(size == -1) for size in shape) <= 1
         else: "{shape} may hold one -1, and no other size below 0"
       - id: element-count
-        that: given > 0 and x.numel % given == 0 if -1 in shape else x.numel == given
+        that: zeros_match and whole % part == 0 if -1 in shape else x.numel == given
         else: "{x.shape} cannot be reshaped to {shape}"
     silence:
       - {code: never-fires, check: copied-sizes, reason: it is a guard on sizes that are not known yet}
@@ -79,6 +83,8 @@ ops:
         gives: ["float32[2, 12]"]
       - given: {x: "float32[4, 0]", shape: [0, 1]}
         gives: ["float32[0, 1]"]
+      - given: {x: "float32[0, 3, 4]", shape: [0, -1]}
+        gives: ["float32[0, 12]"]
       - given: {x: "float32[4]", shape: [-1, -1]}
         breaks: sizes
       - given: {x: "float32[4, 3]", shape: [-1, 7]}
@@ -222,10 +228,8 @@ ops:
     extends: rearranging
     doc: x reversed along the axes.
     attrs: {axis: "list[int]"}
-    let:
-      named: "[axis_in(at, x.rank) for at in axis]"
     require:
-      - use: named
+      - use: axes_in(axis, x.rank)
     outputs:
       out:
         shape: x.shape
@@ -233,7 +237,7 @@ ops:
         value: reversed(x.value) if x.rank == 1 and len(axis) > 0 else unknown
         extremes: x.extremes
     compute:
-      out: prim.flip(x, [at for at in range(x.rank) if at in named])
+      out: prim.flip(x, axis)
     examples:
       - given: {x: "int64[2] = [3, 4]", axis: [-1]}
         gives: ["int64[2] = [4, 3]"]
