@@ -64,8 +64,10 @@ templates:
               for size, gap, width, step, low, high in zip(extents, spacing, taps, steps, before, after)]
       tap_axes: range(space + 2, 2 * space + 2)
       zero_padded: pool_windows(widened(X), 0, counts, taps, steps, spacing, before)
+      # For a dilated window, onnxruntime pads less than SAME asks for, and gives fewer windows.
+      agreed: "[count if gap == 1 or width == 1 else unknown for count, gap, width in zip(counts, spacing, taps)]"
     outputs:
-      Y: {shape: "[X.shape[0], X.shape[1]] + counts", dtype: T}
+      Y: {shape: "[X.shape[0], X.shape[1]] + (agreed if keeps_size else counts)", dtype: T}
 
   global_pool:
     extends: floats_22
@@ -90,7 +92,7 @@ ops:
         sum([first - first % prod(extents)]
             + [first // prod(extents[at + 1:]) % size * prod(extents[:at]) for at, size in enumerate(extents)])
     compute:
-      Y: prim.reshape(greatest, Y.shape)
+      Y: prim.reduce(windows, tap_axes, 'max')
     variants:
       - since: 8
         attrs: {storage_order: {type: int, default: 0, choices: [0, 1]}}
