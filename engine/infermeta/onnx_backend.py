@@ -1,6 +1,7 @@
 """infermeta as an `onnx.backend`. The module itself can be handed to `onnx.backend.test.BackendTest`."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +46,7 @@ class Backend(base.Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
         """Whether "CPU" or "CUDA" can be used on this machine."""
-        try:
-            api.to_device(np.zeros(1, np.float32), _device(device))
-        except InfermetaError:
-            return False
-        return True
+        return device in _DEVICES and _is_present(_DEVICES[device])
 
     @classmethod
     def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
@@ -89,6 +86,15 @@ def _device(name: str) -> str:
     if name not in _DEVICES:
         raise InputError(f"there is no device {name!r}, only CPU and CUDA")
     return _DEVICES[name]
+
+
+@cache
+def _is_present(device: str) -> bool:
+    try:
+        api.to_device(np.zeros(1, np.float32), device)
+    except InfermetaError:
+        return False
+    return True
 
 
 def _by_name(names: Sequence[str], inputs: Any) -> dict[str, Any]:

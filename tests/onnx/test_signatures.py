@@ -74,7 +74,8 @@ def operand_faults(rule, schema):
             yield f"{name} is {formal.option.name}"
         if set(parameter.kinds) != kinds:
             yield f"{name} may be {sorted(kinds)}, not {sorted(parameter.kinds)}"
-        if len(dtypes) > 1 and formal.is_homogeneous:
+        # The schema cannot say that a tensor has the dtype of a sequence's elements.
+        if len(dtypes) > 1 and formal.is_homogeneous and kinds != {"sequence"}:
             variables.setdefault(formal.type_str, []).append(parameter.variable or name)
     ties = [set(names) for names in variables.values()]
     if any(len(names) > 1 for names in ties) or len(set().union(*ties)) < len(ties):

@@ -1,0 +1,97 @@
+"""Runs ONNX's node tests through the backend. Run with -s to see the figures.
+
+The expansions of functions repeat what the other cases test, and are run only with INFERMETA_TEST_ALL=1.
+"""
+
+import os
+import re
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+from onnx.backend.test.runner import Runner
+
+from infermeta import onnx_backend
+from infermeta.dtypes import GROUPS
+from infermeta.errors import InfermetaError, UnsupportedError
+from support.onnx_cases import node_cases
+
+PLAIN_DTYPES = {"bool", *GROUPS["numbers"]}
+# No two programs draw the same numbers, so only shapes and dtypes are compared.
+RANDOM_CASES = ("test_bernoulli", "test_training_dropout")
+# The ops that may refuse to run, even on plain tensors.
+NOT_PROMISED = {
+    "BitCast",
+    "DequantizePacked",
+    "ImageDecoder",
+    "OptionalGetElement",
+    "OptionalHasElement",
+    "TfIdfVectorizer",
+}
+# By a pattern for the names of their cases.
+KNOWN_GAPS = {
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "the case counts what a last window has beyond the padding, and onnxruntime does not"
+    ),
+    "test_dft_inverse(_opset19)?": "where the result is exactly 0, the case expects a rounding error of 2e-7",
+    "test_logsoftmax_small_log_probability_.*_expanded.*": "the expansion takes the log of a sum that rounds to 1",
+    "test_attention_4d_causal_fp16_expanded": "rounding to float16 at each node leaves 2 of 192 elements 2 ulp off",
+}
+
+
+def must_run(case):
+    values = [*case.inputs.values(), *case.outputs.values()]
+    return (
+        case.in_scope
+        and all(isinstance(value, np.ndarray) and value.dtype.name in PLAIN_DTYPES for value in values)
+        and not case.ops & NOT_PROMISED
+        and not case.name.startswith(RANDOM_CASES)
+    )
+
+
+def outcome(case):
+    """It is "passed", "refused" or "wrong", with a message for the last two."""
+    expected = list(case.outputs.values())
+    try:
+        outputs = onnx_backend.run_model(case.model, case.inputs)
+        if case.name.startswith(RANDOM_CASES):
+            outputs, expected = ([np.zeros_like(array) for array in side] for side in (outputs, expected))
+        Runner.assert_similar_outputs(expected, outputs, case.rtol, case.atol)
+    except UnsupportedError as error:
+        return "refused", str(error)
+    except (AssertionError, InfermetaError) as error:
+        return "wrong", " ".join(str(error).split())[:300]
+    return "passed", ""
+
+
+@cache
+def outcomes():
+    everything = os.environ.get("INFERMETA_TEST_ALL") == "1"
+    return [(case, *outcome(case)) for case in node_cases() if everything or "_expanded" not in case.name]
+
+
+def test_no_result_is_wrong():
+    print(f"\nof all: {dict(Counter(verdict for _, verdict, _ in outcomes()))}")
+    wrong = [
+        f"{case.name}: {message}"
+        for case, verdict, message in outcomes()
+        if verdict == "wrong" and not re.fullmatch("|".join(KNOWN_GAPS), case.name)
+    ]
+    assert not wrong, "\n".join(wrong)
+
+
+def test_ordinary_ops_run_on_plain_tensors():
+    promised = [(case.name, verdict, message) for case, verdict, message in outcomes() if must_run(case)]
+    print(f"\nof those that must run: {dict(Counter(verdict for _, verdict, _ in promised))}")
+    refused = [f"{name}: {message}" for name, verdict, message in promised if verdict == "refused"]
+    assert len(promised) > 1000
+    assert not refused, "\n".join(refused)
+
+
+@pytest.mark.parametrize("pattern", KNOWN_GAPS)
+def test_known_gap(pattern):
+    """A gap that closes must leave the list."""
+    verdicts = {outcome(case)[0] for case in node_cases() if re.fullmatch(pattern, case.name)}
+    assert "passed" not in verdicts
+    pytest.xfail(KNOWN_GAPS[pattern])
