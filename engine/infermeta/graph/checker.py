@@ -67,6 +67,7 @@ def check_graph(
         data_sizes=walk.data_sizes,
         data_constraints=data_constraints,
         example=answer.sizes,
+        graph=graph,
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from infermeta.graph.model import Graph
 from infermeta.language.context import DataSize
 from infermeta.language.guards import Guard
 from infermeta.meta import AnyMeta, Meta, OptionalMeta
@@ -40,6 +41,8 @@ class Report:
     data_sizes: list[DataSize]
     data_constraints: list[Guard]
     example: dict[str, int] | None
+    # What was checked, which for a gradient is the backward graph.
+    graph: Graph = field(repr=False, compare=False)
 
     @property
     def errors(self) -> list[Diagnostic]:

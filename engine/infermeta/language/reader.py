@@ -141,8 +141,8 @@ class _FileReader:
                 {**example, **self.origin((*keys, "examples", at))}
                 for at, example in enumerate(body["examples"])
             ]
-        if "return" in body:
-            result["return"] = self.source(body["return"], (*keys, "return"))
+        for key in body.keys() & {"return", "flops"}:
+            result[key] = self.source(body[key], (*keys, key))
         return result
 
 

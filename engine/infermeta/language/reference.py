@@ -41,6 +41,7 @@ def contract_of(registry: Registry, name: str) -> dict[str, Any]:
             key: _texts(spec[key])
             for key in ("let", "require", "data", "sizes", "outputs", "compute", "grad")
         },
+        "flops": _texts(spec.get("flops")),
         "helpers": _texts(helpers),
         "examples": _texts(spec.get("examples", [])),
     }

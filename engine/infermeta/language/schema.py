@@ -172,6 +172,7 @@ class Body(Part):
     kernel: Kernel | None = None
     compute: dict[Name, Removable] = {}
     grad: dict[Name, Removable] = {}
+    flops: Expression = ""
     silence: list[Silence] = []
 
 

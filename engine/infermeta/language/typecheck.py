@@ -184,6 +184,7 @@ def _check_rule(file: FileCheck, rule: Rule) -> None:
         names[name] = "int"
     for output in rule.outputs:
         _check_output(body, output.name, output.spec, _tensor_type(output.is_list))
+    body.expect(spec.get("flops"), "int", "flops")
     for name, source in spec["compute"].items():
         body.expect(source, names.get(name, "any"), f"the compute of {name}")
     names.update({f"{name}_grad": names[name] for name in rule.output_names if f"{name}_grad" not in names})
