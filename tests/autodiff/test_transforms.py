@@ -96,3 +96,18 @@ def test_the_backward_graph_is_checked_with_unknown_dims(tmp_path, order):
     }
     assert [str(guard) for guard in report.constraints] == [str(im.check(graph).constraints[0])]
     assert list(map(str, report.assumptions)) == ["n >= 1", "m >= 1"]
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_a_backward_step_that_hangs_on_a_size_becomes_a_gradient_op(tmp_path, order):
+    rule = """
+        ops:
+          op:
+            inputs: {x: float32}
+            outputs: {out: {shape: x.shape, dtype: float32}}
+            compute: {out: "x * x if x.shape[0] > 4 else prim.exp(x)"}
+    """
+    load_rules(tmp_path, rule)
+    report = im.check(graph_of(tmp_path, {"x": "float32[n]"}, [node("demo.op", "x", "y")]), grad=order)
+    assert (report.ok, list(map(str, report.assumptions))) == (True, ["n >= 1"])
+    assert str(report.values[report.outputs[0]]) == "float32[n]"

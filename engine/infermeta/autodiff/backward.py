@@ -1,23 +1,27 @@
 """The backward pass of a graph, to any order, as a graph like any other."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
+from infermeta.autodiff.operations import Operation
 from infermeta.autodiff.recorder import Recorded, Recorder
 from infermeta.autodiff.tape import Tape
 from infermeta.dtypes import FLOATS
 from infermeta.errors import UnsupportedError
 from infermeta.graph.checker import check_graph
-from infermeta.graph.model import Constant, Graph, Node
+from infermeta.graph.model import Constant, Graph, Node, port_names
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.language.frames import Frame
+from infermeta.language.guards import Guard
 from infermeta.language.registry import Registry
 from infermeta.language.rule import Rule
 from infermeta.language.tensor import Tensor, leaves, map_leaves
 from infermeta.meta import Meta, raw_meta
 from infermeta.symbolic.conditions import Condition
-from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.unknown import UNKNOWN
 
 
@@ -30,6 +34,40 @@ class GraphBuilder(Recorder):
         self.names: list[str] = []
         self._metas: list[Meta] = []
         self._node_counts: dict[str, int] = {}
+        self._follows_sample = True
+
+    def covers(self, value: Dim | Condition) -> bool:
+        return self._follows_sample and super().covers(value)
+
+    def fresh(self, stem: str, least: Size | None = 0, greatest: Size | None = None) -> Dim:
+        size = super().fresh(stem, least, greatest)
+        self.sample[str(size)] = max(self.facts.span(size)[0], 1)
+        return size
+
+    def apply(self, operation: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        if not isinstance(operation, Rule) or operation.spec["sizes"]:
+            return super().apply(operation, arguments)
+        # To become a node an op needs only its metas, which hold for all sizes.
+        outer, self._follows_sample = self._follows_sample, False
+        try:
+            return super().apply(operation, arguments)
+        finally:
+            self._follows_sample = outer
+
+    def backward_step(self, spelt_out: Callable[[], Any], as_one_op: Callable[[], Any]) -> Any:
+        """Spelt out in other ops where one way of doing so serves all sizes, and else as the op's gradient op."""
+        marks = len(self.path), len(self.graph.nodes), len(self._applied)
+        self.facts.push(True)
+        with suppress(UnsupportedError):
+            gradients = spelt_out()
+            if all(isinstance(step, Guard) for step in self.path[marks[0] :]):
+                self.facts.keep()
+                return gradients
+        self.facts.pop()
+        del self.path[marks[0] :], self.graph.nodes[marks[1] :]
+        self._applied = dict(islice(self._applied.items(), marks[2]))
+        self.branch.memo.clear()
+        return as_one_op()
 
     def value(self, name: str, meta: Meta) -> Recorded:
         self.names.append(name)
@@ -62,9 +100,11 @@ class GraphBuilder(Recorder):
     def record(
         self, rule: Rule, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]
     ) -> tuple[Any, ...]:
-        if any(meta is UNKNOWN for meta in metas) or any(meta.shape is None for meta in leaves(metas, Meta)):
+        if any(meta is UNKNOWN for meta in metas) or any(
+            tensor.meta.shape is None for tensor in leaves(arguments)
+        ):
             raise UnsupportedError(
-                f"{self.node}: the rank of a result of {rule.name} is not known, so it has no backward pass"
+                f"{self.node}: a backward pass needs the ranks around {rule.name} to be known"
             )
         stem = self.node or rule.name
         count = self._node_counts[stem] = self._node_counts.get(stem, 0) + 1
@@ -99,8 +139,9 @@ class GraphBuilder(Recorder):
         ]
         sizes: dict[str, dict[int, str]] = {}
         unnamed = set(self.facts.from_data)
+        defined = {name for node in self.graph.nodes for name in port_names(node.outputs)}
         for name, meta in zip(self.names, self._metas, strict=True):
-            for axis, dim in enumerate(meta.shape or ()):
+            for axis, dim in enumerate((meta.shape or ()) if name in defined else ()):
                 if isinstance(dim, Dim) and str(dim) in unnamed:
                     unnamed.remove(str(dim))
                     sizes.setdefault(name, {})[axis] = str(dim)

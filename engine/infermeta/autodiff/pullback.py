@@ -29,11 +29,40 @@ class Pullback:
         return f"the gradient of {self.forward.name}"
 
     def expand(self, recorder: "Recorder", arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        given, results, cotangents = arguments
+        forward = self.forward
+        if not isinstance(forward, Rule):
+            return self._spelt_out(recorder, *arguments)
+        gradients: tuple[Any, ...] = recorder.backward_step(
+            lambda: self._spelt_out(recorder, *arguments),
+            lambda: self._as_one_op(recorder, forward, *arguments),
+        )
+        return gradients
+
+    def _as_one_op(self, recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any) -> Any:
+        """By the op's derived gradient op."""
+        derived = recorder.registry.find(f"{rule.name}_grad", rule.spec["since"])
+        if derived is None:
+            raise UnsupportedError(f"{rule.name} has no gradient: its rule has no compute")
+        names, seeds = derived.spec["parameter_names"], derived.spec["seed_names"]
+        offered = dict(zip(rule.output_names, results, strict=True)) | dict(
+            zip(names.values(), given, strict=True)
+        )
+        for name, result, cotangent in zip(rule.output_names, results, cotangents, strict=True):
+            if name in seeds and leaves(cotangent):
+                offered[seeds[name]] = _seed(recorder, result, cotangent)
+        named = {name: value for name, value in offered.items() if name in derived.signature.positions}
+        made = dict(
+            zip(derived.output_names, recorder.call(derived, derived.signature.bind((), named)), strict=True)
+        )
+        gradients: list[Any] = []
+        for name, argument in zip(names.values(), given, strict=True):
+            gradients += leaves(made.get(f"{name}_grad")) or [None] * len(leaves(argument))
+        return tuple([gradients[at] for at in self.active])
+
+    def _spelt_out(self, recorder: "Recorder", given: Any, results: Any, cotangents: Any) -> tuple[Any, ...]:
+        forward = self.forward
         found = (
-            self._stated(recorder, self.forward, given, results, cotangents)
-            if isinstance(self.forward, Rule)
-            else {}
+            self._stated(recorder, forward, given, results, cotangents) if isinstance(forward, Rule) else {}
         )
         if rest := [at for at in self.active if at not in found]:
             found.update(zip(rest, self._through_compute(recorder, given, cotangents, rest), strict=True))
@@ -79,18 +108,22 @@ class Pullback:
         return found
 
 
-def _frame(recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any) -> Any:
-    def seed(result: Any, cotangent: Any) -> Any:
-        if type(result) is tuple:
-            return tuple(map(seed, result, cotangent or (None,) * len(result)))
-        return cotangent if cotangent is not None or result is None else recorder.role("full_like", result, 0)
+def _seed(recorder: "Recorder", result: Any, cotangent: Any) -> Any:
+    """The cotangent, with zeros for each part of the result that nothing used."""
+    if type(result) is tuple:
+        return tuple(
+            [_seed(recorder, *pair) for pair in zip(result, cotangent or (None,) * len(result), strict=True)]
+        )
+    return cotangent if cotangent is not None or result is None else recorder.role("full_like", result, 0)
 
+
+def _frame(recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any) -> Any:
     frame = rule.frame(recorder, given)
     if rule.spec["sizes"]:
         rule.results(frame)
     for name, result, cotangent in zip(rule.output_names, results, cotangents, strict=True):
         frame[name] = result
-        frame.setdefault(f"{name}_grad", seed(result, cotangent))
+        frame.setdefault(f"{name}_grad", _seed(recorder, result, cotangent))
     return frame
 
 

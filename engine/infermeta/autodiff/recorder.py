@@ -76,6 +76,10 @@ class Recorder(SampledContext):
         """A tensor from outside, as a constant."""
         raise UnsupportedError("a value of another trace cannot be used here")
 
+    def backward_step(self, spelt_out: Callable[[], Any], as_one_op: Callable[[], Any]) -> Any:
+        """The gradients of an op, by one of two ways that give the same."""
+        return spelt_out()
+
     # Tensors
 
     def tensor(self, meta: Meta, number: int | None) -> Recorded:

@@ -99,6 +99,9 @@ class _Derivation:
             "outputs": gradients,
             "compute": {name: compute[name] for name in gradients},
             "cotangents": list(self.cotangents.values()),
+            # What this op calls each of the forward op's parameters, and the cotangent of each of its outputs.
+            "parameter_names": self.names,
+            "seed_names": self.cotangents,
             "forward": self.forward.name,
         }
         return overlay(

@@ -173,7 +173,7 @@ class Registry:
             return (
                 self.find(f"{name.partition('.')[0]}.{original}", version)
                 if original
-                else self._implied(name)
+                else self._implied(name, version)
             )
         since = max((first for first in variants.versions(lineage) if first <= version), default=None)
         if since is None:
@@ -190,17 +190,17 @@ class Registry:
         rule: Rule = self._found[key]
         return rule
 
-    def _implied(self, name: str) -> Rule | None:
+    def _implied(self, name: str, version: int) -> Rule | None:
         """Every op that can be run has NAME_grad and NAME_double_grad, whether or not a file lists them."""
         if not name.endswith("_grad"):
             return None
         forward = self.find(
-            name.replace("_double_grad", "_grad") if name.endswith("_double_grad") else name[:-5]
+            name.replace("_double_grad", "_grad") if name.endswith("_double_grad") else name[:-5], version
         )
         if forward is None or not forward.runs:
             return None
         origin = {key: forward.spec[key] for key in ("file", "keys", "dialect")}
-        spec = self._derived(name, {**origin, "gradient_of": forward.name, "since": 1})
+        spec = self._derived(name, {**origin, "gradient_of": forward.name, "since": forward.spec["since"]})
         return Rule(self, name, spec) if spec["outputs"] and spec["cotangents"] else None
 
     def _derived(self, name: str, spec: Spec) -> Spec:

@@ -110,10 +110,14 @@ class Facts:
         """Assumes a condition for good, or until the enclosing `pop`. False if it cannot hold."""
         if not self.push(truth):
             return False
+        self.keep()
+        return True
+
+    def keep(self) -> None:
+        """In place of a `pop`: what was assumed since the `push` stays."""
         self._frames.pop()
         if not self._frames:
             self._trail.clear()
-        return True
 
     def _set(self, table: dict[Any, Any], key: object, value: object) -> None:
         self._trail.append((table, key, table.get(key, _ABSENT)))
