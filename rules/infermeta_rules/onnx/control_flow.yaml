@@ -75,18 +75,24 @@ helpers:
     return: sizes[0] + count * growth if known(growth) else sizes[3] if starts else sizes[0]
 
   loop_result(cover, stages, count, starts):
-    doc: A carried value that changes its shape. `cover` holds after any number of turns.
+    doc: A counter, or a carried value that changes its shape. `cover` holds after any number of turns.
     return: >-
       sequence_of(cover.element, grown_size([stage.length for stage in stages], count, starts))
       if cover.kind == 'sequence'
+      else tensor(cover.shape, cover.dtype, [grown_size([stage.value[0] for stage in stages], count, starts)])
+      if is_counter(cover)
       else tensor([dim if known(dim) else grown_size([stage.shape[at] for stage in stages], count, starts)
                    for at, dim in enumerate(cover.shape)], cover.dtype)
       if cover.kind == 'tensor' and known(cover.shape)
       else stages[3] if starts else stages[0]
 
+  is_counter(cover):
+    return: cover.kind == 'tensor' and known(cover.dtype) and cover.dtype in indices and fixed(cover.shape) and cover.numel == 1
+
   is_steady(cover):
     return: >-
       known(cover.length) if cover.kind == 'sequence'
+      else tracked(cover) if is_counter(cover)
       else cover.kind == 'tensor' and known(cover.shape) and all(known(dim) for dim in cover.shape)
 
   scan_turns(body, state, sources, axes, backwards, length):

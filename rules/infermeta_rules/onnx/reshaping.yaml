@@ -158,11 +158,13 @@ ops:
     let:
       rank: data.rank + len(axes)
       places: axes_in(axes, rank)
+      # Where the axes are formulas, any position may have to be looked up.
+      dims: data.shape + [1] * len(axes)
     require:
       - use: places
     outputs:
       expanded:
-        shape: "[1 if at in places else data.shape[at - sum(1 for place in places if place < at)] for at in range(rank)]"
+        shape: "[1 if at in places else dims[at - sum(1 for place in places if place < at)] for at in range(rank)]"
         dtype: T
         value: data.value
         extremes: data.extremes
@@ -176,5 +178,7 @@ ops:
         gives: ["float32[1, n, 3, 1]"]
       - given: {data: "float32[2, 3]", axes: "int64[1]"}
         gives: ["float32[-1, -1, -1]"]
+      - given: {data: "float32[]", axes: "int64[2]"}
+        gives: ["float32[1, 1]"]
       - given: {data: "float32[3]", axes: [2]}
         breaks: axis-range
