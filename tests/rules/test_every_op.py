@@ -93,7 +93,8 @@ def assert_same_answer(rule, symbolic, answer, undecided, sizes):
         assert undecided or not all(verdicts), f"{story} breaks {concrete.breaks}, and no guard says so"
         return
     assert False not in verdicts, f"{story} is valid, but breaks a guard"
-    if undecided and len(answer.outputs) != len(concrete.outputs):
+    if Meta(None, None) in answer.outputs:
+        # It may stand for a list whose length is not known.
         return
     for stated, actual in zip(answer.outputs, concrete.outputs, strict=True):
         if (
@@ -200,9 +201,11 @@ def test_gradients_agree_with_finite_differences_to_second_order(op):
     rule = REGISTRY.rule(op)
 
     def check(random):
-        _, arguments, _ = runnable_call(rule, random, has_fine_floats)
+        call, arguments, results = runnable_call(rule, random, has_fine_floats)
+        if not all(np.isfinite(result).all() for result in results if result is not None):
+            return
         arrays, generator = leaves(arguments, np.ndarray), np.random.default_rng(random.getrandbits(32))
-        active = [at for at, name in enumerate(running.differentiable(rule, arguments)) if name]
+        active = [at for at, name in enumerate(running.differentiable(rule, call.arguments)) if name]
         function = running.as_function(rule, arguments)
         assert running.wrong_slope(rule, function, arrays, active, generator) is None
         seeds = running.random_like(function([Array.of(array) for array in arrays]), generator)

@@ -192,10 +192,9 @@ class Drawer:
         favourite = random.choice(self._dtypes[:2] if random.random() < 0.5 else self._dtypes)
         for slot in forms.slots:
             allowed = [dtype for dtype in self._dtypes if dtype in forms.allowed[slot[0]]]
-            if allowed:
-                point = forms.with_dtype(
-                    point, slot, favourite if alike and favourite in allowed else random.choice(allowed)
-                )
+            allowed = allowed or list(forms.allowed[slot[0]][:2])
+            dtype = favourite if alike and favourite in allowed else random.choice(allowed)
+            point = forms.with_dtype(point, slot, dtype)
         return point
 
     def _repaired(self, point: Point) -> Run:

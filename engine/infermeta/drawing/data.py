@@ -5,7 +5,7 @@ from math import ceil, floor, inf, prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from infermeta.dtypes import COMPLEX, INTEGER_RANGES, numpy_dtype
-from infermeta.errors import InputError, RuleError, UnsupportedError
+from infermeta.errors import InputError, RuleError
 from infermeta.language.context import Context
 from infermeta.language.rule import Rule
 from infermeta.language.tensor import leaves, map_leaves
@@ -57,8 +57,9 @@ def domains(rule: Rule, arguments: tuple[Any, ...]) -> dict[int, Domain]:
     """By the position of the parameter. A gradient op's inputs have those that they have in its forward op."""
     if not rule.spec["data"] and "forward" not in rule.spec:
         return {}
-    frame, found = rule.frame(Context(rule.registry), arguments), {}
+    found: dict[int, Domain] = {}
     try:
+        frame = rule.frame(Context(rule.registry), arguments)
         if "forward" in rule.spec:
             tree, *rest = rule.spec["let"]["forward_results"]
             operands = (tree if tree[0] == "call" else tree[2][0])[3]
@@ -156,8 +157,7 @@ def _whole(shape: Sequence[int], dtype: str, domain: Domain, random: "Generator"
     # An index and the same one counted from the end are not distinct.
     low = max(low, 0) if domain.distinct and domain.indexes is not None else low
     values = [value for value in range(max(low, high - (1 << 13)), high + 1) if value or not domain.nonzero]
-    if not values and prod(shape):
-        raise UnsupportedError(f"no {dtype} lies in the domain that the rule gives")
+    # The domain may be empty in a call that is refused, such as one with an index into an empty axis.
     return random.choice(values or [0], shape, replace=not domain.distinct or len(values) < prod(shape))
 
 

@@ -54,6 +54,10 @@ class Forms:
         self._counts = sorted({*range(BEYOND + 1), *[count for count in near if 0 < count <= _MAX_LIST]})
         self.options = [self._options(at) for at in range(len(parameters))]
         self.first = self.examples[0] if self.examples else self.uniform(2)
+        # Only with dtypes that have kernels does a walk get as far as the compute.
+        for slot in self.slots:
+            if self.first.dtypes[slot[0]] not in RUNNABLE and rule.runs:
+                self.first = self.with_dtype(self.first, slot, self.allowed[slot[0]][0])
 
     def _examples(self) -> Iterator[Point]:
         """Those of any version that fit this one's signature; the accepted ones first."""

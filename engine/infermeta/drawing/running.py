@@ -11,6 +11,7 @@ from infermeta.autodiff.tape import Tape
 from infermeta.dtypes import FLOATS
 from infermeta.language.rule import Rule
 from infermeta.language.tensor import Tensor, leaves, map_leaves
+from infermeta.meta import Meta
 from infermeta.runtime.arrays import ARRAYS, Array
 
 # From tensors to tensors, any of which may be under a tape.
@@ -27,11 +28,12 @@ def run(rule: Rule, arguments: tuple[Any, ...]) -> list[Any]:
 
 
 def differentiable(rule: Rule, arguments: tuple[Any, ...]) -> list[str]:
-    """For each array among the arguments, the name of its input; empty where it has no gradient."""
+    """For each meta among the arguments, the name of its input; empty for integers, and for what sets a size."""
+    inputs = rule.spec["inputs"]
     return [
-        parameter.name if array.dtype.name in FLOATS and parameter.name in rule.spec["inputs"] else ""
+        parameter.name if meta.dtype in FLOATS and meta.value is None and parameter.name in inputs else ""
         for parameter, argument in zip(rule.signature.parameters, arguments, strict=True)
-        for array in leaves(argument, np.ndarray)
+        for meta in leaves(argument, Meta)
     ]
 
 

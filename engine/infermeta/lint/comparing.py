@@ -139,8 +139,8 @@ def _run_both(call: Call, second: Rule, usual: Domain) -> str | None:
         return None
     if not same(results, running.run(second, taken)):
         return "elements"
-    arrays, names = leaves(arguments, np.ndarray), running.differentiable(first, arguments)
-    if names != running.differentiable(second, taken):
+    arrays, names = leaves(arguments, np.ndarray), running.differentiable(first, call.arguments)
+    if names != running.differentiable(second, translated(first, second, call.arguments)):
         return None
     tensors, active = list(map(Array.of, arrays)), [at for at, name in enumerate(names) if name]
     functions = running.as_function(first, arguments), running.as_function(second, taken)

@@ -58,7 +58,7 @@ def _contradiction(
             ):
                 return None
             arguments = draw_data(rule, call.arguments, random, spread, guess)
-            inputs = running.differentiable(rule, arguments)
+            inputs = running.differentiable(rule, call.arguments)
             active = [at for at, name in enumerate(inputs) if name in names]
             if not active:
                 return None

@@ -12,7 +12,6 @@ from infermeta.language import shipped
 from infermeta.language.loading import examine_files
 from infermeta.language.registry import Registry
 from infermeta.language.rule import Rule
-from infermeta.language.syntax import Spec
 from infermeta.lint.duplicates import check_duplicates
 from infermeta.lint.examples import check_examples
 from infermeta.lint.faults import Examination
@@ -25,6 +24,7 @@ from infermeta.lint.workers import mapper
 
 # In the units of `Walk.work`. Each op gets the first at least, and a few ops share the second.
 WORK_PER_OP, WORK_SHARED = 5_000, 36_000
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 _WORK_PER_GRADIENT_CALL = 1_000
 _NO_LOGIC = (
     "types",
@@ -57,13 +57,17 @@ class OpReport:
     fired: set[object] = field(default_factory=set)
 
 
+def _no_bar(results: Iterable[Any], total: int) -> Iterable[Any]:
+    return results
+
+
 def lint_files(
     registry: Registry,
     files: Iterable[Path],
     quick: bool = False,
     effort: int = 1,
     processes: int = 1,
-    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, _: items,
+    progress: Progress = _no_bar,
 ) -> Report:
     """Adds the files to the registry. With `quick`, only the text and the examples are checked."""
     contents, problems = examine_files(registry, files)
@@ -74,24 +78,42 @@ def lint_files(
     ops = [op for op in dict.fromkeys(names) if op not in faulty]
     for content in contents.values():
         report.findings += check_silences(content)
-    for op in ops:
-        found = map(Finding.of, check_examples(registry, op))
-        report.findings += [f for f in found if not is_silenced(f, [registry.definition("ops", op)])]
+    report.findings += [finding for op in ops for finding in wrong_examples(registry, op)]
     if not quick:
         report.findings += check_duplicates(contents.values())
         sound = [] if None in faulty else ops
-        report.coverage.unexamined = {op: "it has a fault of form" for op in names if op not in sound}
         budget = effort * max(WORK_PER_OP, WORK_SHARED // max(len(sound), 1))
-        with mapper(registry, processes, len(sound)) as each:
-            results = progress(each(examine_op, [(op, budget) for op in sound]), len(sound))
-            by_op = dict(zip(sound, results, strict=True))
-            _gather(report, by_op)
-            report.findings += filter(None, each(_check_alive, _unfired(by_op.values(), contents)))
+        walked = walk_ops(registry, sound, set(contents), budget, processes, progress)
+        report = Report(report.findings + walked.findings, walked.coverage)
+        report.coverage.unexamined |= {op: "its text has a fault" for op in names if op not in sound}
     # The heirs of a template share its faults.
     unique = {(f.code, f.place, f.counterexample is None and f.message): f for f in reversed(report.findings)}
     report.findings = sorted(
         unique.values(), key=lambda finding: (finding.place, finding.code, finding.message)
     )
+    return report
+
+
+def wrong_examples(registry: Registry, op: str) -> list[Finding]:
+    found = map(Finding.of, check_examples(registry, op))
+    return [finding for finding in found if not is_silenced(finding, [registry.definition("ops", op)])]
+
+
+def walk_ops(
+    registry: Registry,
+    ops: list[str],
+    files: set[str],
+    budget: int,
+    processes: int = 1,
+    progress: Progress = _no_bar,
+) -> Report:
+    """The checks that follow calls through well-typed ops. A check is held to be dead only in one of the `files`."""
+    report = Report()
+    with mapper(registry, processes, len(ops)) as each:
+        results = progress(each(examine_op, [(op, budget) for op in ops]), len(ops))
+        by_op = dict(zip(ops, results, strict=True))
+        _gather(report, by_op)
+        report.findings += filter(None, each(_check_alive, _unfired(by_op.values(), files)))
     return report
 
 
@@ -147,7 +169,7 @@ def _gather(report: Report, by_op: dict[str, OpReport]) -> None:
             report.coverage.proved[op] = min(filter(None, result.ranks))
 
 
-def _unfired(results: Iterable[OpReport], contents: dict[str, Spec]) -> list[tuple[CheckKey, list[str]]]:
+def _unfired(results: Iterable[OpReport], files: set[str]) -> list[tuple[CheckKey, list[str]]]:
     """The checks of these files that no walk saw fire, with the rules that have them."""
     users: dict[CheckKey, list[str]] = {}
     fired: set[object] = set()
@@ -156,11 +178,11 @@ def _unfired(results: Iterable[OpReport], contents: dict[str, Spec]) -> list[tup
         for key, labels in result.checks.items():
             users.setdefault(key, []).extend(labels)
     # A shipped helper or template may be needed by an op in another file.
-    whole = all(file in contents for dialect in shipped.dialects() for file in shipped.files_of(dialect))
+    whole = all(file in files for dialect in shipped.dialects() for file in shipped.files_of(dialect))
     return [
         (key, labels)
         for key, labels in users.items()
-        if key not in fired and key[0] in contents
+        if key not in fired and key[0] in files
         if whole or key[1][0] == "ops" or not key[0].startswith(shipped.ROOT + os.sep)
     ]
 

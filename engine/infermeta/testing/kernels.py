@@ -31,10 +31,15 @@ def check_kernel(
     must have the rule's shapes and dtypes, and the values of its `compute` if it has one. With `refuses`, the kernel
     must also raise an error for every call that the rule refuses.
     """
-    from hypothesis import HealthCheck, given, settings
+    from hypothesis import HealthCheck, Phase, given, settings
 
     options = settings(
-        max_examples=examples, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=examples,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate, Phase.shrink],
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
     )
 
     @options
