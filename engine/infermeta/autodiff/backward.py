@@ -20,7 +20,7 @@ from infermeta.language.registry import Registry
 from infermeta.language.rule import Rule
 from infermeta.language.tensor import Tensor, leaves, map_leaves
 from infermeta.meta import Meta, raw_meta
-from infermeta.symbolic.conditions import Condition
+from infermeta.symbolic.conditions import Condition, all_of, parts_of
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.unknown import UNKNOWN
 
@@ -35,6 +35,7 @@ class GraphBuilder(Recorder):
         self._metas: list[Meta] = []
         self._node_counts: dict[str, int] = {}
         self._follows_sample = True
+        self._is_trying = False
 
     def covers(self, value: Dim | Condition) -> bool:
         return self._follows_sample and super().covers(value)
@@ -56,13 +57,17 @@ class GraphBuilder(Recorder):
 
     def backward_step(self, spelt_out: Callable[[], Any], as_one_op: Callable[[], Any]) -> Any:
         """Spelt out in other ops where one way of doing so serves all sizes, and else as the op's gradient op."""
+        if self._is_trying:
+            return spelt_out()
         marks = len(self.path), len(self.graph.nodes), len(self._applied)
         self.facts.push(True)
+        self._is_trying, gradients = True, None
         with suppress(UnsupportedError):
             gradients = spelt_out()
-            if all(isinstance(step, Guard) for step in self.path[marks[0] :]):
-                self.facts.keep()
-                return gradients
+        self._is_trying = False
+        if gradients is not None and all(isinstance(step, Guard) for step in self.path[marks[0] :]):
+            self.facts.keep()
+            return gradients
         self.facts.pop()
         del self.path[marks[0] :], self.graph.nodes[marks[1] :]
         self._applied = dict(islice(self._applied.items(), marks[2]))
@@ -220,7 +225,8 @@ def check_backward(
         )
     built, taken = backward_graph(registry, graph, forward, order)
     on_inputs = [condition for condition in taken if condition.symbols <= forward.example.keys()]
-    report = check_graph(registry, built, None, [*forward.assumptions, *on_inputs], allow_empty=True)
+    merged = parts_of(whole, True) if isinstance(whole := all_of(on_inputs), Condition) else ()
+    report = check_graph(registry, built, None, [*forward.assumptions, *merged], allow_empty=True)
     if len(on_inputs) < len(taken):
         message = "the backward graph follows one of the paths that the data can take"
         report.diagnostics.append(Diagnostic("warning", "one-path", None, [], message))
