@@ -24,7 +24,7 @@ templates:
       decrease_axes: {type: "list[int]", default: []}
       none_axes: {type: "list[int]", default: []}
     let:
-      walks: axis_walks(x, axes, starts, tensor_index_ends(axes, starts, ends, decrease_axes), steps)
+      walks: axis_walks(x, axes, starts, ends, steps, decrease_axes)
       counts: "[walk[1] for walk in walks]"
       region: >-
         [size for at in range(x.rank)

@@ -156,7 +156,7 @@ ops:
 
   embedding:
     doc: The row of the weight for each id in x, and zeros for padding_idx. No id is negative.
-    types: {T: numbers}
+    types: {T: [floats, int8]}
     inputs: {x: indices, weight: T}
     attrs:
       padding_idx: {type: int, default: -1}

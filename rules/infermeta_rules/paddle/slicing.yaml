@@ -12,11 +12,23 @@ helpers:
       begin: open_ended(start)
     return: "[slice_start(size, begin, step), slice_length(size, begin, open_ended(end), step), step]"
 
-  axis_walks(x, axes, starts, ends, steps):
-    doc: An `axis_walk` for every axis of x. One that is not named is taken whole.
+  index_walk(size, index):
+    doc: x[i] with a tensor i is written as the slice from i to i + 1, even for -1.
+    require:
+      - id: position
+        that: -size <= index < size
+        raise: IndexError
+        else: there is no position {index} on an axis of size {size}
+    return: "[index + size if index < 0 else index, 1, 1]"
+
+  axis_walks(x, axes, starts, ends, steps, indexed):
+    doc: An `axis_walk` for every axis of x. One that is not named is taken whole; one in `indexed` may have an index.
     let:
       named: axes_in(axes, x.rank)
-      walks: "[axis_walk(x.shape[at], starts[k], ends[k], steps[k]) for k, at in enumerate(named)]"
+      walks: >-
+        [index_walk(x.shape[at], starts[k])
+         if at in indexed and steps[k] > 0 and fixed(ends[k] - starts[k]) and ends[k] - starts[k] == 1
+         else axis_walk(x.shape[at], starts[k], ends[k], steps[k]) for k, at in enumerate(named)]
     require:
       - id: list-lengths
         that: len(axes) == len(starts) and len(axes) == len(ends) and len(axes) == len(steps)
@@ -25,12 +37,6 @@ helpers:
         that: all(step != 0 for step in steps)
         else: a step of {steps} is 0
     return: "[walks[position(named, at)] if at in named else [0, dim, 1] for at, dim in enumerate(x.shape)]"
-
-  tensor_index_ends(axes, starts, ends, dropped):
-    doc: x[i] with a tensor i is written as the slice from i to i + 1, which for -1 must not end at 0.
-    return: >-
-      [2**62 if at in dropped and start == -1 and end == 0 else end for at, start, end in zip(axes, starts, ends)]
-      + ends[min(len(axes), len(starts)):]
 
   decreased(shape, axes):
     doc: The shape without the axes, each of which must have size 1.
@@ -73,8 +79,7 @@ ops:
       decrease_axis: {type: "list[int]", default: []}
     operands: [input, starts, ends]
     let:
-      stops: tensor_index_ends(axes, starts, ends, decrease_axis) if -1 in infer_flags else ends
-      walks: axis_walks(input, axes, starts, stops, [1] * len(axes))
+      walks: axis_walks(input, axes, starts, ends, [1] * len(axes), decrease_axis if -1 in infer_flags else [])
     outputs:
       out:
         shape: decreased([walk[1] for walk in walks], decrease_axis)
@@ -87,6 +92,8 @@ ops:
         gives: ["float32[n, 2]"]
       - given: {input: "int64[3] = [4, 5, 6]", axes: [0], starts: [-1], ends: [0], infer_flags: [-1], decrease_axis: [0]}
         gives: ["int64[] = [6]"]
+      - given: {input: "float32[4]", axes: [0], starts: [4], ends: [5], infer_flags: [-1], decrease_axis: [0]}
+        breaks: position
       - given: {input: "float32[4]", axes: [0], starts: [0], ends: [2], decrease_axis: [0]}
         breaks: decrease-axis
       - given: {input: "float32[4]", axes: [0], starts: [0, 0], ends: [2]}
@@ -98,7 +105,7 @@ ops:
     attrs: {axes: "list[int]", starts: "list[int]", ends: "list[int]", strides: "list[int]"}
     operands: [x, starts, ends, strides]
     let:
-      walks: axis_walks(x, axes, starts, ends, strides)
+      walks: axis_walks(x, axes, starts, ends, strides, [])
     outputs:
       out: {shape: "[walk[1] for walk in walks]", dtype: T, value: "walked_value(x, walks)"}
     compute:

@@ -87,7 +87,7 @@ ops:
   unique:
     doc: >-
       The distinct elements of x in order, or its distinct slices along an axis. On request, where each first stands,
-      which of them each of x is, and how often each occurs. With an axis it is checked, but not run.
+      which of them each of x is, and how often each occurs. With an axis, or unsorted, it is checked, but not run.
     types: {T: numbers}
     inputs: {x: T}
     attrs:
@@ -96,10 +96,11 @@ ops:
       return_counts: {type: bool, default: false}
       axis: {type: "list[int]", default: []}
       dtype: {type: dtype, default: int64, choices: [int32, int64]}
+      is_sorted: {type: bool, default: true}
     let:
       at: axis_in(axis[0], x.rank)
       size: x.shape[at] if len(axis) > 0 else x.numel
-      line: unsupported('distinct slices along an axis') if len(axis) > 0 else prim.reshape(x, [size])
+      line: unsupported('an axis, or no sorting') if len(axis) > 0 or not is_sorted else prim.reshape(x, [size])
       places: prim.argsort(line, 0)
       ordered: prim.gather(line, places, 0)
       is_new: (ordered != prim.take(ordered, prim.iota(size) - 1, 0)) | (prim.iota(size) == 0)

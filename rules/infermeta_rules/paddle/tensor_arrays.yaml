@@ -19,10 +19,10 @@ ops:
     extends: reading_array
     doc: How many tensors the list holds.
     outputs:
-      out: {shape: "[]", dtype: int64, value: "[array.length]"}
+      out: {shape: "[1]", dtype: int64, value: "[array.length]"}
     examples:
       - given: {array: "sequence(float32[2], float32[3])"}
-        gives: ["int64[] = [2]"]
+        gives: ["int64[1] = [2]"]
 
   array_write:
     extends: reading_array
