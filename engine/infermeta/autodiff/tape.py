@@ -76,7 +76,7 @@ class Tape:
             if not leaves(cotangents):
                 continue
             if node is not None:
-                self.base.node = f"{node}/grad"  # type: ignore[attr-defined]
+                self.base.node = node.removesuffix("/grad") + "/grad"  # type: ignore[attr-defined]
             tensors = leaves(arguments)
             active = tuple([at for at, tensor in enumerate(tensors) if self.owns(tensor)])
             known = self.unwrap((arguments, results))

@@ -5,7 +5,7 @@ from typing import Any
 
 from infermeta.graph.model import Constant, Node, Port
 from infermeta.language.rule import Rule
-from infermeta.language.signature import Input
+from infermeta.language.signature import REQUIRED, Input
 from infermeta.meta import raw_meta
 from infermeta.symbolic.unknown import UNKNOWN
 
@@ -25,6 +25,7 @@ def node_arguments(
         if isinstance(parameter, Input) and parameter.is_list and type(port) is not tuple:
             if at == len(signature.operands) - 1:
                 port, ports = tuple([one for one in ports[at:] if one is not None]), ports[:at]
+                port = port if port or parameter.default is REQUIRED else None
             elif port is not None:
                 port = (port,)
         if port is not None:
