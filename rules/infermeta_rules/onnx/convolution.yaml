@@ -27,6 +27,31 @@ helpers:
     doc: A convolution whose result has that shape. An empty one has no window, which prim.conv would refuse.
     return: prim.full(shape, 0, x.dtype) if is_empty(shape[1:]) else prim.conv(x, weight, steps, spacing, before, after, group)
 
+  transposed_by_phase(x, weight, steps, before, shape, group):
+    doc: >-
+      An undilated transposed convolution whose result has that shape. The places that are a stride apart use the same
+      taps, so each such phase is a plain convolution of x, and no zeros are put between its elements.
+    let:
+      space: len(steps)
+      ones: "[1] * space"
+      widths: "[ceil_div(taps, step) for taps, step in zip(weight.shape[2:], steps)]"
+      margins: "[width - 1 for width in widths]"
+      whole: >-
+        prim.border(weight, 0, [0] * x.rank, [0, 0] + [width * step - taps for width, step, taps in zip(widths, steps, weight.shape[2:])])
+      parted: >-
+        prim.reshape(whole, [group, x.shape[1] // group, weight.shape[1]] + [dim for pair in zip(widths, steps) for dim in pair])
+      filters: >-
+        prim.reshape(prim.transpose(parted, [0, 2] + range(4, parted.rank, 2) + [1] + range(3, parted.rank, 2)),
+                     [shape[1] * prod(steps), x.shape[1] // group] + widths)
+      phases: prim.conv(x, prim.flip(filters, range(2, x.rank)), ones, ones, margins, margins, group)
+      woven: >-
+        prim.transpose(prim.reshape(phases, shape[:2] + steps + phases.shape[2:]),
+                       [0, 1] + [axis for at in range(2, x.rank) for axis in [at + space, at]])
+      sizes: "[count * step for count, step in zip(phases.shape[2:], steps)]"
+    return: >-
+      prim.border(prim.reshape(woven, shape[:2] + sizes), 0, [0, 0] + [-low for low in before],
+                  [0, 0] + [wanted + low - size for wanted, low, size in zip(shape[2:], before, sizes)])
+
   shaped_as(name, x, shape):
     doc: An input, unless it is absent, must have just that shape.
     require:
@@ -96,6 +121,10 @@ templates:
         else window_counts(extents, taps, steps, spacing, before, after)
       result_shape: "[X.shape[0], filters] + counts"
     require:
+      - id: two-paddings
+        when: auto_pad != 'NOTSET' and pads
+        that: max(pads) == 0
+        else: pads is {pads}, but auto_pad is {auto_pad}; only one of them may say how to pad
       - id: kernel-shape
         that: W.shape[2:] == taps
         else: kernel_shape is {kernel_shape}, but the weight is {W.shape}
@@ -143,6 +172,7 @@ ops:
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", pads: [1]}, breaks: axis-count}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", strides: [0]}, breaks: positive}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", pads: [0, -1]}, breaks: negative-padding}
+      - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 3]", pads: [1, 1], auto_pad: VALID}, breaks: two-paddings}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", kernel_shape: [3]}, breaks: kernel-shape}
       - {given: {X: "float32[1, 4, 8]", W: "float32[3, 2, 1]", group: 2}, breaks: groups}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 2, 1]"}, breaks: channels}
@@ -170,6 +200,9 @@ ops:
         split_padding([max(whole - count, 0) for whole, count in zip(uncut, counts)], auto_pad)
         if output_shape or keeps_size else stated_pads
       after: "[whole - more - low - count for whole, more, low, count in zip(uncut, extra, before, counts)]"
+      sums: >-
+        transposed_by_phase(widened(X), widened(W), steps, before, result_shape, group) if max(spacing) == 1
+        else prim.conv_transpose(widened(X), widened(W), steps, spacing, before, after, group)
     require:
       - id: channels
         that: X.shape[1] == W.shape[0]
@@ -188,8 +221,7 @@ ops:
     outputs:
       Y: {shape: result_shape, dtype: T}
     compute:
-      Y: >-
-        prim.cast(with_channel_bias(prim.conv_transpose(widened(X), widened(W), steps, spacing, before, after, group), B), T)
+      Y: prim.cast(with_channel_bias(sums, B), T)
     examples:
       - given: {X: "float32[n, 8, w]", W: "float32[8, 2, 4]", strides: [2], pads: [1, 1], group: 2}
         gives: ["float32[n, 4, 2 * w]"]

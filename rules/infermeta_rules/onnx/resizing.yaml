@@ -79,7 +79,7 @@ templates:
       resized: axes_in(axes, rank) if axes else range(rank)
       olds: "[X.shape[at] for at in resized]"
       # The product is rounded to float32, as in onnxruntime: 10 by 0.7 gives 7.
-      news: targets if sizes else [floor(single(size * single(scale))) for size, scale in zip(olds, scales)]
+      news: targets if sizes else [floor(single(size * single(scale))) for size, scale in zip(olds, given)]
       factors: "[as_single(new) / old for new, old in zip(news, olds)] if sizes else [as_single(scale) for scale in scales]"
       changed: >-
         [k for k in range(len(resized))
@@ -210,6 +210,8 @@ ops:
         gives: ["float32[n, 3, a, 64]"]
       - given: {X: "float32[1, 3, 4, 8]", sizes: [3, 3], axes: [2, 3], keep_aspect_ratio_policy: not_larger}
         gives: ["float32[1, 3, 2, 3]"]
+      - given: {X: "float32[n, 3, h, w]", sizes: "int64[k]"}
+        gives: ["float32[-1, -1, -1, -1]"]
       - {given: {X: "float32[4, 4]", scales: [2]}, breaks: axis-count}
       - {given: {X: "float32[4, 4]"}, breaks: axis-count}
       - {given: {X: "float32[4]", scales: [0]}, breaks: positive}

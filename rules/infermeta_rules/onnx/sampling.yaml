@@ -178,6 +178,7 @@ ops:
       sums: >-
         prim.matmul(prim.reshape(widened(W), [1, group, filters // group, prod(W.shape[1:])]),
                     prim.reshape(patches, [X.shape[0], group, prod(W.shape[1:]), prod(counts)]))
+    drop: [two-paddings]
     require:
       - id: offset-groups
         that: offset_group >= 1 and X.shape[1] % offset_group == 0
