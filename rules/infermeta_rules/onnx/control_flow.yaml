@@ -44,12 +44,13 @@ helpers:
       turn made and the one that it got, which `settle` hands back as they are.
     let:
       turn: tensor([], int64).value[0]
-      results: loop_turn(body, turn, state)
+      named: "[tensor(one.shape, one.dtype, one.value) if is_counter(one) else one for one in state]"
+      results: loop_turn(body, turn, named)
     require:
       - id: turn-range
         that: turn >= 0 and (limit is None or turn < limit or (fixed(limit) and limit < 1))
         else: a loop of {limit} turns has no turn {turn}
-    return: results + results[:len(state)] + state
+    return: results + results[:len(state)] + named
     silence:
       - {code: never-fires, check: turn-range, reason: It tells the body what is known of the turn's number.}
 
@@ -181,7 +182,7 @@ ops:
         else: the body must take a turn, a condition and {width - 1} carried values, but takes {len(body.inputs)} in all
     sizes:
       count:
-        min: len(turns) if unrolled else max(limit, 0) if counted else int(starts) if fixed(starts) else 0
+        min: len(turns) if unrolled else max(limit, 0) if counted else 1 if starts else 0
         max: len(turns) if unrolled else unknown if M is None else max(limit, 0)
     outputs:
       v_final_and_scan_outputs:
