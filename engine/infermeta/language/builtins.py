@@ -157,9 +157,11 @@ _define("round(float) -> int", _real(round))
 _define("sqrt(float) -> float", _real(math.sqrt))
 _define("log(float) -> float", _real(math.log))
 _define("known(any) -> bool", lambda _, value: value is not UNKNOWN)
-_define(
-    "tracked(tensor) -> bool", lambda _, tensor: tensor is not UNKNOWN and meta_of(tensor).value is not None
-)
+
+
+@_builtin("tracked(tensor) -> bool")
+def _tracked(_: "Context", tensor: Any) -> bool:
+    return tensor is not UNKNOWN and any(element is not UNKNOWN for element in meta_of(tensor).value or ())
 
 
 @_builtin("fixed(any) -> bool")
