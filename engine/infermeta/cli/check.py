@@ -1,40 +1,48 @@
 """infermeta check"""
 
 import argparse
+from collections.abc import Iterator
+from typing import Any
 
 import infermeta
-from infermeta.cli.output import plain, print_json, styled, table
+from infermeta.cli.arguments import add_model, refuse_to_overwrite
+from infermeta.cli.output import plain, print_json, remark, styled, table
 from infermeta.errors import InputError
-from infermeta.graph.report import Report
-from infermeta.meta import Meta, parse_meta
+from infermeta.graph.costs import Costs, costs_of
+from infermeta.graph.report import Report, meta_json
+from infermeta.language.registry import DEFAULT
+from infermeta.meta import Meta, meta_text, parse_meta
+from infermeta.views.figures import counted
+from infermeta.views.summary import Summary, summarise, verdict
+from infermeta.views.values import find_value, select, why
+
+_TITLE_WIDTH = 12
+_MAX_ELEMENTS_SHOWN = 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an ONNX model, a Paddle program or a YAML graph")
-    parser.add_argument(
+    add_model(parser)
+    add = parser.add_argument
+    add(
         "--input",
         action="append",
         default=[],
         metavar="NAME=[DIMS]",
         help="pin or name an input's dims: 'x=[1,3,h,w]'",
     )
-    parser.add_argument(
-        "--assume", action="append", default=[], metavar="FACT", help="add a fact: 'seq <= 128'"
-    )
-    parser.add_argument(
-        "--allow-empty", action="store_true", help="do not assume that input dims are at least 1"
-    )
-    parser.add_argument(
-        "--grad", type=int, default=0, metavar="N", help="check the backward graph of order N"
-    )
-    parser.add_argument(
-        "-o", "--output", metavar="OUT.onnx", help="write the ONNX model with its shapes filled in"
-    )
+    add("--assume", action="append", default=[], metavar="FACT", help="add a fact: 'seq <= 128'")
+    add("--allow-empty", action="store_true", help="do not assume that input dims are at least 1")
+    add("--grad", type=int, default=0, metavar="N", help="check the backward graph of order N")
+    add("--values", metavar="PATTERN", help="list the values whose names match: 'attention', '*'")
+    add("--why", metavar="VALUE", help="trace where each dim of a value came from")
+    add("--html", metavar="REPORT.html", help="write the report as a page that works offline")
+    add("-o", "--output", metavar="OUT.onnx", help="write the ONNX model with its shapes filled in")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.output and arguments.grad:
         raise InputError("-o writes the model's own shapes, so it does not go with --grad")
+    refuse_to_overwrite(arguments.html, arguments.model)
     report = infermeta.check(
         infermeta.load(arguments.model),
         inputs=dict(map(_read_input, arguments.input)),
@@ -42,36 +50,79 @@ def execute(arguments: argparse.Namespace) -> int:
         allow_empty=arguments.allow_empty,
         grad=arguments.grad,
     )
-    if arguments.output and report.ok:
-        from infermeta.formats.onnx_writer import write_shapes
-
-        write_shapes(arguments.model, arguments.output, report.values)
+    chosen = None if arguments.values is None else select(report, arguments.values)
+    traced = None if arguments.why is None else find_value(report, arguments.why)
+    costs = costs_of(DEFAULT, report) if report.ok else None
+    _write_files(arguments, report, costs)
     if arguments.format == "json":
-        print_json(report.to_json())
+        print_json(_as_json(report, costs, chosen, traced))
+    elif chosen is None and traced is None:
+        print("\n".join(_summary_lines(summarise(report, costs), report.ok)))
     else:
-        print("\n".join(_lines(report)))
+        lines = table([(name, _with_elements(report.values[name])) for name in chosen or ()], indent="")
+        print("\n".join([*lines, *(() if traced is None else _why_lines(report, traced))]))
+        if report.diagnostics:
+            remark(f"{verdict(report)}; check without --values and --why to read more")
+    if arguments.output and not report.ok:
+        remark(f"{arguments.output} was not written, as the model has errors")
     return 0 if report.ok else 1
 
 
 def _read_input(text: str) -> tuple[str, Meta]:
-    name, equals, given = text.partition("=")
-    if not equals or "[" not in given:
+    """Takes `x=[1,h]`, `x=float32[1,h]`, `x=(1,h)` and `x=1,h`."""
+    name, _, given = (part.strip() for part in text.partition("="))
+    if not name or not given:
         raise InputError(f"--input {text}: write it like 'x=[1,3,h,w]'")
-    return name.strip(), parse_meta(f"?{given}" if given.lstrip().startswith("[") else given)
+    given = given if "[" in given else f"[{given.strip('()')}]"
+    try:
+        return name, parse_meta(f"?{given}" if given.startswith("[") else given)
+    except InputError as error:
+        raise InputError(f"--input {text}: {error}") from None
 
 
-def _lines(report: Report) -> list[str]:
-    lines = [styled("ok", "green") if report.ok else styled(f"{len(report.errors)} errors", "red")]
-    sections: dict[str, list[tuple[object, object]]] = {
-        "inputs": list(report.inputs.items()),
-        "outputs": [(name, report.values[name]) for name in report.outputs],
-        "contract": [(guard, f"{guard.node} [{guard.check}]") for guard in report.constraints],
-    }
-    for title, rows in sections.items():
-        lines += [styled(title, "bold"), *table(rows)] if rows else []
-    for diagnostic in report.diagnostics:
-        lines += [
-            plain(f"{diagnostic.severity}: {diagnostic.message}"),
-            *[plain(f"  {note}") for note in diagnostic.notes],
-        ]
-    return lines
+def _write_files(arguments: argparse.Namespace, report: Report, costs: Costs | None) -> None:
+    if arguments.output and report.ok:
+        from infermeta.formats.onnx_writer import write_shapes
+
+        write_shapes(arguments.model, arguments.output, report.values)
+    if arguments.html:
+        from infermeta.views.page import write_page
+
+        write_page(arguments.html, arguments.model, report, costs)
+
+
+def _as_json(report: Report, costs: Costs | None, chosen: list[str] | None, traced: str | None) -> Any:
+    content = {**report.to_json(), "costs": costs and costs.to_json(report.example)}
+    if chosen is not None:
+        content["values"] = {name: meta_json(report.values[name]) for name in chosen}
+    if traced is not None:
+        content["why"] = {"value": traced, "axes": why(report, traced)}
+    return content
+
+
+def _summary_lines(summary: Summary, ok: bool) -> Iterator[str]:
+    yield styled(summary.verdict, "green" if ok else "red")
+    for title, rows in summary.sections.items():
+        first, *rest = table(rows, indent="")
+        yield styled(title.ljust(_TITLE_WIDTH), "bold") + first
+        yield from (" " * _TITLE_WIDTH + line for line in rest)
+    for severity, message, notes in summary.diagnostics:
+        yield f"{styled(f'{severity}:', 'red' if severity == 'error' else 'yellow')} {plain(message)}"
+        yield from (f"  {plain(note)}" for note in notes)
+    if not summary.is_whole:
+        yield styled("This is a summary; --format json and --html hold everything.", "dim")
+
+
+def _with_elements(meta: Any) -> str:
+    is_short = isinstance(meta, Meta) and len(meta.value or ()) <= _MAX_ELEMENTS_SHOWN
+    return meta_text(meta) if is_short else str(meta)
+
+
+def _why_lines(report: Report, name: str) -> Iterator[str]:
+    yield f"{styled(name, 'bold')}  {plain(report.values[name])}"
+    rows = []
+    for axis in why(report, name):
+        for at, step in enumerate(axis["steps"]):
+            passed = f", unchanged through {counted(len(step['through']), 'node')}" * bool(step["through"])
+            rows.append(("" if at else f"axis {axis['axis']}", step["size"], f"from {step['from']}{passed}"))
+    yield from table(rows) or ["  it has no dims to trace"]

@@ -4,15 +4,16 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
+from infermeta.cli.arguments import add_op
 from infermeta.cli.output import plain, print_json, styled, table
 from infermeta.language.reference import contract_of
 from infermeta.language.registry import DEFAULT
 
-Row = tuple[str, str]
+Row = tuple[str, ...]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("op", help="such as paddle.scatter, or onnx.Squeeze@11 for an older opset")
+    add_op(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -36,6 +37,7 @@ def _lines(contract: dict[str, Any]) -> Iterator[str]:
         "gives": list(_parts(contract["outputs"])),
         "compute": list(contract["compute"].items()) or [("", "a kernel" if contract["runs"] else "none")],
         "grad": list(contract["grad"].items()),
+        "flops": [(contract["flops"],)] if contract["flops"] else [],
         "where": list(contract["let"].items()),
     }
     for name, helper in contract["helpers"].items():

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import infermeta
-from infermeta.cli.output import complain
-from infermeta.errors import InfermetaError, RuleError
+from infermeta.cli.output import complain, escape_what_cannot_be_encoded
+from infermeta.errors import InfermetaError, RuleError, did_you_mean
 
 # Each is a module here with `configure(parser)` and `execute(arguments)`. Only the one that is used is imported.
 COMMANDS = {
@@ -19,17 +19,26 @@ COMMANDS = {
     "explain": "one op's contract",
     "lint": "find faults in rule files",
     "diff": "the calls that two versions of some rules treat differently",
+    "fuzz": "the calls on which a framework and the rules disagree",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    escape_what_cannot_be_encoded()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="infermeta", description=(infermeta.__doc__ or "").splitlines()[0])
     parser.add_argument("--version", action="version", version=f"infermeta {infermeta.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {name: commands.add_parser(name, help=job, description=job) for name, job in COMMANDS.items()}
-    if not words or words[0] not in COMMANDS:
-        parser.parse_args(words)
+    if not words:
+        parser.print_help(sys.stderr)
+        return 2
+    if words[0] not in COMMANDS:
+        if words[0].startswith("-"):
+            parser.parse_args(words[:1])
+        hint = did_you_mean(words[0], COMMANDS) or f"; use one of {', '.join(COMMANDS)}"
+        complain(f"there is no command {words[0]}{hint}")
+        return 2
     command, module = parsers[words[0]], import_module(f"infermeta.cli.{words[0]}")
     module.configure(command)
     command.add_argument(
@@ -48,6 +57,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except MemoryError as error:
+        complain(f"out of memory: {error}" if str(error) else "out of memory")
+        return 2
+    except OSError as error:
+        complain(str(error))
+        return 2
     except KeyboardInterrupt:
         return 130
     return status

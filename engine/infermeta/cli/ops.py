@@ -2,12 +2,13 @@
 
 import argparse
 from collections import Counter
-from fnmatch import fnmatchcase
 
 from infermeta.cli.output import print_json, table
 from infermeta.errors import InputError, did_you_mean
 from infermeta.language.reference import summary
 from infermeta.language.registry import DEFAULT
+from infermeta.views.figures import counted
+from infermeta.views.patterns import matching
 
 _DOC_WIDTH = 70
 
@@ -20,12 +21,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     pattern, names = arguments.pattern.lower(), DEFAULT.names("ops")
-    glob = f"{pattern}.*" if pattern in DEFAULT.dialects() else pattern if "*" in pattern else f"*{pattern}*"
-    ops = [summary(DEFAULT, name) for name in names if fnmatchcase(name.lower(), glob)]
+    chosen = matching(f"{pattern}.*" if pattern in DEFAULT.dialects() else pattern, names)
+    ops = [summary(DEFAULT, name) for name in chosen]
     if not ops:
-        raise InputError(
-            f"no op matches {arguments.pattern}{did_you_mean(pattern, [*names, *DEFAULT.dialects()])}"
-        )
+        known = [*names, *DEFAULT.dialects(), *[name.partition(".")[2] for name in names]]
+        raise InputError(f"no op matches {arguments.pattern}{did_you_mean(pattern, known)}")
     if arguments.format == "json":
         print_json({"ops": ops})
         return 0
@@ -35,7 +35,8 @@ def execute(arguments: argparse.Namespace) -> int:
     print("\n".join(table(rows, indent="")), end="\n\n")
     print(
         "; ".join(
-            f"{dialect}: {count} ops, {runnable[dialect]} can be run" for dialect, count in counts.items()
+            f"{dialect}: {counted(count, 'op')}, {runnable[dialect]} can be run"
+            for dialect, count in counts.items()
         )
     )
     return 0

@@ -4,32 +4,69 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
+# A longer cell pushes only its own row to the right.
+_MAX_COLUMN = 60
 
 
 def plain(text: object) -> str:
+    """The text on one line, so that no name can pass for a line of the report."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def styled(text: object, style: str, stream: TextIO | None = None) -> str:
-    coloured = (stream or sys.stdout).isatty() and "NO_COLOR" not in os.environ
+    wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    coloured = wanted and (stream or sys.stdout).isatty()
     return f"\x1b[{_COLOURS[style]}m{plain(text)}\x1b[0m" if coloured else plain(text)
 
 
+def escape_what_cannot_be_encoded() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def complain(message: str) -> None:
-    print(f"{styled('error:', 'red', sys.stderr)} {plain(message)}", file=sys.stderr)
+    lines = "\n       ".join(map(plain, message.split("\n")))
+    print(f"{styled('error:', 'red', sys.stderr)} {lines}", file=sys.stderr)
+
+
+def remark(message: str) -> None:
+    """What is no part of the result, so that it never ends up in a pipe."""
+    sys.stdout.flush()
+    print(styled(message, "dim", sys.stderr), file=sys.stderr)
 
 
 def print_json(content: Any) -> None:
     print(json.dumps(content))
 
 
+def progress(items: Iterable[Any], total: int, doing: str) -> Iterable[Any]:
+    """Shows a bar while the items are taken, if there is a terminal to show it on."""
+    if not sys.stderr.isatty():
+        return items
+    return _with_bar(items, total, doing)
+
+
+def _with_bar(items: Iterable[Any], total: int, doing: str) -> Iterator[Any]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # What is printed meanwhile goes above the bar, unless it is bound for a file.
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total, description=doing)
+
+
 def table(rows: Iterable[Sequence[object]], indent: str = "  ") -> list[str]:
-    """Lines in which the columns line up."""
+    """Lines in which the columns line up. A row's last cell may be of any width."""
     cells = [[plain(cell) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), 60) for column in zip(*cells, strict=True)]
+    widths = [0] * max(map(len, cells), default=0)
+    for row in cells:
+        for at, cell in enumerate(row[:-1]):
+            widths[at] = max(widths[at], min(len(cell), _MAX_COLUMN))
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]

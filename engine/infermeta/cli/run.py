@@ -3,22 +3,29 @@
 import argparse
 
 import infermeta
-from infermeta.cli.output import print_json, table
+from infermeta.cli.arguments import add_model, refuse_to_overwrite
+from infermeta.cli.output import print_json, remark, table
 from infermeta.errors import InputError, RuleError
 from infermeta.formats.npz import read_inputs, write_outputs
 from infermeta.graph.report import meta_json
 from infermeta.meta import Meta
 
+_MAX_NAMED = 8
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an ONNX model, a Paddle program or a YAML graph")
+    add_model(parser)
     parser.add_argument("--inputs", metavar="IN.npz", help="one array for each input, under its name")
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="where to write the outputs")
     parser.add_argument("--device", default="cpu", help="cpu or cuda")
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    refuse_to_overwrite(arguments.output, arguments.model, arguments.inputs)
     graph = infermeta.load(arguments.model)
+    if graph.inputs and not arguments.inputs:
+        example = ", ".join(f"{name}: {meta}" for name, meta in list(graph.inputs.items())[:_MAX_NAMED])
+        raise InputError(f"give --inputs IN.npz, with an array for each input ({example})")
     inputs = read_inputs(arguments.inputs) if arguments.inputs else {}
     try:
         results = infermeta.compile(graph, arguments.device)(inputs)
@@ -34,4 +41,6 @@ def execute(arguments: argparse.Namespace) -> int:
         print_json({"outputs": {name: meta_json(meta) for name, meta in metas.items()}})
     else:
         print("\n".join(table(metas.items(), indent="")))
+    if not arguments.output:
+        remark("nothing was written; add -o OUT.npz to keep the outputs")
     return 0

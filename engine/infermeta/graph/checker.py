@@ -68,6 +68,7 @@ def check_graph(
         data_constraints=data_constraints,
         example=answer.sizes,
         graph=graph,
+        dims=dims,
     )
 
 

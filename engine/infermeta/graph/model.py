@@ -64,3 +64,14 @@ def port_names(ports: tuple[Port, ...]) -> list[str]:
         elif port is not None:
             names.extend(port)
     return names
+
+
+def all_nodes(graph: Graph) -> list[Node]:
+    """Those of sub-graphs too, each before the node that holds it."""
+    nodes: list[Node] = []
+    for node in graph.nodes:
+        for value in node.attrs.values():
+            if type(value) is Graph:
+                nodes += all_nodes(value)
+        nodes.append(node)
+    return nodes

@@ -43,6 +43,7 @@ class Report:
     example: dict[str, int] | None
     # What was checked, which for a gradient is the backward graph.
     graph: Graph = field(repr=False, compare=False)
+    dims: list[str]
 
     @property
     def errors(self) -> list[Diagnostic]:

@@ -15,7 +15,7 @@ def summary(registry: Registry, name: str) -> dict[str, Any]:
     rule = registry.rule(name)
     return {
         "name": name,
-        "signature": _signature(rule),
+        "signature": signature_text(rule),
         "doc": " ".join(rule.spec.get("doc", "").split()),
         "versions": registry.versions(name),
         "aliases": rule.spec.get("aliases", []),
@@ -31,7 +31,7 @@ def contract_of(registry: Registry, name: str) -> dict[str, Any]:
     _collect_helpers(registry, spec, [spec["require"], spec["outputs"], spec["sizes"]], helpers, set())
     return {
         **summary(registry, rule.name),
-        "signature": _signature(rule),
+        "signature": signature_text(rule),
         "source": str(place_of_key(spec["file"], spec["keys"])),
         "types": {variable: dtypes_text(dtypes) for variable, dtypes in signature.types.items()},
         "inputs": {parameter.name: _input_text(parameter) for parameter in signature.inputs},
@@ -57,7 +57,7 @@ def dtypes_text(dtypes: Any) -> str:
     return ", ".join([*named, *[dtype for dtype in BITS if dtype in rest]])
 
 
-def _signature(rule: Rule) -> str:
+def signature_text(rule: Rule) -> str:
     parameters = [
         parameter.name
         if parameter.default is REQUIRED

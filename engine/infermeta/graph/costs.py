@@ -1,0 +1,208 @@
+"""What a checked graph costs: parameters, FLOPs and activation memory. docs/checking.md defines each."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from infermeta.collector import collector_paused
+from infermeta.dtypes import BITS
+from infermeta.errors import RuleError, RuleFault
+from infermeta.graph.binding import node_arguments, node_results
+from infermeta.graph.model import Constant, Graph, Node, port_names
+from infermeta.graph.peak import peak_candidates
+from infermeta.graph.report import Report
+from infermeta.language.context import Context
+from infermeta.language.registry import Registry
+from infermeta.language.rule import Rule
+from infermeta.meta import Meta, static_numel
+from infermeta.symbolic.conditions import at_most
+from infermeta.symbolic.dims import Dim, Size, Terms, all_terms, evaluate, from_terms, symbols_of
+from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.spans import EVERYTHING
+from infermeta.symbolic.unknown import UNKNOWN, Undetermined
+
+# Constants of these dtypes hold shapes, indices and masks.
+_NO_WEIGHTS = ("int32", "int64", "bool", "string")
+
+
+@dataclass(frozen=True, slots=True)
+class Costs:
+    """The peak is the greatest of `peak_bytes`, which is empty where there were too many terms to follow.
+
+    The figures leave out the nodes in `uncounted`.
+    """
+
+    parameters: int
+    flops: Size
+    peak_bytes: list[Size]
+    uncounted: list[str]
+
+    def to_json(self, example: Mapping[str, int] | None) -> dict[str, Any]:
+        return {
+            "parameters": self.parameters,
+            "flops": _figure([self.flops], example),
+            "peak_bytes": _figure(self.peak_bytes, example) if self.peak_bytes else None,
+            "uncounted": self.uncounted,
+        }
+
+
+def _figure(sizes: list[Size], example: Mapping[str, int] | None) -> dict[str, Any]:
+    return {"expr": greatest_text(list(map(str, sizes))), "at_example": greatest_at(sizes, example)}
+
+
+def greatest_text(formulas: list[str]) -> str:
+    return formulas[0] if len(formulas) == 1 else f"max({', '.join(formulas)})"
+
+
+def greatest_at(sizes: list[Size], example: Mapping[str, int] | None) -> int | None:
+    known = example or {}
+    if not all(symbols_of(size) <= known.keys() for size in sizes):
+        return None
+    return int(max(evaluate(size, known) for size in sizes))
+
+
+def facts_of(report: Report) -> Facts:
+    """What holds for every input that the report accepts."""
+    facts = Facts()
+    for name in report.dims:
+        facts.declare(name)
+    for size in report.data_sizes:
+        if not facts.is_declared(size.name):
+            span = ((size.least, EVERYTHING[0][1]),) if isinstance(size.least, int) else EVERYTHING
+            facts.declare(size.name, span, from_data=True)
+    for condition in [*report.assumptions, *[guard.condition for guard in report.constraints]]:
+        facts.assume(condition)
+    return facts
+
+
+@collector_paused()
+def costs_of(registry: Registry, report: Report) -> Costs:
+    graph, values = report.graph, report.values
+    meter = _Meter(registry, report)
+    held = {name: size for name in graph.inputs if (size := meter.bytes_of(values[name])) is not None}
+    varying = set(graph.inputs)
+    flops: Counter[Size] = Counter()
+    steps: list[tuple[list[str], list[str]]] = []
+    uncounted: list[str] = []
+    for node in graph.nodes:
+        reads, made = values_read(node), port_names(node.outputs)
+        if varying.isdisjoint(reads) and all(_is_static(values[name]) for name in made):
+            continue
+        varying.update(made)
+        made = [name for name in made if not _is_known(values[name])]
+        sizes = {name: size for name in made if (size := meter.bytes_of(values[name])) is not None}
+        held.update(sizes)
+        steps.append((reads, list(sizes)))
+        if made:
+            count = meter.flops_of(node) if made[0] in sizes else None
+            if count is None:
+                uncounted.append(node.name)
+            else:
+                flops[count] += 1
+    total: Any = Counter()
+    for count, times in flops.items():
+        total.update(all_terms(count * times))
+    peak = peak_candidates(meter.context.facts, held, list(graph.inputs), steps, graph.outputs)
+    return Costs(sum(map(_weight_count, _constants(graph))), from_terms(dict(total)), peak, uncounted)
+
+
+def values_read(node: Node) -> list[str]:
+    """A node also reads what its sub-graphs take from the graphs around them."""
+    names = port_names(node.inputs)
+    for body in node.attrs.values():
+        if type(body) is Graph:
+            own = {*body.inputs, *body.constants, *[n for one in body.nodes for n in port_names(one.outputs)]}
+            inner = [name for one in body.nodes for name in values_read(one)] + body.outputs
+            names += [name for name in dict.fromkeys(inner) if name not in own]
+    return names
+
+
+def _is_static(meta: Any) -> bool:
+    return type(meta) is Meta and static_numel(meta) is not None
+
+
+def _is_known(meta: Any) -> bool:
+    """Whether the shapes fix its elements, so that it is arithmetic on sizes."""
+    return type(meta) is Meta and meta.value is not None and UNKNOWN not in meta.value
+
+
+def _constants(graph: Graph) -> Iterator[Constant]:
+    yield from graph.constants.values()
+    for node in graph.nodes:
+        for value in node.attrs.values():
+            if type(value) is Constant:
+                yield value
+            elif type(value) is Graph:
+                yield from _constants(value)
+
+
+def _weight_count(constant: Constant) -> int:
+    meta = constant.meta
+    return (static_numel(meta) or 0) if meta.shape and meta.dtype not in _NO_WEIGHTS else 0
+
+
+class _Meter:
+    """Measures values and nodes. Layers repeat, so each answer is kept."""
+
+    def __init__(self, registry: Registry, report: Report) -> None:
+        self.context = Context(registry, facts_of(report))
+        self.values: Mapping[str, Any] = report.values
+        self._named = frozenset(self.context.facts.declared())
+        self._counts: dict[object, Size] = {}
+        self._bytes: dict[object, Terms] = {}
+        self._flops: dict[object, Size | None] = {}
+
+    def _count(self, shape: tuple[Size, ...]) -> Size:
+        if shape not in self._counts:
+            count: Any = 1
+            for dim in shape:
+                if not self.context.facts.from_data.isdisjoint(symbols_of(dim)):
+                    self.context.facts.assume(at_most(0, dim))
+                count = count * self.context.facts.size(dim)
+            self._counts[shape] = count
+        return self._counts[shape]
+
+    def bytes_of(self, meta: Any) -> Terms | None:
+        if type(meta) is not Meta or meta.shape is None or meta.dtype is None:
+            return None
+        key = meta.shape, meta.dtype
+        if key not in self._bytes:
+            self._bytes[key] = all_terms((self._count(meta.shape) * BITS[meta.dtype] + 7) // 8)
+        return self._bytes[key]
+
+    def flops_of(self, node: Node) -> Size | None:
+        rule = self.context.registry.find(node.op, node.version)
+        if rule is None or rule.holds_graph:
+            return None
+        stated = rule.spec.get("flops")
+        if stated is None:
+            first = self.values[port_names(node.outputs)[0]]
+            return None if self.bytes_of(first) is None else self._count(first.shape)
+        if stated[1] == "0":
+            return 0
+        metas = [self.values[name] for name in port_names(node.inputs + node.outputs)]
+        key = rule, *[port is None for port in node.inputs], *node.attrs.items(), *metas
+        if key not in self._flops:
+            self._flops[key] = self._stated_flops(rule, node)
+        return self._flops[key]
+
+    def _stated_flops(self, rule: Rule, node: Node) -> Size | None:
+        def evaluated() -> Any:
+            arguments = node_arguments(rule, node, self.values.__getitem__, attrgetter("meta"))
+            frame = rule.frame(self.context, arguments)
+            frame.update(dict.fromkeys([*rule.spec["sizes"], *rule.output_names], UNKNOWN))
+            # The outputs are taken from the report, which has named the sizes that depend on data.
+            places = tuple([UNKNOWN if output.is_list else output.name for output in rule.outputs])
+            for name, place in node_results(rule, node, places):
+                if type(place) is str:
+                    frame[place] = self.values[name]
+            return rule.evaluate(frame, "flops")
+
+        try:
+            count = self.context.quietly(evaluated)
+        except (RuleError, RuleFault, Undetermined):
+            return None
+        usable = isinstance(count, int | Dim) and symbols_of(count) <= self._named
+        return self.context.facts.size(count) if usable else None
