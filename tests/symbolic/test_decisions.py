@@ -102,8 +102,19 @@ def test_a_product_that_is_not_zero_is_said_of_its_factors():
     assert factored(formula("(a - 2) * (h // 2 - b) != 0")) == formula("a != 2 and h // 2 != b")
 
 
+@pytest.mark.parametrize("text", ["(a - 3) * (b - 1) >= 0", "(3 - a) * (b - 2) * 2 >= 0", "a * b + a <= 7"])
+def test_factoring_keeps_an_inequality(text):
+    points = [{"a": a, "b": b} for a in range(6) for b in range(6)]
+    assert [eval(str(factored(formula(text))), point) for point in points] == [eval(text, p) for p in points]
+
+
 def test_a_dim_survives_pickling_and_converts_to_sympy():
     size = formula("min(a, 8) + (h + 1) // 2 + (b if a == 1 else a)")
     assert pickle.loads(pickle.dumps(size)) == size
     expression = size.to_sympy()
     assert expression.subs({s: {"a": 1, "b": 5, "h": 6}[s.name] for s in expression.free_symbols}) == 9
+
+
+def test_a_formula_in_one_size_becomes_one_floor_where_it_can():
+    assert knowing().size(formula("(h + 3) // 8 + (h + 7) // 8")) == formula("(h + 3) // 4")
+    assert knowing("h % 8 <= 3").size(formula("a * ((h + 4) // 8)")) == formula("a * (h // 8)")

@@ -84,7 +84,7 @@ def _restated(guard: Guard, truth: Truth) -> Iterator[Guard]:
 
 def _without_implied(facts: Facts, guards: list[Guard]) -> list[Guard]:
     """Longer guards go first, so that of two that say the same the plainer one stays."""
-    if not 1 < len(guards) <= _MAX_COMPARED:
+    if len(guards) > _MAX_COMPARED:
         return guards
     kept = list(guards)
     for guard in sorted(guards, key=lambda guard: len(str(guard)))[::-1]:

@@ -3,9 +3,21 @@
 sympy is imported on first use, because importing it takes longer than checking most models.
 """
 
+from math import inf
 from typing import Any
 
-from infermeta.symbolic.conditions import Choice, Condition, Junction, Truth, Within, all_of, equal, negate
+from infermeta.symbolic.conditions import (
+    Choice,
+    Condition,
+    Junction,
+    Truth,
+    Within,
+    all_of,
+    any_of,
+    at_most,
+    equal,
+    negate,
+)
 from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, all_terms, from_terms
 from infermeta.symbolic.spans import complement, single
 
@@ -43,33 +55,40 @@ def _condition(truth: Truth) -> Any:
 
 
 def factored(condition: Condition) -> Truth:
-    """a*b - a - b != -1 -> a != 1 and b != 1. Any other kind of condition is left as it is."""
-    if not isinstance(condition, Within) or (hole := single(complement(condition.spans))) is None:
+    """Says of its factors that a product is not 0, or not below 0: a*b - a >= b - 1 is (a - 1)*(b - 1) >= 0."""
+    if not isinstance(condition, Within):
         return condition
-    terms = condition.polynomial.terms
-    if len(terms) == 1 or all(len(monomial) == 1 for monomial, _ in terms):
+    polynomial, spans = condition.polynomial, condition.spans
+    if len(polynomial.terms) == 1 or all(len(monomial) == 1 for monomial, _ in polynomial.terms):
         return condition
-    return all_of([negate(equal(factor, 0)) for factor in _factors(condition.polynomial - hole)])
+    if (hole := single(complement(spans))) is not None:
+        return all_of([negate(equal(factor, 0)) for factor in _factors(polynomial - hole)])
+    (low, high), *others = spans
+    if others or inf not in (-low, high):
+        return condition
+    product = polynomial - low if high == inf else high - polynomial
+    if len(factors := _factors(product)) != 2:
+        return condition
+    signs = [[at_most(0, sign * factor) for factor in factors] for sign in (1, -1)]
+    return any_of([*[equal(factor, 0) for factor in factors], *map(all_of, signs)])
 
 
-def _factors(size: Dim) -> list[Size]:
-    """The distinct irreducible factors of a polynomial, with its atoms as the variables."""
+def _factors(size: Dim) -> list[Any]:
+    """Irreducible polynomials in the atoms, whose product is the size divided by a positive number."""
     from sympy import ZZ
     from sympy.polys.rings import ring
 
     atoms = sorted(set(size.atoms()))
     polynomials = ring([f"a{at}" for at in range(len(atoms))], ZZ)[0]
-    terms = {
-        tuple(monomial.count(atom) for atom in atoms): factor for monomial, factor in all_terms(size).items()
-    }
-    return [
-        from_terms(
-            {
-                tuple(atom for atom, power in zip(atoms, powers, strict=True) for _ in range(power)): int(
-                    factor
-                )
-                for powers, factor in part.items()
-            }
-        )
-        for part, _ in polynomials.from_dict(terms).factor_list()[1]
+    terms = {tuple(map(monomial.count, atoms)): factor for monomial, factor in all_terms(size).items()}
+    content, parts = polynomials.from_dict(terms).factor_list()
+
+    def monomial_of(powers: tuple[int, ...]) -> tuple[Atom, ...]:
+        return tuple(atom for atom, power in zip(atoms, powers, strict=True) for _ in range(power))
+
+    first, *others = [
+        from_terms({monomial_of(powers): int(factor) for powers, factor in part.items()})
+        for part, times in parts
+        for _ in range(times)
     ]
+    return [first if content > 0 else -first, *others]

@@ -148,6 +148,8 @@ class Facts:
     def _add_range(self, fact: Within) -> None:
         polynomial, related = fact.polynomial, self.about(fact.symbols)
         spans = sets.intersect(fact.spans, self._possible(polynomial))
+        if not spans:
+            raise _Contradiction
         self._set(self._ranges, polynomial, spans)
         value = sets.single(spans)
         alias = None if value is None else self._solve(polynomial - value)
@@ -206,7 +208,7 @@ class Facts:
             else:
                 span = atom_interval(self, atom)
                 if known is not None:
-                    span = max(span[0], known[0][0]), min(span[1], known[-1][1])
+                    span = sets.overlap(span, (known[0][0], known[-1][1]))
             self._memo[atom] = span
         return span
 
@@ -219,7 +221,7 @@ class Facts:
                 scale = size.terms[0][1] // probe.polynomial.terms[0][1]
                 if probe.polynomial * scale + size.constant == size:
                     least, most = sets.multiply((known[0][0], known[-1][1]), (scale, scale))
-                    return max(low, least + size.constant), min(high, most + size.constant)
+                    return sets.overlap((low, high), (least + size.constant, most + size.constant))
         return low, high
 
     def _possible(self, polynomial: Dim) -> Spans:
@@ -250,19 +252,31 @@ class Facts:
         if result is None:
             changed = {atom: new for atom in size.atoms() if (new := self._atom(atom)) is not None}
             result = replace_atoms(size, changed) if changed else size
-            if isinstance(result, Dim) and len(result.symbols) == 1 and self._effort == EFFORT:
-                result = self._linear(result)
+            if isinstance(result, Dim) and self._effort == EFFORT:
+                result = self._plainer(result)
             memo[key] = result
         return result
 
-    def _linear(self, size: Dim) -> Size:
+    def _plainer(self, size: Dim) -> Size:
+        """One floor in place of a formula in one symbol, or else in place of each such atom."""
+        if len(size.symbols) == 1 and (plain := self._linear(size)) is not None:
+            return plain
+        atoms = [atom for atom in size.atoms() if len(atom.symbols) == 1] if size.atom is None else []
+        changed = {atom: plain for atom in atoms if (plain := self._linear(of_atom(atom))) is not None}
+        return replace_atoms(size, changed) if changed else size
+
+    def _linear(self, size: Dim) -> Size | None:
         (name,) = size.symbols
-        compound = not all(isinstance(atom, Symbol) for atom in size.atoms())
-        if compound and name in self._mentions and (possible := self._domain(name)) is not None:
-            plain = periodic.linear_form(size, name, possible)
-            if plain is not None and len(str(plain)) < len(str(size)):
-                return plain
-        return size
+        floors = str(size).count("//") + str(size).count("%")
+        is_restricted = any(len(fact.symbols) == 1 for fact in self._mentions.get(name, ()))
+        if floors < 2 - is_restricted:
+            return None
+        key = ("linear", size)
+        if key not in self._memo:
+            possible = self._domain(name)
+            self._memo[key] = None if possible is None else periodic.linear_form(size, name, possible)
+        plain: Size | None = self._memo[key]
+        return plain if plain != size and len(str(plain)) <= len(str(size)) else None
 
     def _atom(self, atom: Atom) -> Size | None:
         """What the atom can be replaced by, if anything."""

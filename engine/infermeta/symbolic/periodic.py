@@ -16,6 +16,7 @@ from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, symbol
 from infermeta.symbolic.spans import Spans
 
 MAX_TABLE = 1 << 13
+_MAX_SHIFTS = 256
 
 
 class _Irregular(Exception):
@@ -227,7 +228,7 @@ def _repeats(table: Table, period: int) -> bool:
 
 
 def linear_form(size: Dim, name: str, possible: Table) -> Size | None:
-    """A plain multiple or fraction of the size, plus a constant, that equals the formula wherever possible."""
+    """a * ((size + b) // c) + d with the least b, if that equals the formula wherever the size is possible."""
     try:
         trend = _trend(size)
         start, period = _joint([trend, possible])
@@ -237,5 +238,10 @@ def linear_form(size: Dim, name: str, possible: Table) -> Size | None:
     shared = gcd(trend.step, trend.period)
     up, down = trend.step // shared, trend.period // shared
     values = _values(size, 0, start + period)
-    offsets = {value - up * (at // down) for at, value in enumerate(values) if bits >> at & 1}
-    return up * (symbol(name) // down) + offsets.pop() if len(offsets) == 1 else None
+    points = [(at, value) for at, value in enumerate(values) if bits >> at & 1]
+    for shift in range(min(down, _MAX_SHIFTS) if points else 0):
+        offset = points[0][1] - up * ((points[0][0] + shift) // down)
+        if all(value == up * ((at + shift) // down) + offset for at, value in reversed(points)):
+            form: Size = up * ((symbol(name) + shift) // down) + offset
+            return form
+    return None

@@ -20,6 +20,12 @@ def intersect(left: Spans, right: Spans) -> Spans:
     return tuple([(max(a, c), min(b, d)) for a, b in left for c, d in right if a <= d and c <= b])
 
 
+def overlap(left: Span, right: Span) -> Span:
+    """Two bounds on one number as one. If they are apart, the facts cannot hold, and any span will do."""
+    low = max(left[0], right[0])
+    return low, max(low, min(left[1], right[1]))
+
+
 def complement(spans: Spans) -> Spans:
     gaps, start = [], -inf
     for low, high in spans:
