@@ -125,10 +125,10 @@ def test_assumptions(check):
 def test_a_size_that_data_fixes_has_a_name_and_bounds(check):
     nodes = [
         node("prim.true_positions", "x", "a"),
-        node("prim.true_positions", "x", "b"),
+        node("prim.true_positions", "y", "b"),
         node("demo.halve", "a", "c"),
     ]
-    report = check({"x": "bool[n]"}, nodes).to_json()
+    report = check({"x": "bool[n]", "y": "bool[n]"}, nodes).to_json()
     assert [report["values"][name]["shape"] for name in "abc"] == [["count_0"], ["count_1"], ["count_0 // 2"]]
     assert report["data_sizes"]["count_0"] == {"min": 0, "max": "n", "node": "a"}
     assert (report["constraints"], report["data_constraints"][0]["expr"]) == ([], "count_0 >= 2")
