@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from infermeta.dtypes import numpy_dtype
 from infermeta.errors import InputError
+from infermeta_numba.tensors import exportable
 
 # In a DLTensor, the byte that holds the kind of element, and two of its values.
 _KIND_OFFSET = 20
@@ -31,12 +32,7 @@ class _Exported:
 
 
 def from_dlpack(tensor: Any) -> NDArray[Any]:
-    # PyTorch and Paddle refuse to export a tensor whose gradient they track.
-    if getattr(tensor, "requires_grad", False) or not getattr(tensor, "stop_gradient", True):
-        tensor = tensor.detach()
-    # A PyTorch view may be negated by a flag, which DLPack drops.
-    if hasattr(tensor, "resolve_neg"):
-        tensor = tensor.resolve_neg()
+    tensor = exportable(tensor)
     try:
         if "bfloat16" not in str(getattr(tensor, "dtype", "")):
             return np.from_dlpack(tensor)

@@ -1,11 +1,7 @@
-"""Loads compiled kernels, from the disk cache where it can.
-
-An entry is a checksum and object code. One that is missing, damaged or cannot be written is compiled again.
-"""
+"""Loads compiled kernels, from the disk cache where it can."""
 
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
@@ -14,14 +10,12 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from infermeta.errors import InputError
-from infermeta.files import atomic_write, cache_folder
+from infermeta_numba.disk_cache import cached_code
 from infermeta_numba.progress import with_progress
 
 ENTRY = "infermeta_kernel"
 # The modules whose functions a kernel may call by name.
 LIBRARIES = ("vector_math", "intrinsics", "halves", "driver", "tiles")
-_CHECKSUM_BYTES = 32
 
 _addresses: dict[str, int] = {}
 _lock = threading.RLock()
@@ -60,25 +54,13 @@ def _fingerprint() -> bytes:
     return digest.digest()
 
 
-def _checksum(name: str, code: bytes) -> bytes:
-    return blake2b(name.encode() + code, digest_size=_CHECKSUM_BYTES).digest()
-
-
 def _object_code(source: str) -> bytes:
-    name = blake2b(_fingerprint() + source.encode(), digest_size=16).hexdigest()
-    path = cache_folder() / "cpu" / name
-    with suppress(OSError):
-        entry = path.read_bytes()
-        if entry[:_CHECKSUM_BYTES] == _checksum(name, entry[_CHECKSUM_BYTES:]):
-            return entry[_CHECKSUM_BYTES:]
-    from infermeta_numba.cpu.compiler import compile_source
+    def compile_code() -> bytes:
+        from infermeta_numba.cpu.compiler import compile_source
 
-    code = compile_source(source)
-    with suppress(OSError, InputError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic_write(path) as stream:
-            stream.write(_checksum(name, code) + code)
-    return code
+        return compile_source(source)
+
+    return cached_code("cpu", _fingerprint() + source.encode(), compile_code)
 
 
 @cache

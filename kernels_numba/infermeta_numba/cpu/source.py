@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from infermeta.dtypes import BITS
 from infermeta_numba.formulas import decoded, encoded, stored_as
+from infermeta_numba.lines import Lines
 
 KERNEL_PARAMETERS = ("addresses", "parameters", "rows", "columns", "scratch")
 
@@ -19,7 +20,7 @@ def entry_point(function: str, parameters: Sequence[str], tuned: bool = False) -
     return _function(parameters, tuned, [f"return {function}({', '.join(parameters)})"])
 
 
-class Source:
+class Source(Lines):
     """A kernel over a chunk of `rows` by `columns`.
 
     For each operand `x` it knows the address `x_start` and, in elements, the strides `x_row` and `x_column`.
@@ -27,26 +28,14 @@ class Source:
     """
 
     def __init__(self, operands: dict[str, str], parameters: Sequence[str] = (), tuned: bool = False) -> None:
+        super().__init__()
         self._dtypes = operands
-        self._depth = 0
-        self._lines: list[str] = []
         self._tuned = tuned
         strides = [f"{name}_{axis}" for name in operands for axis in ("row", "column")]
         self._words = {
             **{f"{name}_start": ("addresses", number) for number, name in enumerate(operands)},
             **{name: ("parameters", number) for number, name in enumerate([*strides, *parameters])},
         }
-
-    def add(self, *lines: str) -> None:
-        self._lines += ["    " * self._depth + line for line in lines]
-
-    @contextmanager
-    def block(self, *headings: str) -> Iterator[None]:
-        for heading in headings:
-            self.add(heading + ":")
-            self._depth += 1
-        yield
-        self._depth -= len(headings)
 
     @contextmanager
     def rows(self, operands: Iterable[str] | None = None) -> Iterator[None]:
@@ -69,14 +58,14 @@ class Source:
     def text_for_one_element(self) -> str:
         """For lines in which each operand is the address of one element. They compile three times as fast."""
         widths = tuple(map(self.width, self._dtypes))
-        return f"WIDTHS = {widths}\n" + _function(list(self._dtypes), True, [*self._lines, "return 0"])
+        return f"WIDTHS = {widths}\n" + _function(list(self._dtypes), True, [*self.lines, "return 0"])
 
     def text(self) -> str:
-        used = set(" ".join(self._lines).translate(_SEPARATORS).split())
+        used = set(" ".join(self.lines).translate(_SEPARATORS).split())
         head = [
             f"{name} = load_int64_words({at}, {k})" for name, (at, k) in self._words.items() if name in used
         ]
-        return _function(KERNEL_PARAMETERS, self._tuned, [*head, *self._lines, "return 0"])
+        return _function(KERNEL_PARAMETERS, self._tuned, [*head, *self.lines, "return 0"])
 
 
 _SEPARATORS = str.maketrans("(),:-", "     ")
