@@ -202,6 +202,8 @@ ops:
     examples:
       - given: {start: "int64[] = [1]", end: "int64[1] = [-3]", step: "int64[] = [-3]", dtype: int64}
         gives: ["int64[2] = [1, -2]"]
+      - given: {start: "float64[] = [0.25]", end: "float64[] = [1.5]", step: "float64[] = [0.5]", dtype: float64}
+        gives: ["float64[3]"]
       - given: {start: "float32[] = [0]", end: "float32[] = [1]", step: "float32[] = [0]", dtype: float32}
         breaks: step
 

@@ -19,7 +19,7 @@ ops:
     extends: reading_array
     doc: How many tensors the list holds.
     outputs:
-      out: {shape: "[1]", dtype: int64, value: "[array.length]"}
+      out: {like: "tensor([1], int64, [array.length])"}
     examples:
       - given: {array: "sequence(float32[2], float32[3])"}
         gives: ["int64[1] = [2]"]
