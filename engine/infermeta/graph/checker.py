@@ -5,7 +5,7 @@ from typing import Any
 
 from infermeta.collector import collector_paused
 from infermeta.errors import InputError
-from infermeta.graph.contract import contract, whatever_the_data
+from infermeta.graph.contract import contract
 from infermeta.graph.inputs import admit_inputs, assumptions, pinned_inputs
 from infermeta.graph.model import Graph, port_names
 from infermeta.graph.origins import Origins
@@ -44,7 +44,7 @@ def check_graph(
     known = frozenset(dims)
     data_constraints = [guard for guard in walk.guards if not guard.condition.symbols <= known]
     on_inputs = [guard for guard in walk.guards if guard.condition.symbols <= known]
-    constraints = contract(dims, assumed, on_inputs + whatever_the_data(data_constraints, known))
+    constraints = contract(dims, assumed, on_inputs)
     answer = find_sizes(dims, [*assumed, *[guard.condition for guard in constraints]], facts)
     diagnostics = _errors(graph, walk)
     if answer.clash is not None:

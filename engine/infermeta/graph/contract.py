@@ -6,7 +6,7 @@ from dataclasses import replace
 from infermeta.language.guards import Guard
 from infermeta.symbolic import periodic
 from infermeta.symbolic.algebra import factored
-from infermeta.symbolic.conditions import Condition, Truth, all_of, any_of, negate, parts_of
+from infermeta.symbolic.conditions import Condition, Truth, all_of, parts_of
 from infermeta.symbolic.dims import symbol
 from infermeta.symbolic.facts import Facts
 
@@ -35,28 +35,6 @@ def contract(dims: Sequence[str], assumed: Sequence[Condition], guards: Sequence
                 group = _described(facts, name, own) + [guard for guard in group if guard not in own]
         kept += _without_implied(facts, group)
     return sorted(kept, key=lambda guard: order[guard.site])
-
-
-def whatever_the_data(guards: Sequence[Guard], dims: frozenset[str]) -> list[Guard]:
-    """What the inputs must meet whichever branch the data takes: `g or h` from `c or g` and `not c or h`."""
-    by_escape: dict[Truth, list[tuple[Guard, Truth]]] = {}
-    for guard in guards:
-        parts = parts_of(guard.condition, False)
-        escape = any_of([part for part in parts if not part.symbols <= dims])
-        by_escape.setdefault(escape, []).append(
-            (guard, any_of([part for part in parts if part.symbols <= dims]))
-        )
-    found = []
-    for escape, asked in by_escape.items():
-        for guard, condition in asked[:_MAX_COMPARED]:
-            for _, other in by_escape.get(negate(escape), [])[:_MAX_COMPARED]:
-                if (
-                    isinstance(other, Condition)
-                    and isinstance(condition, Condition)
-                    and other.symbols == condition.symbols
-                ):
-                    found += _restated(guard, any_of([condition, other]))
-    return found
 
 
 def groups(guards: Sequence[Guard]) -> list[tuple[set[str], list[Guard]]]:
