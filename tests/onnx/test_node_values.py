@@ -35,7 +35,9 @@ KNOWN_GAPS = {
         "the case counts what a last window has beyond the padding, and onnxruntime does not"
     ),
     "test_dft_inverse(_opset19)?": "where the result is exactly 0, the case expects a rounding error of 2e-7",
-    "test_logsoftmax_small_log_probability_.*_expanded.*": "the expansion takes the log of a sum that rounds to 1",
+    "test_logsoftmax_small_log_probability_.*_expanded(_ver18)?": (
+        "before opset 29, the expansion takes the log of a sum that rounds to 1"
+    ),
     "test_attention_4d_causal_fp16_expanded": "rounding to float16 at each node leaves 2 of 192 elements 2 ulp off",
 }
 

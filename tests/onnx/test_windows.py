@@ -196,3 +196,11 @@ def compare(op, seed):
 @pytest.mark.parametrize("op", DRAWERS)
 def test_shapes_and_values_agree(op):
     assert sum(compare(op, seed) for seed in range(DRAWS)) > DRAWS // 2
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool", "Conv", "ConvTranspose", "Resize"])
+def test_an_empty_batch_gives_an_empty_result(op):
+    arrays, attrs, output_count = DRAWERS[op](random.Random(0), op)
+    prepared = onnx_backend.prepare(model_of(op, arrays, attrs, output_count))
+    full, empty = prepared.run(arrays[0]), prepared.run(arrays[0][:0])
+    assert [array.shape for array in empty] == [(0, *array.shape[1:]) for array in full]
