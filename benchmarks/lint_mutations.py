@@ -128,9 +128,10 @@ def outcome(original: Registry, job: tuple[Mutant, list[str]]) -> str:
     # An example that now fails is itself a call with another answer.
     if any(wrong_examples(registry, op) for op in ops):
         return "example"
-    codes = (f.code for op in ops for f in walk_ops(registry, [op], set(), WORK_PER_OP).findings)
-    if (code := next(codes, None)) is not None:
-        return code
+    for op in ops:
+        findings = walk_ops(registry, [op], set(), WORK_PER_OP).findings
+        if findings and not walk_ops(original, [op], set(), WORK_PER_OP).findings:
+            return findings[0].code
     return (
         "missed" if any(behaves_differently(original.rule(x), registry.rule(x)) for x in labels) else "same"
     )

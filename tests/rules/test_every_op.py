@@ -34,7 +34,17 @@ REGISTRY = Registry()
 OPS = REGISTRY.names("ops")
 
 NO_CALL = {op: "it takes a sub-graph" for op in OPS if REGISTRY.rule(op).holds_graph}
-NO_RUN = {**NO_CALL}
+NO_FLOAT_RESULT = dict.fromkeys(
+    [
+        "onnx.Multinomial",
+        "onnx.QLinearConv",
+        "onnx.QLinearMatMul",
+        "onnx.QuantizeLinear",
+        "paddle.argmax",
+        "paddle.argmin",
+    ],
+    "no call of it gives floats",
+)
 WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
 
 
@@ -160,7 +170,7 @@ def assert_elements_as_inferred(rule, arguments, results):
             )
 
 
-@ops([op for op in OPS if REGISTRY.rule(op).runs], NO_RUN)
+@ops([op for op in OPS if REGISTRY.rule(op).runs], NO_CALL)
 def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
     monkeypatch.setenv("INFERMETA_POISON", "1")
     rule = REGISTRY.rule(op)
@@ -196,7 +206,7 @@ def has_fine_floats(call):
     return all(side and side <= {"float32", "float64"} for side in dtypes)
 
 
-@ops(list(filter(is_differentiable, OPS)), {**NO_RUN, **WRONG_ON_PURPOSE})
+@ops(list(filter(is_differentiable, OPS)), {**NO_CALL, **NO_FLOAT_RESULT, **WRONG_ON_PURPOSE})
 def test_gradients_agree_with_finite_differences_to_second_order(op):
     rule = REGISTRY.rule(op)
 

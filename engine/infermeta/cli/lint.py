@@ -2,14 +2,13 @@
 
 import argparse
 import os
-import sys
 import textwrap
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from infermeta.cli.output import plain, print_json, styled
+from infermeta.cli.output import plain, print_json, progress, styled
 from infermeta.errors import InputError
 from infermeta.language import shipped
 from infermeta.language.loading import rule_files
@@ -63,12 +62,7 @@ def _is_shipped(path: str) -> bool:
 
 
 def _progress(items: Iterable[Any], total: int) -> Iterable[Any]:
-    if total < _MAX_NAMED or not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, "linting", total, console=Console(stderr=True), transient=True)
+    return items if total < _MAX_NAMED else progress(items, total, "linting")
 
 
 def _as_json(finding: Finding) -> dict[str, Any]:

@@ -52,11 +52,9 @@ class Call:
         """The call as an example would write it."""
         return given_of(self.rule, self.arguments)
 
-    def is_small(self) -> bool:
+    def is_small(self, limit: int = MAX_ELEMENTS) -> bool:
         metas = leaves((self.arguments, tuple(self.outputs or ())), Meta)
-        return all(
-            (static_numel(meta) or 0) <= MAX_ELEMENTS >= max(meta.static_shape or [0]) for meta in metas
-        )
+        return all((static_numel(meta) or 0) <= limit >= max(meta.static_shape or [0]) for meta in metas)
 
     def can_run(self) -> bool:
         """Whether it holds only tensors, of dtypes that have kernels."""
@@ -76,8 +74,12 @@ def varied(run: Run, random: Random, sizes: Sequence[int] = _SIZES) -> Point:
     names = sorted(name for name in numbers if name[0] != REAL)
     random.shuffle(names)
     for name in names[:12]:
-        value = random.choice(sizes if name[0] == DIM else _INTEGERS)
-        numbers = mend(conditions, {**numbers, name: value}, [name]) or numbers
+        # An integer's range is often narrow, so it gets several tries.
+        values = [random.choice(sizes)] if name[0] == DIM else [random.choice(_INTEGERS) for _ in range(4)]
+        moves = (
+            mend(conditions, {**numbers, name: value}, [name]) for value in values if value != numbers[name]
+        )
+        numbers = next(filter(None, moves), numbers)
     return replace(run.point, numbers=numbers)
 
 

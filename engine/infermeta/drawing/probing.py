@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol
 from infermeta.autodiff.pullback import Pullback
 from infermeta.autodiff.recorder import Recorded, Recorder
 from infermeta.drawing.forms import can_run
+from infermeta.drawing.mentions import sources
 from infermeta.drawing.points import COUNTED, DIM, ELEMENT, Point, element_name
 from infermeta.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.errors import InputError, RuleError, RuleFault
@@ -59,6 +60,8 @@ class Fault(NamedTuple):
     code: str
     message: str
     place: Place
+    # The id of the check that refused, in an op that was called.
+    check: str | None = None
 
 
 @dataclass(slots=True)
@@ -149,7 +152,7 @@ class Probe(Recorder):
         self._valued = set() if symbolic else set(point.valued)
         self._check: Spec = {}
         self._fork = Kind.FORK
-        self._accepted = self._muted = False
+        self._accepted = self._skips_elements = self._complaining = False
 
     def follow(self) -> Run:
         run, rule = self.run, self.rule
@@ -158,12 +161,17 @@ class Probe(Recorder):
         try:
             frame = rule.frame(self, arguments)
             rule.validate(frame)
-            run.outputs, self._accepted = rule.results(frame), True
+            # Following the outputs' elements takes many decisions, and changes no outcome.
+            self._skips_elements = self.symbolic and not any(
+                "value" in s[1] for s in sources(rule.spec["compute"])
+            )
+            run.outputs = rule.results(frame)
+            self._accepted, self._skips_elements = True, False
             self.after_acceptance(frame, arguments, run.outputs)
         except RuleError as error:
             run.refusal, run.fired = error.check, self._key(error.check)
         except RuleFault as error:
-            self._blame(error, error.code)
+            self._blame(error)
         except InputError as error:
             # A case that the rule says cannot be run is no fault.
             run.exact &= self._accepted and not isinstance(error, _TooLarge)
@@ -179,12 +187,12 @@ class Probe(Recorder):
             self._differentiate(arguments, metas)
             self.run.computed = True
 
-    def _blame(self, error: RuleFault, code: str) -> None:
+    def _blame(self, error: RuleFault) -> None:
         at_limit = isinstance(error.__cause__, OverflowError) or "the limit is" in error.message
         if self.run.exact and not self.skipped and not at_limit:
             spec = self.rule.spec
             place = Place(*error.place) if error.place else place_of_key(spec["file"], spec["keys"])
-            self.run.fault = Fault(code, error.message, place)
+            self.run.fault = Fault(error.code, error.message, place, getattr(error.__cause__, "check", None))
         else:
             self.run.exact = False
 
@@ -195,11 +203,13 @@ class Probe(Recorder):
             yield
         except RuleError as error:
             message = f"{self.rule.name} accepts a call that its {name} refuses: {error}"
-            raise RuleFault(message, f"{name}-rejects", place_in(source)) from None
+            raise RuleFault(message, f"{name}-rejects", place_in(source)) from error
         except RuleFault as error:
             if not error.code.startswith(name):
                 error.code = f"{name}-rejects"
             raise
+        except IndexError:
+            raise RuleFault(f"the {name} gives too short a list", f"{name}-meta", place_in(source)) from None
 
     def _compute(self, frame: Frame, metas: tuple[Any, ...]) -> None:
         spec = self.rule.spec
@@ -355,14 +365,16 @@ class Probe(Recorder):
 
     def require(self, truth: Any, complain: Callable[[], Complaint]) -> None:
         # The fields of a message would add decisions that change no outcome.
-        outer, self._muted = self._muted, self.symbolic
+        outer, self._complaining = self._complaining, self.symbolic
         try:
             super().require(truth, complain)
         finally:
-            self._muted = outer
+            self._complaining = outer
 
     def quietly(self, action: Callable[[], Any]) -> Any:
-        return () if self._muted else super().quietly(action)
+        if self._complaining:
+            return ()
+        return UNKNOWN if self._skips_elements and not self.depth else super().quietly(action)
 
     def add_guard(self, verdict: Any, site: Site, complaint: Complaint) -> None:
         if isinstance(verdict, Condition) and self.covers(verdict):

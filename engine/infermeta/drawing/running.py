@@ -17,7 +17,7 @@ from infermeta.runtime.arrays import ARRAYS, Array
 # From tensors to tensors, any of which may be under a tape.
 Function = Callable[[Sequence[Any]], list[Any]]
 # The steps of the differences, and the share by which they may miss, for 64 bits and for 32.
-_FINE, _COARSE = ((1e-5, 1e-6, 1e-3, 3e-3), 1e-5), ((1e-2, 3e-3, 1e-3), 2e-2)
+_FINE, _COARSE = ((1e-5, 1e-6, 1e-3, 3e-3), 1e-4), ((1e-2, 3e-3, 1e-3), 2e-2)
 
 
 def run(rule: Rule, arguments: tuple[Any, ...]) -> list[Any]:

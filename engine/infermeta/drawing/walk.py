@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
+from math import inf
 from random import Random
 from typing import Any
 
@@ -17,23 +18,27 @@ from infermeta.drawing.points import Point
 from infermeta.drawing.probing import CheckKey, Follower, Kind, Run, probe
 from infermeta.drawing.solving import GaveUp, Solver
 from infermeta.language.rule import Rule
-from infermeta.symbolic.conditions import equal, negate
+from infermeta.symbolic.conditions import equal, negate, within
 from infermeta.symbolic.dims import evaluate
 
-# How many values of one pinned number are tried: enough for every axis, from the front and from the back.
-_MAX_VALUES = 14
+# Every value of a pinned number is tried if it stays below the first. Otherwise so many are, and then those just
+# past the rule's constants.
+_MAX_VALUES, _SOME_VALUES = 130, 6
 _ELEMENTS = (0.0, -1.0, 0.5, 2.0)
 
 
 @dataclass(slots=True, eq=False)
 class _Branch:
-    """The other way at step `at` of a run. `pattern` is the one to try, where that step reads a parameter."""
+    """The other way at step `at` of a run.
+
+    `option` is the pattern for a parameter, the value for float elements, or how many values a pinned number gets.
+    """
 
     run: Run
     at: int
     node: int
     level: int
-    pattern: Any = None
+    option: Any = None
     open: bool = True
 
 
@@ -205,10 +210,10 @@ class Walk:
             return
         branch.open, run, step = False, branch.run, branch.run.steps[branch.at]
         if step.kind is Kind.READ:
-            if (branch.node, branch.pattern) not in self._children:
-                self.add(run.point.with_pattern(step.subject, branch.pattern))
+            if (branch.node, branch.option) not in self._children:
+                self.add(run.point.with_pattern(step.subject, branch.option))
         elif step.condition is True:
-            self.add(run.point.with_numbers(dict.fromkeys(step.subject, branch.pattern)))
+            self.add(run.point.with_numbers(dict.fromkeys(step.subject, branch.option)))
         elif step.kind is Kind.PASSED:
             if step.subject not in self.fired and not self._turn(branch, [negate(step.condition)]):
                 self.undecided.add(step.subject)
@@ -234,14 +239,26 @@ class Walk:
 
     def _other_value(self, branch: _Branch) -> bool:
         formula, seen = branch.run.steps[branch.at].subject, self._pinned[branch.node]
-        before = len(seen)
-        if before >= _MAX_VALUES:
-            return False
-        if before == _MAX_VALUES // 2:
-            # A number that may go on for ever is also tried just past the rule's constants.
-            for constant in [n for n in self.forms.mentions.numbers if type(n) is int and n > before][:3]:
+        before, level = len(seen), branch.level
+        if branch.option is None:
+            branch.option = _MAX_VALUES
+            if self._is_endless(branch, formula):
+                self._lost, level, branch.option = min(self._lost, level), BEYOND, _SOME_VALUES
+        if before >= branch.option:
+            for constant in [n for n in self.forms.mentions.numbers if type(n) is int and n >= before][:3]:
                 self._turn(branch, [equal(formula, constant + 1)])
+            return False
         decided = self._turn(branch, [negate(equal(formula, value)) for value in seen])
         if len(seen) > before:
-            self._queue(_Branch(branch.run, branch.at, branch.node, branch.level), formula, True)
+            self._queue(replace(branch, level=level, open=True), formula, True)
         return decided
+
+    def _is_endless(self, branch: _Branch, formula: Any) -> bool:
+        far = within(formula, ((-inf, -_MAX_VALUES), (_MAX_VALUES, inf)))
+        try:
+            return (
+                self.solver.solve([*branch.run.conditions(branch.at), far], branch.run.point.numbers)
+                is not None
+            )
+        except GaveUp:
+            return True

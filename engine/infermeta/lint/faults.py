@@ -14,13 +14,16 @@ from infermeta.drawing.points import Ranked
 from infermeta.drawing.probing import Fault, Kind, Run, contract_of, probe
 from infermeta.drawing.walk import Walk
 from infermeta.language.rule import Rule
+from infermeta.language.signature import ARGUMENTS
 from infermeta.language.syntax import place_of_key
 from infermeta.language.tensor import leaves
 from infermeta.lint.findings import Finding
 from infermeta.lint.shrinking import size_of, smallest
+from infermeta.meta import Meta, static_numel
 
 _MAX_TYPINGS = 200
 _TRACKED_CALLS = 6
+_MAX_ELEMENTS = 1 << 56
 
 
 class Examination:
@@ -45,7 +48,8 @@ class Examination:
 
     def proved_rank(self) -> int | None:
         """None where the proof reaches no rank above 0 at which a call is accepted, and so says little."""
-        rank = min(self.walk.proved_level(), PROOF_RANK)
+        faulty = [self.walk.level(run) - 1 for run in self.walk.runs if run.fault is not None]
+        rank = min(self.walk.proved_level(), PROOF_RANK, *faulty)
         return rank if rank > 0 and any(self.walk.level(run) <= rank for run in self.accepted()) else None
 
     def findings(self) -> Iterator[Finding]:
@@ -54,8 +58,15 @@ class Examination:
             if run.fault is not None:
                 alike.setdefault((run.fault.code, run.fault.place), []).append(run)
         for runs in alike.values():
-            if (run := smallest(self.walk, runs)) is not None and run.fault is not None:
-                yield self._finding(run, run.fault)
+            run = smallest(self.walk, runs)
+            if run is not None and run.fault is not None and _fits_in_memory(run):
+                yield (finding := self._finding(run, run.fault))
+                if run.fault.check in ("dtype", ARGUMENTS) and not self._ever_computed():
+                    message = "no dtype that the rule allows fits this call"
+                    yield replace(finding, code="type", message=message, counterexample=None)
+
+    def _ever_computed(self) -> bool:
+        return any(run.computed for run in (*self.walk.runs, *self._concrete))
 
     def _finding(self, run: Run, fault: Fault) -> Finding:
         spec, message, place = self.rule.spec, fault.message, fault.place
@@ -81,6 +92,11 @@ class Examination:
             contract, runs = contract_of(self.rule), self.accepted()
             for run in runs[:: len(runs) // _TRACKED_CALLS + 1]:
                 yield probe(contract, replace(run.point, valued=run.point.stems()), symbolic=False)
+
+
+def _fits_in_memory(run: Run) -> bool:
+    """Rules may take an end beyond 2**62 to be past any size, which no real tensor can disprove."""
+    return all((static_numel(meta) or 0) < _MAX_ELEMENTS for meta in leaves(run.point.arguments(), Meta))
 
 
 def diverse(runs: list[Run], count: int) -> list[Run]:

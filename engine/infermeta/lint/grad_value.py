@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
 from random import Random
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from infermeta.drawing.calls import Call, varied
 from infermeta.drawing.data import ANYWHERE, SPREAD, Domain, attributes_in_domain, draw_data
-from infermeta.drawing.points import DIM, Point
+from infermeta.drawing.points import DIM, INTEGER, Point
+from infermeta.drawing.probing import Run
+from infermeta.drawing.solving import mend
 from infermeta.errors import InfermetaError
 from infermeta.language.syntax import place_in
 from infermeta.language.tensor import leaves
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 # A rule that states no domain may still need one. These are tried until one gives finite results.
 _GUESSES = (ANYWHERE, Domain(min=0, max=1), Domain(min=0, max=0.9), Domain(min=1))
 _SIZES = (2, 3, 4, 2, 3, 1)
-_MAX_SPREAD = 200
+_MAX_SPREAD, _MAX_ELEMENTS = 200, 1 << 19
 _DRAWS_TO_CONFIRM = 6
 
 
@@ -33,10 +35,24 @@ def check_gradients(examination: Examination, calls: int) -> Iterator[Finding]:
     suspects = set(rule.spec["grad"])
     runs = diverse([run for run in examination.accepted() if run.computed], calls)
     for turn, run in zip(range(calls), cycle(runs)):
-        point = examination.forms.with_all(varied(run, random, _SIZES), "float64")
+        point = varied(run, random, _SIZES)
+        if turn % 3 == 2:
+            point = _past_a_constant(run, point, examination.forms.mentions.numbers, random)
+        point = examination.forms.with_all(point, "float64")
         if (wrong := _contradiction(examination, point, suspects, turn)) is not None:
             suspects.remove(wrong[0])
             yield from _confirmed(examination, point, wrong[0], turn)
+
+
+def _past_a_constant(run: Run, point: Point, constants: list[Any], random: Random) -> Point:
+    """A min or a max in a gradient is no decision, so no path leads to its other side."""
+    large = [n for n in constants if type(n) is int and max(_SIZES) <= n < _MAX_ELEMENTS]
+    names = sorted(name for name in point.numbers if name[0] in (DIM, INTEGER))
+    if not large or not names:
+        return point
+    name = random.choice(names)
+    moved = {**point.numbers, name: random.choice(large) * 5 // 4 + 1}
+    return point.with_numbers(mend(run.conditions(), moved, [name]) or {})
 
 
 def _contradiction(
@@ -54,7 +70,7 @@ def _contradiction(
         try:
             call = Call.of(rule, point.arguments())
             if call.breaks or not (
-                call.is_small() and call.can_run() and attributes_in_domain(rule, call.arguments)
+                call.is_small(_MAX_ELEMENTS) and call.can_run() and attributes_in_domain(rule, call.arguments)
             ):
                 return None
             arguments = draw_data(rule, call.arguments, random, spread, guess)
@@ -67,6 +83,9 @@ def _contradiction(
             ):
                 function, arrays = running.as_function(rule, arguments), leaves(arguments, np.ndarray)
                 slopes = running.wrong_slope(rule, function, arrays, active, random)
+                # Far out, a sound formula may overflow.
+                if slopes and not np.isfinite(slopes.stated) and spread > SPREAD:
+                    return None
                 return slopes and (inputs[slopes.at], slopes)
         except (InfermetaError, IndexError):
             continue
