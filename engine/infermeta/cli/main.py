@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -45,7 +46,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--rules", action="append", default=[], metavar="PATH", help="add a rule file, or a folder of them"
     )
     command.add_argument("--format", choices=getattr(module, "FORMATS", ("text", "json")), default="text")
-    arguments = command.parse_intermixed_args(words[1:])
+    arguments, unknown = command.parse_known_intermixed_args(words[1:])
+    if unknown:
+        flags = re.findall(r"--[a-z-]+", command.format_help())
+        hint = did_you_mean(unknown[0].partition("=")[0], flags) or f"; see infermeta {words[0]} --help"
+        complain(f"{words[0]} takes no argument {unknown[0]}{hint}")
+        return 2
     try:
         if arguments.rules:
             infermeta.load_rules(*arguments.rules)

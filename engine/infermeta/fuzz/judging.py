@@ -1,0 +1,142 @@
+"""Holds a framework's answer to one call against the rule's."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infermeta.drawing.calls import Call
+from infermeta.drawing.running import run
+from infermeta.errors import InfermetaError, RuleError, UnsupportedError
+from infermeta.fuzz.framework import Framework, Result
+from infermeta.fuzz.isolation import Answer
+from infermeta.language.calling import infer_call
+from infermeta.language.tensor import leaves
+from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+
+NO_KERNEL = "no-kernel"
+# By the narrowest float in the call. Frameworks keep float attributes in 32 bits, whatever the tensors have.
+_TOLERANCES = {"float16": 3e-2, "float32": 1e-3, "float64": 1e-5}
+_MAX_REASON = 240
+
+
+class Difference(NamedTuple):
+    """Differences of one kind and `cause` are one finding."""
+
+    kind: str
+    message: str
+    cause: str = ""
+
+
+def judge(framework: Framework, call: Call, data: tuple[Any, ...], answer: Answer) -> Difference | None:
+    """Raises an UnsupportedError where the data turns out to be one that the rule's compute refuses."""
+    name = framework.name
+    if answer.error is not None:
+        if framework.no_kernel.search(answer.error):
+            return Difference(NO_KERNEL, answer.error)
+        if call.breaks is not None:
+            return None
+        _computed(call, data)
+        reason = framework.reason(answer.error)[:_MAX_REASON]
+        cause = re.sub(r"\[[-\d, ]*\]|\{[-\d, ]*\}|-?\d+", "", reason)[:60]
+        return Difference("refuses", f"{name} refuses a call that the rule accepts: {reason}", cause)
+    if call.breaks is not None:
+        outcome = answer.death or f"gives {', '.join(map(_described, answer.results or ()))}"
+        return Difference("dies" if answer.death else "accepts", f"{name} {outcome}, but {_refusal(call)}")
+    values = _computed(call, data)
+    if answer.results is None:
+        return Difference("dies", f"{name} {answer.death} on a call that the rule accepts")
+    return _compare(framework, call, values, answer.results)
+
+
+def _refusal(call: Call) -> str:
+    try:
+        infer_call(call.rule, call.arguments)
+    except RuleError as error:
+        return f"the rule refuses the call: {error.reason}"
+    raise AssertionError("a refused call is refused again")
+
+
+def _computed(call: Call, data: tuple[Any, ...]) -> list[Any] | None:
+    if not (call.rule.runs and call.can_run()):
+        return None
+    try:
+        return run(call.rule, data)
+    except UnsupportedError:
+        return None
+    except (InfermetaError, IndexError) as error:
+        raise UnsupportedError(f"the drawn data does not suit the op: {error}") from None
+
+
+def _compare(
+    framework: Framework, call: Call, values: list[Any] | None, results: list[Any]
+) -> Difference | None:
+    rule, metas = call.rule, call.outputs or []
+    stated = [(at, meta, values[at] if values else None) for at, meta in enumerate(metas)]
+    if len(results) < len(stated) and None not in results:
+        # The framework leaves out what is absent, or else its last outputs.
+        stated = [entry for entry in stated if entry[1] is not None]
+    limit = framework.quirk("outputs", rule)
+    listed = any(output.is_list for output in rule.outputs)
+    if limit is None and listed and len(results) != len(stated):
+        return Difference(
+            "shape", f"{framework.name} gives {len(results)} tensors, and the rule {len(stated)}"
+        )
+    random = framework.quirk("random", rule)
+    is_random = random is not None and all(call.given.get(key) == value for key, value in random.items())
+    dtypes = {meta.dtype for meta in leaves((call.arguments, tuple(metas)), Meta)}
+    tolerance = max([share for dtype, share in _TOLERANCES.items() if dtype in dtypes], default=0.0)
+    for (at, meta, value), result in zip(stated[:limit], results, strict=False):
+        label = f"output {at}" if listed else rule.output_names[at]
+        if value is not None:
+            meta = Meta(value.shape, value.dtype)
+        elif isinstance(meta, Meta) and meta.value and all(type(v) in (int, bool) for v in meta.value):
+            value = np.reshape(meta.value, meta.static_shape or ())
+        if kind := _misfit(meta, result):
+            message = f"{framework.name} gives {_described(result)} as {label}, and the rule {meta}"
+            return Difference(kind, message, "" if listed else label)
+        if (
+            value is not None
+            and not is_random
+            and (place := _first_apart(value, result, tolerance)) is not None
+        ):
+            theirs, ours = result.elements[place].item(), value[place].item()
+            message = f"{framework.name} gives {theirs} at {list(place)} of {label}, and the rule {ours}"
+            return Difference("value", message, "" if listed else label)
+    return None
+
+
+def _misfit(meta: Any, result: Any) -> str | None:
+    """The kind of difference. A size that the rule leaves open may be any."""
+    if meta is None:
+        return None
+    if isinstance(meta, OptionalMeta):
+        return _misfit(meta.content, result) if result is not None else "shape" if meta.present else None
+    if isinstance(meta, SequenceMeta):
+        if type(result) is not list or (type(meta.length) is int and meta.length not in (-1, len(result))):
+            return "shape"
+        return next(filter(None, map(_misfit, meta.items or [meta.element] * len(result), result)), None)
+    if not isinstance(result, Result):
+        return "shape"
+    shape = result.shape if meta.static_shape is None else meta.static_shape
+    pairs = zip(shape, result.shape, strict=False)
+    if len(shape) != len(result.shape) or any(dim not in (-1, size) for dim, size in pairs):
+        return "shape"
+    return None if meta.dtype in (None, result.dtype) else "dtype"
+
+
+def _first_apart(value: Any, result: Result, tolerance: float) -> tuple[int, ...] | None:
+    if result.elements is None:
+        return None
+    if value.dtype.kind == "f":
+        ours, theirs = value.astype(np.float64), result.elements.astype(np.float64)
+        alike = np.isclose(ours, theirs, tolerance, tolerance, equal_nan=True)
+    else:
+        alike = value == result.elements
+    return None if alike.all() else tuple(np.argwhere(~alike)[0].tolist())
+
+
+def _described(result: Any) -> str:
+    if isinstance(result, Result):
+        return str(raw_meta(result.shape, result.dtype))
+    return "nothing" if result is None else f"sequence({', '.join(map(_described, result))})"

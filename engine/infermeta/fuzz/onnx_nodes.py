@@ -1,0 +1,168 @@
+"""onnxruntime: a model of one node, at the rule's opset, on the CPU.
+
+The model states ranks but no sizes, and is not optimised, so that it is the kernel that answers.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from infermeta.drawing.calls import MAX_ELEMENTS, Call
+from infermeta.dtypes import dtype_name, numpy_dtype
+from infermeta.errors import UnsupportedError
+from infermeta.fuzz.framework import Framework, Result, bare_name, literal
+from infermeta.language.rule import Rule
+from infermeta.language.signature import Attribute, Input
+from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
+
+# onnxruntime has few kernels for the opsets before this.
+_OLDEST_OPSET = 7
+_IR_VERSION = 10
+_OPERAND_DTYPES = {"int": "int64", "float": "float32", "bool": "bool"}
+_LISTS = {"list[int]": "INTS", "list[float]": "FLOATS", "list[str]": "STRINGS", "list[bool]": "INTS"}
+
+
+class Request(NamedTuple):
+    model: bytes
+    feeds: dict[str, Any]
+
+
+class OnnxRuntime(Framework):
+    name, dialect = "onnxruntime", "onnx"
+    dtypes = (
+        *("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8"),
+        *("uint8", "uint16", "uint32", "uint64", "string"),
+    )
+    no_kernel = re.compile(
+        r"NOT_IMPLEMENTED|No Op registered|ValidateOpsetForDomain|is under development|is deprecated"
+        r"|not (currently )?(a )?(registered|supported)\b.*\btype|unsupported (\w+ )*type|type.* not supported",
+        re.I,
+    )
+
+    def reason(self, error: str) -> str:
+        text = super().reason(error).rpartition("Status Message: ")[2]
+        # Leaves out the C++ file and function that an error comes from.
+        return re.sub(r"/\S+:\d+ .*?\w\([^()]*\)( const)?( \[with [^]]*\])? |^.*?\] : \d+ : \w+ : ", "", text)
+
+    def request(self, call: Call, data: tuple[Any, ...]) -> Request:
+        rule, signature = call.rule, call.rule.signature
+        feeds, inputs, ports = {}, [], []
+        for name in signature.operands:
+            at = signature.positions[name]
+            fed = self._fed(rule, signature.parameters[at], call.arguments[at], data[at])
+            ports += list(fed) or [""] * (not getattr(signature.parameters[at], "is_list", False))
+            for port, (meta, value) in fed.items():
+                feeds[port] = value
+                inputs.append(helper.make_value_info(port, _type(meta)))
+        outputs = _outputs(call)
+        node = helper.make_node(bare_name(rule), _trimmed(ports), _trimmed(outputs))
+        for attribute, value in zip(signature.attributes, data[len(signature.inputs) :], strict=True):
+            if not (
+                attribute.name in signature.operands or attribute.counts_outputs or _usual(attribute, value)
+            ):
+                node.attribute.append(_attribute(attribute, value))
+        results = [helper.make_empty_tensor_value_info(name) for name in outputs if name]
+        since = rule.spec["since"]
+        opset = max(since, _OLDEST_OPSET) if rule.registry.find(rule.name, _OLDEST_OPSET) is rule else since
+        model = helper.make_model(
+            helper.make_graph([node], "one_node", inputs, results),
+            ir_version=_IR_VERSION,
+            opset_imports=[helper.make_opsetid("", opset)],
+        )
+        return Request(model.SerializeToString(), feeds)
+
+    def _fed(self, rule: Rule, parameter: Input | Attribute, meta: Any, value: Any) -> dict[str, Any]:
+        """The meta and the data of each graph input that stands for an operand."""
+        if isinstance(parameter, Input):
+            if type(meta) is tuple:
+                return {
+                    f"{parameter.name}{at}": pair for at, pair in enumerate(zip(meta, value, strict=True))
+                }
+            return {} if meta is None else {parameter.name: (meta, value)}
+        if _usual(parameter, value):
+            return {}
+        allowed = parameter.operand_dtypes
+        dtype = _OPERAND_DTYPES.get(parameter.type.removeprefix("list[").rstrip("]"), "float32")
+        array = np.array(value, dtype if not allowed or dtype in allowed else allowed[0])
+        if parameter.name in (self.quirk("one_dimensional", rule) or ()):
+            array = array.reshape(1)
+        return {parameter.name: (Meta(array.shape, array.dtype), array)}
+
+    def run(self, request: Request) -> list[Any]:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(request.model, options, ["CPUExecutionProvider"])
+        return [_result(value) for value in session.run(None, request.feeds)]
+
+    def script(self, request: Request) -> str:
+        text = onnx.printer.to_text(onnx.load_from_string(request.model))
+        lines = ["import numpy as np", "import onnx", "import onnxruntime as ort", ""]
+        lines += ["model = onnx.parser.parse_model("]
+        lines += [
+            f"    {' '.join(part.split(chr(10) + '  ')).replace(chr(10), ' ')!r}" for part in _parts(text)
+        ]
+        lines += [")", "options = ort.SessionOptions()"]
+        lines += ["options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL"]
+        lines += [
+            'session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])'
+        ]
+        lines += [
+            "feeds = {",
+            *[f"    {name!r}: {literal(value)}," for name, value in request.feeds.items()],
+            "}",
+        ]
+        return "\n".join([*lines, "print(session.run(None, feeds))"])
+
+
+def _parts(text: str) -> list[str]:
+    """The header, the graph's signature and its body."""
+    return re.split(r"(?<=\n>\n)|(?=\{\n)", text.strip())
+
+
+def _usual(attribute: Attribute, value: Any) -> bool:
+    return value is None or (not isinstance(value, np.ndarray) and value == attribute.default)
+
+
+def _trimmed(ports: list[str]) -> list[str]:
+    return ports[: max([at + 1 for at, port in enumerate(ports) if port], default=0)]
+
+
+def _outputs(call: Call) -> list[str]:
+    """The node's outputs. A call that the rule refuses asks for those that are always there."""
+    if call.outputs is not None:
+        return ["" if meta is None else f"out{at}" for at, meta in enumerate(call.outputs)]
+    pairs = zip(call.rule.signature.parameters, call.arguments, strict=True)
+    counts = [value for parameter, value in pairs if getattr(parameter, "counts_outputs", False) and value]
+    always = sum("when" not in output for output in call.rule.spec["outputs"].values())
+    return [f"out{at}" for at in range(max(1, min(counts[0] if counts else always, MAX_ELEMENTS)))]
+
+
+def _type(meta: AnyMeta, ranked: bool = True) -> Any:
+    if isinstance(meta, SequenceMeta):
+        return helper.make_sequence_type_proto(_type(meta.element, ranked=False))
+    if isinstance(meta, OptionalMeta):
+        return helper.make_optional_type_proto(_type(meta.content))
+    if meta.dtype not in OnnxRuntime.dtypes:
+        raise UnsupportedError(f"{meta.dtype} cannot be passed to onnxruntime")
+    shape = [None] * len(meta.shape) if ranked and meta.shape is not None else None
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(numpy_dtype(meta.dtype)), shape)
+
+
+def _attribute(attribute: Attribute, value: Any) -> Any:
+    if attribute.type in _LISTS:
+        kind = getattr(onnx.AttributeProto, _LISTS[attribute.type])
+        return helper.make_attribute(attribute.name, list(value), attr_type=kind)
+    makers: dict[str, Any] = {"tensor": numpy_helper.from_array, "type": _type, "bool": int, "float": float}
+    return helper.make_attribute(attribute.name, makers.get(attribute.type, lambda same: same)(value))
+
+
+def _result(value: Any) -> Any:
+    if value is None or isinstance(value, list):
+        return value and [_result(item) for item in value]
+    return Result(value.shape, dtype_name(value.dtype), value if value.size <= MAX_ELEMENTS else None)

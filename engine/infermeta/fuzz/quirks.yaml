@@ -1,0 +1,34 @@
+# What a rule's signature cannot tell about calling an op in a framework.
+#
+# random:       the op's values are not compared in a call that has these attributes
+# outputs:      only so many outputs are compared; the rest are the framework's scratch space
+# unreachable:  why the op cannot be called by itself
+
+paddle:
+  # These take the device as their last argument.
+  placed: [arange, empty, empty_like, eye, full, full_int_array, full_like, gaussian, linspace, randint, uniform]
+  random:
+    dropout: {is_test: false}
+    empty: {}
+    empty_like: {}
+    rrelu: {is_test: false}
+  outputs: {einsum: 1}
+  unreachable:
+    array_length: &static it exists only in static programs
+    array_read: *static
+    array_to_tensor: *static
+    array_write: *static
+    assign_value: *static
+    create_array: *static
+
+onnxruntime:
+  # These operands hold their one number in a 1-D tensor, and all others in a 0-D one.
+  one_dimensional: {TopK: [K]}
+  random:
+    Bernoulli: {}
+    Dropout: {training_mode: true}
+    Multinomial: {}
+    RandomNormal: {}
+    RandomNormalLike: {}
+    RandomUniform: {}
+    RandomUniformLike: {}
