@@ -64,7 +64,7 @@ def domains(rule: Rule, arguments: tuple[Any, ...]) -> dict[int, Domain]:
             tree, *rest = rule.spec["let"]["forward_results"]
             operands = (tree if tree[0] == "call" else tree[2][0])[3]
             forward = rule.registry.rule(rule.spec["forward"])
-            taken = tuple([rule.scope.code((operand, *rest))(frame) for operand in operands])  # type: ignore[arg-type]
+            taken = tuple([rule.scope.code((operand, *rest))(frame) for operand in operands])
             places = {parameter.local: at for at, parameter in enumerate(rule.signature.parameters)}
             inherited = domains(forward, forward.signature.bind(taken, {}))
             found = {

@@ -6,12 +6,11 @@ a tuple of patterns. Each number has a name that follows from its place, and who
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from math import prod
 from typing import Any
 
 from infermeta.dtypes import INTEGER_RANGES
 from infermeta.language.joining import common_element
-from infermeta.meta import MAX_TRACKED, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import MAX_TRACKED, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
 from infermeta.symbolic.facts import Facts
 
 DIM, INTEGER, ELEMENT, REAL, COUNTED = "diefn"
@@ -92,7 +91,7 @@ class Point:
         return frozenset(found)
 
     def with_elements(self, stem: str, meta: Meta) -> Meta:
-        count = prod(meta.shape or ())  # type: ignore[arg-type]
+        count = static_numel(meta) or 0
         if stem not in self.valued or not 0 < count <= MAX_TRACKED:
             return meta
         return raw_meta(

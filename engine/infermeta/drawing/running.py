@@ -10,7 +10,7 @@ from infermeta.autodiff.operations import apply
 from infermeta.autodiff.tape import Tape
 from infermeta.dtypes import FLOATS
 from infermeta.language.rule import Rule
-from infermeta.language.tensor import Tensor, leaves, map_leaves
+from infermeta.language.tensor import leaves, map_leaves
 from infermeta.meta import Meta
 from infermeta.runtime.arrays import ARRAYS, Array
 
@@ -62,7 +62,7 @@ def gradient_function(rule: Rule, function: Function, count: int, active: Sequen
     return gradients
 
 
-def random_like(tensors: Sequence[Tensor | Any], random: np.random.Generator) -> list[Any]:
+def random_like(tensors: Sequence[Any], random: np.random.Generator) -> list[Any]:
     arrays = [tensor.data if isinstance(tensor, Array) else tensor for tensor in tensors]
     return [
         np.asarray(random.uniform(0.5, 1.5, a.shape) * random.choice((-1, 1), a.shape), a.dtype)

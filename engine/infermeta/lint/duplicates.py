@@ -48,7 +48,9 @@ def _place(piece: _Piece) -> Any:
 def _pieces(owner: Spec) -> Iterator[tuple[tuple[Tree, ...], Source]]:
     """Each part of an expression, and each row of checks, that is long enough."""
     for body in (owner, *owner.get("variants", ())):
-        found = [((tree,), s) for part in _PARTS for s in sources(body.get(part)) for tree in nodes(s[0])]
+        found: list[tuple[tuple[Tree, ...], Source]] = [
+            ((tree,), s) for part in _PARTS for s in sources(body.get(part)) for tree in nodes(s[0])
+        ]
         checks = [check for check in body.get("require", ()) if "that" in check]
         for start in range(len(checks) - _CHECKS_IN_A_ROW + 1):
             row = list(sources(checks[start : start + _CHECKS_IN_A_ROW]))

@@ -50,7 +50,7 @@ def _matches(context: Context, wanted: str | None, meta: Any) -> bool:
     if wanted is None or meta is None:
         return wanted is None and meta is None
     if not isinstance(meta, Meta):
-        return write_argument(read_meta(wanted)) == write_argument(meta)
+        return bool(write_argument(read_meta(wanted)) == write_argument(meta))
     head, bracket, elements = wanted.partition("] =")
     dtype, _, dims = (head + bracket[:1]).partition("[")
     if parse_meta(f"{dtype}[]").dtype != meta.dtype:

@@ -58,10 +58,10 @@ class Examination:
             if run.fault is not None:
                 alike.setdefault((run.fault.code, run.fault.place), []).append(run)
         for runs in alike.values():
-            run = smallest(self.walk, runs)
-            if run is not None and run.fault is not None and _fits_in_memory(run):
-                yield (finding := self._finding(run, run.fault))
-                if run.fault.check in ("dtype", ARGUMENTS) and not self._ever_computed():
+            least = smallest(self.walk, runs)
+            if least is not None and least.fault is not None and _fits_in_memory(least):
+                yield (finding := self._finding(least, least.fault))
+                if least.fault.check in ("dtype", ARGUMENTS) and not self._ever_computed():
                     message = "no dtype that the rule allows fits this call"
                     yield replace(finding, code="type", message=message, counterexample=None)
 

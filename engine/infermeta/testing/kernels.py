@@ -71,7 +71,9 @@ def _compare(case: Case, kernel: Callable[..., Any], tolerance: float | None) ->
     except UnsupportedError:
         values = None
     results, metas = _spelt_out(kernel(*case.arguments.values())), case.outputs or []
-    wanted = [(meta, values and values[at]) for at, meta in enumerate(metas) if meta is not None]
+    wanted = [
+        (meta, None if values is None else values[at]) for at, meta in enumerate(metas) if meta is not None
+    ]
     if len(results) != len(wanted):
         raise AssertionError(
             f"for {case.given} the kernel gives {len(results)} arrays, and the rule {len(wanted)}"
