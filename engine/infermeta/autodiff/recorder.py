@@ -181,6 +181,7 @@ class Recorder(SampledContext):
         self.site, self.fuel, self.depth, self._active = rule.site(self, arguments), FUEL, 0, self._active + 1
         if self._active == 1:
             self.outermost = self.site
+            self.facts.refill()
         try:
             frame = rule.frame(self, arguments)
             rule.validate(frame)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from infermeta.errors import InfermetaError, RuleFault
+from infermeta.errors import FAULTS, InfermetaError, RuleFault
 from infermeta.language import calls, operators
 from infermeta.language.builtins import CONSTANTS
 from infermeta.language.context import Dead
@@ -23,9 +23,6 @@ from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
 if TYPE_CHECKING:
     from infermeta.language.registry import Registry
-
-# How an expression can fail on values that its rule should have refused.
-FAULTS = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 class Scope:

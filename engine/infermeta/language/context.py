@@ -6,7 +6,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from infermeta.dtypes import INTEGER_RANGES
-from infermeta.errors import REFUSALS, RuleError, RuleFault, UnsupportedError
+from infermeta.errors import FAULTS, REFUSALS, InfermetaError, RuleError, RuleFault, UnsupportedError
 from infermeta.language.guards import Complaint, Guard, Site, refusal
 from infermeta.language.joining import join
 from infermeta.language.limits import FUEL
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # A formula longer than this gives way to a name. One that depends on data soon tells a reader nothing.
 MAX_FORMULA = 4000
 MAX_DATA_FORMULA = 64
+# One with choices in it doubles with each further choice, and so does the cost of every decision on it.
+MAX_CHOICE_FORMULA = 500
 # Tracking an output's elements names the unknown elements of an input only if it has at most this many.
 _MAX_NAMED_ELEMENTS = 4
 # Past this many, it does not even walk an input of which no element is known.
@@ -135,7 +137,9 @@ class Context:
             result = action()
         except RuleError as error:
             result = Dead(error)
-        except RuleFault:
+        except FAULTS as error:
+            if isinstance(error, InfermetaError) and not isinstance(error, RuleFault):
+                raise
             # The arm may be one that cannot be reached, in a way that the facts do not show.
             result = UNKNOWN
             self.skipped += 1
@@ -276,7 +280,8 @@ class Context:
             if low < 0 and (negative := self.decide(at_most(size, -1))) is not False:
                 # A sound rule has seen to it, and later decisions should not have to find that out again.
                 size = -1 if negative is True or not self.facts.assume(negate(negative)) else size
-            limit = MAX_FORMULA if self.facts.from_data.isdisjoint(dim.symbols) else MAX_DATA_FORMULA
+            limit = MAX_CHOICE_FORMULA if " if " in str(size) else MAX_FORMULA
+            limit = limit if self.facts.from_data.isdisjoint(dim.symbols) else MAX_DATA_FORMULA
             if isinstance(size, Dim) and len(str(size)) > limit:
                 size = self._shortened(size, low, high)
         if isinstance(size, int) and size < 0:

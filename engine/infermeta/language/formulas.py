@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from infermeta.errors import InfermetaError, InputError, did_you_mean
+from infermeta.errors import FAULTS, InfermetaError, InputError, did_you_mean
 from infermeta.language.builtins import CONSTANTS
-from infermeta.language.compiler import FAULTS, Compiler, Scope
+from infermeta.language.compiler import Compiler, Scope
 from infermeta.language.context import Context
 from infermeta.language.frames import CONTEXT
 from infermeta.language.parser import ParseError, parse

@@ -92,6 +92,7 @@ class Rule:
         outer_site, uses, skipped = context.site, context.identity_uses, context.skipped
         if not nested:
             context.site, context.fuel = self.site(context, arguments), FUEL
+            context.facts.refill()
         context.depth += 1
         try:
             frame = self.frame(context, arguments)

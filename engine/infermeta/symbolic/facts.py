@@ -47,7 +47,18 @@ from infermeta.symbolic.spans import Span, Spans
 EFFORT = 2
 # Older facts about a symbol are forgotten, which is sound and keeps a decision's cost flat in long graphs.
 MAX_FACTS_PER_SYMBOL = 48
+# A condition whose atoms take more characters than this is neither split into cases nor used to decide others.
+MAX_WEIGHT = 400
+# Each decision costs one credit, and cases are split only while some is left.
+MAX_CREDIT = 8000
+CREDIT_PER_OP = 40
 _ABSENT = object()
+
+
+def _weight(truth: Truth) -> int:
+    if isinstance(truth, Within):
+        return sum(map(len, truth.polynomial.atoms()))
+    return sum(map(_weight, truth.parts)) if isinstance(truth, Junction) else 0
 
 
 class _Contradiction(Exception):
@@ -64,6 +75,7 @@ class Facts:
         self._frames: list[tuple[int, dict[Any, Any]]] = []
         self._memo: dict[Any, Any] = {}
         self._effort = EFFORT
+        self._credit = MAX_CREDIT
         # Symbols whose value comes from the data, not from the inputs' shapes.
         self.from_data: set[str] = set()
 
@@ -138,7 +150,7 @@ class Facts:
             self._remember(truth)
 
     def _remember(self, fact: Condition) -> None:
-        for name in fact.symbols:
+        for name in fact.symbols if _weight(fact) <= MAX_WEIGHT else ():
             self._set(self._mentions, name, (*self._mentions.get(name, ())[-MAX_FACTS_PER_SYMBOL:], fact))
 
     def _forget(self, fact: Condition) -> None:
@@ -315,7 +327,7 @@ class Facts:
         if first == second:
             return first
         same = equal(first, second)
-        if self._effort and same is not False:
+        if same is not False and self._may_split(same, condition):
             if self._under(condition, same) is True:
                 return second
             if self._under(negate(condition), same) is True:
@@ -331,9 +343,17 @@ class Facts:
         memo, key = self._memo, (truth, self._effort)
         result: Truth | None = memo.get(key)
         if result is None:
+            self._credit -= 1
             result = self._range(truth) if isinstance(truth, Within) else self._junction(truth)
             memo[key] = result
         return result
+
+    def refill(self) -> None:
+        """To be called for each op, so that the work on a graph stays in proportion to its size."""
+        self._credit = min(max(self._credit, 0) + CREDIT_PER_OP, MAX_CREDIT)
+
+    def _may_split(self, *truths: Truth) -> bool:
+        return self._effort > 0 and self._credit > 0 and sum(map(_weight, truths)) <= MAX_WEIGHT
 
     def _under(self, premise: Truth, truth: Truth) -> Truth | None:
         """The condition where the premise holds, with less effort; None if the premise cannot hold."""
@@ -380,7 +400,7 @@ class Facts:
                     return True
         if (exact := self._by_table(result)) is not None:
             return exact
-        return self._by_refutation(result) if self._effort else result
+        return self._by_refutation(result) if self._may_split(result) else result
 
     def _range(self, condition: Within) -> Truth:
         polynomial, spans = condition.polynomial, condition.spans
@@ -405,7 +425,7 @@ class Facts:
             return verdict
         if (factored := self._by_factors(result, possible)) is not None:
             return factored
-        if not self._effort:
+        if not self._may_split(result):
             return result
         if (split := self._by_cases(result)) is not None:
             return split

@@ -99,7 +99,8 @@ helpers:
 
   clamped_end(size, end, low, high):
     return: >-
-      high if end >= 2**62 else low if end <= -2**62 else max(end + size, low) if end < 0 else min(end, high)
+      high if fixed(end) and end >= 2**62 else low if fixed(end) and end <= -2**62
+      else max(end + size, low) if end < 0 else min(end, high)
 
   slice_length(size, start, end, step):
     doc: How many elements a slice with Python's meaning takes. The step is not 0.
