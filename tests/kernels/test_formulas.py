@@ -3,41 +3,18 @@
 import numpy as np
 import pytest
 
-from infermeta.dtypes import FLOATS, INTEGER_RANGES, numpy_dtype
+from infermeta.dtypes import FLOATS, numpy_dtype
 from infermeta.errors import UnsupportedError
 from infermeta.runtime.planning import planner
 from infermeta_numba.formulas import DTYPES
+from support.formula_cases import edges, formulas
 from support.programs import Builder, assert_close, widened
-
-COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
-BITWISE = ["bit_and", "bit_or", "bit_xor"]
-LOGICAL = ["add", "multiply", "maximum", "minimum", *COMPARISONS]
-ARITHMETIC = [*LOGICAL, "subtract", "divide", "floor_divide", "remainder", "fmod", "power"]
-SIMPLE = ["negative", "abs", "sign", "floor", "ceil", "round", "trunc", "isnan"]
-REAL = ["sqrt", "exp", "expm1", "log", "log1p", "erf", "sigmoid", "sin", "cos", "tan", "asin", "acos", "atan"]
-HYPERBOLIC = ["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"]
 
 
 @pytest.fixture(autouse=True)
 def fused(monkeypatch):
     """Many formulas to a kernel, which keeps the compile time down."""
     monkeypatch.setattr(planner, "TUNED_FROM", 0)
-
-
-def edges(dtype):
-    if dtype == "bool":
-        return np.array([False, True])
-    if dtype in FLOATS:
-        sizes = np.array([0, 1e-30, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 7, 30, 100, np.inf])
-        return np.concatenate([sizes, -sizes, [np.nan]]).astype(numpy_dtype(dtype))
-    low, high = INTEGER_RANGES[dtype]
-    values = (low, low + 1, -7, -2, -1, 0, 1, 2, 3, 7, 8, 31, 32, 63, 64, high - 1, high)
-    return np.array([value for value in values if value >= low], dtype)
-
-
-def pairs(builder, dtype):
-    values = edges(dtype)
-    return builder.input(np.repeat(values, len(values))), builder.input(np.tile(values, len(values)))
 
 
 def check_each(builder, results):
@@ -48,32 +25,10 @@ def check_each(builder, results):
             raise AssertionError(name) from error
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_float_formulas(dtype):
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8", "int32", "int64", "uint8", "uint64", "bool"])
+def test_formulas(dtype):
     builder = Builder()
-    a, b = pairs(builder, dtype)
-    results = {name: builder.map(name, a) for name in SIMPLE + REAL + HYPERBOLIC}
-    results |= {name: builder.map(name, a, b) for name in [*ARITHMETIC, "atan2"]}
-    results["where"] = builder.map("where", results["less"], a, b)
-    check_each(builder, results)
-
-
-@pytest.mark.parametrize("dtype", ["int8", "int32", "int64", "uint8", "uint64"])
-def test_integer_formulas(dtype):
-    builder = Builder()
-    a, b = pairs(builder, dtype)
-    results = {name: builder.map(name, a) for name in [*SIMPLE, "invert"]}
-    results |= {
-        name: builder.map(name, a, b) for name in [*ARITHMETIC, *BITWISE, "shift_left", "shift_right"]
-    }
-    check_each(builder, results)
-
-
-def test_bool_formulas():
-    builder = Builder()
-    a, b = pairs(builder, "bool")
-    results = {name: builder.map(name, a, b) for name in LOGICAL + BITWISE}
-    check_each(builder, {**results, "invert": builder.map("invert", a)})
+    check_each(builder, formulas(builder, dtype))
 
 
 @pytest.mark.parametrize("source", ["bool", "int8", "uint64", "float16", "float64"])

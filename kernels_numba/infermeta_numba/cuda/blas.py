@@ -6,7 +6,6 @@ from ctypes import c_double, c_float, c_int, c_longlong, c_size_t, c_void_p
 from typing import Any
 
 from cuda import pathfinder
-
 from infermeta.errors import DeviceError
 from infermeta_numba.cuda.machine import Base, Matrices, Product
 

@@ -66,7 +66,7 @@ class _Indexed:
             code.load(["stored"], self.operands["index"], "index_point")
             code.add("given = int64(stored)", "at = select(given < 0, given + size, given)")
             with code.block("if uint64(at) < uint64(size)"):
-                code.add(*(f"{x}_point = INDEX({x}_point + at * {x}_stride)" for x in self._reached))
+                code.add(*(f"{x}_point = mad_INDEX(at, {x}_stride, {x}_point)" for x in self._reached))
                 yield
             with code.block("else"):
                 if otherwise:

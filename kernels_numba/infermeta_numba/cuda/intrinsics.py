@@ -63,7 +63,20 @@ def _ptx(builder: Any, text: str, result: Any, *arguments: Any, effects: bool = 
     return builder.asm(signature, text, ",".join(constraints), arguments, effects)
 
 
+def _indexed(result: Any, value: Any, emit: _Emit) -> Any:
+    """A function of an address, an index of either width and, unless that is None, a value."""
+    rest = () if value is None else (value,)
+
+    def typer(address: Any, index: Any, *given: Any) -> Any:
+        return _signed(result, (types.int64, index if index == types.int32 else types.int64, *rest), emit)
+
+    return _of_arity(2 + len(rest), typer)
+
+
 def _address(builder: Any, dtype: str, address: Any, index: Any) -> Any:
+    if index.type == _INT32:
+        # Left to itself, LLVM would compute the whole index in 64 bits.
+        return _ptx(builder, f"mad.wide.s32 $0, $1, {BITS[dtype] // 8}, $2;", _INT64, index, address)
     return builder.add(address, builder.mul(index, _INT64(BITS[dtype] // 8)))
 
 
@@ -96,7 +109,7 @@ def _load(dtype: str, count: int = 1) -> Any:
             elements.append(part)
         return whole if count == 1 else cgutils.pack_array(builder, elements)
 
-    return _instruction(_value_type(dtype, count), (types.int64, types.int64), emit)
+    return _indexed(_value_type(dtype, count), None, emit)
 
 
 def _store(dtype: str, count: int = 1) -> Any:
@@ -112,7 +125,7 @@ def _store(dtype: str, count: int = 1) -> Any:
             whole = part if count == packed else builder.insert_element(whole, part, _INT32(first // packed))
         builder.store(whole, pointer, align=count * BITS[dtype] // 8)
 
-    return _instruction(types.none, (types.int64, types.int64, _value_type(dtype, count)), emit)
+    return _indexed(types.none, _value_type(dtype, count), emit)
 
 
 def _shared_element(builder: Any, dtype: str, size: int, index: Any) -> Any:
@@ -128,14 +141,14 @@ def _load_shared(dtype: str, size: int) -> Any:
     def emit(builder: Any, index: Any) -> Any:
         return builder.load(_shared_element(builder, dtype, size, index))
 
-    return _instruction(_type(dtype), (types.int64,), emit)
+    return _instruction(_type(dtype), (types.int32,), emit)
 
 
 def _store_shared(dtype: str, size: int) -> Any:
     def emit(builder: Any, index: Any, value: Any) -> None:
         builder.store(value, _shared_element(builder, dtype, size, index))
 
-    return _instruction(types.none, (types.int64, _type(dtype)), emit)
+    return _instruction(types.none, (types.int32, _type(dtype)), emit)
 
 
 def _shuffle(dtype: str) -> Any:
@@ -161,7 +174,7 @@ def _atomic(operation: str, dtype: str) -> Any:
         text = f"red.global.{operation}.{kind}{BITS[dtype]} [$0], $1;"
         _ptx(builder, text, ir.VoidType(), _address(builder, dtype, address, index), value, effects=True)
 
-    return _instruction(types.none, (types.int64, types.int64, _type(dtype)), emit)
+    return _indexed(types.none, _type(dtype), emit)
 
 
 def _swap_if(dtype: str) -> Any:
@@ -180,6 +193,11 @@ def _quotient(dtype: str) -> Any:
         return builder.trunc(builder.lshr(product, builder.lshr(word, _INT64(32))), _INT32)
 
     return _instruction(_type(dtype), (_type(dtype), types.int64), emit)
+
+
+def _mad(dtype: str) -> Any:
+    kind = _type(dtype)
+    return _instruction(kind, (kind,) * 3, lambda builder, a, b, c: builder.add(builder.mul(a, b), c))
 
 
 def _as(dtype: str) -> Any:
@@ -251,6 +269,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "atomic_max": partial(_atomic, "max"),
     "swap_if": _swap_if,
     "quotient": _quotient,
+    "mad": _mad,
     "as": _as,
     "truncate": _truncate,
     "from": _from_half,

@@ -80,7 +80,7 @@ def _tiled(x: View, y: View, out: View, space: Workspace) -> Kernel:
     walks |= {"row": (0,) * len(batch) + (tile, 0), "column": (0,) * len(batch) + (0, tile)}
 
     def offset(name: str, row: str, column: str) -> str:
-        return f"INDEX({name}_tile + ({row}) * {name}_down + ({column}) * {name}_along)"
+        return f"mad_INDEX({column}, {name}_along, mad_INDEX({row}, {name}_down, {name}_tile))"
 
     def stage(name: str, row: str, column: str, ends: tuple[str, str], slot: int) -> None:
         """What lies past the edge of a matrix is staged as 0."""

@@ -45,10 +45,10 @@ class _Along:
             yield
 
     def load(self, target: str, name: str, at: str) -> None:
-        self.code.load([target], self._operands[name], f"INDEX({name}_point + ({at}) * {name}_stride)")
+        self.code.load([target], self._operands[name], f"mad_INDEX({at}, {name}_stride, {name}_point)")
 
     def store(self, name: str, at: str, value: str) -> None:
-        self.code.store(self._operands[name], f"INDEX({name}_point + ({at}) * {name}_stride)", [value])
+        self.code.store(self._operands[name], f"mad_INDEX({at}, {name}_stride, {name}_point)", [value])
 
     def clamp(self, target: str, position: str) -> None:
         self.code.add(f"{target} = INDEX(select({position} < length, {position}, length))")

@@ -10,6 +10,7 @@ load_shared_T(index), store_shared_T(index, value)     of the block's SHARED_BYT
 shuffle_T(value, mask)              the value of the thread of the warp whose number differs by xor with `mask`
 atomic_add_T(address, index, value), atomic_max_T(address, index, value)
 swap_if_T(address, expected, value)     atomically; it gives what was there
+mad_T(a, b, c)                      a * b + c, which Python's operators would widen to 64 bits
 as_T(value)                         the same bits
 quotient_T(value, divisor)          of a value that is not negative, and a word that `divisor_word` made
 """
@@ -152,16 +153,18 @@ class Source(Lines):
             name = f"{position}{axis}"
             self._divisors.append(self.word(f"{name}_divisor", shape[axis]))
             self.add(f"{name}_left = quotient_INDEX({left}, {name}_divisor)")
-            coordinates.append(f"({left} - {name}_left * {self.number(f'{name}_size', shape[axis])})")
+            size = self.number(f"{name}_minus_size", -shape[axis])
+            self.add(f"{name} = mad_INDEX({name}_left, {size}, {left})")
+            coordinates.append(name)
             left = f"{name}_left"
         coordinates = [left, *reversed(coordinates)]
         for walk, strides in walks.items():
-            terms = [
-                f"{coordinates[axis]} * {self.number(f'{walk}_{position}_by{axis}', stride)}"
-                for axis, stride in enumerate((0,) * padding + strides)
-                if stride or not tuned
-            ]
-            self.add(f"{walk}_{position} = INDEX({' + '.join(terms) or 0})")
+            offset = "INDEX(0)"
+            for axis, stride in enumerate((0,) * padding + strides):
+                if stride or not tuned:
+                    by = self.number(f"{walk}_{position}_by{axis}", stride)
+                    offset = f"mad_INDEX({coordinates[axis]}, {by}, {offset})"
+            self.add(f"{walk}_{position} = {offset}")
 
     def kernel(self, threads: int) -> Kernel:
         """The launch, in a grid that has so many threads or strides over their work."""
@@ -182,7 +185,7 @@ class Source(Lines):
 
 
 def _places(operand: Operand, at: str) -> list[str]:
-    return [at, *(f"INDEX({at} + {each} * {operand.step})" for each in range(1, operand.count))]
+    return [at, *(f"mad_INDEX({each}, {operand.step}, {at})" for each in range(1, operand.count))]
 
 
 def from_bits(bits: str, dtype: str) -> str:

@@ -19,9 +19,6 @@ from infermeta_numba.formulas import DTYPES, computed_as
 # An address is the number of an allocation, and this many bits of offset.
 OFFSET_BITS = 40
 _OFFSETS = (1 << OFFSET_BITS) - 1
-_NUMPY_NAMES = {"pow": "power"} | {
-    f"a{name}{h}": f"arc{name}{h}" for name in ("sin", "cos", "tan") for h in ("", "h")
-}
 
 Twin = Callable[..., Any]
 
@@ -135,10 +132,18 @@ def _caster(dtype: str) -> Twin:
     return cast
 
 
+def _mad(dtype: str) -> Twin:
+    wrap = _caster(dtype)
+    return lambda a, b, c: wrap(int(a) * int(b) + int(c))
+
+
 def math_function(name: str) -> Twin:
     if name == "erf":
         return lambda value: type(value)(math.erf(value))
-    function: Twin = getattr(np, "arctan2" if name == "atan2" else _NUMPY_NAMES.get(name, name))
+    if name == "pow":
+        # np.power makes a square root of the exponent 0.5, which differs at -inf.
+        return lambda a, b: type(a)(np.float_power(a, b))
+    function: Twin = getattr(np, name)
     return function
 
 
@@ -152,6 +157,7 @@ FAMILIES: dict[str, Callable[..., Twin]] = {
     "atomic_max": partial(_updater, np.maximum),
     "swap_if": _swap_if,
     "quotient": _quotient,
+    "mad": _mad,
     "as": lambda dtype: lambda value: value.view(dtype),
     "truncate": lambda dtype: lambda value: value.astype(dtype),
     "from": lambda dtype: lambda bits: np.float32(bits.view(numpy_dtype(dtype))),

@@ -1,0 +1,112 @@
+"""Arrays that come from and go to other libraries, against a mock of NVIDIA's driver."""
+
+import weakref
+
+import numpy as np
+import pytest
+
+import infermeta as im
+from infermeta.errors import InputError, RuleIndexError
+from infermeta_numba.cuda.exchange import tensor_in
+from support.mock_gpu import Interface
+from support.programs import sample
+
+
+class Tensor:
+    """Another library's array, known only by DLPack."""
+
+    def __init__(self, array):
+        self.array, self.streams = array, []
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, *, stream):
+        self.streams.append(stream)
+        return self.array.__dlpack__(stream=stream)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "bfloat16", "float32"])
+@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3)])
+def test_dlpack_shares_memory_both_ways(gpu, dtype, shape):
+    host = sample(shape, dtype)
+    theirs = Tensor(im.to_device(host, "cuda"))
+    copies = gpu.calls["MemcpyHtoD"], gpu.calls["MemAlloc"]
+    ours = im.to_device(theirs, "cuda")
+    assert (gpu.calls["MemcpyHtoD"], gpu.calls["MemAlloc"]) == copies
+    assert theirs.streams == [1]
+    np.testing.assert_array_equal(im.to_numpy(ours), host, strict=True)
+
+
+def test_a_capsule_describes_the_array_and_keeps_it_alive(gpu):
+    array = im.to_device(sample((2, 3), "bfloat16"), "cuda")
+    capsule, address, alive = array.__dlpack__(), array.address, weakref.ref(array)
+    del array
+    tensor = tensor_in(capsule)
+    assert (tensor.data, tensor.device_kind, tensor.device_number, tensor.byte_offset) == (address, 2, 0, 0)
+    assert (tensor.kind, tensor.bits, tensor.lanes, tensor.shape[: tensor.rank]) == (4, 16, 1, [2, 3])
+    assert alive() is not None
+    del capsule
+    assert alive() is None
+
+
+def test_another_stream_waits_for_ours_and_is_waited_for_before_the_memory_is_used_again(gpu):
+    array = im.to_device(np.ones(3), "cuda")
+    for stream in (None, -1, 1):
+        array.__dlpack__(stream=stream)
+    assert gpu.waits == []
+    array.__dlpack__(stream=0x77)
+    assert gpu.waits == [(0x77, "waits for", 1)]
+    address = array.address
+    del array
+    assert (im.to_device(np.ones(3), "cuda").address, gpu.calls["CtxSynchronize"]) == (address, 1)
+
+
+def test_the_array_interface_shares_memory_in_stream_order(gpu):
+    host = sample((4, 6), "float32")
+    array = im.to_device(host, "cuda")
+    described = {"version": 3, "shape": (4, 6), "typestr": "<f4", "strides": None, "stream": 1}
+    assert array.__cuda_array_interface__ == {**described, "data": (array.address, False)}
+    theirs = Interface(array.address + 72, (4, 3), strides=(-24, 8), stream=0x77)
+    np.testing.assert_array_equal(im.to_numpy(theirs), host[::-1, ::2])
+    assert gpu.waits == [(1, "waits for", 0x77)]
+
+
+@pytest.mark.parametrize(("start", "step"), [(0, 1), (1, 1), (0, 2)])
+def test_an_op_reads_a_slice_in_place_whatever_its_alignment(gpu, start, step):
+    host = sample((20,), "float32")
+    array = im.to_device(host, "cuda")
+    for _ in range(3):
+        result = im.ops.prim.negative(
+            im.to_device(Interface(array.address + 4 * start, (8,), strides=(4 * step,)), "cuda")
+        )
+        np.testing.assert_array_equal(im.to_numpy(result), -host[start::step][:8])
+
+
+def test_a_result_with_a_fault_is_not_handed_over(gpu):
+    x, index = im.to_device(sample((4, 8), "float32"), "cuda"), im.to_device([[4]] * 4, "cuda")
+    result = im.ops.prim.gather(x, index, 0)
+    for export in (result.__dlpack__, lambda: result.__cuda_array_interface__):
+        with pytest.raises(RuleIndexError, match="index 4 is out of range"):
+            export()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"data": (0x1000, True)}, "not in the memory of GPU 0"),
+        ({"strides": (6,)}, "not aligned"),
+        ({"typestr": "|O"}, "no plain numbers"),
+        ({"mask": object()}, "masked"),
+    ],
+)
+def test_what_cannot_be_shared_is_refused(gpu, change, message):
+    theirs = Interface(im.to_device(np.ones(3), "cuda").address, (2,))
+    theirs.__cuda_array_interface__ |= change
+    with pytest.raises(InputError, match=message):
+        im.to_device(theirs, "cuda")
+
+
+def test_numpy_makes_no_silent_copy(gpu):
+    with pytest.raises(TypeError, match="to_numpy"):
+        np.asarray(im.to_device([1], "cuda"))

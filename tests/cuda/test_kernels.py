@@ -1,0 +1,35 @@
+"""Every kind of step against NumPy, into poisoned memory: on a GPU if there is one, and on the simulator if not."""
+
+import pytest
+
+from infermeta_numba.formulas import DTYPES
+from support.cuda_programs import PROGRAMS, check, index_faults
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("options", [{}, {"tuned": False, "wide": True}], ids=["tuned", "shared-64-bit"])
+def test_program(on_device, name, options):
+    on_device(check, name, **options)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_kind_of_step(on_device, dtype):
+    on_device(check, "every_kind", dtype, tuned=False)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_formula(on_device, dtype):
+    on_device(check, "every_formula", dtype)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_program(on_device, seed):
+    on_device(check, "random", seed, wide=seed % 4 == 0)
+
+
+@pytest.mark.parametrize("bad", [4, -5, 2**32, 2**63 - 1, -(2**63)])
+@pytest.mark.parametrize("kind", ["gather", "assign", "sum"])
+def test_an_index_out_of_range_fails_just_the_results_that_depend_on_it(on_device, kind, bad):
+    op = "gather" if kind == "gather" else "scatter"
+    message = f"node: test.{op} [index-range]: index {bad} is out of range for an axis of size 4"
+    assert on_device(index_faults, kind, bad) == [None, message, message, message]
