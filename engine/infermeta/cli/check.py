@@ -85,7 +85,7 @@ def _write_files(arguments: argparse.Namespace, report: Report, costs: Costs | N
         from infermeta.formats.onnx_writer import write_shapes
 
         write_shapes(arguments.model, arguments.output, report.values)
-    if arguments.html:
+    if arguments.html is not None:
         from infermeta.views.page import write_page
 
         write_page(arguments.html, arguments.model, report, costs)

@@ -8,9 +8,12 @@ from infermeta.cli.typed_call import read_call
 from infermeta.errors import InputError, RuleError
 from infermeta.graph.report import guard_json, meta_json
 from infermeta.language.calling import infer_call, read_arguments, write_argument
+from infermeta.language.context import Context
 from infermeta.language.reference import signature_text
 from infermeta.language.registry import DEFAULT
 from infermeta.language.signature import ARGUMENTS
+from infermeta.meta import AnyMeta, Meta
+from infermeta.symbolic.dims import symbols_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    rule = DEFAULT.rule(arguments.op)
+    rule, context = DEFAULT.rule(arguments.op), Context(DEFAULT)
     try:
-        result = infer_call(rule, read_arguments(rule, read_call(rule, arguments.arguments)))
+        result = infer_call(rule, read_arguments(rule, read_call(rule, arguments.arguments)), context)
     except RuleError as error:
         if error.check == ARGUMENTS:
             raise InputError(f"{error.reason}\nin {signature_text(rule)}") from None
@@ -39,7 +42,15 @@ def execute(arguments: argparse.Namespace) -> int:
         )
         return 0
     names = rule.output_names if len(rule.output_names) == len(result.outputs) else range(len(result.outputs))
-    print("\n".join(table(zip(names, map(write_argument, result.outputs), strict=True), indent="")))
+    texts = [_output_text(meta, context) for meta in result.outputs]
+    print("\n".join(table(zip(names, texts, strict=True), indent="")))
     for guard in result.guards:
         print(f"{styled('if', 'bold')} {plain(guard)}  {styled(f'[{guard.check}]', 'dim')}")
     return 0
+
+
+def _output_text(meta: AnyMeta | None, context: Context) -> object:
+    """Elements that are only names for unknown data tell a reader nothing."""
+    if isinstance(meta, Meta) and all(symbols_of(one) & context.facts.from_data for one in meta.value or ()):
+        return str(meta)
+    return write_argument(meta)

@@ -27,6 +27,11 @@ def execute(arguments: argparse.Namespace) -> int:
         example = ", ".join(f"{name}: {meta}" for name, meta in list(graph.inputs.items())[:_MAX_NAMED])
         raise InputError(f"give --inputs IN.npz, with an array for each input ({example})")
     inputs = read_inputs(arguments.inputs) if arguments.inputs else {}
+    for name, array in inputs.items():
+        if array.dtype.kind not in "biufc":
+            raise InputError(
+                f"{arguments.inputs}: {name} has the dtype {array.dtype}, but a run takes numbers"
+            )
     try:
         results = infermeta.compile(graph, arguments.device)(inputs)
     except RuleError as error:

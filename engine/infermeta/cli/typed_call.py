@@ -52,6 +52,8 @@ def _rejoined(words: Sequence[str]) -> list[str]:
 def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Any:
     if isinstance(parameter, Attribute) and parameter.type == "str":
         return None if text == "None" else text.strip("'\"")
+    if isinstance(parameter, Attribute) and parameter.type == "int" and text in BITS:
+        return _onnx_number(text)
     value = _read_value(name, text)
     if isinstance(parameter, Input):
         if parameter.is_list and value is not None:
@@ -59,6 +61,13 @@ def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Any:
         return _tensor(parameter, value)
     is_lone = parameter is not None and parameter.type.startswith("list") and isinstance(value, int | float)
     return [value] if is_lone else value
+
+
+def _onnx_number(dtype: str) -> int:
+    """Where an int stands for a dtype, it is ONNX's number for it. The name would be taken for a dim."""
+    from infermeta.formats.onnx_types import DTYPES
+
+    return next(number for number, name in DTYPES.items() if name == dtype)
 
 
 def _tensor(parameter: Input, value: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from math import prod
 from operator import attrgetter
 from typing import Any
 
@@ -25,6 +26,8 @@ from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
 # Constants of these dtypes hold shapes, indices and masks.
 _NO_WEIGHTS = ("int32", "int64", "bool", "string")
+# A product of many sums has too many terms to write out.
+_MAX_TERMS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,13 +85,14 @@ def costs_of(registry: Registry, report: Report) -> Costs:
     graph, values = report.graph, report.values
     meter = _Meter(registry, report)
     held = {name: size for name in graph.inputs if (size := meter.bytes_of(values[name])) is not None}
-    varying = set(graph.inputs)
+    varying, results = set(graph.inputs), set(graph.outputs)
     flops: Counter[Size] = Counter()
     steps: list[tuple[list[str], list[str]]] = []
     uncounted: list[str] = []
     for node in graph.nodes:
         reads, made = values_read(node), port_names(node.outputs)
-        if varying.isdisjoint(reads) and all(_is_static(values[name]) for name in made):
+        # What depends on constants alone is worked out once, ahead of any run.
+        if varying.isdisjoint(reads) and all(_is_static(values[n]) and n not in results for n in made):
             continue
         varying.update(made)
         made = [name for name in made if not _is_known(values[name])]
@@ -105,7 +109,7 @@ def costs_of(registry: Registry, report: Report) -> Costs:
     for count, times in flops.items():
         total.update(all_terms(count * times))
     peak = peak_candidates(meter.context.facts, held, list(graph.inputs), steps, graph.outputs)
-    return Costs(sum(map(_weight_count, _constants(graph))), from_terms(dict(total)), peak, uncounted)
+    return Costs(sum(map(_weight_count, set(_constants(graph)))), from_terms(dict(total)), peak, uncounted)
 
 
 def values_read(node: Node) -> list[str]:
@@ -150,26 +154,30 @@ class _Meter:
         self.context = Context(registry, facts_of(report))
         self.values: Mapping[str, Any] = report.values
         self._named = frozenset(self.context.facts.declared())
-        self._counts: dict[object, Size] = {}
+        self._counts: dict[object, Size | None] = {}
         self._bytes: dict[object, Terms] = {}
         self._flops: dict[object, Size | None] = {}
 
-    def _count(self, shape: tuple[Size, ...]) -> Size:
-        if shape not in self._counts:
-            count: Any = 1
-            for dim in shape:
-                if not self.context.facts.from_data.isdisjoint(symbols_of(dim)):
-                    self.context.facts.assume(at_most(0, dim))
-                count = count * self.context.facts.size(dim)
-            self._counts[shape] = count
-        return self._counts[shape]
+    def _count(self, meta: Any) -> Size | None:
+        if type(meta) is not Meta or meta.shape is None:
+            return None
+        if meta.shape not in self._counts:
+            facts = self.context.facts
+            for dim in meta.shape:
+                if not facts.from_data.isdisjoint(symbols_of(dim)):
+                    facts.assume(at_most(0, dim))
+            dims: list[Any] = [facts.size(dim) for dim in meta.shape]
+            is_short = prod(len(all_terms(dim)) or 1 for dim in dims) <= _MAX_TERMS
+            self._counts[meta.shape] = prod(dims) if is_short else None
+        return self._counts[meta.shape]
 
     def bytes_of(self, meta: Any) -> Terms | None:
-        if type(meta) is not Meta or meta.shape is None or meta.dtype is None:
+        count = self._count(meta)
+        if count is None or meta.dtype is None:
             return None
-        key = meta.shape, meta.dtype
+        key = count, meta.dtype
         if key not in self._bytes:
-            self._bytes[key] = all_terms((self._count(meta.shape) * BITS[meta.dtype] + 7) // 8)
+            self._bytes[key] = all_terms((count * BITS[meta.dtype] + 7) // 8)
         return self._bytes[key]
 
     def flops_of(self, node: Node) -> Size | None:
@@ -178,14 +186,15 @@ class _Meter:
             return None
         stated = rule.spec.get("flops")
         if stated is None:
-            first = self.values[port_names(node.outputs)[0]]
-            return None if self.bytes_of(first) is None else self._count(first.shape)
+            return self._count(self.values[port_names(node.outputs)[0]])
         if stated[1] == "0":
             return 0
         metas = [self.values[name] for name in port_names(node.inputs + node.outputs)]
         key = rule, *[port is None for port in node.inputs], *node.attrs.items(), *metas
         if key not in self._flops:
-            self._flops[key] = self._stated_flops(rule, node)
+            shaped = [meta for meta in metas if type(meta) is Meta and meta.shape]
+            is_short = None not in map(self._count, shaped)
+            self._flops[key] = self._stated_flops(rule, node) if is_short else None
         return self._flops[key]
 
     def _stated_flops(self, rule: Rule, node: Node) -> Size | None:

@@ -14,6 +14,7 @@ Smooth = dict[Monomial, float]
 _MAX_EXACT = 70
 _MAX_TERMS = 4
 _MAX_ARMS = 3
+_MAX_EXPANDED = 64
 # A term or an arm of a maximum is left out when it never adds more than this share.
 _NEGLIGIBLE = 0.03
 _PROBES = (64, 4096)
@@ -58,7 +59,10 @@ def _smooth(size: Size) -> Smooth:
     """The polynomial with each division by a number made exact."""
     total: Smooth = {}
     for monomial, factor in all_terms(size).items():
-        for parts in product(*[_smooth_atom(atom).items() for atom in monomial]):
+        factors = [_smooth_atom(atom) for atom in monomial]
+        if prod(map(len, factors)) > _MAX_EXPANDED:
+            factors = [{(atom,): 1.0} for atom in monomial]
+        for parts in product(*[one.items() for one in factors]):
             merged = tuple(sorted(atom for atoms, _ in parts for atom in atoms))
             share = max(-_HUGE, min(factor, _HUGE)) * prod(share for _, share in parts)
             total[merged] = total.get(merged, 0) + share
@@ -85,7 +89,7 @@ def _main_terms(terms: Smooth, probes: list[dict[Atom, int]]) -> str:
     main = [monomial for monomial in ranked if shares[monomial] > _NEGLIGIBLE] or ranked
     shared = common_monomial(main) if len(main) > 1 else ()
     texts = [
-        "*".join([_factor_text(terms[monomial]), *_powers(without(monomial, shared))])
+        "*".join([_factor_text(terms[monomial]), *_powers(without(monomial, shared))]).removeprefix("1*")
         for monomial in main[:_MAX_TERMS]
     ]
     total = " + ".join(texts + ["..."] * (len(main) > _MAX_TERMS)).replace("+ -", "- ") or "0"

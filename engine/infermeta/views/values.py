@@ -58,27 +58,24 @@ class _Tracer:
         self.values: dict[str, Any] = defaultdict(lambda: raw_meta(None, None), report.values)
 
     def steps(self, name: str, axis: int, size: Size) -> list[dict[str, Any]]:
-        """Breadth first, and with each size once, as a sum of two dims has two histories."""
+        """Breadth first, as a sum of two dims has two histories. Histories that meet are told once."""
         pending: list[tuple[str, int | None, Size]] = [(name, axis, size)]
-        seen, steps = {size}, []
+        steps: dict[object, dict[str, Any]] = {}
         for value, at, wanted in pending:
             trail = self.origins.trace(self.values, value, at, wanted)
             end = trail[-1]
-            steps.append(
-                {
-                    "size": _json(wanted),
-                    "value": end.value,
-                    "axis": end.axis,
-                    "node": end.node and end.node.name,
-                    "from": self.origins.describe(end),
-                    "through": [step.node.name for step in trail[:-1] if step.node],
-                }
-            )
-            for part in self._ingredients(end, wanted):
-                if part[2] not in seen and len(seen) < _MAX_CHANGES:
-                    seen.add(part[2])
-                    pending.append(part)
-        return steps
+            if (key := (end.value, wanted)) in steps or len(steps) == _MAX_CHANGES:
+                continue
+            steps[key] = {
+                "size": _json(wanted),
+                "value": end.value,
+                "axis": end.axis,
+                "node": end.node and end.node.name,
+                "from": self.origins.describe(end),
+                "through": [step.node.name for step in trail[:-1] if step.node],
+            }
+            pending += self._ingredients(end, wanted)
+        return list(steps.values())
 
     def _ingredients(self, step: Step, size: Size) -> list[tuple[str, int | None, Size]]:
         """The dims and elements of the node's operands that are formulas in some of the size's own names."""
