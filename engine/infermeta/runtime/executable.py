@@ -1,13 +1,28 @@
 """Turns a program into a function of its input arrays."""
 
 from functools import lru_cache
+from math import prod
 
+from infermeta.errors import UnsupportedError
 from infermeta.runtime.backend import Array, Backend, Executable
 from infermeta.runtime.planning.constants import fold_constants
 from infermeta.runtime.planning.planner import make_plan, without_dead_steps
 from infermeta.runtime.program import Program
 
 _LAYOUTS_KEPT = 16
+# No memory holds a result this large, and a kernel that fuses it away would seem to hang.
+MAX_ELEMENTS = 1 << 39
+
+
+def _refuse_huge_results(program: Program) -> None:
+    for step in program.steps:
+        shape = program.slots[step.output].shape
+        if prod(shape) > MAX_ELEMENTS:
+            op, node = step.origin
+            raise UnsupportedError(
+                f"{node or op} would make a tensor of the shape {list(shape)}, "
+                f"but a run takes at most {MAX_ELEMENTS:,} elements in one"
+            )
 
 
 def build(program: Program, backend: Backend) -> Executable:
@@ -23,7 +38,9 @@ def build(program: Program, backend: Backend) -> Executable:
         layouts.update((value, backend.strides(array)) for value, array in part.constants.items())
         return backend.load(make_plan(part, layouts), other)
 
-    folded = fold_constants(without_dead_steps(program), lambda part: load(part, (), None)())
+    needed = without_dead_steps(program)
+    _refuse_huge_results(needed)
+    folded = fold_constants(needed, lambda part: load(part, (), None)())
 
     @lru_cache(maxsize=_LAYOUTS_KEPT)
     def for_strides(strides: tuple[tuple[int, ...] | None, ...]) -> Executable:
