@@ -8,7 +8,7 @@ import pytest
 
 import infermeta as im
 from infermeta.errors import DeviceError, RuleIndexError, UnsupportedError
-from infermeta.runtime import devices
+from infermeta.runtime import devices, dispatch
 from infermeta_numba.cuda import blas, driver, faults, launcher
 from support import cuda_programs
 from support.cuda_devices import has_gpu
@@ -116,6 +116,17 @@ def test_unused_memory_is_given_back_before_the_gpu_counts_as_full(gpu):
     with pytest.raises(DeviceError, match=r"no room for 2\.0 MiB more; drop arrays"):
         im.to_device(np.zeros(2 << 20, np.uint8), "cuda")
     assert im.to_numpy(kept).all()
+
+
+def test_an_eager_op_that_was_seen_before_is_one_launch_and_no_rule(gpu, monkeypatch):
+    x, number = on_gpu((8,)), np.array(2, np.float32)
+    for _ in range(3):
+        im.ops.paddle.add(x, x)
+        assert_close(im.to_numpy(im.ops.paddle.add(x, number)), sample((8,), "float32") + number)
+    monkeypatch.setattr(dispatch, "call_rule", None)
+    before = gpu.calls["LaunchKernel"]
+    assert_close(im.to_numpy(im.ops.paddle.add(x, x)), 2 * sample((8,), "float32"))
+    assert gpu.calls["LaunchKernel"] == before + 1
 
 
 def test_a_failed_launch_is_named(gpu):

@@ -11,6 +11,8 @@ from infermeta.runtime.backend import Array, Backend
 
 # DLPack's kinds of memory: host, CUDA, pinned host and CUDA managed.
 _DLPACK_DEVICES = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}
+# The device of each type of array that a backend has been seen to use as its own.
+OWN_ARRAYS: dict[type, str] = {np.ndarray: "cpu"}
 
 
 @cache
@@ -33,8 +35,10 @@ def adopt(obj: Any) -> tuple[Backend, Array]:
     """The backend whose device holds `obj`, and that backend's array over the same memory."""
     if isinstance(obj, (bool, int, float, complex, list, tuple, range, np.generic)):
         obj = _from_python(obj)
-    owner = backend("cpu" if isinstance(obj, np.ndarray) else _device_of(obj))
-    return owner, owner.adopt(obj)
+    owner = backend("cpu" if isinstance(obj, np.ndarray) else OWN_ARRAYS.get(type(obj)) or _device_of(obj))
+    array = owner.adopt(obj)
+    OWN_ARRAYS[type(array)] = owner.name
+    return owner, array
 
 
 def to_device(obj: Any, name: str) -> Array:

@@ -23,7 +23,8 @@ _Direct = tuple[Callable[..., list[Any]], Callable[[list[Any]], Any]]
 
 def op_function(registry: Registry, name: str) -> Callable[..., Any]:
     """One output is returned bare and several as a tuple. A list output is a list, and an absent one None."""
-    # For a call of NumPy arrays and plain attributes that was seen before, one look-up leads to the kernels.
+    # For a call of one backend's own arrays and plain attributes that was seen before, one look-up leads to
+    # the kernels.
     seen: dict[Any, _Direct | None] = {}
     ndarray = np.ndarray
 
@@ -56,6 +57,9 @@ def op_function(registry: Registry, name: str) -> Callable[..., Any]:
 def _key_of(value: Any, arrays: list[Any]) -> Any:
     """_OTHER for anything that could change unseen. A list of arrays is added to `arrays`."""
     kind = type(value)
+    if kind in devices.OWN_ARRAYS:
+        arrays.append(value)
+        return devices.backend(devices.OWN_ARRAYS[kind]), value.shape, value.dtype
     if kind in _PLAIN:
         return kind, value
     if kind is float:
@@ -74,12 +78,15 @@ def _direct(
     rule: Rule, positional: tuple[Any, ...], named: dict[str, Any], results: list[Any]
 ) -> _Direct | None:
     """The kernels of a call whose arrays are exactly its inputs, and what makes its result of theirs."""
-    cpu = devices.backend("cpu")
 
     def taken(value: Any) -> Any:
         if type(value) in (list, tuple):
             return tuple(map(taken, value))
-        return Array(cpu, value) if type(value) is np.ndarray else value
+        return (
+            Array(devices.backend(device), value)
+            if (device := devices.OWN_ARRAYS.get(type(value)))
+            else value
+        )
 
     positional, named = taken(positional), {keyword: taken(value) for keyword, value in named.items()}
     given = leaves((*positional, *named.values()))
@@ -88,9 +95,12 @@ def _direct(
         items = value if parameter.is_list and type(value) is tuple else (value,)
         if value is not None and not all(type(item) is Array for item in items):
             return None
-    if leaves(arguments[count:]) or any(cpu.adopt(array.data) is not array.data for array in given):
+    backend = given[0].backend if given else devices.backend("cpu")
+    if leaves(arguments[count:]) or any(
+        array.backend is not backend or backend.adopt(array.data) is not array.data for array in given
+    ):
         return None
-    run = plan_for(rule, taken(arguments), cpu).direct({})
+    run = plan_for(rule, taken(arguments), backend).direct({})
     if run is None:
         return None
     order = [given.index(array) for array in leaves(arguments)]
@@ -100,7 +110,7 @@ def _direct(
 
 def _packer(results: list[Any]) -> Callable[[list[Any]], Any]:
     """What makes a flat list of arrays into a result like this one."""
-    if all(type(result) is np.ndarray for result in results):
+    if all(type(result) in devices.OWN_ARRAYS for result in results):
         return itemgetter(0) if len(results) == 1 else tuple
     counts = [len(result) if type(result) is list else result is not None for result in results]
 
