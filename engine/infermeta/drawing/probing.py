@@ -151,6 +151,7 @@ class Probe(Recorder):
         self._stems: dict[int | None, str] = {}
         self._valued = set() if symbolic else set(point.valued)
         self._check: Spec = {}
+        self._computing: object = None
         self._fork = Kind.FORK
         self._accepted = self._skips_elements = self._complaining = False
 
@@ -183,7 +184,9 @@ class Probe(Recorder):
     def after_acceptance(self, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
         """Raises a RuleFault for whatever must not happen to an accepted call."""
         if (self.rule.spec["compute"] or self.rule.spec["grad"]) and can_run((meta_of(arguments), metas)):
+            self._computing = self.rule.name, self.rule.spec["since"], meta_of(arguments)
             self._compute(frame, metas)
+            self._computing = None
             self._differentiate(arguments, metas)
             self.run.computed = True
 
@@ -245,6 +248,11 @@ class Probe(Recorder):
     def note_use(self, name: Any) -> None:
         if name in self._unread:
             self.run.steps.append(Step(Kind.READ, None, self._unread.pop(name)))
+        elif name in self.rule.signature.types:
+            # A dtype variable has no value if all of its inputs are absent.
+            tied = [parameter for parameter in self.rule.signature.inputs if parameter.variable == name]
+            for parameter in tied if all(p.default is None or p.is_list for p in tied) else ():
+                self.note_use(parameter.local)
 
     def _named_number(self, name: str) -> Any:
         self.sample[name] = self.point.number(name)
@@ -279,6 +287,8 @@ class Probe(Recorder):
 
     def record(self, rule: Rule, frame: Frame, arguments: Any, metas: tuple[Any, ...]) -> tuple[Any, ...]:
         self.run.work += 4
+        if (rule.name, rule.spec["since"], meta_of(arguments)) == self._computing:
+            raise RuleFault(f"the compute of {rule.name} calls it again with the same arguments, without end")
         self.run.exact &= UNKNOWN not in metas and all(meta.shape is not None for meta in leaves(metas, Meta))
         return map_leaves(lambda meta: self.tensor(meta, next(self._numbers)), metas, Meta)  # type: ignore[no-any-return]
 

@@ -23,7 +23,7 @@ from infermeta.lint.silences import check_silences
 from infermeta.lint.workers import mapper
 
 # In the units of `Walk.work`. Each op gets the first at least, and a few ops share the second.
-WORK_PER_OP, WORK_SHARED = 7_000, 36_000
+WORK_PER_OP, WORK_SHARED = 5_000, 36_000
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 _WORK_PER_GRADIENT_CALL = 1_000
 _NO_LOGIC = (
