@@ -134,6 +134,7 @@ ops:
       present_key: keys
       present_value: values
       qk_matmul_output: prim.cast([raw, capped, scores, weights][qk_matmul_output_mode], T1)
+    flops: 2 * prod(score_shape) * (q[3] + v[3])
     variants:
       - since: 24
         inputs: {nonpad_kv_seqlen: {type: int64, optional: true}}
@@ -249,6 +250,7 @@ ops:
     compute:
       output: prim.full(output.shape, 0, T) if q[2] == 0 else prim.cast(packed_heads(prim.concat(reads, 2)), T)
       present_state: prim.cast(([start] + turns)[-1], state_dtype)
+    flops: 2 * q[0] * q[2] * (state_heads + heads) * k[3] * v[3]
     variants:
       - since: 29
         attrs: {v_num_heads: {type: int, default: 0}}

@@ -24,6 +24,7 @@ templates:
         input if T1 == target
         else prim.cast(input, target) if T1 in runnable and target in runnable
         else unsupported('only bool, integers from 8 bits and floats from 16 bits are converted')
+    flops: "0"
     variants:
       - since: 19
         attrs:
@@ -118,6 +119,7 @@ ops:
         input if T1 == target
         else prim.cast(input, target) if T1 in integers + [bool] and target in integers
         else unsupported('only integers are reinterpreted')
+    flops: "0"
     examples:
       - given: {input: "float32[n]", to: 6}
         gives: ["int32[n]"]

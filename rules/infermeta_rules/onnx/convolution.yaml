@@ -161,6 +161,7 @@ ops:
     compute:
       Y: >-
         prim.cast(with_channel_bias(filtered(widened(X), widened(W), Y.shape, steps, spacing, before, after, group), B), T)
+    flops: 2 * Y.numel * prod(W.shape[1:])
     examples:
       - given: {X: "float32[n, 3, h, 8]", W: "float32[16, 3, 3, 3]", B: "float32[16]", strides: [2, 1], pads: [1, 0, 1, 0]}
         gives: ["float32[n, 16, (h + 1) // 2, 6]"]
@@ -222,6 +223,7 @@ ops:
       Y: {shape: result_shape, dtype: T}
     compute:
       Y: prim.cast(with_channel_bias(sums, B), T)
+    flops: 2 * X.numel * prod(W.shape[1:])
     examples:
       - given: {X: "float32[n, 8, w]", W: "float32[8, 2, 4]", strides: [2], pads: [1, 1], group: 2}
         gives: ["float32[n, 4, 2 * w]"]
@@ -245,6 +247,7 @@ ops:
       y: {shape: result_shape, dtype: int32}
     compute:
       y: prim.cast(prim.cast(sums, int64), int32)
+    flops: 2 * y.numel * prod(W.shape[1:])
     examples:
       - given: {x: "uint8[n, 3, 8]", w: "int8[4, 3, 3]", w_zero_point: "int8[4]"}
         gives: ["int32[n, 4, 6]"]
@@ -275,6 +278,7 @@ ops:
       y: {shape: result_shape, dtype: T3}
     compute:
       y: saturated(levels, T3)
+    flops: 2 * y.numel * prod(W.shape[1:])
     examples:
       - given:
           {x: "uint8[n, 3, 8]", x_scale: "float32[]", x_zero_point: "uint8[]", w: "int8[4, 3, 3]", w_scale: "float32[4]",
@@ -313,6 +317,7 @@ ops:
     compute:
       output: prim.cast(sums if activation == 'none' else sums * prim.sigmoid(sums), T)
       present_state: prim.narrow(history, 2, input.shape[2], state_shape[2])
+    flops: 2 * input.numel * weight.shape[-1]
     variants:
       - since: 29
         attrs: {dilation: {type: int, default: 1}}

@@ -34,6 +34,7 @@ ops:
       output: {like: held}
     compute:
       output: held
+    flops: "0"
     variants:
       - {since: 9, let: {allowed: tensors_1}}
       - since: 11
@@ -99,6 +100,7 @@ ops:
         extremes: "[filler, filler]"
     compute:
       output: prim.full(input, filler, output.dtype)
+    flops: "0"
     variants:
       - {since: 20, let: {allowed: reals_13 + added_19}}
       - {since: 21, let: {allowed: reals_13 + added_21}}
@@ -210,6 +212,7 @@ ops:
       output: {shape: "[input.shape[0], input.shape[1]]", dtype: made}
     compute:
       output: prim.cast(diagonal_offsets(input.shape) == k, made)
+    flops: "0"
     variants:
       - {since: 22, types: {T: reals_13}, let: {allowed: reals_13}}
     examples:

@@ -52,11 +52,13 @@ templates:
 
   any_tensor_13:
     types: {T: tensors_1}
+    flops: "0"
     variants:
       - {since: 13, types: {T: tensors_13}}
 
   any_tensor_28:
     types: {T: tensors_1}
+    flops: "0"
     variants:
       - {since: 28, types: {T: tensors_13}}
 

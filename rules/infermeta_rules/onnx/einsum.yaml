@@ -65,6 +65,14 @@ helpers:
   einsum_size(label, operands, labels):
     return: broadcast_all([[dim] for dim in einsum_dims(label, operands, labels)])[0]
 
+  einsum_flops(operands, equation):
+    doc: One multiplication or addition for each operand, at every combination of the labels.
+    let:
+      terms: split(split(replace(replace(equation, ' ', ''), '...', '*'), '->')[0], ',')
+      labels: "[einsum_labels(term, x.rank - len(term) + 1) for x, term in zip(operands, terms)]"
+      each_once: einsum_unique([label for own in labels for label in own])
+    return: len(operands) * prod(einsum_size(label, operands, labels) for label in each_once)
+
 ops:
   Einsum:
     doc: >-
@@ -118,6 +126,7 @@ ops:
       Output: {shape: "[einsum_size(label, Inputs, labels) for label in wanted]", dtype: T}
     compute:
       Output: prim.cast(einsum_contracted(full, uniques, wanted), T)
+    flops: einsum_flops(Inputs, equation)
     variants:
       - {since: 28, types: {T: numbers}}
     examples:

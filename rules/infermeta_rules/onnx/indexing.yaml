@@ -317,6 +317,7 @@ ops:
       present_cache: >-
         past_cache if is_empty(update.shape)
         else prim.scatter(past_cache, places % room if mode == 'circular' else from_front_only(places, room), update, at)
+    flops: "0"
     examples:
       - given: {past_cache: "float32[b, 4, 16, 8]", update: "float32[b, 4, 1, 8]", write_indices: "int64[b]"}
         gives: ["float32[b, 4, 16, 8]"]

@@ -68,6 +68,7 @@ templates:
       agreed: "[count if gap == 1 or width == 1 else unknown for count, gap, width in zip(counts, spacing, taps)]"
     outputs:
       Y: {shape: "[X.shape[0], X.shape[1]] + (agreed if keeps_size else counts)", dtype: T}
+    flops: Y.numel * prod(taps)
 
   global_pool:
     extends: floats_22
@@ -78,6 +79,7 @@ templates:
       - use: has_channels(X)
     outputs:
       Y: {shape: "X.shape[:2] + [1] * (X.rank - 2)", dtype: T}
+    flops: X.numel
 
 ops:
   MaxPool:

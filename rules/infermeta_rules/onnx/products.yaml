@@ -32,6 +32,7 @@ ops:
       Y: {shape: "matmul_shape(A.shape, B.shape)", dtype: T}
     compute:
       Y: product_of(A, B)
+    flops: 2 * Y.numel * A.shape[-1]
     examples:
       - given: {A: "float32[b, s, 8]", B: "float32[8, 4]"}
         gives: ["float32[b, s, 4]"]
@@ -73,6 +74,7 @@ ops:
       Y: {shape: shape, dtype: T}
     compute:
       Y: prim.cast(product if C is None or beta == 0 else total, T)
+    flops: Y.numel * (2 * left[-1] + (0 if C is None else 1))
     variants:
       - since: 11
         inputs:
@@ -139,6 +141,7 @@ ops:
       output: {shape: "[input.shape[0], group_indices.shape[1], columns]", dtype: T}
     compute:
       output: prim.cast(prim.gather(prim.swap_axes(biased, 0, 1), picks, 1), T)
+    flops: 2 * output.numel * inner
     examples:
       - {given: {input: "float32[m, 8]", weights: "float32[4, 6, 8]", group_indices: "int64[m, 2]", transB: 1}, gives: ["float32[m, 2, 6]"]}
       - {given: {input: "float32[m, 8]", weights: "float32[8, 6]", group_indices: "int64[m, 2]"}, breaks: ranks}

@@ -236,6 +236,7 @@ ops:
       Y: {shape: shape, dtype: int32}
     compute:
       Y: product_of(centred_operand(A, a_zero_point, -1), centred_operand(B, b_zero_point, -2))
+    flops: 2 * Y.numel * A.shape[-1]
     examples:
       - given: {A: "uint8[b, n, 8]", B: "int8[8, 4]", a_zero_point: "uint8[]", b_zero_point: "int8[4]"}
         gives: ["int32[b, n, 4]"]
@@ -266,6 +267,7 @@ ops:
       y: {shape: shape, dtype: T3}
     compute:
       y: prim.reshape(saturated(moved, T3), shape) if all(dtype in bytes for dtype in [T1, T2, T3]) else unsupported('floats of 8 bits')
+    flops: 2 * y.numel * a.shape[-1]
     variants:
       - since: 21
         types: {TS: scale_floats, T1: [bytes, float8s], T2: [bytes, float8s], T3: [bytes, float8s]}

@@ -139,6 +139,7 @@ templates:
     compute:
       Y: prim.full(Y.shape, 0, T) if length == 0 else prim.cast(prim.transpose(shown, [2, 0, 1, 3]) if layout == 1 else shown, T)
       Y_h: last[0]
+    flops: 2 * length * batch * (W.numel + R.numel)
     variants:
       - {since: 14, attrs: {layout: {type: int, default: 0, choices: [0, 1]}}, let: {layout: null}}
 

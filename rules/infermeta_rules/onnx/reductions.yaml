@@ -58,6 +58,7 @@ templates:
       - use: folded
     outputs:
       reduced: {shape: shape, dtype: T}
+    flops: data.numel
     variants:
       - {since: 13, types: {T: wide_numbers_13}}
       - since: 18
@@ -98,6 +99,7 @@ templates:
       reduced: {shape: "reduced_shape(data.shape, [at], keepdims)", dtype: int64}
     compute:
       reduced: prim.reshape(found, reduced.shape)
+    flops: data.numel
     variants:
       - since: 12
         attrs:

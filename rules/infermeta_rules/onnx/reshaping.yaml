@@ -99,6 +99,7 @@ ops:
         columns: kept_columns(input, output.shape)
     compute:
       output: prim.reshape(input, output.shape)
+    flops: "0"
     variants:
       - {since: 9, types: {T: tensors_1}}
       - {since: 13, types: {T: tensors_13}}

@@ -190,6 +190,7 @@ ops:
       Y: {shape: result_shape, dtype: T}
     compute:
       Y: prim.cast(with_channel_bias(prim.reshape(sums, Y.shape), B), T)
+    flops: 2 * Y.numel * prod(W.shape[1:])
     examples:
       - given: {X: "float32[n, 4, 5, 5]", W: "float32[6, 4, 2, 2]", offset: "float32[n, 8, 4, 4]", mask: "float32[n, 4, 4, 4]"}
         gives: ["float32[n, 6, 4, 4]"]

@@ -56,6 +56,7 @@ ops:
       output: {shape: input.shape, dtype: T}
     compute:
       output: prim.where(above >= 0 if upper else above <= 0, input, prim.full([], 0, T))
+    flops: "0"
     examples:
       - given: {input: "float32[b, n, n]", k: "int64[]"}
         gives: ["float32[b, n, n]"]

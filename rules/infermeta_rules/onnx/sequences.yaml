@@ -30,12 +30,14 @@ templates:
     let:
       items: input_sequence.items
       count: input_sequence.length
+    flops: "0"
 
   of_optional:
     since: 15
     types: {T: tensors_1}
     inputs:
       input: {type: T, kinds: [optional]}
+    flops: "0"
     variants:
       - since: 18
         inputs:
@@ -208,6 +210,7 @@ ops:
       output_sequence:
         like: >-
           sequence([tensor(shape, T) for shape in shapes], T) if known(sizes) else sequence_of(tensor(shapes[0], T), count)
+    flops: "0"
     variants:
       - {since: 24, types: {T: tensors_13}}
     examples:

@@ -230,6 +230,7 @@ ops:
       output: >-
         prim.border(data, filler, before, after) if mode == 'constant'
         else copied_borders(cut, [max(low, 0) for low in before], output.shape, mode, 0)
+    flops: "0"
     variants:
       - since: 11
         types: {T: numbers_1}
@@ -290,6 +291,7 @@ ops:
         dtype: T
     compute:
       output_data: prim.border(input_data, prim.full([], 0, T), before, [extra - low for extra, low in zip(growth, before)])
+    flops: "0"
     examples:
       - given: {input_data: "float32[h, w, 3]", shape: [8, 8], axes: [0, 1]}
         gives: ["float32[8, 8, 3]"]

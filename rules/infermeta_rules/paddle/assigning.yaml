@@ -42,6 +42,7 @@ templates:
     compute:
       out: >-
         overlaid(x, part, [start + (count - 1) * min(step, 0) for start, count, step in walks], [abs(walk[2]) for walk in walks])
+    flops: "0"
 
 ops:
   set_value:

@@ -99,6 +99,7 @@ ops:
       out: {shape: "[dims[0], dims[1] * prod(kernel_sizes), prod(counts)]", dtype: T}
     compute:
       out: prim.reshape(prim.transpose(windows, [0, 1, 4, 5, 2, 3]), out.shape)
+    flops: "0"
     examples:
       - given: {x: "float32[n, 3, 4, 4]", kernel_sizes: [2, 2], strides: [1, 2], paddings: [1, 0, 0, 0], dilations: [1, 1]}
         gives: ["float32[n, 12, 8]"]

@@ -94,6 +94,7 @@ templates:
       out: >-
         to_format(prim.conv(to_channels_first(image, data_format), filter, strides, spacing, pads[0], pads[1], groups),
                   data_format)
+    flops: 2 * out.numel * prod(filter.shape[1:])
 
 ops:
   conv2d:
@@ -190,6 +191,7 @@ ops:
       out: >-
         to_format(prim.conv_transpose(to_channels_first(image, data_format), filter, strides, spacing, pads[0], after, groups),
                   data_format)
+    flops: 2 * image.numel * prod(filter.shape[1:])
     examples:
       - given: {x: "float32[n, 4, h, 3]", filter: "float32[4, 3, 2, 2]", strides: [2, 2], output_padding: [0, 1]}
         gives: ["float32[n, 3, 2 * h, 7]"]

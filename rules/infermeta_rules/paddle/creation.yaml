@@ -35,6 +35,7 @@ templates:
         else: "{x} is no matrix, nor a batch of them"
     outputs:
       out: {shape: x.shape, dtype: T}
+    flops: "0"
     examples:
       - given: {x: "float32[b, n, 3]", diagonal: 1}
         gives: ["float32[b, n, 3]"]
@@ -58,6 +59,7 @@ ops:
         extremes: "[stored(value, dtype)] * 2"
     compute:
       out: prim.full(shape, value, dtype)
+    flops: "0"
     examples:
       - given: {shape: [n, 2], value: 2.5, dtype: int32}
         gives: ["int32[n, 2]"]
@@ -80,6 +82,7 @@ ops:
     compute:
       out: prim.full(x.shape, value, out.dtype)
     grad: {x: None}
+    flops: "0"
     examples:
       - given: {x: "float32[n]", value: 1, dtype: bool}
         gives: ["bool[n]"]
@@ -101,6 +104,7 @@ ops:
         extremes: "[stored(value.value[0], dtype)] * 2"
     compute:
       out: prim.expand(as_scalar(value, dtype), shape)
+    flops: "0"
     examples:
       - given: {value: "float32[1]", shape: [n, n]}
         gives: ["float32[n, n]"]
@@ -116,6 +120,7 @@ ops:
       out: {shape: "[len(value)]", dtype: made_dtype(dtype), value: value}
     compute:
       out: literal(value, out.shape, dtype)
+    flops: "0"
     examples:
       - given: {value: [2, -1]}
         gives: ["int64[2] = [2, -1]"]
@@ -136,6 +141,7 @@ ops:
         extremes: "[stored(min(values), dtype), stored(max(values), dtype)]"
     compute:
       out: literal(values, shape, dtype)
+    flops: "0"
     examples:
       - given: {shape: [2, 1], dtype: int32, values: [3, 4]}
         gives: ["int32[2, 1] = [3, 4]"]
@@ -287,6 +293,7 @@ ops:
       out: {shape: valid_shape(shape), dtype: made_dtype(dtype)}
     compute:
       out: prim.full(shape, 0, dtype)
+    flops: "0"
 
   empty_like:
     doc: A tensor with the shape of x, and by default its dtype, whose elements may be anything. Here they are 0.
@@ -298,6 +305,7 @@ ops:
     compute:
       out: prim.full(x.shape, 0, out.dtype)
     grad: {x: None}
+    flops: "0"
 
   sequence_mask:
     doc: For each length in x, a row that starts with so many ones. A max_len below 0 means the greatest length.

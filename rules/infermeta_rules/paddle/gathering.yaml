@@ -146,6 +146,7 @@ ops:
       out: {shape: indices.shape, dtype: T}
     compute:
       out: prim.gather(corner(arr, with_size(indices.shape, at, arr.shape[at])), indices, at)
+    flops: "0"
     examples:
       - given: {arr: "float32[3, 5]", indices: "int64[1, k]", axis: -1}
         gives: ["float32[1, k]"]
@@ -174,6 +175,7 @@ ops:
       out: {shape: "x.shape + [weight.shape[1]]", dtype: T}
     compute:
       out: rows if padding_idx < 0 else prim.where(prim.reshape(x, x.shape + [1]) == padding_idx, 0, rows)
+    flops: "0"
     examples:
       - given: {x: "int64[b, s]", weight: "float32[100, 8]"}
         gives: ["float32[b, s, 8]"]

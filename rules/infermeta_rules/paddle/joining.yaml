@@ -32,6 +32,7 @@ templates:
       first: some_tensors(x)
     require:
       - use: first
+    flops: "0"
 
   # An heir gives the `sizes` of the pieces along the axis.
   cutting:
@@ -186,6 +187,7 @@ ops:
       out: {for: part in inputs, shape: grid, dtype: T, extremes: part.extremes}
     compute:
       out: "[prim.expand(along_axis(part, at, len(grid)), grid) for at, part in enumerate(inputs)]"
+    flops: "0"
     examples:
       - given: {inputs: ["int64[h]", "int64[w]"]}
         gives: ["int64[h, w]", "int64[h, w]"]

@@ -101,6 +101,7 @@ ops:
       out: {shape: "formatted_shape(dims[:2] + counts, data_format)", dtype: T}
     compute:
       out: to_format(pooled, data_format)
+    flops: out.numel * prod(kernel_size) if sliding else x.numel
     examples:
       - given: {x: "float32[n, 3, 8, 7]", kernel_size: [3, 2], strides: [2, 2], paddings: [0, 0], ceil_mode: true, pooling_type: max}
         gives: ["float32[n, 3, 4, 4]"]
@@ -156,6 +157,7 @@ ops:
     compute:
       out: pooled
       mask: prim.cast(prim.reduce(prim.where(taken, windows[1], nowhere), range(x.rank, x.rank + space), 'min'), int32)
+    flops: x.numel if global_pooling or adaptive else out.numel * prod(kernel_size)
     examples:
       - given: {x: "float32[n, 3, h, w]", kernel_size: [2, 3], adaptive: true}
         gives: ["float32[n, 3, 2, 3]", "int32[n, 3, 2, 3]"]

@@ -29,6 +29,7 @@ ops:
         dtype: T
     compute:
       out: product_of(turned_matrices(x, transpose_x), turned_matrices(y, transpose_y))
+    flops: 2 * out.numel * turned_shape(x.shape, transpose_x)[-1]
     examples:
       - {given: {x: "float32[1, n, 3]", y: "float32[b, 4, 3]", transpose_y: true}, gives: ["float32[b, n, 4]"]}
       - {given: {x: "float32[3]", y: "float32[3]", transpose_x: true}, gives: ["float32[]"]}
@@ -49,6 +50,7 @@ ops:
     outputs:
       out: {shape: "matmul_shape(x.shape, y.shape)", dtype: T}
     compute: {out: "prim.matmul(x, y)"}
+    flops: 2 * out.numel * x.shape[-1]
     examples:
       - {given: {x: "float32[b, 2, 3]", y: "float32[b, 3, 4]"}, gives: ["float32[b, 2, 4]"]}
       - {given: {x: "float32[2, 3]", y: "float32[3, 4]"}, breaks: operand-rank}
@@ -63,6 +65,7 @@ ops:
     outputs:
       out: {shape: "matmul_shape(x.shape, vec.shape)", dtype: T}
     compute: {out: "product_of(x, vec)"}
+    flops: 2 * x.numel
     examples:
       - {given: {x: "float32[n, 3]", vec: "float32[3]"}, gives: ["float32[n]"]}
 
@@ -80,6 +83,7 @@ ops:
     outputs:
       out: {shape: "x.shape[:-1]", dtype: T}
     compute: {out: "prim.cast(prim.reduce(in_working_dtype(x) * in_working_dtype(y), [-1], 'sum'), T)"}
+    flops: 2 * x.numel
     examples:
       - {given: {x: "float32[n, 3]", y: "float32[n, 3]"}, gives: ["float32[n]"]}
       - {given: {x: "float32[]", y: "float32[]"}, breaks: rank}
@@ -107,6 +111,7 @@ ops:
       out: {shape: shape, dtype: T}
     compute:
       out: product if beta == 0 else product + (input if beta == 1 else beta * input)
+    flops: out.numel * (2 * x.shape[-1] + 1)
     examples:
       - {given: {input: "float32[4]", x: "float32[n, 3]", y: "float32[3, 4]"}, gives: ["float32[n, 4]"]}
       - {given: {input: "float32[2, 4]", x: "float32[1, 3]", y: "float32[3, 4]"}, breaks: broadcast}
@@ -137,6 +142,7 @@ ops:
     outputs:
       out: {shape: product.shape, dtype: T}
     compute: {out: product + bias}
+    flops: out.numel * (2 * input.shape[-1] + 1)
     examples:
       - {given: {input: "float32[b, n, 3]", weight: "float32[3, 4]", bias: "float32[4]"}, gives: ["float32[b, n, 4]"]}
       - {given: {input: "float32[3]", weight: "float32[3]", bias: "float32[]"}, breaks: weight-rank}
@@ -156,6 +162,7 @@ ops:
       inner_cache: {like: x, list: true}
       xshape: {like: x, list: true}
     compute: {out: product, inner_cache: x, xshape: x}
+    flops: einsum_flops(x, equation)
     examples:
       - given: {x: ["float32[n, 3]"], equation: "ij->ji"}
         gives: ["float32[3, n]", "float32[n, 3]", "float32[n, 3]"]

@@ -112,6 +112,7 @@ ops:
     compute:
       out: prim.concat([one[0] for one in passes[-directions:]], 2)
       state: "[stacked([one[at + 1] for one in passes], 0) for at in range(len(pre_state))]"
+    flops: 2 * x.shape[0] * x.shape[1] * sum(weight.numel for weight in weight_list[:2 * count])
     examples:
       - given:
           x: float32[t, b, 3]

@@ -43,6 +43,7 @@ templates:
       kept_grad: prim.reshape(out_grad, kept)
     outputs:
       out: {shape: shape, dtype: T}
+    flops: x.numel
 
   folding_axes:
     extends: folding
@@ -61,6 +62,7 @@ templates:
     inputs: {x: T}
     outputs:
       out: {shape: "[]", dtype: T}
+    flops: x.numel
 
   extreme_position:
     inputs: {x: real_numbers}
@@ -79,6 +81,7 @@ templates:
     outputs:
       out: {shape: "reduced_shape(x.shape, axes, keepdims)", dtype: dtype}
     compute: {out: "prim.cast(prim.reshape(found, out.shape), dtype)"}
+    flops: x.numel
 
 ops:
   sum:

@@ -31,6 +31,7 @@ templates:
   rearranging:
     types: {T: runnable}
     inputs: {x: T}
+    flops: "0"
 
   # An heir gives the `target` shape.
   reshaping:
@@ -255,6 +256,7 @@ ops:
       out: {for: part in input, shape: common, dtype: T, extremes: part.extremes}
     compute:
       out: "[prim.expand(part, common) for part in input]"
+    flops: "0"
     examples:
       - given: {input: ["int64[n, 1]", "int64[3]"]}
         gives: ["int64[n, 3]", "int64[n, 3]"]

@@ -129,6 +129,7 @@ ops:
     outputs:
       out: {shape: x.shape, dtype: dtype, value: x.value, extremes: x.extremes}
     compute: {out: "prim.cast(x, dtype)"}
+    flops: "0"
     examples:
       - {given: {x: "float32[2] = [1.5, -2.5]", dtype: int64}, gives: ["int64[2] = [1, -2]"]}
       - {given: {x: "float32[2]", dtype: string}, breaks: dtype}
@@ -141,5 +142,6 @@ ops:
     outputs:
       out: {shape: x.shape, dtype: T, value: x.value, extremes: x.extremes}
     compute: {out: x}
+    flops: "0"
     examples:
       - {given: {x: "int64[1] = [3]"}, gives: ["int64[1] = [3]"]}

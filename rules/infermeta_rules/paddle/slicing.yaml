@@ -87,6 +87,7 @@ ops:
         value: walked_value(input, walks)
     compute:
       out: prim.reshape(walked(input, walks), out.shape)
+    flops: "0"
     examples:
       - given: {input: "float32[n, 5]", axes: [0, 1], starts: [0, -2], ends: [2147483647, 9]}
         gives: ["float32[n, 2]"]

@@ -6,6 +6,7 @@ templates:
   reading_array:
     inputs:
       array: {type: every, kinds: [sequence]}
+    flops: "0"
 
 ops:
   create_array:

@@ -21,6 +21,7 @@ ops:
     outputs:
       out: {shape: valid_shape(shape), dtype: dtype, value: "[value] * out.numel"}
     kernel: {kind: fill}
+    flops: "0"
     examples:
       - given: {shape: [n, 2], value: 0, dtype: float32}
         gives: ["float32[n, 2]"]
@@ -36,6 +37,7 @@ ops:
     compute:
       out: prim.full(x.shape, value, x.dtype)
     grad: {x: None}
+    flops: "0"
 
   iota:
     doc: 0, 1, 2 and so on, below the size.

@@ -69,6 +69,7 @@ ops:
     kernel: {kind: gather}
     grad:
       x: prim.scatter(prim.full(with_size(out.shape, axis, x.shape[axis]), 0, T), index, out_grad, axis, 'sum')
+    flops: "0"
     examples:
       - given: {x: "float32[n, 8]", index: "int64[m, 1]", axis: 0}
         gives: ["float32[m, 8]"]
@@ -137,6 +138,7 @@ ops:
       out: {shape: "x.shape[:at] + index.shape + x.shape[at + 1:]", dtype: T}
     compute:
       out: prim.reshape(prim.gather(x, along_axis(index, at, x.rank), at), out.shape)
+    flops: "0"
     examples:
       - given: {x: "float32[100, 8]", index: "int64[a, b]", axis: 0}
         gives: ["float32[a, b, 8]"]

@@ -18,6 +18,7 @@ templates:
   layout:
     types: {T: runnable}
     inputs: {x: T}
+    flops: "0"
 
 ops:
   reshape:
@@ -215,6 +216,7 @@ ops:
     grad:
       x: prim.slice(out_grad, starts, x.shape, steps)
       filler: prim.where(prim.pad(prim.full(x.shape, False, bool), True, shape, starts, steps), out_grad, 0)
+    flops: "0"
     examples:
       - given: {x: "float32[2]", filler: "float32[]", shape: [5], starts: [1], steps: [3]}
         gives: ["float32[5]"]
@@ -244,6 +246,7 @@ ops:
       out: >-
         prim.pad(cut, filler, out.shape, [max(low, 0) for low in before], [1] * x.rank)
         if any(count > 0 for count in before + after) else cut
+    flops: "0"
     examples:
       - given: {x: "float32[n, 4]", filler: "float32[]", before: [1, -1], after: [2, 0]}
         gives: ["float32[n + 3, 3]"]
@@ -268,6 +271,7 @@ ops:
       parts: >-
         [prim.narrow(out_grad, axis, sum(earlier.shape[axis] for earlier in parts[:at]), part.shape[axis])
          for at, part in enumerate(parts)]
+    flops: "0"
     examples:
       - given: {parts: ["float32[a, 2]", "float32[b, 2]"], axis: 0}
         gives: ["float32[a + b, 2]"]

@@ -40,6 +40,7 @@ ops:
     grad:
       x: prim.matmul(out_grad, prim.swap_axes(y))
       y: prim.matmul(prim.swap_axes(x), out_grad)
+    flops: 2 * out.numel * x.shape[-1]
     examples:
       - given: {x: "float32[1, n, 3]", y: "float32[b, 3, 4]"}
         gives: ["float32[b, n, 4]"]

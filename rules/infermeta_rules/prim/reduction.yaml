@@ -32,6 +32,7 @@ ops:
         prim.expand(out_grad, x.shape) if function == 'sum'
         else out_grad * product_of_others(x, [at for at, dim in enumerate(shape) if dim == 1]) if function == 'prod'
         else ties * out_grad / prim.fold(ties, shape, 'sum')
+    flops: x.numel
     examples:
       - given: {x: "float32[n, 4]", shape: [1, 4], function: sum}
         gives: ["float32[1, 4]"]
@@ -55,6 +56,7 @@ ops:
       out: {shape: "reduced_shape(x.shape, folded, keep)", dtype: T}
     compute:
       out: kept if keep else prim.reshape(kept, out.shape)
+    flops: x.numel
     examples:
       - given: {x: "float32[a, b, c]", axes: [-1, 0], function: max}
         gives: ["float32[b]"]
@@ -72,6 +74,7 @@ ops:
       out: prim.reshape(prim.fold(x, padded_shape(shape, x.rank), 'sum'), shape)
     grad:
       x: prim.expand(out_grad, x.shape)
+    flops: 0 if out.numel == x.numel else x.numel
     examples:
       - given: {x: "float32[2, n, 4]", shape: [m, 1]}
         gives: ["float32[m, 1]"]
@@ -92,6 +95,7 @@ ops:
       out: {shape: "with_size(x.shape, at, 1)", dtype: int64}
     compute:
       out: first_extreme(x, at, function)
+    flops: x.numel
 
   softmax:
     doc: exp(x), scaled to add up to 1 along an axis.

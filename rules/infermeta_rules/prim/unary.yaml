@@ -204,6 +204,7 @@ ops:
       out: {shape: x.shape, dtype: dtype, value: x.value}
     kernel: {kind: map, function: cast}
     grad: {x: out_grad}
+    flops: "0"
     examples:
       - given: {x: "float32[2] = [1.5, -2.5]", dtype: int32}
         gives: ["int32[2] = [1, -2]"]
@@ -222,6 +223,7 @@ ops:
     doc: x itself.
     types: {T: runnable}
     compute: {out: x}
+    flops: "0"
 
   stop_gradient:
     extends: identity

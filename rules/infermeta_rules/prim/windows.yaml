@@ -59,6 +59,7 @@ ops:
       out: >-
         prim.view(prim.border(x, filler, [0, 0] + before, [0, 0] + after), out.shape, [0, 1] + space + space,
                   [1, 1] + strides + dilations, [0] * x.rank)
+    flops: "0"
     examples:
       - given: {x: "float32[1, 3, n]", filler: "float32[]", taps: [3], strides: [2], dilations: [1], before: [1], after: [1]}
         gives: ["float32[1, 3, (n + 1) // 2, 3]"]
@@ -93,6 +94,7 @@ ops:
       out: >-
         prim.reshape(prim.matmul(prim.reshape(weight, [1, groups, weight.shape[0] // groups, depth]),
                                  prim.reshape(patches, [x.shape[0], groups, depth, prod(counts)])), out.shape)
+    flops: 2 * out.numel * prod(weight.shape[1:])
     examples:
       - given: {x: "float32[n, 4, 8]", weight: "float32[6, 2, 3]", strides: [1], dilations: [2], before: [0], after: [1], groups: 2}
         gives: ["float32[n, 6, 5]"]
@@ -137,6 +139,7 @@ ops:
       out: >-
         prim.border(prim.conv(spaced, turned, [1] * len(taps), dilations, none, none, groups), 0,
                     [0, 0] + [-count for count in before], [0, 0] + [-count for count in after])
+    flops: 2 * x.numel * prod(weight.shape[1:])
     examples:
       - given: {x: "float32[1, 4, n]", weight: "float32[4, 3, 2]", strides: [2], dilations: [1], before: [0], after: [0]}
         gives: ["float32[1, 3, 2 * n]"]
