@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from math import prod
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from infermeta.drawing.calls import Call, Drawer
+from infermeta.drawing.calls import MAX_ELEMENTS, Call, Drawer
 from infermeta.drawing.data import attributes_in_domain, draw_data
 from infermeta.drawing.running import run
 from infermeta.dtypes import numpy_dtype
@@ -15,7 +16,7 @@ from infermeta.errors import InfermetaError, UnsupportedError
 from infermeta.language.rule import Rule
 from infermeta.language.signature import ARGUMENTS, REQUIRED
 from infermeta.language.tensor import leaves, map_leaves
-from infermeta.meta import Meta, raw_meta
+from infermeta.meta import Meta, raw_meta, static_numel
 
 Arguments = tuple[Any, ...]
 _NEIGHBOURS = 3
@@ -28,7 +29,15 @@ class Calls:
         self._dtypes = set(dtypes)
 
     def valid(self, count: int) -> list[Call]:
-        return [self._drawer.valid(self._random, self._passable) for _ in range(count)]
+        """Most have no empty tensor, if the rule allows: `near` adds those."""
+        calls = [self._drawer.valid(self._random, self._passable) for _ in range(count)]
+        with suppress(UnsupportedError):
+            for at, call in enumerate(calls):
+                if at % 4 and has_empty(call):
+                    calls[at] = self._drawer.valid(
+                        self._random, lambda c: self._passable(c) and not has_empty(c)
+                    )
+        return calls
 
     def near(self, calls: list[Call]) -> Iterator[Call]:
         """For each valid call one with an empty axis, and a few that are a single step away.
@@ -62,8 +71,10 @@ class Calls:
         return self._made(option for option in options if option != arguments)
 
     def _passable(self, call: Call) -> bool:
+        """NumPy refuses even an empty array whose other sizes multiply to too much."""
         return all(
-            meta.dtype in self._dtypes for meta in leaves((call.arguments, tuple(call.outputs or ())), Meta)
+            meta.dtype in self._dtypes and prod(filter(None, meta.static_shape or ())) <= MAX_ELEMENTS
+            for meta in leaves((call.arguments, tuple(call.outputs or ())), Meta)
         )
 
     def _made(self, options: Iterable[Arguments]) -> Iterator[Call]:
@@ -76,14 +87,18 @@ class Calls:
                     yield call
 
 
+def has_empty(call: Call) -> bool:
+    return any(static_numel(meta) == 0 for meta in leaves(call.arguments, Meta))
+
+
 def data_for(call: Call, seed: int) -> Arguments:
     """Floats are rounded to keep scripts short. A tensor that has no valid data, in a refused call, holds zeros."""
     try:
-        data = draw_data(call.rule, call.arguments, np.random.default_rng(seed))
+        data: Arguments = draw_data(call.rule, call.arguments, np.random.default_rng(seed))
     except UnsupportedError:
         if call.breaks is None:
             raise
-        return map_leaves(_zeros, call.arguments, Meta)
+        return tuple(map_leaves(_zeros, call.arguments, Meta))
     fixed = [any(meta.value for meta in leaves(argument, Meta)) for argument in call.arguments]
     data = tuple(
         [d if keep else map_leaves(_rounded, d, np.ndarray) for d, keep in zip(data, fixed, strict=True)]

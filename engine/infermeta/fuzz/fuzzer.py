@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 
 from infermeta.drawing.calls import Call
 from infermeta.errors import InputError, UnsupportedError
-from infermeta.fuzz.calls import Calls, data_for
+from infermeta.fuzz.calls import Calls, data_for, has_empty
 from infermeta.fuzz.framework import Framework
 from infermeta.fuzz.isolation import Isolated
 from infermeta.fuzz.judging import NO_KERNEL, Difference, judge
 from infermeta.language.registry import Registry
 from infermeta.language.rule import Rule
-from infermeta.language.tensor import leaves
-from infermeta.meta import Meta, static_numel
 
 _CALLS_PER_CHECK = 1 / 5
 # How many simpler calls are tried for one finding. A call that hangs costs the whole time limit, and counts as many.
@@ -58,8 +56,7 @@ class _Trial(NamedTuple):
         """Frameworks take shortcuts for empty tensors, so what they do with those is a finding of its own."""
         if self.difference is None or self.difference.kind == NO_KERNEL:
             return None
-        empty = any(static_numel(meta) == 0 for meta in leaves(self.call.arguments, Meta))
-        return self.call.breaks or "", self.difference.kind, empty, self.difference.cause
+        return self.call.breaks or "", self.difference.kind, has_empty(self.call), self.difference.cause
 
 
 def full_names(registry: Registry, framework: Framework, ops: Sequence[str]) -> list[str]:

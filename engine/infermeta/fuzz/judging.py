@@ -82,8 +82,8 @@ def _compare(
         return Difference(
             "shape", f"{framework.name} gives {len(results)} tensors, and the rule {len(stated)}"
         )
-    random = framework.quirk("random", rule)
-    is_random = random is not None and all(call.given.get(key) == value for key, value in random.items())
+    settings = framework.quirk("any_values", rule)
+    any_values = settings is not None and all(call.given.get(key) == value for key, value in settings.items())
     dtypes = {meta.dtype for meta in leaves((call.arguments, tuple(metas)), Meta)}
     tolerance = max([share for dtype, share in _TOLERANCES.items() if dtype in dtypes], default=0.0)
     for (at, meta, value), result in zip(stated[:limit], results, strict=False):
@@ -97,7 +97,7 @@ def _compare(
             return Difference(kind, message, "" if listed else label)
         if (
             value is not None
-            and not is_random
+            and not any_values
             and (place := _first_apart(value, result, tolerance)) is not None
         ):
             theirs, ours = result.elements[place].item(), value[place].item()

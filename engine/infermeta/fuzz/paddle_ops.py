@@ -31,7 +31,10 @@ class Request(NamedTuple):
 class Paddle(Framework):
     name = dialect = "paddle"
     dtypes = ("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8", "uint8")
-    no_kernel = re.compile(r"kernel .*is not registered|has no attribute|doesn't have any grad op", re.I)
+    no_kernel = re.compile(
+        r"kernel .*is not registered|\(Unimplemented\) Data type|has no attribute|doesn't have any grad op",
+        re.I,
+    )
 
     def load(self) -> str:
         import paddle
@@ -52,9 +55,13 @@ class Paddle(Framework):
             rule.registry.definition("ops", rule.name) is None or rule.name.endswith("_double_grad")
         ):
             return self._through_autograd(rule, given)
+        fixed = self.quirk("fixed", rule) or {}
+        if any(given.get(name) != value for name, value in fixed.items()):
+            raise UnsupportedError(f"Paddle's function takes only calls with {fixed}")
         arguments = [
             self._dtype(value) if getattr(parameter, "type", "") == "dtype" and value else value
             for parameter in rule.signature.parameters
+            if parameter.name not in fixed
             for value in [given.get(parameter.name, parameter.default)]
         ]
         place = [Constant("CPUPlace", True)] if self.quirk("placed", rule) else []

@@ -1,18 +1,23 @@
 # What a rule's signature cannot tell about calling an op in a framework.
 #
-# random:       the op's values are not compared in a call that has these attributes
+# any_values:   the op's values are not compared in a call that has these attributes
 # outputs:      only so many outputs are compared; the rest are the framework's scratch space
 # unreachable:  why the op cannot be called by itself
 
 paddle:
   # These take the device as their last argument.
   placed: [arange, empty, empty_like, eye, full, full_int_array, full_like, gaussian, linspace, randint, uniform]
-  random:
+  # Their functions lack these attributes, and act as if they had these values.
+  fixed:
+    argmax: {flatten: false}
+    argmin: {flatten: false}
+  any_values:
     dropout: {is_test: false}
     empty: {}
     empty_like: {}
     rrelu: {is_test: false}
-  outputs: {einsum: 1}
+    searchsorted: {}  # The drawn sequence is not sorted.
+  outputs: {batch_norm: 3, einsum: 1}
   unreachable:
     array_length: &static it exists only in static programs
     array_read: *static
@@ -24,7 +29,7 @@ paddle:
 onnxruntime:
   # These operands hold their one number in a 1-D tensor, and all others in a 0-D one.
   one_dimensional: {TopK: [K]}
-  random:
+  any_values:
     Bernoulli: {}
     Dropout: {training_mode: true}
     Multinomial: {}
