@@ -86,6 +86,10 @@ ops:
         when: mode != 'all'
         that: x.rank >= (2 if mode == 'channel' else 1)
         else: "{x.shape} has too few axes for the mode {mode}"
+      - id: alpha-rank
+        when: mode == 'element'
+        that: alpha.rank == x.rank
+        else: in the mode element alpha must have the rank of x, but is {alpha.shape} beside {x.shape}
       - id: alpha-count
         that: alpha.numel == prod(slopes)
         else: the mode {mode} takes {prod(slopes)} slopes for {x.shape}, but alpha has {alpha.numel}
@@ -93,6 +97,7 @@ ops:
     examples:
       - {given: {x: "float32[n, 3, h, w]", alpha: "float32[3]", mode: channel}, gives: ["float32[n, 3, h, w]"]}
       - {given: {x: "float32[3]", alpha: "float32[3]", mode: channel}, breaks: rank}
+      - {given: {x: "float32[2, 3]", alpha: "float32[3]", mode: element}, breaks: alpha-rank}
       - {given: {x: "float32[2, 3]", alpha: "float32[3]"}, breaks: alpha-count}
 
   thresholded_relu:

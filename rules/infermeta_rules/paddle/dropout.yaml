@@ -11,7 +11,7 @@ ops:
     types: {T: floats}
     inputs:
       x: T
-      seed_tensor: {type: indices, optional: true}
+      seed_tensor: {type: int32, optional: true}
     attrs:
       p: {type: float, default: 0.5}
       is_test: {type: bool, default: false}
@@ -45,6 +45,7 @@ ops:
       - {given: {x: "float32[n, 3]"}, gives: ["float32[n, 3]", "uint8[n, 3]"]}
       - {given: {x: "float32[2]", p: 1.5}, breaks: probability}
       - {given: {x: "float32[2]", seed_tensor: "int32[2]"}, breaks: one-seed}
+      - {given: {x: "float32[2]", seed_tensor: "int64[1]"}, breaks: dtype}
 
   rrelu:
     doc: >-

@@ -3,7 +3,7 @@ dialect: paddle
 
 helpers:
   channel_axis_of(x, data_format):
-    return: x.rank - 1 if data_format in ['NHWC', 'NLC', 'NDHWC'] else 1
+    return: x.rank - 1 if data_format == 'NHWC' else 1
 
   per_channel_shape(x, data_format):
     doc: The shape under which a vector with an entry for each channel broadcasts to x.
@@ -131,7 +131,7 @@ ops:
       - {given: {x: "float32[2, 8]", normalized_shape: [4]}, breaks: normalized-shape}
 
   norm:
-    doc: x over its length along an axis. It also gives that length, sqrt(sum(x * x) + epsilon).
+    doc: x over its length along an axis. Outside a test it also gives that length, sqrt(sum(x * x) + epsilon).
     types: {T: floats}
     inputs: {x: T}
     attrs: {axis: int, epsilon: float, is_test: bool}
@@ -142,12 +142,13 @@ ops:
     data: {x: {nonzero: "True"}}
     outputs:
       out: {shape: x.shape, dtype: T}
-      norm: {shape: "with_size(x.shape, at, 1)", dtype: T}
+      norm: {when: not is_test, shape: "with_size(x.shape, at, 1)", dtype: T}
     compute:
       out: prim.cast(wide / length, T)
       norm: prim.cast(length, T)
     examples:
-      - {given: {x: "float32[n, 8]", axis: -1, epsilon: 0, is_test: true}, gives: ["float32[n, 8]", "float32[n, 1]"]}
+      - {given: {x: "float32[n, 8]", axis: -1, epsilon: 0, is_test: false}, gives: ["float32[n, 8]", "float32[n, 1]"]}
+      - {given: {x: "float32[n, 8]", axis: -1, epsilon: 0, is_test: true}, gives: ["float32[n, 8]", null]}
 
   batch_norm:
     extends: standardising
@@ -166,7 +167,7 @@ ops:
       is_test: bool
       momentum: float
       epsilon: float
-      data_format: {type: str, choices: [NCHW, NHWC, NC, NCL, NLC, NCDHW, NDHWC, AnyLayout]}
+      data_format: {type: str, choices: [NCHW, NHWC]}
       use_global_stats: bool
       trainable_statistics: bool
     let:
@@ -242,7 +243,7 @@ ops:
     attrs:
       epsilon: {type: float, default: 1.0e-5}
       groups: {type: int, default: -1}
-      data_format: {type: str, default: NCHW, choices: [NCHW, NHWC, NCL, NLC, NCDHW, NDHWC]}
+      data_format: {type: str, default: NCHW, choices: [NCHW, NHWC]}
     let:
       at: channel_axis_of(x, data_format)
       samples: prim.reshape(in_working_dtype(x), x.shape[:at] + [groups, x.shape[at] // groups] + x.shape[at + 1:])
@@ -266,3 +267,4 @@ ops:
       - given: {x: "float32[n, 6, h]", groups: 2}
         gives: ["float32[n, 6, h]", "float32[n, 2]", "float32[n, 2]"]
       - {given: {x: "float32[1, 6, 2]", groups: 4}, breaks: groups}
+      - {given: {x: "float32[1, 6, 2]", groups: 2, data_format: NCL}, breaks: data_format}

@@ -138,6 +138,9 @@ ops:
       - id: weight-rank
         that: weight.rank == 2
         else: the weight must be a matrix, but is {weight.shape}
+      - id: bias-rank
+        that: bias.rank <= 1
+        else: the bias must be a vector or one number, but is {bias.shape}
       - use: spreads_to(bias.shape, product.shape)
     outputs:
       out: {shape: product.shape, dtype: T}
@@ -146,6 +149,7 @@ ops:
     examples:
       - {given: {input: "float32[b, n, 3]", weight: "float32[3, 4]", bias: "float32[4]"}, gives: ["float32[b, n, 4]"]}
       - {given: {input: "float32[3]", weight: "float32[3]", bias: "float32[]"}, breaks: weight-rank}
+      - {given: {input: "float32[2, 3]", weight: "float32[3, 4]", bias: "float32[1, 4]"}, breaks: bias-rank}
 
   einsum:
     doc: >-
