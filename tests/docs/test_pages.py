@@ -77,7 +77,9 @@ def test_examples_do_what_the_page_shows(page, tmp_path, monkeypatch):
     shutil.copytree(Path(__file__).parent / "files", tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    save_model("model.onnx", [make_node("Relu", ["image"], ["scores"])], {"image": ["n", 3]}, ["scores"])
+    save_model(
+        tmp_path / "model.onnx", [make_node("Relu", ["image"], ["scores"])], {"image": ["n", 3]}, ["scores"]
+    )
     namespace = {"__name__": "page", "image": np.ones((2, 3), np.float32)}
     for language, text in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
