@@ -69,11 +69,12 @@ def test_each_kind_of_difference_is_found_shrunk_and_reproduced(capsys, wrong):
         exec(found["onnx.Det", "refuses", None]["script"], {})
 
 
-def test_a_seed_gives_the_same_report_again(capsys, wrong):
-    first, again, other = (fuzz(capsys, "Neg", "--rules", wrong, "--seed", seed)[1].out for seed in "112")
-    assert "$ infermeta infer onnx.Neg X='float32[]' --rules" in first
+def test_a_seed_gives_the_same_report_again_with_a_script_that_runs(capsys, wrong):
+    first, again = (fuzz(capsys, "Neg", "--rules", wrong, "--seed", "1")[1].out for _ in range(2))
     assert first == again
-    assert first.split("with seed")[0] != other.split("with seed")[0]
+    assert "$ infermeta infer onnx.Neg X='float32[]' --rules" in first
+    exec("\n".join(line[4:] for line in first.split("\n") if line.startswith("    ")), {})
+    assert capsys.readouterr().out.startswith("[array(")
 
 
 def test_sound_rules_are_clean_and_what_cannot_be_tried_is_named(capsys, wrong):

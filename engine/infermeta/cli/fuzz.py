@@ -1,7 +1,6 @@
 """infermeta fuzz"""
 
 import argparse
-import textwrap
 from dataclasses import asdict
 from importlib import import_module
 from typing import Any
@@ -74,7 +73,8 @@ def _as_text(finding: Finding, rules: list[str]) -> str:
     label = styled(finding.kind + (f" [{finding.check}]" if finding.check else ""), "red")
     head = f"{plain(finding.op)}: {label}: {plain(finding.message)} ({_counted(finding.calls, 'call')})"
     command = infer_command(finding.op, finding.counterexample, rules)
-    return f"{head}\n  $ {plain(command)}\n{textwrap.indent(plain(finding.script), '    ')}"
+    script = [f"    {plain(line)}".rstrip() for line in finding.script.split("\n")]
+    return "\n".join([head, f"  $ {plain(command)}", *script])
 
 
 def _summary(findings: int, summary: dict[str, Any]) -> list[str]:

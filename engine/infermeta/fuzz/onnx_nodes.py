@@ -14,8 +14,8 @@ from infermeta.drawing.calls import MAX_ELEMENTS, Call
 from infermeta.dtypes import dtype_name, numpy_dtype
 from infermeta.errors import UnsupportedError
 from infermeta.fuzz.framework import Framework, Result, bare_name, literal
-from infermeta.language.rule import Rule
-from infermeta.language.signature import Attribute, Input
+from infermeta.language.signature import Attribute
+from infermeta.language.tensor import leaves
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 
 # onnxruntime has few kernels for the opsets before this.
@@ -23,6 +23,18 @@ _OLDEST_OPSET = 7
 _IR_VERSION = 10
 _OPERAND_DTYPES = {"int": "int64", "float": "float32", "bool": "bool"}
 _LISTS = {"list[int]": "INTS", "list[float]": "FLOATS", "list[str]": "STRINGS", "list[bool]": "INTS"}
+_SCRIPT = """import numpy as np
+import onnx
+import onnxruntime as ort
+
+model = onnx.parser.parse_model(
+{model})
+feeds = {{
+{feeds}}}
+options = ort.SessionOptions()
+options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+print(session.run(None, feeds))"""
 
 
 class Request(NamedTuple):
@@ -38,7 +50,8 @@ class OnnxRuntime(Framework):
     )
     no_kernel = re.compile(
         r"NOT_IMPLEMENTED|No Op registered|ValidateOpsetForDomain|is under development|is deprecated"
-        r"|not (currently )?(a )?(registered|supported)\b.*\btype|unsupported (\w+ )*type|type.* not supported",
+        r"|unsupported (\w+ )*type|type.* not supported"
+        r"|not currently registered",
         re.I,
     )
 
@@ -49,14 +62,22 @@ class OnnxRuntime(Framework):
 
     def request(self, call: Call, data: tuple[Any, ...]) -> Request:
         rule, signature = call.rule, call.rule.signature
-        feeds, inputs, ports = {}, [], []
+        sized = bool(self.quirk("sized", rule))
+        feeds, inputs, constants, ports = {}, [], [], []
         for name in signature.operands:
             at = signature.positions[name]
-            fed = self._fed(rule, signature.parameters[at], call.arguments[at], data[at])
-            ports += list(fed) or [""] * (not getattr(signature.parameters[at], "is_list", False))
-            for port, (meta, value) in fed.items():
-                feeds[port] = value
-                inputs.append(helper.make_value_info(port, _type(meta)))
+            parameter, metas, value = signature.parameters[at], call.arguments[at], data[at]
+            if value is None or (isinstance(parameter, Attribute) and _usual(parameter, value)):
+                ports.append("")
+            elif isinstance(parameter, Attribute):
+                constants.append(self._constant(call, parameter, value))
+                ports.append(name)
+            else:
+                names = [f"{name}{k}" for k in range(len(metas))] if parameter.is_list else [name]
+                feeds |= dict(zip(names, value if parameter.is_list else [value], strict=True))
+                types = [_type(meta, sized) for meta in (metas if parameter.is_list else [metas])]
+                inputs += map(helper.make_value_info, names, types)
+                ports += names
         outputs = _outputs(call)
         node = helper.make_node(bare_name(rule), _trimmed(ports), _trimmed(outputs))
         for attribute, value in zip(signature.attributes, data[len(signature.inputs) :], strict=True):
@@ -68,28 +89,23 @@ class OnnxRuntime(Framework):
         since = rule.spec["since"]
         opset = max(since, _OLDEST_OPSET) if rule.registry.find(rule.name, _OLDEST_OPSET) is rule else since
         model = helper.make_model(
-            helper.make_graph([node], "one_node", inputs, results),
+            helper.make_graph([node], "one_node", inputs, results, constants),
             ir_version=_IR_VERSION,
             opset_imports=[helper.make_opsetid("", opset)],
         )
         return Request(model.SerializeToString(), feeds)
 
-    def _fed(self, rule: Rule, parameter: Input | Attribute, meta: Any, value: Any) -> dict[str, Any]:
-        """The meta and the data of each graph input that stands for an operand."""
-        if isinstance(parameter, Input):
-            if type(meta) is tuple:
-                return {
-                    f"{parameter.name}{at}": pair for at, pair in enumerate(zip(meta, value, strict=True))
-                }
-            return {} if meta is None else {parameter.name: (meta, value)}
-        if _usual(parameter, value):
-            return {}
+    def _constant(self, call: Call, parameter: Attribute, value: Any) -> Any:
+        """An attribute that the node takes as an operand is an initializer, as it is in most models."""
         allowed = parameter.operand_dtypes
         dtype = _OPERAND_DTYPES.get(parameter.type.removeprefix("list[").rstrip("]"), "float32")
+        # ONNX may tie its dtype to that of an input.
+        tied = [meta.dtype for meta in leaves(call.arguments, Meta) if meta.dtype in (allowed or ())]
+        dtype = tied[0] if tied and dtype == "int64" else dtype
         array = np.array(value, dtype if not allowed or dtype in allowed else allowed[0])
-        if parameter.name in (self.quirk("one_dimensional", rule) or ()):
+        if parameter.name in (self.quirk("one_dimensional", call.rule) or ()):
             array = array.reshape(1)
-        return {parameter.name: (Meta(array.shape, array.dtype), array)}
+        return numpy_helper.from_array(array, parameter.name)
 
     def run(self, request: Request) -> list[Any]:
         import onnxruntime
@@ -102,27 +118,12 @@ class OnnxRuntime(Framework):
 
     def script(self, request: Request) -> str:
         text = onnx.printer.to_text(onnx.load_from_string(request.model))
-        lines = ["import numpy as np", "import onnx", "import onnxruntime as ort", ""]
-        lines += ["model = onnx.parser.parse_model("]
-        lines += [
-            f"    {' '.join(part.split(chr(10) + '  ')).replace(chr(10), ' ')!r}" for part in _parts(text)
-        ]
-        lines += [")", "options = ort.SessionOptions()"]
-        lines += ["options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL"]
-        lines += [
-            'session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])'
-        ]
-        lines += [
-            "feeds = {",
-            *[f"    {name!r}: {literal(value)}," for name, value in request.feeds.items()],
-            "}",
-        ]
-        return "\n".join([*lines, "print(session.run(None, feeds))"])
-
-
-def _parts(text: str) -> list[str]:
-    """The header, the graph's signature and its body."""
-    return re.split(r"(?<=\n>\n)|(?=\{\n)", text.strip())
+        # The header, the graph's signature and its body get a line each.
+        parts = [re.sub(r"\n *", " ", part) for part in re.split(r"(?<=\n>\n)|(?=\{\n)", text.strip())]
+        return _SCRIPT.format(
+            model="".join(f"    {part!r}\n" for part in parts),
+            feeds="".join(f"    {name!r}: {literal(value)},\n" for name, value in request.feeds.items()),
+        )
 
 
 def _usual(attribute: Attribute, value: Any) -> bool:
@@ -143,14 +144,14 @@ def _outputs(call: Call) -> list[str]:
     return [f"out{at}" for at in range(max(1, min(counts[0] if counts else always, MAX_ELEMENTS)))]
 
 
-def _type(meta: AnyMeta, ranked: bool = True) -> Any:
+def _type(meta: AnyMeta, sized: bool = False) -> Any:
     if isinstance(meta, SequenceMeta):
-        return helper.make_sequence_type_proto(_type(meta.element, ranked=False))
+        return helper.make_sequence_type_proto(_type(Meta(None, meta.element.dtype)))
     if isinstance(meta, OptionalMeta):
         return helper.make_optional_type_proto(_type(meta.content))
     if meta.dtype not in OnnxRuntime.dtypes:
         raise UnsupportedError(f"{meta.dtype} cannot be passed to onnxruntime")
-    shape = [None] * len(meta.shape) if ranked and meta.shape is not None else None
+    shape = meta.static_shape and [size if sized else None for size in meta.static_shape]
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(numpy_dtype(meta.dtype)), shape)
 
 

@@ -29,11 +29,15 @@ paddle:
 onnxruntime:
   # These operands hold their one number in a 1-D tensor, and all others in a 0-D one.
   one_dimensional: {TopK: [K]}
+  # A model of these loads only if it states the sizes of its inputs.
+  sized: [StringNormalizer]
   any_values:
     Bernoulli: {}
     Dropout: {training_mode: true}
+    MelWeightMatrix: {}  # The drawn edges are not in order.
     Multinomial: {}
     RandomNormal: {}
     RandomNormalLike: {}
     RandomUniform: {}
     RandomUniformLike: {}
+    TopK: {sorted: false}
