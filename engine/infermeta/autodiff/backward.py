@@ -177,8 +177,8 @@ def backward_graph(
         )
     primals: dict[str, Any] = {name: builder.new_input(name, meta) for name, meta in forward.inputs.items()}  # type: ignore[arg-type]
     for name, constant in graph.constants.items():
-        # A constant whose elements are followed is a setting, such as a scale or an epsilon.
-        if constant.meta.value is None and constant.meta.dtype in FLOATS:
+        # A single known number is a setting, such as a scale or an epsilon.
+        if len(constant.meta.value or ()) != 1 and constant.meta.dtype in FLOATS:
             builder.graph.constants[name] = constant
             primals[name] = builder.value(name, constant.meta)
 
