@@ -44,7 +44,7 @@ templates:
       size_tensor: {type: indices, list: true, optional: true}
       scale_tensor: {type: floats, optional: true}
     attrs:
-      data_format: {type: str, default: NCHW, choices: [NCHW, NHWC, NCW, NWC, NCDHW, NDHWC, AnyLayout]}
+      data_format: {type: str, default: NCHW, choices: [NCHW, NHWC, NDHWC]}
       out_d: {type: int, default: 0}
       out_h: {type: int, default: 0}
       out_w: {type: int, default: 0}
@@ -57,7 +57,7 @@ templates:
       dims: image_shape(x, space, data_format)
       listed: size_tensor is not None and len(size_tensor) > 0
       factors: "[] if listed else scale if scale_tensor is None else scale_tensor.value"
-      scales: factors * space if len(factors) == 1 else factors
+      scales: factors * space if len(factors) == 1 and scale_tensor is not None else factors
       asked: >-
         [one_number(size) for size in size_tensor] if listed else out_size.value if out_size is not None
         else [int(stored(size * stored(factor, float32), float32)) for size, factor in zip(dims[2:], scales)] if len(scales) > 0
@@ -101,6 +101,10 @@ ops:
         gives: ["float32[n, 3, 4, 6]"]
       - given: {x: "float32[1, 1, 2, 2]", scale: [2, -1]}
         breaks: scale
+      - given: {x: "float32[1, 1, 2, 2]", scale: [2]}
+        breaks: scale
+      - given: {x: "float32[1, 1, 2, 2]", scale: [2, 2], data_format: NWC}
+        breaks: data_format
       - given: {x: "float32[1, 1, 2, 2]", out_size: "int32[3]"}
         breaks: size-count
       - given: {x: "float32[1, 1, 2, 2]", out_h: 0, out_w: 3}

@@ -148,6 +148,9 @@ ops:
       taken: windows[0] == prim.reshape(pooled, pooled.shape + [1] * space)
     require:
       - use: pooled
+      - id: strides
+        that: len(strides) == space
+        else: "{strides} must hold one step for each space axis"
       - id: paddings
         that: len(paddings) == space
         else: "{paddings} must hold one count for each space axis"
@@ -163,6 +166,8 @@ ops:
         gives: ["float32[n, 3, 2, 3]", "int32[n, 3, 2, 3]"]
       - given: {x: "float32[1, 1, 4, 4]", kernel_size: [2, 2], paddings: [0, 1, 0, 1]}
         breaks: paddings
+      - given: {x: "float32[1, 1, 4, 4]", kernel_size: [2, 2], strides: [1], adaptive: true}
+        breaks: strides
 
   max_pool3d_with_index:
     extends: max_pool2d_with_index

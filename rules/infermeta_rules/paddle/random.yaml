@@ -36,3 +36,10 @@ ops:
       high: int
       shape: list[int]
       dtype: {type: dtype, default: int64, choices: [int32, int64]}
+    require:
+      - id: bounds
+        that: low < high
+        else: there is no integer from {low} up to {high}
+    examples:
+      - given: {low: 3, high: 3, shape: [2]}
+        breaks: bounds
