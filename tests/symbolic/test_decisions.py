@@ -54,6 +54,7 @@ def test_normal_form(text, normal):
         (["a == b"], "a + c == b + c", "True"),
         (["b >= 1"], "a % b < b", "True"),
         (["h % 16 == 0"], "2 * (h // 8) == h // 4", "True"),
+        (["h % 4 == 0", "a % 2 == 0"], "a * h == 4 * (h // 2) * (a // 2)", "True"),
         (["h % 2 == 1"], "h % 4 == 2", "False"),
         (["s >= 1"], "s == min(s, 512) or s == 1 or min(s, 512) == 1", "s <= 512"),
         (["a == b or a == 1", "a == b or b == 1"], "a == b", "True"),

@@ -185,7 +185,7 @@ class Registry:
         if key not in self._found:
             spec["since"] = since
             self._found[key] = Rule(
-                self, name, self._derived(name, spec) if spec.get("gradient_of") else spec
+                self, name, self._derived(name, spec, version) if spec.get("gradient_of") else spec
             )
         rule: Rule = self._found[key]
         return rule
@@ -200,10 +200,12 @@ class Registry:
         if forward is None or not forward.runs:
             return None
         origin = {key: forward.spec[key] for key in ("file", "keys", "dialect")}
-        spec = self._derived(name, {**origin, "gradient_of": forward.name, "since": forward.spec["since"]})
+        spec = self._derived(
+            name, {**origin, "gradient_of": forward.name, "since": forward.spec["since"]}, version
+        )
         return Rule(self, name, spec) if spec["outputs"] and spec["cotangents"] else None
 
-    def _derived(self, name: str, spec: Spec) -> Spec:
+    def _derived(self, name: str, spec: Spec, version: int) -> Spec:
         from infermeta.language.gradient_ops import derive
 
         if name in self._deriving:
@@ -213,7 +215,7 @@ class Registry:
         )
         self._deriving.append(name)
         try:
-            forward = self.find(target)
+            forward = self.find(target, version)
         finally:
             self._deriving.pop()
         if forward is None:

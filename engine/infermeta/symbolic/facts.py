@@ -6,12 +6,11 @@ that stays open may still be always true or always false. A symbol with no fact 
 """
 
 from collections.abc import Iterable
-from math import inf
 from typing import Any
 
 from infermeta.symbolic import periodic
 from infermeta.symbolic import spans as sets
-from infermeta.symbolic.bounds import atom_interval, interval, never_negative
+from infermeta.symbolic.bounds import atom_interval, interval
 from infermeta.symbolic.conditions import (
     Choice,
     Condition,
@@ -34,13 +33,11 @@ from infermeta.symbolic.dims import (
     Size,
     Symbol,
     all_terms,
-    common_monomial,
-    from_terms,
     of_atom,
     replace_atoms,
     symbol,
-    without,
 )
+from infermeta.symbolic.methods import by_bounds, by_factors, by_residues, by_table
 from infermeta.symbolic.spans import Span, Spans
 
 # How many case splits may nest.
@@ -244,7 +241,8 @@ class Facts:
             else ()
         )
 
-    def _domain(self, name: str) -> periodic.Table | None:
+    def domain(self, name: str) -> periodic.Table | None:
+        """The values that one symbol may have; None if it may be negative."""
         key = ("domain", name)
         if key not in self._memo:
             spans = self._ranges.get(symbol(name), sets.NATURALS)
@@ -285,7 +283,7 @@ class Facts:
             return None
         key = ("linear", size)
         if key not in self._memo:
-            possible = self._domain(name)
+            possible = self.domain(name)
             self._memo[key] = None if possible is None else periodic.linear_form(size, name, possible)
         plain: Size | None = self._memo[key]
         return plain if plain != size and len(str(plain)) <= len(str(size)) else None
@@ -373,17 +371,6 @@ class Facts:
             self.pop()
         return condition
 
-    def _by_table(self, condition: Condition) -> Truth | None:
-        if len(condition.symbols) != 1:
-            return None
-        (name,) = condition.symbols
-        possible, wanted = self._domain(name), periodic.table(condition)
-        tables = None if possible is None or wanted is None else periodic.aligned(wanted, possible)
-        if tables is None:
-            return None
-        plain = periodic.restate(name, *tables)
-        return condition if plain is None else plain
-
     def _junction(self, condition: Condition) -> Truth:
         assert isinstance(condition, Junction)
         parts = []
@@ -398,7 +385,7 @@ class Facts:
             for fact in self.about(result.symbols):
                 if result.members.issuperset(parts_of(fact, False)):
                     return True
-        if (exact := self._by_table(result)) is not None:
+        if (exact := by_table(self, result)) is not None:
             return exact
         return self._by_refutation(result) if self._may_split(result) else result
 
@@ -416,14 +403,16 @@ class Facts:
         if is_symbol and not related:
             return result
         needs_table = not is_symbol or any(len(fact.symbols) == 1 for fact in related)
-        if needs_table and (exact := self._by_table(result)) is not None:
+        if needs_table and (exact := by_table(self, result)) is not None:
             if not isinstance(exact, Condition) or all(len(fact.symbols) == 1 for fact in related):
                 return exact
             if exact != result and not is_symbol:
                 return self.simplify(exact)
-        if self._effort and (verdict := self._by_bounds(polynomial, spans, possible)) is not None:
+        if self._effort and (verdict := by_bounds(self, condition, possible, 2 * self._effort)) is not None:
             return verdict
-        if (factored := self._by_factors(result, possible)) is not None:
+        if self._effort and related and (verdict := by_residues(self, result)) is not None:
+            return verdict
+        if (factored := by_factors(self, result, possible)) is not None:
             return factored
         if not self._may_split(result):
             return result
@@ -431,43 +420,6 @@ class Facts:
             return split
         has_clauses = any(isinstance(fact, Junction) for fact in related)
         return self._by_refutation(result) if has_clauses and self._effort == EFFORT else result
-
-    def _by_bounds(self, polynomial: Dim, spans: Spans, possible: Spans) -> bool | None:
-        steps = 2 * self._effort
-        for verdict, candidates in ((True, spans), (False, sets.complement(spans))):
-            for low, high in candidates:
-                if (
-                    sets.intersect(((low, high),), possible)
-                    and (low == -inf or never_negative(self, polynomial - low, steps))
-                    and (high == inf or never_negative(self, high - polynomial, steps))
-                ):
-                    return verdict
-        return None
-
-    def _by_factors(self, condition: Within, possible: Spans) -> Truth | None:
-        """a*b == 0 -> a == 0 or b == 0, and a*b >= a*c -> b >= c where a is positive."""
-        polynomial = condition.polynomial
-        shared = common_monomial([monomial for monomial, _ in polynomial.terms])
-        if not shared or polynomial.atom is not None:
-            return None
-        factors: list[Size] = [of_atom(atom) for atom in shared]
-        factors.append(
-            from_terms({without(monomial, shared): factor for monomial, factor in polynomial.terms})
-        )
-        inside = sets.intersect(condition.spans, possible)
-        outside = sets.intersect(sets.complement(condition.spans), possible)
-        if ((0, 0),) in (inside, outside):
-            some_zero = any_of([equal(factor, 0) for factor in factors])
-            return self.simplify(some_zero if inside == ((0, 0),) else negate(some_zero))
-        by_sign = (((0, inf),), ((1, inf),), ((-inf, 0),), ((-inf, -1),))
-        if condition.spans in by_sign and all(self.atom_span(atom)[0] >= 1 for atom in shared):
-            return self.simplify(within(factors[-1], condition.spans))
-        if len(polynomial.terms) == 1 and possible[0][0] == 1 and ((1, 1),) in (inside, outside):
-            if any(self.atom_span(atom)[0] < 0 for atom in shared):
-                return None
-            all_ones = all_of([equal(factor, 1) for factor in factors])
-            return self.simplify(all_ones if inside == ((1, 1),) else negate(all_ones))
-        return None
 
     def _by_cases(self, condition: Within) -> Truth | None:
         choices = [atom for atom in condition.polynomial.atoms() if isinstance(atom, Choice)]

@@ -164,6 +164,14 @@ def aligned(left: Table, right: Table) -> tuple[Table, Table] | None:
     return Table(*shape, left.stretched(*shape)), Table(*shape, right.stretched(*shape))
 
 
+def residue(possible: Table) -> tuple[int, int]:
+    """The greatest modulus by which all possible sizes leave one remainder, and that remainder."""
+    bits = possible.stretched(possible.start + possible.period, possible.period)
+    sizes = [size for low, high in _runs(bits) for size in range(low, high + 1)]
+    modulus = gcd(*[size - sizes[0] for size in sizes]) or 1
+    return modulus, sizes[0] % modulus if sizes else 0
+
+
 def _runs(bits: int) -> Spans:
     runs, at = [], 0
     while bits:
