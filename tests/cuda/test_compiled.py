@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infermeta.dtypes import FLOATS
 from infermeta.errors import DeviceError
 from infermeta.runtime import devices
 from infermeta_numba.cuda import compiler
@@ -27,10 +26,10 @@ def test_interpreted_ptx_agrees_with_numpy(gpu, name):
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32", "float64"])
 def test_every_formula_compiles(gpu, dtype):
-    """Integer formulas are run too. Those of floats call into NVIDIA's math library."""
+    """They are run too, but for float64, whose math functions are calls that the interpreter cannot follow."""
     builder = Builder()
     outputs = every_formula(builder, dtype)
-    if dtype in FLOATS:
+    if dtype == "float64":
         builder.build(*outputs, device="cuda")
         assert gpu.calls["ModuleLoadData"] > 0
     else:

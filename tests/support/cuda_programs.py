@@ -50,6 +50,13 @@ def softmax(builder, unit):
     return outputs
 
 
+def rounded_products(builder, unit):
+    """Exactly 0, unless the product and the difference become one instruction."""
+    large = sample((8,), "float32") * np.float32(1e15)
+    x, square = builder.input(large), builder.input(large * large)
+    return [builder.map("subtract", builder.map("multiply", x, x), square)]
+
+
 def layer_norm(builder, unit):
     x, scale = builder.input(sample((7, 22), "float32")), builder.input(sample((22,), "float32"))
 
@@ -67,7 +74,7 @@ def outer_sums(builder, unit):
 
 
 def full_sum(builder, unit):
-    return [builder.reduce("sum", builder.input(sample((96 * unit + 3,), "float32")), 0)]
+    return [builder.reduce("sum", builder.input(sample((256 * unit + 3,), "float32")), 0)]
 
 
 def other_reductions(builder, unit):
@@ -131,7 +138,7 @@ PROGRAMS = {
     for function in (
         *(broadcasts, flat_with_a_tail, narrow_vectors, pieces, softmax, layer_norm, outer_sums, full_sum),
         *(other_reductions, gathers, last_update_wins, merging_scatters, scans, sorts, integer_product),
-        float_products,
+        *(float_products, rounded_products),
     )
 }
 

@@ -98,15 +98,7 @@ class Launch:
         if operand in self.registers:
             bits = self.registers[operand][self.active]
         else:
-            is_float = operand[:2] in ("0f", "0d", "0F", "0D")
-            number = (
-                0
-                if "block_memory" in operand
-                else int(operand[2:], 16)
-                if is_float
-                else int(operand.rstrip("U"), 0)
-            )
-            bits = np.full(len(self.active), number % 2**64, np.uint64)
+            bits = np.full(len(self.active), _constant(operand) % 2**64, np.uint64)
         return bits.astype(f"u{dtype.itemsize}").view(dtype)
 
     def write(self, operand, values):
@@ -252,6 +244,13 @@ class Launch:
         elif "sat" in options:
             values = np.nan_to_num(values).clip(0, 1)
         self.write(target, values.astype(result))
+
+
+def _constant(operand):
+    """A variable's address is 0: there is one in shared memory, and the math library's are never reached."""
+    if "block_memory" in operand or operand.startswith("__"):
+        return 0
+    return int(operand[2:], 16) if operand[:2].lower() in ("0f", "0d") else int(operand.rstrip("U"), 0)
 
 
 def _parts(operand):

@@ -3,7 +3,6 @@
 It is the first visible GPU. Work goes into the default stream of its primary context, which PyTorch and CuPy share.
 """
 
-import os
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -64,17 +63,12 @@ class Gpu:
         self.stream = driver.CUstream(LEGACY_STREAM)
         self._context = checked(driver.cuDevicePrimaryCtxRetain(device))
         self._lock = threading.RLock()
-        self._process = os.getpid()
         self._functions: dict[str, Any] = {}
         # Graphs whose launchers are gone. A finalizer may run at any moment, so it leaves them here.
         self.unused_graphs: list[Any] = []
 
     def __enter__(self) -> None:
-        (status,) = driver.cuCtxPushCurrent(self._context)
-        if status and os.getpid() != self._process:
-            raise DeviceError("CUDA cannot be used after a fork; start the process with the spawn method")
-        if status:
-            checked((status,))
+        checked(driver.cuCtxPushCurrent(self._context))
         self._lock.acquire()
 
     def __exit__(self, *error: object) -> None:

@@ -12,10 +12,11 @@ from infermeta_numba.cuda.workspace import WIDEST_ACCESS, Workspace
 
 # The body is written out for each element of a vector, and compile time grows with that.
 _MOST_UNROLLED_NODES = 256
-# With fewer lanes to a row, a warp would use only a part of each cache line that it reads.
-_FEWEST_LANES = 8
-# A lane should walk this many vectors for each time that it joins its totals with the others'.
-_ITEMS_PER_LANE = 4
+# Fewer neighbouring threads would use only a part of each cache line that they read.
+_FEWEST_NEIGHBOURS = 8
+# A lane should walk this many vectors for each time that it joins its totals with the others'. A row that is walked
+# again is spread wider, so that the rows at work on a multiprocessor stay in its cache.
+_ITEMS_PER_LANE, _ITEMS_PER_LANE_AGAIN = 8, 4
 # A split reduction fills the machine this many times, so that the last blocks leave little of it idle.
 _WAVES = 4
 
@@ -107,10 +108,13 @@ def _layout(fused: Fused, space: Workspace) -> Layout:
     if across:
         rows //= vector
         wanted = min(_power_of_two(-(-threads // rows)), _power_of_two(items))
-        return Layout(across, vector, min(wanted, block // min(warp, _power_of_two(rows))))
+        return Layout(
+            across, vector, min(wanted, block // min(warp, _FEWEST_NEIGHBOURS, _power_of_two(rows)))
+        )
     items //= vector
     lanes = min(block, _power_of_two(items))
-    while lanes > _FEWEST_LANES and items < _ITEMS_PER_LANE * lanes and rows * lanes > threads:
+    enough = _ITEMS_PER_LANE if walks_rows_once(fused) else _ITEMS_PER_LANE_AGAIN
+    while lanes > _FEWEST_NEIGHBOURS and items < enough * lanes and rows * lanes > threads:
         lanes //= 2
     return Layout(across, vector, lanes)
 
@@ -128,6 +132,8 @@ def _split(fused: Fused, space: Workspace) -> list[Fused]:
     most = min(most, length // 2)
     if most < _WAVES:
         return [fused]
-    # Parts that are a whole number of the widest vectors keep their accesses aligned.
-    parts = next((n for n in range(most, most // 2, -1) if length // n % (WIDEST_ACCESS // 2) == 0), most)
+    # Parts that are a whole number of vectors keep their accesses aligned, and a rest takes a launch of its own.
+    cuts_vectors = not across and length == fused.folded[-1]
+    unit = _vector(fused, len(fused.kept + fused.folded) - 1, WIDEST_ACCESS, space) if cuts_vectors else 1
+    parts = min(range(most, most // 2, -1), key=lambda count: (length // count % unit != 0, length % count))
     return [_in_memory_order(part) for part in split_fold(longest_first, parts, space.temporary)]

@@ -6,20 +6,23 @@ In a reduction, some threads of a block, its *lanes*, share a row and walk it on
 threads have neighbouring rows, and the vector lies in the last kept axis. Either way a warp reads adjacent memory.
 """
 
+import re
 from collections.abc import Iterable
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from infermeta.dtypes import BITS, numpy_dtype
+from infermeta.dtypes import BITS, FLOATS, numpy_dtype
 from infermeta.runtime.planning.layout import Shape
 from infermeta.runtime.planning.plan import Fused
 from infermeta.runtime.planning.views import Scalar, identity
 from infermeta_numba.cuda.machine import Kernel
-from infermeta_numba.cuda.source import Operand, Source, from_bits, in_vectors
+from infermeta_numba.cuda.source import Operand, Source, from_bits, with_axis
 from infermeta_numba.cuda.workspace import Workspace
 from infermeta_numba.formulas import COMBINERS, bits_of, computed_as, require_dtype, statements
+
+_PRODUCT = re.compile(r"= ([\w* ]+) \* (\w+)$")
 
 
 class Layout(NamedTuple):
@@ -34,6 +37,16 @@ def combine(code: Source, total: str, term: str, function: str, dtype: str) -> N
 
 def start_total(code: Source, total: str, function: str, dtype: str) -> None:
     code.add(f"{total} = {computed_as(dtype)}({identity(function, dtype)})")
+
+
+def _unfused(lines: list[str], dtype: str) -> list[str]:
+    """Keeps the compiler from fusing a float product into the sum that reads it.
+
+    A row's maximum of `x * scale` would then differ from the same product in `x * scale - maximum`.
+    """
+    if dtype not in FLOATS:
+        return lines
+    return [_PRODUCT.sub(rf"= product_{computed_as(dtype)}(\1, \2)", line) for line in lines]
 
 
 def _scalar_word(value: Scalar, dtype: str) -> int:
@@ -58,7 +71,7 @@ class _Writer:
         self.code, self.layout, self.nodes = Source(space), layout, fused.body.nodes
         rank = len(fused.kept)
         axis = rank - 1 if layout.across else rank + len(fused.folded) - 1
-        shape = in_vectors(fused.kept + fused.folded, axis, lambda size: size // layout.vector)
+        shape = with_axis(fused.kept + fused.folded, axis, lambda size: size // layout.vector)
         self.kept, self.folded = shape[:rank], shape[rank:]
         # A body that only moves elements serves all dtypes of one width.
         moves = all(node.kind in ("load", "scalar") for node in self.nodes)
@@ -67,7 +80,7 @@ class _Writer:
         self.item_walks: dict[str, Shape] = {}
         operands = []
         for number, view in enumerate(fused.loads + fused.stores):
-            name, strides = f"x{number}", in_vectors(view.strides, axis, lambda by: by * layout.vector)
+            name, strides = f"x{number}", with_axis(view.strides, axis, lambda by: by * layout.vector)
             operands.append(
                 self.code.operand(name, view._replace(dtype=held_as(view.dtype)), axis, layout.vector)
             )
@@ -91,7 +104,7 @@ class _Writer:
         copies, varies, stage = 1, False, 0
         if kind == "load":
             operand = self.loads[arguments[0]]
-            copies, varies = operand.count, operand.name in self.item_walks
+            copies, varies = operand.length, operand.name in self.item_walks
         elif kind == "map":
             copies, varies = max(self.copies[k] for k in arguments), any(self.varies[k] for k in arguments)
             stage = max(self.stage[k] for k in arguments)
@@ -188,7 +201,7 @@ class _Writer:
 
     def _store(self, stores: list[tuple[Operand, int]]) -> None:
         for operand, node in stores:
-            values = [self._name(node, each) for each in range(operand.count)]
+            values = [self._name(node, each) for each in range(operand.length)]
             self.code.store(operand, self._offset(operand), values)
 
     def _compute(self, wanted: Iterable[int], known: set[int]) -> None:
@@ -209,7 +222,7 @@ class _Writer:
                 source = self.nodes[arguments[-1]].dtype
                 for each, target in enumerate(self._names(k)):
                     operands = [self._name(argument, each) for argument in arguments]
-                    self.code.add(*statements(target, function, operands, source, dtype))
+                    self.code.add(*_unfused(statements(target, function, operands, source, dtype), source))
 
 
 def carrier_of(dtype: str) -> str:

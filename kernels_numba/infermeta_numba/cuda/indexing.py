@@ -9,7 +9,7 @@ from infermeta.runtime.planning.layout import Shape, View, merge_axes
 from infermeta.runtime.planning.plan import Call
 from infermeta_numba.cuda.fused_source import combine
 from infermeta_numba.cuda.machine import Command, Kernel
-from infermeta_numba.cuda.source import NARROW_BELOW, Operand, Source, from_bits, in_vectors
+from infermeta_numba.cuda.source import NARROW_BELOW, Operand, Source, from_bits, with_axis
 from infermeta_numba.cuda.workspace import Workspace, width_of
 from infermeta_numba.formulas import bits_of, encoded
 
@@ -42,12 +42,12 @@ class _Indexed:
         self.operands = {name: code.operand(name, view, last, self.count) for name, view in views.items()}
         walks = {name: view.strides for name, view in views.items()}
         for name, view in reached.items():
-            walks[name] = in_vectors(view.strides, axis, lambda _: 0)
+            walks[name] = with_axis(view.strides, axis, lambda _: 0)
             code.number(f"{name}_stride", view.strides[axis])
         if "winners" in reached:
             walks["turn"] = tuple([int(each == axis) for each in range(last + 1)])
-        shape = in_vectors(index.shape, last, lambda size: size // self.count)
-        scaled = [in_vectors(walk, last, lambda by: by * self.count) for walk in walks.values()]
+        shape = with_axis(index.shape, last, lambda size: size // self.count)
+        scaled = [with_axis(walk, last, lambda by: by * self.count) for walk in walks.values()]
         self._shape, merged = merge_axes(shape, scaled)
         self._walks = dict(zip(walks, merged, strict=True))
         self._reached = list(reached)
@@ -71,12 +71,12 @@ class _Indexed:
             with code.block("else"):
                 if otherwise:
                     target = self.operands[otherwise]
-                    code.store(target, f"{otherwise}_point", [f"{target.dtype}(0)"] * target.count)
+                    code.store(target, f"{otherwise}_point", [f"{target.dtype}(0)"] * target.length)
                 with code.block("if swap_if_uint64(flag, uint64(0), uint64(site)) == uint64(0)"):
                     code.add("store_int64(flag, 1, given)")
 
     def move(self, source: str, target: str) -> None:
-        values = [f"value{each}" for each in range(self.operands[source].count)]
+        values = [f"value{each}" for each in range(self.operands[source].length)]
         self.code.load(values, self.operands[source], f"{source}_point")
         self.code.store(self.operands[target], f"{target}_point", values * (self.count // len(values)))
 
@@ -116,7 +116,7 @@ def _assigning(call: Call, space: Workspace) -> list[Command]:
         [size if index.strides[each] or each == axis else 1 for each, size in enumerate(index.shape)]
     )
     dtype = "int32" if index.shape[axis] < NARROW_BELOW else "int64"
-    winners = space.temporary(in_vectors(distinct, axis, lambda _: out.shape[axis]), dtype)
+    winners = space.temporary(with_axis(distinct, axis, lambda _: out.shape[axis]), dtype)
     commands: list[Command] = []
     for action, turn in (("store", "0"), ("atomic_max", "turn_point")):
         election = _Indexed(call, space, index._replace(shape=distinct), {"winners": winners}, {})

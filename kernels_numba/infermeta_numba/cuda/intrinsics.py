@@ -200,6 +200,11 @@ def _mad(dtype: str) -> Any:
     return _instruction(kind, (kind,) * 3, lambda builder, a, b, c: builder.add(builder.mul(a, b), c))
 
 
+def _product(dtype: str) -> Any:
+    text, kind = f"mul.rn.f{BITS[dtype]} $0, $1, $2;", _type(dtype)
+    return _instruction(kind, (kind, kind), lambda builder, a, b: _ptx(builder, text, a.type, a, b))
+
+
 def _as(dtype: str) -> Any:
     source = f"{'uint' if dtype in FLOATS else 'float'}{BITS[dtype]}"
     return _instruction(
@@ -270,6 +275,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "swap_if": _swap_if,
     "quotient": _quotient,
     "mad": _mad,
+    "product": _product,
     "as": _as,
     "truncate": _truncate,
     "from": _from_half,

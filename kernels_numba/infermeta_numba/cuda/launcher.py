@@ -24,11 +24,11 @@ _WORD_BYTES = 8
 def checked(outcome: tuple[Any, ...]) -> Any:
     """The result of a call of the driver, which gives its status first."""
     status = outcome[0]
+    if not status:
+        return outcome[-1]
     if status == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
         raise DeviceError("the GPU is out of memory; end other programs that use it, or run on the CPU")
-    if status:
-        raise DeviceError(f"the GPU failed with {status.name}; if that stays, restart the process")
-    return outcome[-1]
+    raise DeviceError(f"the GPU failed with {status.name}; if that stays, restart the process")
 
 
 class Launcher:
@@ -74,7 +74,7 @@ class Launcher:
                 checked(driver.cuGraphLaunch(graph, gpu.stream))
 
     def _launch(self, bases: Sequence[int], stream: Any) -> None:
-        self._bases[:] = bases
+        self._bases[:] = list(bases)
         block = self._gpu.geometry.block
         for step in self._steps:
             if isinstance(step, Product):
@@ -82,9 +82,7 @@ class Launcher:
                 self._gpu.blas.multiply(step, bases, int(stream))
                 continue
             function, blocks, arguments = step
-            outcome = driver.cuLaunchKernel(function, blocks, 1, 1, block, 1, 1, 0, stream, arguments, 0)
-            if outcome[0]:
-                checked(outcome)
+            checked(driver.cuLaunchKernel(function, blocks, 1, 1, block, 1, 1, 0, stream, arguments, 0))
 
     def _graph_for(self, bases: tuple[int, ...]) -> Any:
         """A call is captured when its addresses come for the second time."""

@@ -18,7 +18,7 @@ _BLAS_BELOW = 1 << 31
 
 
 def matmul_commands(call: Call, space: Workspace) -> list[Command]:
-    x, y, out = _taller(*call.inputs, call.output)
+    x, y, out = _taller(call.inputs[0], call.inputs[1], call.output)
     sizes = (prod(out.shape[:-2]), *x.shape[-2:], y.shape[-1])
     if not (space.tuned and out.dtype in FLOATS and max(sizes) < _BLAS_BELOW and space.machine.has_blas()):
         return [_tiled(x, y, out, space)]

@@ -8,7 +8,7 @@ from infermeta.runtime.planning.layout import Shape, View, merge_axes
 from infermeta.runtime.planning.plan import Call
 from infermeta_numba.cuda.fused_source import combine, start_total
 from infermeta_numba.cuda.machine import Command, Kernel
-from infermeta_numba.cuda.source import Source, in_vectors
+from infermeta_numba.cuda.source import Source, with_axis
 from infermeta_numba.cuda.workspace import Workspace
 from infermeta_numba.formulas import HALVES, computed_as
 
@@ -33,9 +33,9 @@ class _Along:
         self.code.number("length", shape[axis])
         for name, view in views.items():
             self.code.number(f"{name}_stride", view.strides[axis])
-        walks = [in_vectors(view.strides, axis, lambda _: 0) for view in views.values()]
+        walks = [with_axis(view.strides, axis, lambda _: 0) for view in views.values()]
         places: Shape = tuple([int(each == axis) for each in range(len(shape))])
-        self._shape, merged = merge_axes(in_vectors(shape, axis, lambda _: count), [*walks, places])
+        self._shape, merged = merge_axes(with_axis(shape, axis, lambda _: count), [*walks, places])
         self._walks = dict(zip([*views, "place"], merged, strict=True))
 
     @contextmanager
@@ -66,7 +66,7 @@ def _scan(x: View, out: View, axis: int, function: str, space: Workspace) -> lis
     runs = -(-x.shape[axis] // RUN)
     if runs == 1:
         return [_scan_runs({"x": x, "out": out}, axis, function, space)]
-    shape, dtype = in_vectors(x.shape, axis, lambda _: runs), "float32" if x.dtype in HALVES else x.dtype
+    shape, dtype = with_axis(x.shape, axis, lambda _: runs), "float32" if x.dtype in HALVES else x.dtype
     totals, carried = space.temporary(shape, dtype), space.temporary(shape, dtype)
     return [
         _scan_runs({"x": x, "totals": totals}, axis, function, space),

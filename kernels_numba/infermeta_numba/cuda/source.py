@@ -11,6 +11,7 @@ shuffle_T(value, mask)              the value of the thread of the warp whose nu
 atomic_add_T(address, index, value), atomic_max_T(address, index, value)
 swap_if_T(address, expected, value)     atomically; it gives what was there
 mad_T(a, b, c)                      a * b + c, which Python's operators would widen to 64 bits
+product_T(a, b)                     of floats, rounded before any sum
 as_T(value)                         the same bits
 quotient_T(value, divisor)          of a value that is not negative, and a word that `divisor_word` made
 """
@@ -41,11 +42,11 @@ _TYPED_NAME = re.compile(rf"(\w+?)_({'|'.join(DTYPES)})(?:x(\d+))?")
 
 
 class Operand(NamedTuple):
-    """A thread takes `count` of its elements at a time. They are `step` apart, or one access if that is None."""
+    """A thread takes `length` of its elements at a time. They are `step` apart, or one access if that is None."""
 
     name: str
     dtype: str
-    count: int
+    length: int
     step: str | None
 
 
@@ -55,8 +56,8 @@ def divisor_word(divisor: int) -> int:
     return shift << 32 | -(-(1 << shift) // divisor)
 
 
-def in_vectors(values: Shape, axis: int, scale: Callable[[int], int]) -> Shape:
-    return tuple([scale(value) if at == axis else value for at, value in enumerate(values)])
+def with_axis(values: Shape, axis: int, change: Callable[[int], int]) -> Shape:
+    return tuple([change(value) if at == axis else value for at, value in enumerate(values)])
 
 
 def define_kernel(source: str, library: ModuleType) -> Callable[..., None]:
@@ -185,7 +186,7 @@ class Source(Lines):
 
 
 def _places(operand: Operand, at: str) -> list[str]:
-    return [at, *(f"mad_INDEX({each}, {operand.step}, {at})" for each in range(1, operand.count))]
+    return [at, *(f"mad_INDEX({each}, {operand.step}, {at})" for each in range(1, operand.length))]
 
 
 def from_bits(bits: str, dtype: str) -> str:

@@ -158,6 +158,7 @@ FAMILIES: dict[str, Callable[..., Twin]] = {
     "swap_if": _swap_if,
     "quotient": _quotient,
     "mad": _mad,
+    "product": lambda dtype: np.multiply,
     "as": lambda dtype: lambda value: value.view(dtype),
     "truncate": lambda dtype: lambda value: value.astype(dtype),
     "from": lambda dtype: lambda bits: np.float32(bits.view(numpy_dtype(dtype))),
