@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx import helper
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array
 
@@ -18,7 +19,6 @@ from infermeta.formats.npz import read_inputs
 from infermeta.formats.ordering import sub_graphs
 from infermeta.graph.model import port_names
 from infermeta.meta import static_numel
-from onnx import helper
 from support.model_files import external_tensor, onnx_graph, save_onnx
 
 ROUNDS = int(os.environ.get("INFERMETA_MUTATIONS", "250"))

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from onnx import AttributeProto, TensorProto, helper
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array
 
@@ -11,7 +12,6 @@ from infermeta.formats import onnx_file
 from infermeta.formats.load import load
 from infermeta.formats.onnx_types import DTYPES
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
-from onnx import AttributeProto, TensorProto, helper
 from support.model_files import external_tensor, onnx_graph, save_onnx, tensor_info, wiring
 
 RELU = make_node("Relu", ["x"], ["y"])

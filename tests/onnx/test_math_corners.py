@@ -3,11 +3,11 @@
 import numpy as np
 import onnxruntime
 import pytest
+from onnx import helper
 
 import infermeta as im
 from infermeta.errors import UnsupportedError
 from infermeta.onnx_backend import prepare
-from onnx import helper
 
 ops = im.ops.onnx
 RNG = np.random.default_rng(0)

@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import onnxruntime
 import pytest
+from onnx import parser
 
 import infermeta as im
 from infermeta.onnx_backend import read_model
 from infermeta.symbolic.dims import evaluate
-from onnx import parser
 
 # sizes is [a, b], gap is a - b, steps counts from -3 up to a + 1, and column is steps stood upright.
 MODEL = """

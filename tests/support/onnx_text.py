@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 import onnxruntime
+from onnx import parser
 
 import infermeta as im
 from infermeta.onnx_backend import read_model
-from onnx import parser
 
 # A model has the input x, of shape [a, b], and the output y. These are at hand in each.
 MODEL = """

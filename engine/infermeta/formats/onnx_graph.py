@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from onnx import AttributeProto, helper
+
 from infermeta.errors import InputError
 from infermeta.formats.limits import limit_nesting, limit_nodes
 from infermeta.formats.onnx_file import parse_model
@@ -14,7 +16,6 @@ from infermeta.formats.ordering import defined_twice
 from infermeta.formats.wire import text
 from infermeta.graph.model import Constant, Graph, Node
 from infermeta.meta import AnyMeta, Meta
-from onnx import AttributeProto, helper
 
 _INT, _INTS, _FLOAT, _FLOATS = (
     AttributeProto.INT,

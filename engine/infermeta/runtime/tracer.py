@@ -93,7 +93,7 @@ class Tracer(Recorder):
     ) -> tuple[Any, ...]:
         wanted = leaves(metas, Meta)
         if wanted and all(meta.value is not None and UNKNOWN not in meta.value for meta in wanted):
-            return map_leaves(self.literal, metas, Meta)
+            return tuple(map_leaves(self.literal, metas, Meta))
         kernel, meta = rule.kernel, metas[0]
         if kernel is not None and (
             not rule.spec["compute"] or self.backend.offers(kernel["kind"], meta.dtype, len(meta.shape))
@@ -109,9 +109,8 @@ class Tracer(Recorder):
         if rule.spec["compute"]:
             return tuple(map(self._declared, self.computed(rule, frame, metas), metas))
         if wanted and all(static_numel(meta) == 0 for meta in wanted):
-            return map_leaves(
-                lambda meta: self.tensor(raw_meta(meta.shape, meta.dtype, ()), None), metas, Meta
-            )
+            empty = map_leaves(lambda meta: raw_meta(meta.shape, meta.dtype, ()), metas, Meta)
+            return tuple(map_leaves(self.literal, empty, Meta))
         raise UnsupportedError(f"{rule.name} can be checked but not run: its rule has no compute")
 
     def _declared(self, result: Any, meta: Any) -> Any:
