@@ -35,7 +35,8 @@ helpers:
     let:
       top: prim.stop_gradient(prim.reduce(scores, [-1], 'max', True))
       raised: prim.exp(scores - prim.where(top == -inf, 0, top))
-    return: raised / prim.maximum(prim.reduce(raised, [-1], 'sum', True), 1)
+      total: prim.reduce(raised, [-1], 'sum', True)
+    return: raised / prim.where(total == 0, 1, total)
 
   linear_attention_turn(state, time, keys, values, decays, rates):
     doc: The [batch, heads, key width, value width] state after one more token.

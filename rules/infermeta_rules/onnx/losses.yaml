@@ -53,7 +53,10 @@ ops:
     let:
       shape: loss_shape(input, target, weight, reduction)
     data:
-      target: {indexes: "input.shape[1] if ignore_index is None or 0 <= ignore_index < input.shape[1] else unknown", min: "0"}
+      target:
+        indexes: input.shape[1] if ignore_index is None or 0 <= ignore_index < input.shape[1] else unknown
+        min: "0"
+        below: input.shape[1]
       weight: {above: "0"}
     outputs:
       loss: {shape: shape, dtype: T}
@@ -78,7 +81,10 @@ ops:
       shape: loss_shape(scores, labels, weights, reduction)
       log_probs: prim.log_softmax(widened(scores), 1)
     data:
-      labels: {indexes: "scores.shape[1] if ignore_index is None or 0 <= ignore_index < scores.shape[1] else unknown", min: "0"}
+      labels:
+        indexes: scores.shape[1] if ignore_index is None or 0 <= ignore_index < scores.shape[1] else unknown
+        min: "0"
+        below: scores.shape[1]
       weights: {above: "0"}
     outputs:
       output: {shape: shape, dtype: T}

@@ -256,7 +256,7 @@ ops:
     outputs:
       Y: {shape: X.shape, dtype: T}
     compute:
-      Y: prim.cast(offsets / (prim.sqrt(mean_square(offsets, folded)) + epsilon), T)
+      Y: prim.cast(offsets / (root_of_squares(mean_square(offsets, folded)) + epsilon), T)
     variants:
       - {since: 29, attrs: {epsilon: {type: float, default: 1e-9}}, let: {epsilon: null}}
     examples:

@@ -228,7 +228,7 @@ ops:
     let: {x: as_real(data)}
     data: {data: {nonzero: "True"}}
     compute:
-      reduced: prim.cast(prim.sqrt(prim.reduce(x * x, folded, 'sum', keepdims)), T)
+      reduced: prim.cast(root_of_squares(prim.reduce(x * x, folded, 'sum', keepdims)), T)
     examples:
       - {given: {data: "float32[n, 4]", axes: [1]}, gives: ["float32[n, 1]"]}
 

@@ -100,6 +100,8 @@ ops:
         else: "{len(columns)} coordinates cannot address {x}"
       - use: coordinates(x, places)
       - use: fills(value.shape, addressed)
+    data:
+      indices: {min: -min(sizes), below: min(sizes)}
     outputs:
       out: {shape: x.shape, dtype: T}
     compute:
