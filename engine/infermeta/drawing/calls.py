@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from random import Random
 from typing import Any
 
@@ -16,11 +17,11 @@ from infermeta.errors import InputError, RuleError, UnsupportedError, did_you_me
 from infermeta.language.calling import infer_call, write_argument
 from infermeta.language.rule import Rule
 from infermeta.language.tensor import leaves
-from infermeta.meta import Meta, static_numel
+from infermeta.meta import Meta
 from infermeta.symbolic.conditions import negate
 
 MAX_ELEMENTS = 4096
-_FIRST_WALK, _LONGER_WALK = 400, 20_000
+_FIRST_WALK, _LONGER_WALK = 400, 6_000
 _TRIES, _REPAIRS = 12, 6
 _SIZES = (2, 3, 1, 2, 3, 1, 4, 5, 0)
 _VALUES = {DIM: _SIZES, REAL: (1.0, 2.0, 0.5, 3.0, 1.5)}
@@ -53,8 +54,9 @@ class Call:
         return given_of(self.rule, self.arguments)
 
     def is_small(self, limit: int = MAX_ELEMENTS) -> bool:
+        """An empty axis counts as 1, since a reduction or a reshape may take it away."""
         metas = leaves((self.arguments, tuple(self.outputs or ())), Meta)
-        return all((static_numel(meta) or 0) <= limit >= max(meta.static_shape or [0]) for meta in metas)
+        return all(prod(max(dim, 1) for dim in meta.static_shape or ()) <= limit for meta in metas)
 
     def can_run(self) -> bool:
         """Whether it holds only tensors, of dtypes that have kernels."""
@@ -92,13 +94,14 @@ class Drawer:
     def __init__(self, rule: Rule, dtypes: Sequence[str] = DTYPES) -> None:
         self.rule, self._contract, self._forms = rule, contract_of(rule), Forms(rule)
         self._dtypes = dtypes
-        self._walk = Walk(self._contract, self._forms).start().explore(_FIRST_WALK)
+        self._walked: dict[int, list[Run]] = {}
 
     def valid(self, random: Random, wanted: Callable[[Call], bool] = lambda _: True) -> Call:
         """A small call that the rule accepts. Raises an UnsupportedError if none is found that is `wanted`."""
-        for call in self._calls(random, self._accepted, repair=True):
-            if call.breaks is None and attributes_in_domain(self.rule, call.arguments) and wanted(call):
-                return call
+        for budget in (_FIRST_WALK, _LONGER_WALK):
+            for call in self._calls(random, self._accepted(budget), repair=True):
+                if call.breaks is None and attributes_in_domain(self.rule, call.arguments) and wanted(call):
+                    return call
         raise UnsupportedError(f"no small call was found that {self.rule.name} accepts")
 
     def invalid(self, random: Random, check: str) -> Call:
@@ -115,18 +118,17 @@ class Drawer:
         """The ids of the checks that `invalid` can break."""
         return sorted(self._refused)
 
-    @cached_property
-    def _accepted(self) -> list[Run]:
-        for budget in (0, _LONGER_WALK):
-            runs = [run for run in self._walk.explore(budget).runs if run.outputs is not None]
-            if runs:
-                break
-        return runs
+    def _runs(self, budget: int) -> list[Run]:
+        if budget not in self._walked:
+            self._walked[budget] = Walk(self._contract, self._forms).start().explore(budget).runs
+        return self._walked[budget]
+
+    def _accepted(self, budget: int) -> list[Run]:
+        return [run for run in self._runs(budget) if run.outputs is not None]
 
     @cached_property
     def _refused(self) -> dict[str, list[Run]]:
-        accepted, forms = self._accepted[:8], self._forms
-        walk = Walk(self._contract, forms).start().explore(_LONGER_WALK // 4)
+        accepted, forms = self._accepted(_LONGER_WALK)[:8], self._forms
         points = [example for example in forms.examples if example.valued]
         for run in accepted:
             points += [
@@ -134,7 +136,10 @@ class Drawer:
             ]
             points += self._out_of_range(run.point)
         found: dict[str, list[Run]] = {}
-        for run in (*walk.runs, *[probe(self._contract, point, symbolic=False) for point in points]):
+        for run in (
+            *self._runs(_LONGER_WALK),
+            *[probe(self._contract, point, symbolic=False) for point in points],
+        ):
             call = self._call(run.point) if run.refusal is not None else None
             if call is not None and call.breaks is not None:
                 found.setdefault(call.breaks, []).append(run)
