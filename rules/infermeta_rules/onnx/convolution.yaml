@@ -83,11 +83,11 @@ templates:
       pads: {type: "list[int]", default: null}
       strides: {type: "list[int]", default: null}
     let:
-      steps: strides if strides else [1] * space
-      spacing: dilations if dilations else [1] * space
+      steps: "[1] * space if strides is None else strides"
+      spacing: "[1] * space if dilations is None else dilations"
       extents: "[X.shape[at + 2] for at in range(space)]"
       keeps_size: auto_pad in ['SAME_UPPER', 'SAME_LOWER']
-      stated_pads: pads if pads and auto_pad == 'NOTSET' else [0] * (2 * space)
+      stated_pads: pads if pads is not None and auto_pad == 'NOTSET' else [0] * (2 * space)
       padding: split_padding(same_padding(extents, taps, steps, spacing), auto_pad) if keeps_size else stated_pads
       before: padding[:space]
       after: padding[space:]
@@ -113,7 +113,7 @@ templates:
       group: {type: int, default: 1}
       kernel_shape: {type: "list[int]", default: null}
     let:
-      taps: kernel_shape if kernel_shape else W.shape[2:]
+      taps: W.shape[2:] if kernel_shape is None else kernel_shape
       space: len(taps)
       filters: W.shape[0]
       counts: >-
@@ -172,6 +172,10 @@ ops:
       - {given: {X: "float32[3, 8, 8]", W: "float32[4, 3, 1, 1]"}, breaks: rank}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", pads: [1]}, breaks: axis-count}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", strides: [0]}, breaks: positive}
+      - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", strides: []}, breaks: axis-count}
+      - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", dilations: []}, breaks: axis-count}
+      - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", pads: []}, breaks: axis-count}
+      - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", kernel_shape: []}, breaks: rank}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", pads: [0, -1]}, breaks: negative-padding}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 3]", pads: [1, 1], auto_pad: VALID}, breaks: two-paddings}
       - {given: {X: "float32[1, 3, 8]", W: "float32[4, 3, 1]", kernel_shape: [3]}, breaks: kernel-shape}

@@ -84,6 +84,9 @@ ops:
       - id: gram-lengths
         that: 1 <= min_gram_length <= max_gram_length and max_skip_count >= 0
         else: there are no n-grams of {min_gram_length} to {max_gram_length} items that skip up to {max_skip_count}
+      - id: ngram-counts
+        that: len(ngram_counts) >= max_gram_length and min(ngram_counts) >= 0
+        else: ngram_counts is {ngram_counts}, but must say where the n-grams of each length up to {max_gram_length} start
       - id: pool
         that: (len(pool_strings or []) > 0) == (T == string) and (len(pool_int64s or []) > 0) == (T != string)
         else: X is {T}, so it needs {'pool_strings' if T == string else 'pool_int64s'}, and no other pool
@@ -108,6 +111,10 @@ ops:
           {X: "int32[6]", mode: TF, min_gram_length: 2, max_gram_length: 1, max_skip_count: 0, ngram_counts: [0],
            ngram_indexes: [0, 1], pool_int64s: [7, 9]}
         breaks: gram-lengths
+      - given:
+          {X: "int32[6]", mode: TF, min_gram_length: 1, max_gram_length: 2, max_skip_count: 0, ngram_counts: [0],
+           ngram_indexes: [0, 1], pool_int64s: [7, 9]}
+        breaks: ngram-counts
       - given:
           {X: "string[6]", mode: TF, min_gram_length: 1, max_gram_length: 1, max_skip_count: 0, ngram_counts: [0],
            ngram_indexes: [0, 1], pool_int64s: [7, 9]}
