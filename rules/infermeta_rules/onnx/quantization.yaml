@@ -45,8 +45,8 @@ helpers:
     let:
       at: axis_in(axis, x.rank)
     return: >-
-      prim.take(given, prim.iota(x.shape[at]) // block, at) if block
-      else prim.reshape(given, []) if is_one_number(given) else along_axis(given, at, x.rank)
+      prim.reshape(given, []) if is_one_number(given)
+      else prim.take(given, prim.iota(x.shape[at]) // block, at) if block else along_axis(given, at, x.rank)
 
   saturated(x, dtype):
     doc: Whole floats as integers of the dtype, held within its range.
