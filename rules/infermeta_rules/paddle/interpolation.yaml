@@ -42,7 +42,7 @@ templates:
       x: T
       out_size: {type: indices, optional: true}
       size_tensor: {type: indices, list: true, optional: true}
-      scale_tensor: {type: floats, optional: true}
+      scale_tensor: {type: float32, optional: true}
     attrs:
       data_format: {type: str, default: NCHW, choices: [NCHW, NHWC, NDHWC]}
       out_d: {type: int, default: 0}
@@ -105,6 +105,8 @@ ops:
         breaks: scale
       - given: {x: "float32[1, 1, 2, 2]", scale: [2, 2], data_format: NWC}
         breaks: data_format
+      - given: {x: "float64[1, 1, 2, 2]", scale_tensor: "float64[] = [2]"}
+        breaks: dtype
       - given: {x: "float32[1, 1, 2, 2]", out_size: "int32[3]"}
         breaks: size-count
       - given: {x: "float32[1, 1, 2, 2]", out_h: 0, out_w: 3}
