@@ -38,10 +38,6 @@ helpers:
         that: not is_empty(x.shape[2:])
         else: an image of {x.shape} has no pixel to sample
 
-  unit_coordinates(size, align_corners, dtype):
-    doc: The centres of the pixels on an axis that runs from -1 to 1.
-    return: prim.iota(size, dtype) * 2 / max(size - 1, 1) - 1 if align_corners else (prim.iota(size, dtype) * 2 + 1) / size - 1
-
   bin_samples(low, high, bins, ratio):
     doc: >-
       For regions from low to high that are cut into bins, the coordinates of each bin's samples as [regions, bins,

@@ -139,6 +139,8 @@ ops:
       at: axis_in(axis, x.rank)
       wide: in_working_dtype(x)
       length: prim.sqrt(prim.reduce(wide * wide, [at], 'sum', True) + epsilon)
+    require:
+      - use: at
     data: {x: {nonzero: "True"}}
     outputs:
       out: {shape: x.shape, dtype: T}
@@ -149,6 +151,7 @@ ops:
     examples:
       - {given: {x: "float32[n, 8]", axis: -1, epsilon: 0, is_test: false}, gives: ["float32[n, 8]", "float32[n, 1]"]}
       - {given: {x: "float32[n, 8]", axis: -1, epsilon: 0, is_test: true}, gives: ["float32[n, 8]", null]}
+      - {given: {x: "float32[8]", axis: 1, epsilon: 0, is_test: true}, breaks: axis-range}
 
   batch_norm:
     extends: standardising

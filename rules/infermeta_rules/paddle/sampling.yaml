@@ -21,10 +21,6 @@ helpers:
         prim.cast((tap >= 0) & (tap < size), place.dtype) * (1 if mode == 'nearest' else 1 - prim.abs(place - tap))]
        for tap in taps]
 
-  even_coordinates(size, align_corners, dtype):
-    doc: The coordinates, from -1 to 1, of the elements of an axis.
-    return: prim.iota(size, dtype) * 2 / max(size - 1, 1) - 1 if align_corners else (prim.iota(size, dtype) * 2 + 1) / size - 1
-
 ops:
   grid_sample:
     doc: Samples each image at the points of its grid, whose coordinates go from -1 to 1 and name the last axis first.
@@ -81,7 +77,7 @@ ops:
       sizes: valid_shape(output_shape[2:])
       space: len(sizes)
       planes: >-
-        [prim.expand(along_axis(even_coordinates(size, align_corners, float64), at, space), sizes) for at, size in enumerate(sizes)]
+        [prim.expand(along_axis(unit_coordinates(size, align_corners, float64), at, space), sizes) for at, size in enumerate(sizes)]
       points: prim.cast(stacked(reversed(planes) + [prim.full(sizes, 1, float64)], space), T)
     require:
       - id: map-shape

@@ -39,6 +39,10 @@ helpers:
   is_empty(shape):
     return: any(dim == 0 for dim in shape)
 
+  unit_coordinates(size, align_corners, dtype):
+    doc: The centres of the pixels on an axis that runs from -1 to 1.
+    return: prim.iota(size, dtype) * 2 / max(size - 1, 1) - 1 if align_corners else (prim.iota(size, dtype) * 2 + 1) / size - 1
+
   root_of_squares(total):
     doc: The root of a sum of squares. Where that is 0 the gradient is 0, as that of the plain root would be NaN.
     return: prim.where(total == 0, 0, prim.sqrt(prim.where(total == 0, 1, total)))
