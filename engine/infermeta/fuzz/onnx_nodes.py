@@ -63,7 +63,9 @@ class OnnxRuntime(Framework):
     def request(self, call: Call, data: tuple[Any, ...]) -> Request:
         rule, signature = call.rule, call.rule.signature
         sized = bool(self.quirk("sized", rule))
-        feeds, inputs, constants, ports = {}, [], [], []
+        feeds: dict[str, Any] = {}
+        inputs: list[Any] = []
+        constants, ports = [], []
         for name in signature.operands:
             at = signature.positions[name]
             parameter, metas, value = signature.parameters[at], call.arguments[at], data[at]
