@@ -2,10 +2,6 @@ format: 1
 dialect: onnx
 
 helpers:
-  widened(x):
-    doc: A 16-bit float tensor as float32, so that a result of several steps is rounded once. Any other as it is.
-    return: prim.cast(x, float32) if x.dtype in [float16, bfloat16] else x
-
   as_real(x):
     doc: A tensor as floats that are wide enough to compute in.
     return: prim.cast(x, float64) if x.dtype in integers else widened(x)

@@ -28,7 +28,7 @@ templates:
     let:
       axes: reduced_axes(x, [axis], False)
       # A 0-D x counts as one element on one axis.
-      rows: in_working_dtype(x if x.rank > 0 else prim.reshape(x, [1]))
+      rows: widened(x if x.rank > 0 else prim.reshape(x, [1]))
     require:
       - use: axes
 

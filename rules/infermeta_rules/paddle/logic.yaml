@@ -114,7 +114,7 @@ ops:
       equal_nan: {type: bool, default: false}
     operands: [x, y, rtol, atol]
     let:
-      close: close_elements(in_working_dtype(x), in_working_dtype(y), rtol, atol, equal_nan)
+      close: close_elements(widened(x), widened(y), rtol, atol, equal_nan)
     require:
       - id: same-shape
         that: x.shape == y.shape

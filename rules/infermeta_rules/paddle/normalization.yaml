@@ -33,7 +33,7 @@ helpers:
         else: x must have 2 to 5 axes, but is {x.shape}
 
   laid_out(parameter, shape):
-    return: prim.reshape(in_working_dtype(parameter), shape)
+    return: prim.reshape(widened(parameter), shape)
 
   scaled_and_shifted(x, scale, bias, shape):
     doc: x * scale + bias, where either may be absent. They are laid out under the shape.
@@ -47,7 +47,7 @@ templates:
     types: {T: floats}
     let:
       statistic: working_dtype(T)
-      samples: in_working_dtype(x)
+      samples: widened(x)
       centre: mean_over(samples, axes, True)
       centred: samples - centre
       spread: mean_over(centred * centred, axes, True)
@@ -112,7 +112,7 @@ ops:
     let:
       inner: normalized_shape or x.shape[-1:]
       first: x.rank - len(inner)
-      wide: in_working_dtype(x)
+      wide: widened(x)
       factor: 1 / prim.sqrt(mean_over(wide * wide, range(first, x.rank), True) + epsilon)
     require:
       - id: normalized-shape
@@ -137,7 +137,7 @@ ops:
     attrs: {axis: int, epsilon: float, is_test: bool}
     let:
       at: axis_in(axis, x.rank)
-      wide: in_working_dtype(x)
+      wide: widened(x)
       length: prim.sqrt(prim.reduce(wide * wide, [at], 'sum', True) + epsilon)
     require:
       - use: at
@@ -179,8 +179,8 @@ ops:
       layout: per_channel_shape(x, data_format)
       axes: without_axes(range(x.rank), [at])
       frozen: use_global_stats or (is_test and not trainable_statistics)
-      old_mean: in_working_dtype(mean)
-      old_variance: in_working_dtype(variance)
+      old_mean: widened(mean)
+      old_variance: widened(variance)
       used_mean: old_mean if frozen else prim.reshape(centre, channels)
       used_variance: old_variance if frozen else prim.reshape(spread, channels)
       factor: 1 / prim.sqrt(used_variance + epsilon)
@@ -249,7 +249,7 @@ ops:
       data_format: {type: str, default: NCHW, choices: [NCHW, NHWC]}
     let:
       at: channel_axis_of(x, data_format)
-      samples: prim.reshape(in_working_dtype(x), x.shape[:at] + [groups, x.shape[at] // groups] + x.shape[at + 1:])
+      samples: prim.reshape(widened(x), x.shape[:at] + [groups, x.shape[at] // groups] + x.shape[at + 1:])
       axes: without_axes(range(x.rank + 1), [0, at])
       each_group: "[x.shape[0], groups]"
     require:

@@ -82,7 +82,7 @@ ops:
         else: "{x.shape} and {y.shape} differ, and nothing broadcasts here"
     outputs:
       out: {shape: "x.shape[:-1]", dtype: T}
-    compute: {out: "prim.cast(prim.reduce(in_working_dtype(x) * in_working_dtype(y), [-1], 'sum'), T)"}
+    compute: {out: "prim.cast(prim.reduce(widened(x) * widened(y), [-1], 'sum'), T)"}
     flops: 2 * x.numel
     examples:
       - {given: {x: "float32[n, 3]", y: "float32[n, 3]"}, gives: ["float32[n]"]}

@@ -41,9 +41,6 @@ helpers:
     doc: Sums and statistics of 16-bit floats are worked out in float32.
     return: float32 if dtype in [float16, bfloat16] else dtype
 
-  in_working_dtype(x):
-    return: prim.cast(x, working_dtype(x.dtype))
-
 templates:
   same_shape:
     types: {T: floats}

@@ -37,7 +37,7 @@ templates:
       shape: reduced_shape(x.shape, axes, keepdim)
       # The elements behind each result. They are followed only where a few integers fold into one.
       groups: "[x.value] if T not in floats and out.numel == 1 and x.numel <= 64 else unknown"
-      wide: in_working_dtype(x)
+      wide: widened(x)
       kept: reduced_shape(x.shape, axes, True)
       kept_out: prim.reshape(out, kept)
       kept_grad: prim.reshape(out_grad, kept)
@@ -294,7 +294,7 @@ ops:
     doc: The sum of the squares of all of x, as a vector of one element.
     outputs:
       out: {shape: "[1]", dtype: T}
-    compute: {out: "prim.cast(prim.reshape(paddle.sum(paddle.square(in_working_dtype(x))), [1]), T)"}
+    compute: {out: "prim.cast(prim.reshape(paddle.sum(paddle.square(widened(x))), [1]), T)"}
     examples:
       - {given: {x: "float32[n, 3]"}, gives: ["float32[1]"]}
 

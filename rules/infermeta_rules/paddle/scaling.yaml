@@ -28,7 +28,7 @@ ops:
     let:
       factor: number_as(scale, working_dtype(T))
       shift: number_as(bias, working_dtype(T))
-      wide: in_working_dtype(x)
+      wide: widened(x)
       scaled: wide * factor if shift == 0 else wide * factor + shift if bias_after_scale else (wide + shift) * factor
     require:
       - use: "[factor, shift]"

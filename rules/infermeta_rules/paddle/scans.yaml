@@ -73,7 +73,7 @@ ops:
     operands: [x]
     let:
       step: -1 if reverse else 1
-      rows: prim.reshape(in_working_dtype(x), lined_up)
+      rows: prim.reshape(widened(x), lined_up)
       terms: shifted_along(rows, at, step, -inf) if exclusive else rows
     compute:
       out: prim.cast(prim.reshape(running_logsumexp(terms, at, step), out.shape), T)

@@ -311,7 +311,7 @@ ops:
       decimals: {type: int, default: 0}
     let:
       unit: 10.0 ** min(abs(decimals), 308)
-      wide: in_working_dtype(x)
+      wide: widened(x)
       rounded: prim.round(wide * unit) / unit if decimals > 0 else prim.round(wide / unit) * unit
     compute:
       out: x if T in integers else prim.round(x) if decimals == 0 else prim.cast(rounded, T)

@@ -36,6 +36,10 @@ helpers:
     doc: The shape with leading 1s, up to the rank.
     return: "[1] * (rank - len(shape)) + shape"
 
+  widened(x):
+    doc: A 16-bit float tensor as float32, so that a result of several steps is rounded once. Any other as it is.
+    return: prim.cast(x, float32) if x.dtype in [float16, bfloat16] else x
+
   is_empty(shape):
     return: any(dim == 0 for dim in shape)
 
