@@ -9,9 +9,9 @@ from infermeta.errors import InputError, RuleError
 from infermeta.graph.report import guard_json, meta_json
 from infermeta.language.calling import infer_call, read_arguments, write_argument
 from infermeta.language.context import Context
+from infermeta.language.guards import ARGUMENTS
 from infermeta.language.reference import signature_text
 from infermeta.language.registry import DEFAULT
-from infermeta.language.signature import ARGUMENTS
 from infermeta.meta import AnyMeta, Meta
 from infermeta.symbolic.dims import symbols_of
 

@@ -13,8 +13,9 @@ from infermeta.drawing.data import attributes_in_domain, draw_data
 from infermeta.drawing.running import run
 from infermeta.dtypes import numpy_dtype
 from infermeta.errors import InfermetaError, UnsupportedError
+from infermeta.language.guards import ARGUMENTS
 from infermeta.language.rule import Rule
-from infermeta.language.signature import ARGUMENTS, REQUIRED
+from infermeta.language.signature import REQUIRED
 from infermeta.language.tensor import leaves, map_leaves
 from infermeta.meta import Meta, raw_meta, static_numel
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from infermeta.dtypes import INTEGER_RANGES
 from infermeta.errors import FAULTS, REFUSALS, InfermetaError, RuleError, RuleFault, UnsupportedError
-from infermeta.language.guards import Complaint, Guard, Site, refusal
+from infermeta.language.guards import ARGUMENTS, Complaint, Guard, Site, refusal
 from infermeta.language.joining import join
 from infermeta.language.limits import FUEL
 from infermeta.language.numbers import stored_as
@@ -121,7 +121,7 @@ class Context:
             raise refusal(site, complaint)
 
     def misfit(self, reason: str) -> RuleError:
-        return refusal(self.site, Complaint("arguments", "TypeError", (reason,)))
+        return refusal(self.site, Complaint(ARGUMENTS, "TypeError", (reason,)))
 
     def under(self, condition: Any, action: Callable[[], Any], met: list[Guard] | None = None) -> Any:
         """The action's result where an open condition holds, or Dead. Its checks become implications.

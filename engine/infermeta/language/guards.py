@@ -10,6 +10,8 @@ from infermeta.meta import Meta
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate
 
+# The check id of a call that does not fit the signature at all.
+ARGUMENTS = "arguments"
 _MAX_SHOWN = 12
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from infermeta.dtypes import FLOATS, dtype_name
 from infermeta.errors import InputError, RuleError, RuleTypeError, did_you_mean
 from infermeta.language.frames import Frame
-from infermeta.language.guards import Complaint, refusal, show
+from infermeta.language.guards import ARGUMENTS, Complaint, refusal, show
 from infermeta.language.numbers import SCALARS, as_float, as_number, as_truth
 from infermeta.language.operators import compare
 from infermeta.language.syntax import Spec
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from infermeta.language.context import Context
     from infermeta.language.registry import Registry
 
-# The check id of a call that does not fit the signature at all.
-ARGUMENTS = "arguments"
 REQUIRED: Any = object()
 
 

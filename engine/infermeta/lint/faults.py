@@ -13,8 +13,8 @@ from infermeta.drawing.forms import PROOF_RANK, Forms
 from infermeta.drawing.points import Ranked
 from infermeta.drawing.probing import Fault, Kind, Run, contract_of, probe
 from infermeta.drawing.walk import Walk
+from infermeta.language.guards import ARGUMENTS
 from infermeta.language.rule import Rule
-from infermeta.language.signature import ARGUMENTS
 from infermeta.language.syntax import place_of_key
 from infermeta.language.tensor import leaves
 from infermeta.lint.findings import Finding
