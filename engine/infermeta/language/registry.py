@@ -69,6 +69,9 @@ class Registry:
         dialect = own.content["dialect"] if own else os.path.basename(os.path.dirname(file))
         for among in (dialect, "prim", None):
             for _, bundle in self._bundles(among):
+                # A shipped rule means the same whatever files are loaded.
+                if own is None and bundle in self._files.values():
+                    continue
                 if spec := bundle.get(section, name):
                     return spec
         return None

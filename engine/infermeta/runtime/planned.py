@@ -8,7 +8,7 @@ from infermeta.language.registry import Registry
 from infermeta.language.tensor import leaves
 from infermeta.meta import Meta
 from infermeta.runtime.backend import Backend
-from infermeta.runtime.trace import Outgrown, Trace
+from infermeta.runtime.trace import Outgrown, Trace, new_draw
 from infermeta.runtime.tracer import Tracer, shape_like
 from infermeta.symbolic.conditions import at_most
 
@@ -37,6 +37,7 @@ class Planned:
 
     def __call__(self, sizes: Mapping[str, int], arrays: Sequence[Any]) -> Any:
         """The body's results, with arrays for its tensors."""
+        new_draw()
         if self._generation != self._registry.generation:
             self._traces, self._generation = [], self._registry.generation
         for trace, rebuild in self._traces:
@@ -57,7 +58,7 @@ class Planned:
         """The bare function of the arrays at sizes that were just run, if no data can send it another way."""
         for trace, _ in self._traces:
             try:
-                return None if trace.reads_data else trace.bind(sizes)
+                return None if trace.reads_data or trace.draws else trace.bind(sizes)
             except Outgrown:
                 continue
         return None

@@ -5,6 +5,7 @@ branch depends on data, the steps are cut into stages, and the data is read betw
 """
 
 import os
+import threading
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -39,8 +40,21 @@ def remember(cache: dict[Any, Any], key: object, value: Any, limit: int) -> Any:
     return value
 
 
-def draw_seed(backend: Backend) -> Any:
-    return backend.upload(np.array(int.from_bytes(os.urandom(7)), np.int64))
+class _Draw(threading.local):
+    """A call keeps its seed through all the traces that it tries, or the paths tried first would be favoured."""
+
+    seed = 0
+
+
+_draw = _Draw()
+
+
+def new_draw() -> None:
+    _draw.seed = int.from_bytes(os.urandom(7))
+
+
+def draw_seed(backend: Backend, number: int) -> Any:
+    return backend.upload(np.array(_draw.seed + number, np.int64))
 
 
 class _Numbers(dict[Any, Any]):
@@ -194,7 +208,7 @@ class Trace:
     def _run(self, sizes: dict[str, int], given: Sequence[Any]) -> list[Any]:
         backend = self._values.backend
         arrays = dict(zip(self._inputs, given, strict=True))
-        arrays.update({seed: draw_seed(backend) for seed in self._seeds})
+        arrays.update({seed: draw_seed(backend, number) for number, seed in enumerate(self._seeds)})
         for stage in self._stages:
             results = self._executable(stage, sizes)(*[arrays[value] for value in stage.inputs])
             if stage.read is not None:

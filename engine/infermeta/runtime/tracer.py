@@ -38,7 +38,7 @@ class Tracer(Recorder):
         self._seeds: list[int] = []
         self._reads: list[Read] = []
         self._arrays: dict[int, Any] = {}
-        self._captured: dict[int, tuple[Tensor, Recorded]] = {}
+        self._captured: dict[object, Recorded] = {}
 
     def _new(self, meta: Meta) -> Recorded:
         self.values.metas.append(meta)
@@ -49,7 +49,7 @@ class Tracer(Recorder):
 
     def entropy(self) -> Any:
         self.random_uses += 1
-        return self._fed(raw_meta((), "int64"), draw_seed(self.backend), self._seeds)
+        return self._fed(raw_meta((), "int64"), draw_seed(self.backend, len(self._seeds)), self._seeds)
 
     def _fed(self, meta: Meta, array: Any, numbers: list[int]) -> Recorded:
         numbers.append(len(self.values.metas))
@@ -65,12 +65,14 @@ class Tracer(Recorder):
             raise UnsupportedError(
                 "a value from inside jit or vjp was kept, and used after its function had ended"
             )
-        if id(tensor.data) not in self._captured:
-            # A copy, since the caller may go on to change the array.
-            host = np.array(tensor.backend.download(tensor.data))
-            constant = Constant(raw_meta(host.shape, dtype_name(host.dtype)), lambda: host)
-            self._captured[id(tensor.data)] = tensor, self.constant(constant)
-        return self._captured[id(tensor.data)][1]
+        # A copy, since the caller may go on to change the array.
+        host = np.array(tensor.backend.download(tensor.data))
+        key = host.shape, host.dtype, host.tobytes()
+        if key not in self._captured:
+            self._captured[key] = self.constant(
+                Constant(raw_meta(host.shape, dtype_name(host.dtype)), lambda: host)
+            )
+        return self._captured[key]
 
     def number_of(self, tensor: Recorded) -> int:
         """Known elements become data only when a kernel needs them, so arithmetic on shapes costs nothing."""

@@ -81,7 +81,7 @@ def vjp(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Callable[[A
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         seeds: list[Any] = []
-        flatten(cotangent, seeds, numbers_are_arrays=True)
+        flatten(_in_order_of(result_outline, cotangent), seeds, numbers_are_arrays=True)
         if len(seeds) != len(results):
             raise RuleValueError("vjp", "cotangent", f"{len(seeds)} cotangents for {len(results)} results")
         pairs = [
@@ -92,6 +92,22 @@ def vjp(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Callable[[A
         return unflatten(outline, map(to_user, tape.filled_gradients(pairs, watched)))  # type: ignore[no-any-return]
 
     return unflatten(result_outline, (to_user(tape.unwrap(result)) for result in results)), pullback
+
+
+def _in_order_of(outline: Any, cotangent: Any) -> Any:
+    """The cotangent with the keys of each dict in the order that the result has them."""
+    if outline is _LEAF or outline[0] is None:
+        return cotangent
+    kind, content = outline
+    if kind is dict and isinstance(cotangent, dict):
+        parts = dict(content)
+        if parts.keys() != cotangent.keys():
+            reason = f"a cotangent has the keys {list(cotangent)}, but its result has {list(parts)}"
+            raise RuleValueError("vjp", "cotangent", reason)
+        return [_in_order_of(part, cotangent[key]) for key, part in parts.items()]
+    if kind is not dict and isinstance(cotangent, list | tuple) and len(cotangent) == len(content):
+        return list(map(_in_order_of, content, cotangent))
+    return cotangent
 
 
 def _cotangent(tape: Tape, result: Tensor, seed: Any) -> Tensor:
