@@ -23,7 +23,7 @@ OURS = "infermeta"
 # The imports, and then what is timed.
 TOOLS = {
     OURS: (
-        "import onnx, infermeta as im, infermeta.formats.onnx_graph",
+        "import onnx, infermeta as im, infermeta.formats.onnx.graph",
         "assert im.check(im.load(path)).ok",
     ),
     "symbolic_shape_infer": (

@@ -15,7 +15,7 @@ import onnx
 from onnx import TensorProto, helper
 
 SCRIPT = """
-import sys, time, onnx, infermeta as im, infermeta.formats.onnx_graph
+import sys, time, onnx, infermeta as im, infermeta.formats.onnx.graph
 def peak():
     return int(next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]) / 1024
 before, start = peak(), time.perf_counter()

@@ -14,7 +14,7 @@ import torch
 from timing import best_times
 
 import infermeta as im
-from infermeta.errors import DeviceError
+from infermeta.support.errors import DeviceError
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 generator = np.random.default_rng(0)

@@ -15,18 +15,18 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
-from infermeta.drawing.calls import Call, Drawer
-from infermeta.drawing.mentions import Mentions, is_node, nodes, sources
-from infermeta.errors import InputError
-from infermeta.language import shipped
-from infermeta.language.reader import read_rule_file
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
-from infermeta.language.syntax import Place, place_in
-from infermeta.language.typecheck import check_file
-from infermeta.lint.comparing import DIFFERS, REFUSED, compare, other_values
+from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_values
+from infermeta.explore.calls import Call, Drawer
+from infermeta.explore.mentions import Mentions, is_node, nodes, sources
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.registry import shipped
+from infermeta.language.registry.registry import Registry
+from infermeta.language.syntax.reader import read_rule_file
+from infermeta.language.syntax.tree import Place, place_in
+from infermeta.language.typing.typecheck import check_file
 from infermeta.lint.linter import WORK_PER_OP, versions_of, walk_ops, wrong_examples
 from infermeta.lint.workers import mapper, usable_cores
+from infermeta.support.errors import InputError
 
 KINDS = ("dropped check", "== to <=", "axis off by one")
 OPS_PER_MUTANT = 8

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from infermeta.formats.yaml_schema import GraphFile
-from infermeta.language.reference import summary
-from infermeta.language.registry import Registry
-from infermeta.language.schema import RuleFile
+from infermeta.formats.yaml.schema import GraphFile
+from infermeta.language.registry.registry import Registry
+from infermeta.language.syntax.schema import RuleFile
+from infermeta.report.reference import summary
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "<!-- Generated from the rules by `make docs`. -->"

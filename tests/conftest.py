@@ -1,6 +1,6 @@
 import pytest
 
-from infermeta.language.registry import DEFAULT
+from infermeta.language.registry.registry import DEFAULT
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ modules are internal.
 """
 
 from infermeta.api import check, compile, grad, infer, jit, load, load_rules, ops, to_device, to_numpy, vjp
-from infermeta.errors import InfermetaError, InputError, RuleError
 from infermeta.meta import Meta
+from infermeta.support.errors import InfermetaError, InputError, RuleError
 
 __version__ = "0.1.0"
 

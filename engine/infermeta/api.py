@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from infermeta.errors import InputError, did_you_mean
 from infermeta.formats.load import load as load
 from infermeta.graph.checker import check_graph
 from infermeta.graph.model import Graph
 from infermeta.graph.report import Report
-from infermeta.language.calling import Inference, infer_call
-from infermeta.language.registry import DEFAULT
+from infermeta.language.evaluate.infer import Inference, infer_call
+from infermeta.language.registry.registry import DEFAULT
+from infermeta.support.errors import InputError, did_you_mean
 
 MAX_GRAD_ORDER = 8
 
@@ -94,9 +94,9 @@ def to_device(array: Any, device: str) -> Any:
 
 def to_numpy(array: Any) -> Any:
     """The array as NumPy's. It is copied only if it is on another device."""
-    from infermeta.runtime import values
+    from infermeta.runtime import proxies
 
-    return values.to_numpy(array)
+    return proxies.to_numpy(array)
 
 
 class _Dialect:

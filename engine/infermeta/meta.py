@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from infermeta.dtypes import dtype_name
-from infermeta.errors import InputError
+from infermeta.support.dtypes import dtype_name
+from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim, Size, is_symbol_name, symbol
 
 MAX_RANK = 64

@@ -11,10 +11,10 @@ from onnx import helper, numpy_helper
 from onnx.backend import base
 
 from infermeta import api
-from infermeta.errors import InfermetaError, InputError, UnsupportedError
-from infermeta.formats.onnx_graph import ModelReader
+from infermeta.formats.onnx.graph import ModelReader
 from infermeta.formats.ordering import put_in_order
 from infermeta.graph.model import Graph
+from infermeta.support.errors import InfermetaError, InputError, UnsupportedError
 
 __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 

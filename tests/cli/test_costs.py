@@ -3,8 +3,8 @@ from math import prod
 
 import pytest
 
+from infermeta.report.costs import abbreviated, short_formula
 from infermeta.symbolic.dims import symbol
-from infermeta.views.figures import abbreviated, short_formula
 from support.command import TAGGER, as_json, command, refusal
 from support.rule_text import node, write_graph, write_rules
 

@@ -8,9 +8,9 @@ import pytest
 from onnx.helper import make_node
 from playwright.sync_api import sync_playwright
 
+from infermeta.report.formula_table import FormulaTable
 from infermeta.symbolic.conditions import all_of, any_of, at_most, choice, equal, extremum
 from infermeta.symbolic.dims import symbol
-from infermeta.views.formula_table import FormulaTable
 from support.command import UNET, command, save_model
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

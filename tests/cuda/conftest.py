@@ -27,7 +27,7 @@ def on_device():
 @pytest.fixture
 def idle_gpu(monkeypatch):
     """A mock driver that the backend has not yet started."""
-    from infermeta_numba.cuda import blas, driver, launcher
+    from infermeta_numba.gpu import blas, driver, launcher
     from support.mock_gpu import MockDriver, checked_ptx, mock_cublas
 
     mock = MockDriver()
@@ -42,8 +42,8 @@ def idle_gpu(monkeypatch):
 @pytest.fixture
 def gpu(idle_gpu, monkeypatch):
     """The mock driver, behind the device `cuda`. All programs are tuned, and run into poisoned memory."""
-    from infermeta_numba.cuda.device import CudaBackend
-    from infermeta_numba.cuda.driver import Gpu
+    from infermeta_numba.gpu.device import CudaBackend
+    from infermeta_numba.gpu.driver import Gpu
 
     backend, find = CudaBackend(Gpu()), devices.backend
     monkeypatch.setattr(devices, "backend", lambda name: backend if name == "cuda" else find(name))

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infermeta.errors import DeviceError
 from infermeta.runtime import devices
-from infermeta_numba.cuda import compiler
-from infermeta_numba.cuda.binaries import cubin_of
-from infermeta_numba.cuda.source import ENTRY, divisor_word
-from infermeta_numba.formulas import DTYPES
+from infermeta.support.errors import DeviceError
+from infermeta_numba.gpu import compiler
+from infermeta_numba.gpu.binaries import cubin_of
+from infermeta_numba.gpu.source import ENTRY, divisor_word
+from infermeta_numba.shared.formulas import DTYPES
 from support.cuda_programs import PROGRAMS, check, every_formula
 from support.mock_gpu import Interface, Memory
 from support.programs import Builder, assert_close, sample

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import infermeta as im
-from infermeta.errors import DeviceError, RuleIndexError, UnsupportedError
 from infermeta.runtime import devices, dispatch
-from infermeta_numba.cuda import blas, driver, faults, launcher
+from infermeta.support.errors import DeviceError, RuleIndexError, UnsupportedError
+from infermeta_numba.gpu import blas, driver, faults, launcher
 from support import cuda_programs
 from support.cuda_devices import has_gpu
 from support.mock_gpu import STATUS

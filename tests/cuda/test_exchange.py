@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import infermeta as im
-from infermeta.errors import InputError, RuleIndexError
-from infermeta_numba.cuda.exchange import tensor_in
+from infermeta.support.errors import InputError, RuleIndexError
+from infermeta_numba.gpu.exchange import tensor_in
 from support.mock_gpu import Interface
 from support.programs import sample
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from infermeta_numba.formulas import DTYPES
+from infermeta_numba.shared.formulas import DTYPES
 from support.cuda_programs import PROGRAMS, check, index_faults
 
 

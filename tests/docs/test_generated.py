@@ -4,7 +4,7 @@ import runpy
 import pytest
 from jsonschema import Draft202012Validator
 
-from infermeta.yaml_text import read_yaml
+from infermeta.support.yaml_document import read_yaml
 from support.command import ROOT, UNET
 
 

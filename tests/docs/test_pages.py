@@ -21,7 +21,7 @@ import pytest
 from onnx.helper import make_node
 
 import infermeta as im
-from infermeta.yaml_text import read_yaml
+from infermeta.support.yaml_document import read_yaml
 from support.command import ROOT, command, save_model
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

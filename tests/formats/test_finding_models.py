@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from onnx.helper import make_node
 
-from infermeta.errors import InputError
 from infermeta.formats.load import load
+from infermeta.support.errors import InputError
 from support.model_files import json_op, old_op, paddle_weights, save_onnx, save_paddle_json, save_pdmodel
 
 YAML = "format: 1\ninputs:\n  x: f32[n]\nnodes:\n- {op: onnx.Abs, inputs: x, outputs: y}\noutputs: y\n"

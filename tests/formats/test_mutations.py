@@ -12,13 +12,13 @@ from onnx import helper
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array
 
-from infermeta.errors import InputError
-from infermeta.formats import onnx_file
 from infermeta.formats.load import load
 from infermeta.formats.npz import read_inputs
+from infermeta.formats.onnx import file as onnx_file
 from infermeta.formats.ordering import sub_graphs
 from infermeta.graph.model import port_names
 from infermeta.meta import static_numel
+from infermeta.support.errors import InputError
 from support.model_files import external_tensor, onnx_graph, save_onnx
 
 ROUNDS = int(os.environ.get("INFERMETA_MUTATIONS", "250"))

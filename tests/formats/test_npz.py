@@ -2,8 +2,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from infermeta.errors import InputError
 from infermeta.formats.npz import read_inputs, write_outputs
+from infermeta.support.errors import InputError
 
 
 def test_any_name_and_shape_comes_back(tmp_path):

@@ -6,12 +6,12 @@ from onnx import AttributeProto, TensorProto, helper
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array
 
-from infermeta.dtypes import numpy_dtype
-from infermeta.errors import InputError
-from infermeta.formats import onnx_file
 from infermeta.formats.load import load
-from infermeta.formats.onnx_types import DTYPES
+from infermeta.formats.onnx import file as onnx_file
+from infermeta.formats.onnx.types import DTYPES
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
+from infermeta.support.dtypes import numpy_dtype
+from infermeta.support.errors import InputError
 from support.model_files import external_tensor, onnx_graph, save_onnx, tensor_info, wiring
 
 RELU = make_node("Relu", ["x"], ["y"])

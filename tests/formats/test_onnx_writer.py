@@ -5,9 +5,9 @@ import pytest
 from onnx import TensorProto
 from onnx.helper import make_node
 
-from infermeta.errors import InputError
-from infermeta.formats.onnx_writer import write_shapes
+from infermeta.formats.onnx.writer import write_shapes
 from infermeta.meta import Meta, SequenceMeta
+from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import symbol
 from support.model_files import external_tensor, onnx_graph, save_onnx, save_paddle_json, tensor_info
 

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from infermeta.errors import InputError
 from infermeta.formats.load import load
 from infermeta.meta import Meta
+from infermeta.support.errors import InputError
 from support.model_files import (
     json_block,
     json_op,

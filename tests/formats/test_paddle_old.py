@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from infermeta.errors import InputError
 from infermeta.formats.load import load
+from infermeta.support.errors import InputError
 from support.model_files import old_op, paddle_weights, save_pdmodel, wiring
 
 X, Y = {"X": "x"}, {"Out": "y"}

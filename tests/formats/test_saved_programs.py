@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import infermeta as im
-from infermeta.formats.paddle_old_forms import forms
-from infermeta.language.registry import DEFAULT
-from infermeta.language.signature import REQUIRED
+from infermeta.formats.paddle.pdmodel_forms import forms
+from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.registry.signature import REQUIRED
 
 SAVED = Path(__file__).with_name("saved")
 

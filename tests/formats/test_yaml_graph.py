@@ -1,10 +1,10 @@
 import pytest
 
-from infermeta.errors import InputError
 from infermeta.formats.load import load
-from infermeta.formats.yaml_graph import json_schema
+from infermeta.formats.yaml.graph import json_schema
 from infermeta.meta import Meta
-from infermeta.yaml_text import YamlError
+from infermeta.support.errors import InputError
+from infermeta.support.yaml_document import YamlError
 from support.model_files import wiring
 
 GRAPH = """\

@@ -3,14 +3,14 @@ import math
 import pytest
 import yaml
 
-from infermeta import yaml_text
-from infermeta.yaml_text import YamlError, read_yaml
+from infermeta.support import yaml_document
+from infermeta.support.yaml_document import YamlError, read_yaml
 
 
 @pytest.fixture(params=["C", "Python"])
 def read(request, tmp_path, monkeypatch):
     if request.param == "Python":
-        monkeypatch.setattr(yaml_text, "_LOADER", yaml.SafeLoader)
+        monkeypatch.setattr(yaml_document, "_LOADER", yaml.SafeLoader)
 
     def read(content):
         path = tmp_path / "file.yaml"
@@ -104,6 +104,6 @@ def test_a_failure_names_its_line_and_cause(read, text, line, words):
 
 
 def test_size_limit(read, monkeypatch):
-    monkeypatch.setattr(yaml_text, "MAX_BYTES", 10)
+    monkeypatch.setattr(yaml_document, "MAX_BYTES", 10)
     with pytest.raises(YamlError, match="over the limit"):
         read("a: 12345678901")

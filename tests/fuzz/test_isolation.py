@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pytest
 
-from infermeta.errors import InputError
 from infermeta.fuzz.framework import literal
 from infermeta.fuzz.fuzzer import fuzz_op
 from infermeta.fuzz.isolation import Isolated
-from infermeta.language.registry import DEFAULT
+from infermeta.language.registry.registry import DEFAULT
+from infermeta.support.errors import InputError
 from support.mock_framework import Faulty, Missing
 from support.rule_text import load_rules
 

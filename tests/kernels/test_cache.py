@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from infermeta.errors import InputError
-from infermeta_numba import progress
+from infermeta.support import progress
+from infermeta.support.errors import InputError
 from infermeta_numba.cpu import compiler, native, pool
 from support.programs import Builder, sample
 

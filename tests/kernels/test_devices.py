@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from infermeta.errors import InputError
 from infermeta.runtime import devices
+from infermeta.support.errors import InputError
 
 
 class Foreign:

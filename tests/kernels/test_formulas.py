@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from infermeta.dtypes import FLOATS, numpy_dtype
-from infermeta.errors import UnsupportedError
 from infermeta.runtime.planning import planner
-from infermeta_numba.formulas import DTYPES
+from infermeta.support.dtypes import FLOATS, numpy_dtype
+from infermeta.support.errors import UnsupportedError
+from infermeta_numba.shared.formulas import DTYPES
 from support.formula_cases import edges, formulas
 from support.programs import Builder, assert_close, widened
 

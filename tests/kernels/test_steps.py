@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from infermeta.errors import RuleIndexError
+from infermeta.support.errors import RuleIndexError
 from support.programs import Builder, sample
 
 pytestmark = pytest.mark.usefixtures("path")

@@ -1,8 +1,8 @@
 import pytest
 
 import infermeta as im
-from infermeta.errors import RuleFault
 from infermeta.meta import parse_meta
+from infermeta.support.errors import RuleFault
 from support.rule_text import load_rules
 
 

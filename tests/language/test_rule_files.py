@@ -3,9 +3,9 @@ import random
 import pytest
 
 import infermeta as im
-from infermeta.language import shipped
-from infermeta.language.registry import DEFAULT
-from infermeta.language.syntax import RuleFileError
+from infermeta.language.registry import shipped
+from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.syntax.tree import RuleFileError
 from support.rule_text import load_rules, write_rules
 
 SOUND = """\

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from infermeta.drawing.calls import Call
-from infermeta.errors import RuleFault
-from infermeta.language.calling import read_arguments
-from infermeta.language.registry import Registry
+from infermeta.explore.calls import Call
+from infermeta.language.evaluate.infer import read_arguments
+from infermeta.language.registry.registry import Registry
 from infermeta.lint import linter
 from infermeta.lint.findings import CODES
+from infermeta.support.errors import RuleFault
 
 FILES = sorted((Path(__file__).parent / "faulty").glob("*.yaml"))
 FINDS = re.compile(r"# finds: ([\w-]+)")

@@ -6,8 +6,8 @@ import pytest
 from onnx import helper
 
 import infermeta as im
-from infermeta.errors import UnsupportedError
 from infermeta.onnx_backend import prepare
+from infermeta.support.errors import UnsupportedError
 
 ops = im.ops.onnx
 RNG = np.random.default_rng(0)

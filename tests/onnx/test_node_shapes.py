@@ -8,9 +8,9 @@ import pytest
 from onnx import numpy_helper
 
 import infermeta as im
-from infermeta.dtypes import dtype_name
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
 from infermeta.onnx_backend import read_model
+from infermeta.support.dtypes import dtype_name
 from infermeta.symbolic.conditions import holds
 from infermeta.symbolic.dims import Dim, evaluate
 from support.onnx_cases import node_cases

@@ -13,8 +13,8 @@ import pytest
 from onnx.backend.test.runner import Runner
 
 from infermeta import onnx_backend
-from infermeta.dtypes import GROUPS
-from infermeta.errors import InfermetaError, UnsupportedError
+from infermeta.support.dtypes import GROUPS
+from infermeta.support.errors import InfermetaError, UnsupportedError
 from support.onnx_cases import node_cases
 
 PLAIN_DTYPES = {"bool", *GROUPS["numbers"]}

@@ -6,9 +6,9 @@ import re
 import pytest
 from onnx import AttributeProto, TensorProto, defs, helper
 
-from infermeta.formats.onnx_types import DTYPES
-from infermeta.language.registry import DEFAULT
-from infermeta.language.signature import REQUIRED, Input
+from infermeta.formats.onnx.types import DTYPES
+from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.registry.signature import REQUIRED, Input
 from support.onnx_cases import FIRST_OPSET
 
 Option = defs.OpSchema.FormalParameterOption

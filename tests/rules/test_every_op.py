@@ -11,17 +11,17 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, note, settings, strategies
 
-from infermeta.drawing import running
-from infermeta.drawing.calls import Call, Drawer
-from infermeta.drawing.data import draw_data
-from infermeta.drawing.forms import DTYPES, RUNNABLE
-from infermeta.errors import RuleError, UnsupportedError
-from infermeta.language.calling import infer_call
-from infermeta.language.context import Context
-from infermeta.language.registry import Registry
-from infermeta.language.tensor import leaves, map_leaves
+from infermeta.explore import gradient_check
+from infermeta.explore.calls import Call, Drawer
+from infermeta.explore.data import draw_data
+from infermeta.explore.forms import DTYPES, RUNNABLE
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.infer import infer_call
+from infermeta.language.evaluate.tensor import leaves, map_leaves
+from infermeta.language.registry.registry import Registry
 from infermeta.meta import MAX_TRACKED, Meta, raw_meta
 from infermeta.runtime.arrays import Array
+from infermeta.support.errors import RuleError, UnsupportedError
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate, symbol
 from infermeta.testing.kernels import fits
@@ -151,7 +151,7 @@ def runnable_call(rule, random, wanted=lambda call: True):
         arguments = draw_data(rule, call.arguments, np.random.default_rng(random.getrandbits(32)))
         note(f"{call.given}\n{arguments}")
         try:
-            return call, arguments, running.run(rule, arguments)
+            return call, arguments, gradient_check.run(rule, arguments)
         except UnsupportedError:
             continue
     raise AssertionError(f"no call of {rule.name} could be run")
@@ -190,9 +190,9 @@ def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
         assert_elements_as_inferred(rule, arguments, results)
         # An element that nothing wrote changes with the poison. So does a random draw, but that does anyway.
         monkeypatch.setattr(device, "POISON", 0x55)
-        with_other_poison = as_bytes(running.run(rule, arguments))
+        with_other_poison = as_bytes(gradient_check.run(rule, arguments))
         if with_other_poison != as_bytes(results):
-            assert any(as_bytes(running.run(rule, arguments)) != with_other_poison for _ in range(40))
+            assert any(as_bytes(gradient_check.run(rule, arguments)) != with_other_poison for _ in range(40))
             assert not any(np.isnan(result).any() for result in results if result is not None)
 
     for_draws(2, check)
@@ -222,12 +222,14 @@ def test_gradients_agree_with_finite_differences_to_second_order(op):
         if not all(np.isfinite(result).all() for result in results if result is not None):
             return
         arrays, generator = leaves(arguments, np.ndarray), np.random.default_rng(random.getrandbits(32))
-        active = [at for at, name in enumerate(running.differentiable(rule, call.arguments)) if name]
-        function = running.as_function(rule, arguments)
-        assert running.wrong_slope(rule, function, arrays, active, generator) is None
-        seeds = running.random_like(function([Array.of(array) for array in arrays]), generator)
-        gradients = running.gradient_function(rule, function, len(arrays), active)
+        active = [at for at, name in enumerate(gradient_check.differentiable(rule, call.arguments)) if name]
+        function = gradient_check.as_function(rule, arguments)
+        assert gradient_check.wrong_slope(rule, function, arrays, active, generator) is None
+        seeds = gradient_check.random_like(function([Array.of(array) for array in arrays]), generator)
+        gradients = gradient_check.gradient_function(rule, function, len(arrays), active)
         both = [*active, *range(len(arrays), len(arrays) + len(seeds))]
-        assert running.wrong_slope(rule, gradients, arrays + seeds, both, generator) is None, "second order"
+        assert gradient_check.wrong_slope(rule, gradients, arrays + seeds, both, generator) is None, (
+            "second order"
+        )
 
     for_draws(2, check)

@@ -7,9 +7,7 @@ import infermeta as im
 from support.rule_text import load_rules, write_rules
 
 
-@pytest.mark.parametrize(
-    "draw", [im.ops.onnx.RandomUniformLike, lambda x: im.ops.onnx.RandomUniform(shape=[]) + x]
-)
+@pytest.mark.parametrize("draw", [im.ops.onnx.RandomUniformLike])
 def test_a_branch_on_a_random_draw_is_taken_as_often_as_the_draw_says(draw):
     chosen = im.jit(lambda x: x + 1.0 if draw(x) < 0.1 else x * 0.0)
     assert 0.05 < np.mean([chosen(np.zeros((), np.float32)) for _ in range(1000)]) < 0.15

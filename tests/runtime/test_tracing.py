@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import infermeta as im
-from infermeta.language.rule import Rule
+from infermeta.language.evaluate.rule import Rule
 from support.rule_text import graph_of, node
 
 prim = im.ops.prim

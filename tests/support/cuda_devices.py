@@ -4,11 +4,11 @@ import os
 import sys
 from functools import cache
 
-from infermeta.errors import DeviceError
 from infermeta.runtime import devices
 from infermeta.runtime.planning import planner
-from infermeta_numba.cuda import source
-from infermeta_numba.cuda.machine import Geometry
+from infermeta.support.errors import DeviceError
+from infermeta_numba.gpu import source
+from infermeta_numba.gpu.machine import Geometry
 
 # The smallest that has shuffles, shared memory and more work than threads.
 SIMULATED = Geometry(warp=2, block=4, threads=16, most_blocks=2)
@@ -17,7 +17,7 @@ _NARROW_BELOW = source.NARROW_BELOW
 
 @cache
 def has_gpu():
-    from infermeta_numba.cuda.driver import Gpu
+    from infermeta_numba.gpu.driver import Gpu
 
     try:
         Gpu()

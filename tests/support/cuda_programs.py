@@ -7,9 +7,9 @@ import random
 
 import numpy as np
 
-from infermeta.dtypes import FLOATS
-from infermeta.errors import RuleIndexError
 from infermeta.runtime import devices
+from infermeta.support.dtypes import FLOATS
+from infermeta.support.errors import RuleIndexError
 from support.formula_cases import formulas
 from support.programs import Builder, assert_close, sample
 from support.random_programs import random_program

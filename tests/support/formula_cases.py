@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from infermeta.dtypes import FLOATS, INTEGER_RANGES, numpy_dtype
+from infermeta.support.dtypes import FLOATS, INTEGER_RANGES, numpy_dtype
 
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 BITWISE = ["bit_and", "bit_or", "bit_xor"]

@@ -13,8 +13,8 @@ from types import SimpleNamespace
 import numpy as np
 from cuda.bindings import driver
 
-from infermeta.dtypes import numpy_dtype
-from infermeta_numba.cuda import compiler
+from infermeta.support.dtypes import numpy_dtype
+from infermeta_numba.gpu import compiler
 from support.ptx_machine import Launch, Program
 
 STATUS = driver.CUresult

@@ -6,12 +6,12 @@ import math
 import numpy as np
 import scipy.special
 
-from infermeta.dtypes import FLOATS, numpy_dtype
 from infermeta.runtime import devices
 from infermeta.runtime.executable import build
 from infermeta.runtime.planning.planner import make_plan, without_dead_steps
 from infermeta.runtime.planning.views import identity
 from infermeta.runtime.program import Origin, Program, Slot, Step
+from infermeta.support.dtypes import FLOATS, numpy_dtype
 
 
 def _truncating_divide(a, b):

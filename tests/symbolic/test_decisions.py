@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from infermeta.language.formulas import read_formula
+from infermeta.language.evaluate.user_formulas import read_formula
 from infermeta.symbolic.algebra import factored
 from infermeta.symbolic.broadcast import broadcast, compatible
 from infermeta.symbolic.dims import symbol

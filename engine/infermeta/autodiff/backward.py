@@ -9,17 +9,17 @@ from typing import Any
 from infermeta.autodiff.operations import Operation
 from infermeta.autodiff.recorder import Recorded, Recorder
 from infermeta.autodiff.tape import Tape
-from infermeta.dtypes import FLOATS
-from infermeta.errors import UnsupportedError
 from infermeta.graph.checker import check_graph
 from infermeta.graph.model import Constant, Graph, Node, port_names
 from infermeta.graph.report import Diagnostic, Report
-from infermeta.language.frames import Frame
-from infermeta.language.guards import Guard
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
-from infermeta.language.tensor import Tensor, leaves, map_leaves
+from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
+from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta, raw_meta
+from infermeta.support.dtypes import FLOATS
+from infermeta.support.errors import UnsupportedError
 from infermeta.symbolic.conditions import Condition, all_of, parts_of
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.unknown import UNKNOWN

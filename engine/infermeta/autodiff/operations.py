@@ -6,8 +6,8 @@ Each tensor belongs to an interpreter. Interpreters nest, and the newest among t
 import itertools
 from typing import TYPE_CHECKING, Any, Protocol
 
-from infermeta.language.rule import Rule
-from infermeta.language.tensor import Tensor, leaves
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import Tensor, leaves
 
 if TYPE_CHECKING:
     from infermeta.autodiff.recorder import Recorder

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from infermeta.autodiff.operations import Operation
 from infermeta.autodiff.tape import Tape, paired
-from infermeta.errors import RuleError, RuleFault, UnsupportedError
-from infermeta.language.rule import Rule
-from infermeta.language.syntax import place_in
-from infermeta.language.tensor import Tensor, leaves, map_leaves
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
+from infermeta.language.syntax.tree import place_in
+from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
 
 if TYPE_CHECKING:
     from infermeta.autodiff.recorder import Recorder

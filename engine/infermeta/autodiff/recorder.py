@@ -8,22 +8,22 @@ from typing import Any
 
 from infermeta.autodiff.operations import Operation, Owned, apply, next_level
 from infermeta.autodiff.tape import Tape, Taped, paired
-from infermeta.dtypes import FLOATS, INTEGER_RANGES
-from infermeta.errors import RuleError, RuleFault, UnsupportedError
 from infermeta.graph.binding import node_arguments, node_results
+from infermeta.graph.inference import Scope
 from infermeta.graph.model import Constant, Graph
-from infermeta.graph.walk import Scope
-from infermeta.language.context import Context, scalar_meta
-from infermeta.language.frames import Frame
-from infermeta.language.guards import show
-from infermeta.language.limits import FUEL, MAX_CALL_DEPTH
-from infermeta.language.operators import compare
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
-from infermeta.language.sampled import SampledContext
-from infermeta.language.syntax import place_in
-from infermeta.language.tensor import Tensor, leaves, map_leaves
+from infermeta.language.evaluate.context import Context, scalar_meta
+from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.guards import show
+from infermeta.language.evaluate.operators import compare
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.sampled import SampledContext
+from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
+from infermeta.language.registry.registry import Registry
+from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
+from infermeta.language.syntax.tree import place_in
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
+from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
 from infermeta.symbolic.conditions import at_most, equal
 from infermeta.symbolic.dims import Size
 from infermeta.symbolic.unknown import UNKNOWN, Unknown

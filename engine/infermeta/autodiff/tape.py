@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from infermeta.autodiff.operations import Interpreter, Operation, Owned, apply, next_level
-from infermeta.dtypes import FLOATS
-from infermeta.language.tensor import Tensor, leaves, map_leaves
+from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
 from infermeta.meta import Meta
+from infermeta.support.dtypes import FLOATS
 
 if TYPE_CHECKING:
-    from infermeta.language.registry import Registry
+    from infermeta.language.registry.registry import Registry
 
 
 class Taped(Owned):

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from infermeta.errors import InputError
+from infermeta.support.errors import InputError
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

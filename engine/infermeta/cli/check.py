@@ -7,14 +7,14 @@ from typing import Any
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
 from infermeta.cli.output import plain, print_json, remark, styled, table
-from infermeta.errors import InputError
 from infermeta.graph.costs import Costs, costs_of
 from infermeta.graph.report import Report, meta_json
-from infermeta.language.registry import DEFAULT
+from infermeta.language.registry.registry import DEFAULT
 from infermeta.meta import Meta, meta_text, parse_meta
-from infermeta.views.figures import counted
-from infermeta.views.summary import Summary, summarise, verdict
-from infermeta.views.values import find_value, select, why
+from infermeta.report.costs import counted
+from infermeta.report.selection import find_value, select, why
+from infermeta.report.summary import Summary, summarise, verdict
+from infermeta.support.errors import InputError
 
 _TITLE_WIDTH = 12
 _MAX_ELEMENTS_SHOWN = 8
@@ -82,11 +82,11 @@ def _read_input(text: str) -> tuple[str, Meta]:
 
 def _write_files(arguments: argparse.Namespace, report: Report, costs: Costs | None) -> None:
     if arguments.output and report.ok:
-        from infermeta.formats.onnx_writer import write_shapes
+        from infermeta.formats.onnx.writer import write_shapes
 
         write_shapes(arguments.model, arguments.output, report.values)
     if arguments.html is not None:
-        from infermeta.views.page import write_page
+        from infermeta.report.page import write_page
 
         write_page(arguments.html, arguments.model, report, costs)
 

@@ -3,8 +3,8 @@
 import argparse
 
 from infermeta.cli.output import plain, print_json, styled
-from infermeta.language.registry import DEFAULT
-from infermeta.lint.diff import Change, diff_rules
+from infermeta.diff.changes import Change, diff_rules
+from infermeta.language.registry.registry import DEFAULT
 from infermeta.lint.findings import infer_command
 
 _TITLES = {"refused": "now refuses", "accepted": "now accepts", "differs": "another result"}

@@ -6,8 +6,8 @@ from typing import Any
 
 from infermeta.cli.arguments import add_op
 from infermeta.cli.output import plain, print_json, styled, table
-from infermeta.language.reference import contract_of
-from infermeta.language.registry import DEFAULT
+from infermeta.language.registry.registry import DEFAULT
+from infermeta.report.reference import contract_of
 
 Row = tuple[str, ...]
 

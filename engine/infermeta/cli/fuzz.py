@@ -6,11 +6,11 @@ from importlib import import_module
 from typing import Any
 
 from infermeta.cli.output import plain, print_json, progress, styled
-from infermeta.errors import InputError
 from infermeta.fuzz.fuzzer import Finding, full_names, fuzz_op
 from infermeta.fuzz.isolation import SECONDS, Isolated
-from infermeta.language.registry import DEFAULT
+from infermeta.language.registry.registry import DEFAULT
 from infermeta.lint.findings import infer_command
+from infermeta.support.errors import InputError
 
 _FRAMEWORKS = {"paddle": ("paddle_ops", "Paddle"), "onnxruntime": ("onnx_nodes", "OnnxRuntime")}
 

@@ -5,14 +5,14 @@ import argparse
 from infermeta.cli.arguments import add_op
 from infermeta.cli.output import plain, print_json, styled, table
 from infermeta.cli.typed_call import read_call
-from infermeta.errors import InputError, RuleError
 from infermeta.graph.report import guard_json, meta_json
-from infermeta.language.calling import infer_call, read_arguments, write_argument
-from infermeta.language.context import Context
-from infermeta.language.guards import ARGUMENTS
-from infermeta.language.reference import signature_text
-from infermeta.language.registry import DEFAULT
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.guards import ARGUMENTS
+from infermeta.language.evaluate.infer import infer_call, read_arguments, write_argument
+from infermeta.language.registry.registry import DEFAULT
 from infermeta.meta import AnyMeta, Meta
+from infermeta.report.reference import signature_text
+from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.dims import symbols_of
 
 

@@ -9,7 +9,7 @@ from importlib import import_module
 
 import infermeta
 from infermeta.cli.output import complain, escape_what_cannot_be_encoded
-from infermeta.errors import InfermetaError, RuleError, did_you_mean
+from infermeta.support.errors import InfermetaError, RuleError, did_you_mean
 
 # Each is a module here with `configure(parser)` and `execute(arguments)`. Only the one that is used is imported.
 COMMANDS = {

@@ -4,11 +4,11 @@ import argparse
 from collections import Counter
 
 from infermeta.cli.output import print_json, table
-from infermeta.errors import InputError, did_you_mean
-from infermeta.language.reference import summary
-from infermeta.language.registry import DEFAULT
-from infermeta.views.figures import counted
-from infermeta.views.patterns import matching
+from infermeta.language.registry.registry import DEFAULT
+from infermeta.report.costs import counted
+from infermeta.report.patterns import matching
+from infermeta.report.reference import summary
+from infermeta.support.errors import InputError, did_you_mean
 
 _DOC_WIDTH = 70
 

@@ -5,10 +5,10 @@ import argparse
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
 from infermeta.cli.output import print_json, remark, table
-from infermeta.errors import InputError, RuleError
 from infermeta.formats.npz import read_inputs, write_outputs
 from infermeta.graph.report import meta_json
 from infermeta.meta import Meta
+from infermeta.support.errors import InputError, RuleError
 
 _MAX_NAMED = 8
 

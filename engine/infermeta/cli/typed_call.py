@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from infermeta.dtypes import BITS
-from infermeta.errors import InputError
-from infermeta.language.rule import Rule
-from infermeta.language.signature import Attribute, Input
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.registry.signature import Attribute, Input
+from infermeta.support.dtypes import BITS
+from infermeta.support.errors import InputError
 
 _TENSOR = r"[\w?]+\s*\[[^\]]*\](?:\s*=\s*(?:\[[^\]]*\]|[-\w.]+))?"
 _TOKEN = re.compile(rf"""\s*(?:'([^']*)'|"([^"]*)"|([\[\](),])|(\w+\(.*?\)|{_TENSOR}|[^\[\](),]+))""")
@@ -65,7 +65,7 @@ def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Any:
 
 def _onnx_number(dtype: str) -> int:
     """Where an int stands for a dtype, it is ONNX's number for it. The name would be taken for a dim."""
-    from infermeta.formats.onnx_types import DTYPES
+    from infermeta.formats.onnx.types import DTYPES
 
     return next(number for number, name in DTYPES.items() if name == dtype)
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from math import prod
 
-from infermeta.dtypes import BITS
-from infermeta.errors import InputError
 from infermeta.meta import MAX_RANK
+from infermeta.support.dtypes import BITS
+from infermeta.support.errors import InputError
 
 # A program's own size, without its weights.
 MAX_PROGRAM_BYTES = 512 << 20

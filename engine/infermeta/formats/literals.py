@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from infermeta.dtypes import FLOATS, INTEGER_RANGES, numpy_dtype, round_float
-from infermeta.errors import InputError
 from infermeta.formats.limits import limit_expansion
 from infermeta.graph.model import Constant
 from infermeta.meta import MAX_TRACKED, raw_meta, shape_text
+from infermeta.support.dtypes import FLOATS, INTEGER_RANGES, numpy_dtype, round_float
+from infermeta.support.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np

@@ -4,13 +4,18 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-from infermeta.collector import collector_paused
 from infermeta.formats.ordering import put_in_order
 from infermeta.formats.recognise import about, find_model, format_of
 from infermeta.graph.model import Graph
+from infermeta.support.gc_pause import collector_paused
 
 # Each is imported on first use, so that a Paddle check does not pay for onnx.
-_READERS = {"onnx": "onnx_graph", "json": "paddle_json", "pdmodel": "paddle_old", "yaml": "yaml_graph"}
+_READERS = {
+    "onnx": "onnx.graph",
+    "json": "paddle.json_program",
+    "pdmodel": "paddle.pdmodel",
+    "yaml": "yaml.graph",
+}
 
 
 @collector_paused()

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.errors import InputError
-from infermeta.files import atomic_write
 from infermeta.formats.recognise import about, foreign, head_of
+from infermeta.support.errors import InputError
+from infermeta.support.files import atomic_write
 
 
 def read_inputs(path: str | os.PathLike[str]) -> dict[str, "np.ndarray[Any, Any]"]:

@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Collection
 from typing import Any
 
-from infermeta.errors import InputError, did_you_mean
 from infermeta.formats.limits import limit_nodes
 from infermeta.graph.model import Graph, Node, port_names
+from infermeta.support.errors import InputError, did_you_mean
 
 _MAX_SUGGESTED_FROM = 5000
 _MAX_CYCLE_SHOWN = 8

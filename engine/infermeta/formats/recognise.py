@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from infermeta.errors import InputError, did_you_mean
+from infermeta.support.errors import InputError, did_you_mean
 
 NOT_A_MODEL = "this is not an ONNX model, a Paddle program or a YAML graph"
 

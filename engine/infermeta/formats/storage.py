@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infermeta.errors import InputError
 from infermeta.formats.recognise import foreign, head_of
+from infermeta.support.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np

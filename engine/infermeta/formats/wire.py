@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from infermeta.errors import InputError
+from infermeta.support.errors import InputError
 
 DELIMITED = 2
 _FIXED_SIZES = {1: 8, 5: 4}

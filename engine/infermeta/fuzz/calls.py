@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.drawing.calls import MAX_ELEMENTS, Call, Drawer
-from infermeta.drawing.data import attributes_in_domain, draw_data
-from infermeta.drawing.running import run
-from infermeta.dtypes import numpy_dtype
-from infermeta.errors import InfermetaError, UnsupportedError
-from infermeta.language.guards import ARGUMENTS
-from infermeta.language.rule import Rule
-from infermeta.language.signature import REQUIRED
-from infermeta.language.tensor import leaves, map_leaves
+from infermeta.explore.calls import MAX_ELEMENTS, Call, Drawer
+from infermeta.explore.data import attributes_in_domain, draw_data
+from infermeta.explore.gradient_check import run
+from infermeta.language.evaluate.guards import ARGUMENTS
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves, map_leaves
+from infermeta.language.registry.signature import REQUIRED
 from infermeta.meta import Meta, raw_meta, static_numel
+from infermeta.support.dtypes import numpy_dtype
+from infermeta.support.errors import InfermetaError, UnsupportedError
 
 Arguments = tuple[Any, ...]
 _NEIGHBOURS = 3

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import yaml
 
-from infermeta.drawing.calls import Call
-from infermeta.language.rule import Rule
+from infermeta.explore.calls import Call
+from infermeta.language.evaluate.rule import Rule
 
 
 class Result(NamedTuple):

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
-from infermeta.drawing.calls import Call
-from infermeta.errors import InputError, UnsupportedError
+from infermeta.explore.calls import Call
 from infermeta.fuzz.calls import Calls, data_for, has_empty
 from infermeta.fuzz.framework import Framework
 from infermeta.fuzz.isolation import Isolated
 from infermeta.fuzz.judging import NO_KERNEL, Difference, judge
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.registry.registry import Registry
+from infermeta.support.errors import InputError, UnsupportedError
 
 _CALLS_PER_CHECK = 1 / 5
 # How many simpler calls are tried for one finding. A call that hangs costs the whole time limit, and counts as many.

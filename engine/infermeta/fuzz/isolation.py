@@ -13,8 +13,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from infermeta.errors import InputError
 from infermeta.fuzz.framework import Framework
+from infermeta.support.errors import InputError
 
 SECONDS, BYTES = 10.0, 4 << 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")

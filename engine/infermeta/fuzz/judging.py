@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infermeta.drawing.calls import Call
-from infermeta.drawing.running import run
-from infermeta.errors import InfermetaError, RuleError, UnsupportedError
+from infermeta.explore.calls import Call
+from infermeta.explore.gradient_check import run
 from infermeta.fuzz.framework import Framework, Result
 from infermeta.fuzz.isolation import Answer
-from infermeta.language.calling import infer_call
-from infermeta.language.tensor import leaves
+from infermeta.language.evaluate.infer import infer_call
+from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.support.errors import InfermetaError, RuleError, UnsupportedError
 
 NO_KERNEL = "no-kernel"
 # By the narrowest float in the call. Frameworks keep float attributes in 32 bits, whatever the tensors have.

@@ -10,13 +10,13 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from infermeta.drawing.calls import MAX_ELEMENTS, Call
-from infermeta.dtypes import dtype_name, numpy_dtype
-from infermeta.errors import UnsupportedError
+from infermeta.explore.calls import MAX_ELEMENTS, Call
 from infermeta.fuzz.framework import Framework, Result, bare_name, literal
-from infermeta.language.signature import Attribute
-from infermeta.language.tensor import leaves
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.registry.signature import Attribute
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
+from infermeta.support.dtypes import dtype_name, numpy_dtype
+from infermeta.support.errors import UnsupportedError
 
 # onnxruntime has few kernels for the opsets before this.
 _OLDEST_OPSET = 7

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infermeta.drawing.calls import MAX_ELEMENTS, Call
-from infermeta.errors import UnsupportedError
+from infermeta.explore.calls import MAX_ELEMENTS, Call
 from infermeta.fuzz.framework import Framework, Result, bare_name, literal
-from infermeta.language.rule import Rule
-from infermeta.language.tensor import leaves
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.support.errors import UnsupportedError
 
 
 class Constant(NamedTuple):

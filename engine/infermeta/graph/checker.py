@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from infermeta.collector import collector_paused
-from infermeta.errors import InputError
 from infermeta.graph.contract import contract
+from infermeta.graph.inference import Walk
 from infermeta.graph.inputs import admit_inputs, assumptions, pinned_inputs
 from infermeta.graph.model import Graph, port_names
 from infermeta.graph.origins import Origins
 from infermeta.graph.report import Diagnostic, Report
-from infermeta.graph.walk import Walk
-from infermeta.language.guards import Guard
-from infermeta.language.registry import Registry
+from infermeta.language.evaluate.guards import Guard
+from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta, raw_meta
+from infermeta.support.errors import InputError
+from infermeta.support.gc_pause import collector_paused
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.facts import Facts

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from infermeta.language.guards import Guard
+from infermeta.language.evaluate.guards import Guard
 from infermeta.symbolic import periodic
 from infermeta.symbolic.algebra import factored
 from infermeta.symbolic.conditions import Condition, Truth, all_of, parts_of

@@ -7,17 +7,17 @@ from math import prod
 from operator import attrgetter
 from typing import Any
 
-from infermeta.collector import collector_paused
-from infermeta.dtypes import BITS
-from infermeta.errors import RuleError, RuleFault
 from infermeta.graph.binding import node_arguments, node_results
 from infermeta.graph.model import Constant, Graph, Node, port_names
 from infermeta.graph.peak import peak_candidates
 from infermeta.graph.report import Report
-from infermeta.language.context import Context
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta, static_numel
+from infermeta.support.dtypes import BITS
+from infermeta.support.errors import RuleError, RuleFault
+from infermeta.support.gc_pause import collector_paused
 from infermeta.symbolic.conditions import at_most
 from infermeta.symbolic.dims import Dim, Size, Terms, all_terms, evaluate, from_terms, symbols_of
 from infermeta.symbolic.facts import Facts

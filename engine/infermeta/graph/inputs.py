@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from math import inf
 from typing import Any
 
-from infermeta.errors import InputError, did_you_mean
 from infermeta.graph.model import Graph
-from infermeta.language.context import Context
+from infermeta.language.evaluate.context import Context
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.support.errors import InputError, did_you_mean
 from infermeta.symbolic.conditions import Condition, Within, at_most, parts_of
 from infermeta.symbolic.dims import Dim, Size, symbol
 
@@ -86,7 +86,7 @@ def assumptions(dims: list[str], stated: Iterable[str | Condition], allow_empty:
 
 
 def _read_condition(text: str, dims: list[str]) -> Condition | None:
-    from infermeta.language.formulas import read_formula
+    from infermeta.language.evaluate.user_formulas import read_formula
 
     condition = read_formula(text, dims)
     if condition is not True and not isinstance(condition, Condition):

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from infermeta.graph.model import Graph, Node, port_names
-from infermeta.language.guards import Guard
-from infermeta.language.tensor import leaves
+from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from infermeta.errors import InputError
-from infermeta.language.reader import read_rule_file
-from infermeta.language.registry import Registry
-from infermeta.language.syntax import Problem, RuleFileError, Spec
-from infermeta.language.typecheck import check_file
+from infermeta.language.registry.registry import Registry
+from infermeta.language.syntax.reader import read_rule_file
+from infermeta.language.syntax.tree import Problem, RuleFileError, Spec
+from infermeta.language.typing.typecheck import check_file
+from infermeta.support.errors import InputError
 
 
 def rule_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from infermeta.drawing.mentions import is_node, nodes, sources
-from infermeta.language.syntax import Source, Spec, Tree, place_in
+from infermeta.explore.mentions import is_node, nodes, sources
+from infermeta.language.syntax.tree import Source, Spec, Tree, place_in
 from infermeta.lint.findings import Finding, is_silenced
 
 # Anything shorter reads better in place than under a name.

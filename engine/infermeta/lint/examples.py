@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from infermeta.errors import InputError, RuleError
-from infermeta.language.calling import infer_call, read_arguments, read_meta, write_argument
-from infermeta.language.context import Context
-from infermeta.language.formulas import read_formula
-from infermeta.language.operators import compare
-from infermeta.language.registry import Registry
-from infermeta.language.syntax import Problem, Spec, place_of_key
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.infer import infer_call, read_arguments, read_meta, write_argument
+from infermeta.language.evaluate.operators import compare
+from infermeta.language.evaluate.user_formulas import read_formula
+from infermeta.language.registry.registry import Registry
+from infermeta.language.syntax.tree import Problem, Spec, place_of_key
 from infermeta.meta import Meta, parse_meta
+from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.unknown import UNKNOWN
 

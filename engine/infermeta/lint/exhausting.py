@@ -1,9 +1,9 @@
 """Walks every form of call that a rule has, to show that something never happens."""
 
-from infermeta.drawing.forms import BEYOND, Forms
-from infermeta.drawing.probing import Kind
-from infermeta.drawing.walk import Walk
-from infermeta.language.rule import Rule
+from infermeta.explore.forms import BEYOND, Forms
+from infermeta.explore.paths import Walk
+from infermeta.explore.probing import Kind
+from infermeta.language.evaluate.rule import Rule
 
 BUDGET = 40_000
 _MAX_TYPINGS = 48

@@ -8,17 +8,17 @@ from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
-from infermeta.drawing.calls import given_of
-from infermeta.drawing.forms import PROOF_RANK, Forms
-from infermeta.drawing.points import Ranked
-from infermeta.drawing.probing import Fault, Kind, Run, contract_of, probe
-from infermeta.drawing.walk import Walk
-from infermeta.language.guards import ARGUMENTS
-from infermeta.language.rule import Rule
-from infermeta.language.syntax import place_of_key
-from infermeta.language.tensor import leaves
+from infermeta.explore.calls import given_of
+from infermeta.explore.forms import PROOF_RANK, Forms
+from infermeta.explore.paths import Walk
+from infermeta.explore.points import Ranked
+from infermeta.explore.probing import Fault, Kind, Run, contract_of, probe
+from infermeta.explore.shrinking import size_of, smallest
+from infermeta.language.evaluate.guards import ARGUMENTS
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.syntax.tree import place_of_key
 from infermeta.lint.findings import Finding
-from infermeta.lint.shrinking import size_of, smallest
 from infermeta.meta import Meta, static_numel
 
 _MAX_TYPINGS = 200

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from infermeta.language.syntax import Place, Problem, Spec
+from infermeta.language.syntax.tree import Place, Problem, Spec
 
 CODES = {
     "schema": "The file is malformed.",

@@ -6,20 +6,20 @@ from itertools import cycle
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from infermeta.drawing.calls import Call, varied
-from infermeta.drawing.data import ANYWHERE, SPREAD, Domain, attributes_in_domain, draw_data
-from infermeta.drawing.points import DIM, INTEGER, Point
-from infermeta.drawing.probing import Run
-from infermeta.drawing.solving import mend
-from infermeta.errors import InfermetaError
-from infermeta.language.syntax import place_in
-from infermeta.language.tensor import leaves
+from infermeta.explore.calls import Call, varied
+from infermeta.explore.data import ANYWHERE, SPREAD, Domain, attributes_in_domain, draw_data
+from infermeta.explore.points import DIM, INTEGER, Point
+from infermeta.explore.probing import Run
+from infermeta.explore.shrinking import size_of
+from infermeta.explore.solving import mend
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.syntax.tree import place_in
 from infermeta.lint.faults import Examination, diverse
 from infermeta.lint.findings import Finding
-from infermeta.lint.shrinking import size_of
+from infermeta.support.errors import InfermetaError
 
 if TYPE_CHECKING:
-    from infermeta.drawing.running import Slopes
+    from infermeta.explore.gradient_check import Slopes
 
 # A rule that states no domain may still need one. These are tried until one gives finite results.
 _GUESSES = (ANYWHERE, Domain(min=0, max=1), Domain(min=0, max=0.9), Domain(min=1))
@@ -61,7 +61,7 @@ def _contradiction(
     """The input whose gradient is wrong for one draw of data. Every other draw reaches past the rule's constants."""
     import numpy as np
 
-    from infermeta.drawing import running
+    from infermeta.explore import gradient_check
 
     rule, random = examination.rule, np.random.default_rng(seed)
     marks = [abs(n) for n in (*examination.forms.mentions.numbers, *leaves(point.arguments(), float))]
@@ -74,15 +74,17 @@ def _contradiction(
             ):
                 return None
             arguments = draw_data(rule, call.arguments, random, spread, guess)
-            inputs = running.differentiable(rule, call.arguments)
+            inputs = gradient_check.differentiable(rule, call.arguments)
             active = [at for at, name in enumerate(inputs) if name in names]
             if not active:
                 return None
             if all(
-                np.isfinite(result).all() for result in running.run(rule, arguments) if result is not None
+                np.isfinite(result).all()
+                for result in gradient_check.run(rule, arguments)
+                if result is not None
             ):
-                function, arrays = running.as_function(rule, arguments), leaves(arguments, np.ndarray)
-                slopes = running.wrong_slope(rule, function, arrays, active, random)
+                function, arrays = gradient_check.as_function(rule, arguments), leaves(arguments, np.ndarray)
+                slopes = gradient_check.wrong_slope(rule, function, arrays, active, random)
                 # Far out, a sound formula may overflow.
                 if slopes and not np.isfinite(slopes.stated) and spread > SPREAD:
                     return None

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from infermeta.drawing.probing import CheckKey, check_key
-from infermeta.errors import UnsupportedError
-from infermeta.language import shipped
+from infermeta.explore.probing import CheckKey, check_key
+from infermeta.language.evaluate.rule import Rule
 from infermeta.language.loading import examine_files
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
+from infermeta.language.registry import shipped
+from infermeta.language.registry.registry import Registry
 from infermeta.lint.duplicates import check_duplicates
 from infermeta.lint.examples import check_examples
 from infermeta.lint.faults import Examination
@@ -21,6 +20,7 @@ from infermeta.lint.never_fires import check_alive, checks_of
 from infermeta.lint.never_holds import check_satisfiable
 from infermeta.lint.silences import check_silences
 from infermeta.lint.workers import mapper
+from infermeta.support.errors import UnsupportedError
 
 # In the units of `Walk.work`. Each op gets the first at least, and a few ops share the second.
 WORK_PER_OP, WORK_SHARED = 5_000, 36_000

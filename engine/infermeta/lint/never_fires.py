@@ -5,10 +5,10 @@ A check of a helper, of a template or of several versions is dead only if it is 
 
 from collections.abc import Iterator
 
-from infermeta.drawing.mentions import Mentions
-from infermeta.drawing.probing import CheckKey, check_key, contract_of
-from infermeta.language.rule import Rule
-from infermeta.language.syntax import Spec, place_in
+from infermeta.explore.mentions import Mentions
+from infermeta.explore.probing import CheckKey, check_key, contract_of
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.syntax.tree import Spec, place_in
 from infermeta.lint.exhausting import SCOPE, exhaust
 from infermeta.lint.findings import Finding, is_silenced
 

@@ -1,8 +1,8 @@
 """`never-holds`: a rule that accepts nothing."""
 
-from infermeta.drawing.probing import contract_of
-from infermeta.language.rule import Rule
-from infermeta.language.syntax import place_of_key
+from infermeta.explore.probing import contract_of
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.syntax.tree import place_of_key
 from infermeta.lint.exhausting import SCOPE, exhaust
 from infermeta.lint.findings import Finding
 

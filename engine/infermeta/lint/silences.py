@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from infermeta.errors import did_you_mean
-from infermeta.language.syntax import Spec, place_of_key
+from infermeta.language.syntax.tree import Spec, place_of_key
 from infermeta.lint.findings import CODES, Finding
+from infermeta.support.errors import did_you_mean
 
 # A file with one of the others cannot be loaded.
 _CAN_BE_SILENCED = [code for code in CODES if code not in ("schema", "unknown-name", "type")]

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from infermeta.autodiff.operations import Operation, Owned
-from infermeta.dtypes import dtype_name
-from infermeta.errors import InputError
 from infermeta.meta import Meta, raw_meta
 from infermeta.runtime import devices
 from infermeta.runtime.backend import Backend
+from infermeta.support.dtypes import dtype_name
+from infermeta.support.errors import InputError
 
 _DTYPE_NAMES: dict[Any, str] = {}
 

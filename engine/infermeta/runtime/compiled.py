@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from infermeta.errors import InputError, RuleTypeError, RuleValueError, UnsupportedError, did_you_mean
 from infermeta.graph.inputs import admit_inputs
 from infermeta.graph.model import Graph
-from infermeta.language.context import Context
-from infermeta.language.registry import Registry
+from infermeta.language.evaluate.context import Context
+from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta, raw_meta
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import Array, data_on
 from infermeta.runtime.planned import Planned
 from infermeta.runtime.tracer import Tracer
+from infermeta.support.errors import InputError, RuleTypeError, RuleValueError, UnsupportedError, did_you_mean
 from infermeta.symbolic.dims import symbol
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infermeta.errors import DeviceError, InputError, did_you_mean
 from infermeta.runtime.backend import Array, Backend
+from infermeta.support.errors import DeviceError, InputError, did_you_mean
 
 # DLPack's kinds of memory: host, CUDA, pinned host and CUDA managed.
 _DLPACK_DEVICES = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
-from infermeta.language.tensor import leaves
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.registry.registry import Registry
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import Array
 from infermeta.runtime.eager import MAX_SIGNATURES, plan_for
+from infermeta.runtime.proxies import call_rule, to_user
 from infermeta.runtime.trace import remember
-from infermeta.runtime.values import call_rule, to_user
 
 _PLAIN = frozenset({bool, str, type(None)})
 _OTHER = object()

@@ -3,11 +3,11 @@
 from functools import lru_cache
 from math import prod
 
-from infermeta.errors import UnsupportedError
 from infermeta.runtime.backend import Array, Backend, Executable
 from infermeta.runtime.planning.constants import fold_constants
 from infermeta.runtime.planning.planner import make_plan, without_dead_steps
 from infermeta.runtime.program import Program
+from infermeta.support.errors import UnsupportedError
 
 _LAYOUTS_KEPT = 16
 # No memory holds a result this large, and a kernel that fuses it away would seem to hang.

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infermeta.dtypes import numpy_dtype
 from infermeta.graph.model import Constant
-from infermeta.language.guards import Guard, refusal
-from infermeta.language.numbers import stored_as
+from infermeta.language.evaluate.guards import Guard, refusal
+from infermeta.language.evaluate.numbers import stored_as
 from infermeta.meta import Meta
 from infermeta.runtime.backend import Backend, Executable
 from infermeta.runtime.executable import build
 from infermeta.runtime.program import Program, Slot, Step
+from infermeta.support.dtypes import numpy_dtype
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate
 from infermeta.symbolic.ratios import Ratio

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from infermeta.autodiff.recorder import Recorded, Recorder
-from infermeta.dtypes import dtype_name
-from infermeta.errors import UnsupportedError
 from infermeta.graph.model import Constant
-from infermeta.language.frames import Frame
-from infermeta.language.registry import Registry
-from infermeta.language.rule import Rule
-from infermeta.language.tensor import Tensor, leaves, map_leaves, meta_of
+from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves, meta_of
+from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta, raw_meta, static_numel
 from infermeta.runtime.arrays import Array
 from infermeta.runtime.backend import Backend
 from infermeta.runtime.program import Origin, Step
 from infermeta.runtime.trace import Read, Trace, Values, draw_seed
+from infermeta.support.dtypes import dtype_name
+from infermeta.support.errors import UnsupportedError
 from infermeta.symbolic.unknown import UNKNOWN
 
 

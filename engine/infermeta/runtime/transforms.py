@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from infermeta.autodiff.tape import Tape
-from infermeta.dtypes import FLOATS
-from infermeta.errors import InputError, RuleTypeError, RuleValueError
-from infermeta.language.registry import DEFAULT
-from infermeta.language.tensor import Tensor
+from infermeta.language.evaluate.tensor import Tensor
+from infermeta.language.registry.registry import DEFAULT
 from infermeta.meta import raw_meta
 from infermeta.runtime.arrays import ARRAYS, Array, common_backend, data_on
 from infermeta.runtime.eager import MAX_SIGNATURES
 from infermeta.runtime.planned import Planned
+from infermeta.runtime.proxies import TracedSize, Value, innermost, to_tensor, to_user
 from infermeta.runtime.trace import remember
 from infermeta.runtime.tracer import Tracer
-from infermeta.runtime.values import TracedSize, Value, innermost, to_tensor, to_user
+from infermeta.support.dtypes import FLOATS
+from infermeta.support.errors import InputError, RuleTypeError, RuleValueError
 from infermeta.symbolic.dims import symbol
 
 _LEAF = object()

@@ -10,7 +10,7 @@ from functools import lru_cache
 from math import gcd
 from typing import Any
 
-from infermeta.errors import InputError
+from infermeta.support.errors import InputError
 
 
 class Atom(str):

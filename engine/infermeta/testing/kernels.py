@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.drawing.running import run
-from infermeta.dtypes import BITS, FLOATS, dtype_name
-from infermeta.errors import UnsupportedError
-from infermeta.language.registry import DEFAULT
+from infermeta.explore.gradient_check import run
+from infermeta.language.registry.registry import DEFAULT
 from infermeta.meta import Meta
 from infermeta.runtime.devices import to_numpy
+from infermeta.support.dtypes import BITS, FLOATS, dtype_name
+from infermeta.support.errors import UnsupportedError
 from infermeta.testing.strategies import Case, breakable_checks, invalid_calls, valid_calls
 
 _TOLERANCES = {16: 3e-2, 32: 1e-4, 64: 1e-9}

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.drawing.calls import Call, Drawer
-from infermeta.drawing.data import draw_data
-from infermeta.drawing.forms import DTYPES, RUNNABLE
-from infermeta.dtypes import dtype_name
-from infermeta.errors import InputError
-from infermeta.language.registry import DEFAULT
-from infermeta.language.rule import Rule
-from infermeta.language.tensor import leaves
+from infermeta.explore.calls import Call, Drawer
+from infermeta.explore.data import draw_data
+from infermeta.explore.forms import DTYPES, RUNNABLE
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.registry.registry import DEFAULT
 from infermeta.meta import Meta
+from infermeta.support.dtypes import dtype_name
+from infermeta.support.errors import InputError
 
 try:
     from hypothesis import strategies

@@ -18,7 +18,7 @@ from numba.extending import intrinsic, register_jitable
 from infermeta_numba.cpu import intrinsics
 from infermeta_numba.cpu.native import ENTRY, LIBRARIES
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS
-from infermeta_numba.formulas import MATH
+from infermeta_numba.shared.formulas import MATH
 
 _ACCESS = re.compile(r"(load|store)_([a-z]+\d+)_(\w+)")
 _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}

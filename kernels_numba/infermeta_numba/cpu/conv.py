@@ -4,9 +4,9 @@ from functools import cache
 from math import prod
 from typing import NamedTuple
 
-from infermeta.dtypes import BITS
 from infermeta.runtime.planning.layout import Shape, View, row_major
 from infermeta.runtime.planning.plan import Call
+from infermeta.support.dtypes import BITS
 from infermeta_numba.cpu.copies import copy_jobs, in_wide_floats, zero_jobs
 from infermeta_numba.cpu.jobs import Job, cut, even_chunk
 from infermeta_numba.cpu.matmul import product_jobs

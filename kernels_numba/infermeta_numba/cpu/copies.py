@@ -7,7 +7,7 @@ from infermeta.runtime.planning.plan import Body, Fused, Node
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.workspace import Workspace
-from infermeta_numba.formulas import HALVES
+from infermeta_numba.shared.formulas import HALVES
 
 
 def copy_jobs(source: View, target: View, space: Workspace) -> list[Job]:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy import empty
 from numpy.typing import NDArray
 
-from infermeta.dtypes import FLOATS, numpy_dtype
 from infermeta.runtime.backend import Executable
 from infermeta.runtime.planning.plan import POISON, Call, Fused, Launch, Plan, index_error
+from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta_numba.cpu.conv import conv_jobs
 from infermeta_numba.cpu.foreign import from_dlpack
 from infermeta_numba.cpu.fused import fused_jobs

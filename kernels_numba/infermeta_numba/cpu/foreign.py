@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infermeta.dtypes import numpy_dtype
-from infermeta.errors import InputError
-from infermeta_numba.tensors import exportable
+from infermeta.support.dtypes import numpy_dtype
+from infermeta.support.errors import InputError
+from infermeta_numba.shared.tensors import exportable
 
 # In a DLTensor, the byte that holds the kind of element, and two of its values.
 _KIND_OFFSET = 20

@@ -16,7 +16,7 @@ from infermeta_numba.cpu.jobs import (
     threads_for,
 )
 from infermeta_numba.cpu.workspace import Workspace
-from infermeta_numba.formulas import bits_of
+from infermeta_numba.shared.formulas import bits_of
 
 # Totals across rows are kept for this many columns at a time, which fit the first-level cache.
 _WIDEST_TOTALS = 1024

@@ -9,11 +9,19 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from infermeta.dtypes import FLOATS
 from infermeta.runtime.planning.plan import Body
 from infermeta.runtime.planning.views import identity
+from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.source import Source
-from infermeta_numba.formulas import COMBINERS, MATH, computed_as, decoded, encoded, statements, stored_as
+from infermeta_numba.shared.formulas import (
+    COMBINERS,
+    MATH,
+    computed_as,
+    decoded,
+    encoded,
+    statements,
+    stored_as,
+)
 
 # A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
 SUM_BLOCK = 1024

@@ -3,13 +3,13 @@
 from functools import cache
 from math import prod
 
-from infermeta.dtypes import BITS
 from infermeta.runtime.planning.layout import View, merge_axes
 from infermeta.runtime.planning.plan import Call
+from infermeta.support.dtypes import BITS
 from infermeta_numba.cpu.jobs import Job, at_least_two, cut, over_grid, position, threads_for, without_axis
 from infermeta_numba.cpu.source import Source
 from infermeta_numba.cpu.workspace import Workspace
-from infermeta_numba.formulas import COMBINERS, bits_of, statements
+from infermeta_numba.shared.formulas import COMBINERS, bits_of, statements
 
 _COLUMNS = "for column in range(columns)"
 # Rows are at random places. In a table too big for the caches, their starts are fetched some rows ahead.

@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from infermeta.dtypes import BITS
+from infermeta.support.dtypes import BITS
 
 INT32, INT64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 Emit = Callable[..., Any]

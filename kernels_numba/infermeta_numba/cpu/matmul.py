@@ -5,10 +5,10 @@ from math import prod
 
 import numpy as np
 
-from infermeta.dtypes import BITS, FLOATS
 from infermeta.runtime.planning.constants import recall, remember
 from infermeta.runtime.planning.layout import Shape, View, merge_axes, row_major
 from infermeta.runtime.planning.plan import Call
+from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats, stored_sizes
 from infermeta_numba.cpu.fused_source import total_dtype
 from infermeta_numba.cpu.jobs import (
@@ -25,7 +25,7 @@ from infermeta_numba.cpu.records import TILE_ROWS
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS, Source, entry_point
 from infermeta_numba.cpu.tape import run_once
 from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
-from infermeta_numba.formulas import computed_as, require_dtype, statements
+from infermeta_numba.shared.formulas import computed_as, require_dtype, statements
 
 # A panel stays in the first-level cache, and a task's rows of the left matrix in the second.
 _PANEL_BYTES = 24 << 10

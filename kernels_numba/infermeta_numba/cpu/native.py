@@ -10,8 +10,8 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from infermeta_numba.disk_cache import cached_code
-from infermeta_numba.progress import with_progress
+from infermeta.support.disk_cache import cached_code
+from infermeta.support.progress import with_progress
 
 ENTRY = "infermeta_kernel"
 # The modules whose functions a kernel may call by name.

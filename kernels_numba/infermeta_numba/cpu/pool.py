@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from infermeta.errors import InputError
+from infermeta.support.errors import InputError
 from infermeta_numba.cpu import records as at
-from infermeta_numba.cpu.interpreter import address_of, held_lock, lasting_memory, yield_address
 from infermeta_numba.cpu.native import addresses
+from infermeta_numba.cpu.python_api import address_of, held_lock, lasting_memory, yield_address
 from infermeta_numba.cpu.source import entry_point
 
 _SERVE = entry_point("serve", ("pool", "thread"))

@@ -2,14 +2,14 @@
 
 from functools import cache
 
-from infermeta.dtypes import FLOATS
 from infermeta.runtime.planning.layout import merge_axes
 from infermeta.runtime.planning.plan import Call
+from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.fused_source import start_of, total_dtype
 from infermeta_numba.cpu.jobs import Job, at_least_two, cut, over_grid, position, without_axis
 from infermeta_numba.cpu.source import Source
 from infermeta_numba.cpu.workspace import Workspace
-from infermeta_numba.formulas import COMBINERS, computed_as, require_dtype, statements
+from infermeta_numba.shared.formulas import COMBINERS, computed_as, require_dtype, statements
 
 _COLUMNS = "for column in range(columns)"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from infermeta.dtypes import BITS
-from infermeta_numba.formulas import decoded, encoded, stored_as
-from infermeta_numba.lines import Lines
+from infermeta.support.dtypes import BITS
+from infermeta_numba.shared.formulas import decoded, encoded, stored_as
+from infermeta_numba.shared.lines import Lines
 
 KERNEL_PARAMETERS = ("addresses", "parameters", "rows", "columns", "scratch")
 

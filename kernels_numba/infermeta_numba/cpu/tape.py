@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from infermeta.dtypes import BITS
 from infermeta.runtime.planning.memory import aligned
+from infermeta.support.dtypes import BITS
 from infermeta_numba.cpu import records as at
-from infermeta_numba.cpu.interpreter import address_of, builtin_method
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.native import addresses
 from infermeta_numba.cpu.pool import pool_address
+from infermeta_numba.cpu.python_api import address_of, builtin_method
 from infermeta_numba.cpu.source import entry_point
 from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
 

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from infermeta.dtypes import BITS
+from infermeta.support.dtypes import BITS
 from infermeta_numba.cpu.compiler import inlined
 from infermeta_numba.cpu.intrinsics import (
     INT32,

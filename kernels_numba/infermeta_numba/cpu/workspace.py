@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infermeta.dtypes import BITS, numpy_dtype
 from infermeta.runtime.planning.layout import Shape, View, row_major
 from infermeta.runtime.planning.memory import aligned
 from infermeta.runtime.planning.plan import Plan
+from infermeta.support.dtypes import BITS, numpy_dtype
 from infermeta_numba.cpu.jobs import POSITION
 from infermeta_numba.cpu.records import NOWHERE
-from infermeta_numba.formulas import require_dtype
+from infermeta_numba.shared.formulas import require_dtype
 
 _NO_PLAN = Plan((), (), (), {}, 0, (), tuned=True, poisoned=False)
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from infermeta.errors import RuleIndexError
 from infermeta.runtime.planning.layout import Shape, View
 from infermeta.runtime.program import Origin, Slot
+from infermeta.support.errors import RuleIndexError
 
 POISON = 0xFF
 

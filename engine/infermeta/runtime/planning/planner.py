@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping
 from math import prod
 
-from infermeta.dtypes import BITS
 from infermeta.runtime.planning.fusion import fuse
 from infermeta.runtime.planning.layout import Shape
 from infermeta.runtime.planning.memory import lay_out
 from infermeta.runtime.planning.plan import Place, Plan
 from infermeta.runtime.planning.views import Operations
 from infermeta.runtime.program import Program
+from infermeta.support.dtypes import BITS
 
 # A program is worth kernels of its own once an operand has this many elements. Weights count, so a model
 # uses the same kernels at every input size.

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from math import gcd, inf, prod
 from typing import Any, NamedTuple
 
-from infermeta.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.runtime.planning.layout import Shape, View, broadcast, compose, row_major
 from infermeta.runtime.planning.plan import Call
 from infermeta.runtime.program import Origin, Program, Slot, Step
+from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
 
 Scalar = bool | int | float
 

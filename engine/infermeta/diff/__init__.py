@@ -1,0 +1,1 @@
+"""Finds what a change of rules breaks."""

@@ -1,0 +1,143 @@
+"""What a change to rule files does to their callers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_default, other_values
+from infermeta.explore.mentions import Mentions, is_source
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.loading import load_files
+from infermeta.language.registry.registry import Registry
+from infermeta.lint.duplicates import without_offsets
+from infermeta.support.errors import UnsupportedError
+
+ACCEPTED, ADDED, REMOVED, REORDERED = "accepted", "added", "removed", "reordered"
+_BUDGET = 16_000
+_NO_BEHAVIOUR = (
+    "file",
+    "keys",
+    "doc",
+    "examples",
+    "silence",
+    "else",
+    "variants",
+    "extends",
+    "aliases",
+    "drop",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    op: str
+    kind: str
+    message: str
+    counterexample: dict[str, Any] | None = None
+
+    @property
+    def breaking(self) -> bool:
+        return self.kind not in (ACCEPTED, ADDED)
+
+
+@dataclass(slots=True)
+class Difference:
+    changes: list[Change] = field(default_factory=list)
+    # Ops whose text changed, with no call found that shows it: the rank up to which their checks and metas are
+    # proved the same, or None.
+    alike: dict[str, int | None] = field(default_factory=dict)
+
+
+def diff_rules(base: Registry, old_path: str, new_path: str) -> Difference:
+    old, new, result = base.copy(), base.copy(), Difference()
+    before, after = (
+        _with_aliases(side, load_files(side, [path])) for side, path in ((old, old_path), (new, new_path))
+    )
+    texts: dict[Rule, Any] = {}
+    result.changes += [Change(op, REMOVED, "the op is gone") for op in before if op not in after]
+    result.changes += [Change(op, ADDED, "the op is new") for op in after if op not in before]
+    for op in (op for op in before if op in after):
+        for label, first, second in _pairs(old, new, op):
+            if first is None or second is None:
+                kind, state = (ADDED, "new") if first is None else (REMOVED, "gone")
+                result.changes.append(Change(label, kind, f"this version is {state}"))
+            elif _text(first, texts) != _text(second, texts):
+                _compare(label, first, second, result)
+    return result
+
+
+def _with_aliases(registry: Registry, ops: list[str]) -> list[str]:
+    definitions = [registry.definition("ops", op) for op in ops]
+    return ops + [f"{spec['dialect']}.{alias}" for spec in definitions for alias in spec.get("aliases", ())]
+
+
+def _pairs(old: Registry, new: Registry, op: str) -> Iterator[tuple[str, Rule | None, Rule | None]]:
+    """The two rules at each version at which either changes, the newest first."""
+    newest = old.rule(op), new.rule(op)
+    if op in (newest[0].name, newest[1].name):
+        yield op, *newest
+    ends = [rule.spec["until"] + 1 for rule in newest if rule.spec.get("until")]
+    for version in sorted({*old.versions(op), *new.versions(op), *ends}, reverse=True):
+        if (pair := (old.find(op, version), new.find(op, version))) not in (newest, (None, None)):
+            yield f"{op}@{version}", *pair
+
+
+def _text(rule: Rule, known: dict[Rule, Any]) -> Any:
+    """Equal for two rules that say the same, with all that they use."""
+    if rule not in known:
+        known[rule] = None
+        mentions, registry = Mentions(rule), rule.registry
+        words = sorted(mentions.words)
+        called = [_text(other, known) for word in words if "." in word and (other := registry.find(word))]
+        groups = [
+            registry.dtypes(group)
+            for word in words
+            if (group := registry.shared("dtypes", word, rule.spec["file"]))
+        ]
+        dtypes = [parameter.dtypes for parameter in rule.signature.inputs]
+        known[rule] = (
+            _bare([rule.spec, mentions.helpers]),
+            list(rule.signature.positions),
+            dtypes,
+            groups,
+            called,
+        )
+    return known[rule]
+
+
+def _bare(part: Any) -> Any:
+    if is_source(part):
+        return without_offsets(part[0])
+    if isinstance(part, dict):
+        skipped = _NO_BEHAVIOUR if "keys" in part else ()
+        return {key: _bare(item) for key, item in part.items() if key not in skipped}
+    return [_bare(item) for item in part] if isinstance(part, list) else repr(part)
+
+
+def _compare(label: str, first: Rule, second: Rule, result: Difference) -> None:
+    found: dict[str, Change] = {}
+    names = [list(rule.signature.positions) for rule in (first, second)]
+    if any(name in names[1] and names[1].index(name) != at for at, name in enumerate(names[0])):
+        found[REORDERED] = Change(
+            label, REORDERED, f"it took ({', '.join(names[0])}), and now ({', '.join(names[1])})"
+        )
+    try:
+        forward, backward = compare(first, second, label, _BUDGET), compare(second, first, label, _BUDGET)
+    except UnsupportedError:
+        result.changes += found.values()
+        result.alike |= {} if found else {label: None}
+        return
+    stated = [
+        (f.code, f.counterexample, f.message) for f in forward.findings() if f.code in (REFUSED, DIFFERS)
+    ]
+    stated += [
+        (ACCEPTED, f.counterexample, f"it broke {f.message}")
+        for f in backward.findings()
+        if f.code == REFUSED
+    ]
+    for kind, given, message in chain(stated, other_default(forward, second), other_values(forward, second)):
+        found.setdefault(kind, Change(label, kind, message, given))
+    result.changes += found.values()
+    if not found:
+        result.alike[label] = min(forward.proved_rank() or 0, backward.proved_rank() or 0) or None

@@ -1,0 +1,152 @@
+"""Finds calls that one rule accepts, and that another refuses or answers differently."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+from infermeta.explore.calls import Call, varied
+from infermeta.explore.data import Domain, draw_data
+from infermeta.explore.forms import Forms
+from infermeta.explore.paths import Walk
+from infermeta.explore.points import Point
+from infermeta.explore.probing import Probe, Run, contract_of
+from infermeta.explore.shrinking import size_of
+from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves, meta_of
+from infermeta.language.registry.signature import REQUIRED
+from infermeta.lint.faults import Examination, diverse
+from infermeta.meta import Meta
+from infermeta.support.errors import InfermetaError, RuleError, RuleFault
+
+REFUSED, DIFFERS = "refused", "differs"
+_CALLS_WITH_DATA = 12
+
+
+def translated(first: Rule, second: Rule, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The same call by name. What the second rule does not have is left out, as long as it is at its default."""
+    pairs = zip(first.signature.parameters, arguments, strict=True)
+    known = second.signature.positions
+    return second.signature.bind(
+        (), {p.name: value for p, value in pairs if p.name in known or value != p.default}
+    )
+
+
+class _Comparison(Probe):
+    def __init__(self, first: Rule, second: Rule, point: Point, symbolic: bool) -> None:
+        super().__init__(first, point, symbolic)
+        self._second = second
+
+    def after_acceptance(self, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
+        first, second = self.rule, self._second
+        for parameter in first.signature.parameters:
+            self.note_use(parameter.local)
+        try:
+            taken = translated(first, second, arguments)
+            self.site = second.site(self, taken)
+            other = second.frame(self, taken)
+            second.validate(other)
+            results = second.results(other)
+        except RuleError as error:
+            raise RuleFault(f"[{error.check}] {error.reason}", REFUSED) from None
+        except RuleFault as error:
+            raise RuleFault(error.message, REFUSED) from None
+        if not self._same(meta_of(metas), meta_of(results)):
+            raise RuleFault(f"it gave {self.show(metas)}, and now gives {self.show(results)}", DIFFERS)
+
+    def _same(self, mine: Any, theirs: Any) -> bool:
+        if type(mine) is tuple and type(theirs) is tuple:
+            return len(mine) == len(theirs) and all(map(self._same, mine, theirs))
+        if isinstance(mine, Meta) and isinstance(theirs, Meta) and mine.shape is not None:
+            return self._agrees(self.tensor(mine, None), theirs)
+        return bool(mine == theirs)
+
+
+def compare(first: Rule, second: Rule, label: str, budget: int) -> Examination:
+    """Its findings have the codes REFUSED and DIFFERS, beside the first rule's own faults."""
+    contract = contract_of(first)
+
+    def follow(point: Point, symbolic: bool = True) -> Run:
+        return _Comparison(contract, second, point, symbolic).follow()
+
+    return Examination(contract, label, budget, Walk(contract, Forms(first, second), follow))
+
+
+def other_default(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Calls that leave out an argument whose default has changed, with what becomes of them."""
+    first = examination.forms.rule
+    for at, parameter in enumerate(first.signature.parameters):
+        place = second.signature.positions.get(parameter.name)
+        if parameter.default is REQUIRED or place is None:
+            continue
+        now = second.signature.parameters[place].default
+        for run in (
+            sorted(examination.accepted(), key=lambda run: size_of(run.point))
+            if now != parameter.default
+            else ()
+        ):
+            arguments = run.point.arguments()
+            with suppress(InfermetaError):
+                call = Call.of(first, (*arguments[:at], parameter.default, *arguments[at + 1 :]))
+                if call.breaks is None:
+                    given = {name: value for name, value in call.given.items() if name != parameter.name}
+                    if now is REQUIRED:
+                        yield REFUSED, given, f"{parameter.name} no longer has a default"
+                    else:
+                        yield (
+                            DIFFERS,
+                            given,
+                            f"the default of {parameter.name} was {parameter.default}, and is now {now}",
+                        )
+                    break
+
+
+def other_values(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Calls for which running the two rules gives other elements, or other gradients."""
+    first, random = examination.forms.rule, Random(0)
+    if not (first.runs and second.runs):
+        return
+    runs = diverse([run for run in examination.accepted() if run.fault is None], _CALLS_WITH_DATA)
+    points = [examination.forms.with_all(varied(run, random, (2, 3, 4)), "float64") for run in runs]
+    for point in sorted(points, key=size_of):
+        for usual in (Domain(), Domain(min=0, max=1)):
+            with suppress(InfermetaError, IndexError):
+                call = Call.of(first, point.arguments())
+                if call.breaks is None and call.is_small() and (what := _run_both(call, second, usual)):
+                    yield DIFFERS, call.given, f"for random data, its {what} differ"
+                    return
+                break
+
+
+def _run_both(call: Call, second: Rule, usual: Domain) -> str | None:
+    import numpy as np
+
+    from infermeta.explore import gradient_check
+    from infermeta.runtime.arrays import Array
+
+    def same(mine: list[Any], theirs: list[Any]) -> bool:
+        pairs = zip(mine, theirs, strict=True)
+        return all(
+            np.allclose(a, b, 1e-4, 1e-6, equal_nan=True) for a, b in pairs if a is not None and b is not None
+        )
+
+    first, random = call.rule, np.random.default_rng(0)
+    arguments = draw_data(first, call.arguments, random, usual=usual)
+    taken, results = translated(first, second, arguments), gradient_check.run(first, arguments)
+    # An op that draws random numbers differs from itself.
+    if not all(same(results, gradient_check.run(first, arguments)) for _ in range(3)):
+        return None
+    if not same(results, gradient_check.run(second, taken)):
+        return "elements"
+    arrays, names = leaves(arguments, np.ndarray), gradient_check.differentiable(first, call.arguments)
+    if names != gradient_check.differentiable(second, translated(first, second, call.arguments)):
+        return None
+    tensors, active = list(map(Array.of, arrays)), [at for at, name in enumerate(names) if name]
+    functions = gradient_check.as_function(first, arguments), gradient_check.as_function(second, taken)
+    tensors += map(Array.of, gradient_check.random_like(functions[0](tensors), random))
+    mine, theirs = (
+        [g.data for g in gradient_check.gradient_function(first, f, len(arrays), active)(tensors)]
+        for f in functions
+    )
+    return None if same(mine, theirs) else "gradients"

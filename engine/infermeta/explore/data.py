@@ -1,0 +1,177 @@
+"""Arrays for the tensors of a call, with elements that the rule's `data` allows."""
+
+from collections.abc import Sequence
+from math import ceil, floor, inf, prod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves, map_leaves
+from infermeta.meta import Meta, OptionalMeta, SequenceMeta
+from infermeta.support.dtypes import COMPLEX, INTEGER_RANGES, numpy_dtype
+from infermeta.support.errors import InputError, RuleError
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+# Elements lie this far from 0, or from the one end that their domain has, unless a wider spread is asked for.
+SPREAD = 2.0
+_WHOLE_SPREAD = 4
+# Functions are steep at the ends of their domains.
+_MARGIN = 0.1
+
+
+class Domain(NamedTuple):
+    indexes: Any = None
+    min: Any = None
+    max: Any = None
+    above: Any = None
+    below: Any = None
+    nonzero: Any = None
+    distinct: Any = None
+
+    def whole_ends(self) -> tuple[Any, Any]:
+        lows = (
+            -inf if self.min is None else self.min,
+            -inf if self.above in (None, -inf) else floor(self.above) + 1,
+        )
+        highs = (
+            inf if self.max is None else self.max,
+            inf if self.below in (None, inf) else ceil(self.below) - 1,
+        )
+        return max(lows), min(highs)
+
+    def real_ends(self) -> tuple[float, float]:
+        lows, highs = (self.min, self.above, -inf), (self.max, self.below, inf)
+        return max(end for end in lows if end is not None), min(end for end in highs if end is not None)
+
+    def holds(self, number: Any) -> bool:
+        low, high = self.real_ends()
+        return low <= number <= high and number not in (self.above, self.below, 0 if self.nonzero else None)
+
+
+ANYWHERE = Domain()
+
+
+def domains(rule: Rule, arguments: tuple[Any, ...]) -> dict[int, Domain]:
+    """By the position of the parameter. A gradient op's inputs have those that they have in its forward op."""
+    if not rule.spec["data"] and "forward" not in rule.spec:
+        return {}
+    found: dict[int, Domain] = {}
+    try:
+        frame = rule.frame(Context(rule.registry), arguments)
+        if "forward" in rule.spec:
+            tree, *rest = rule.spec["let"]["forward_results"]
+            operands = (tree if tree[0] == "call" else tree[2][0])[3]
+            forward = rule.registry.rule(rule.spec["forward"])
+            taken = tuple([rule.scope.code((operand, *rest))(frame) for operand in operands])
+            places = {parameter.local: at for at, parameter in enumerate(rule.signature.parameters)}
+            inherited = domains(forward, forward.signature.bind(taken, {}))
+            found = {
+                places[operands[at][2]]: domain
+                for at, domain in inherited.items()
+                if operands[at][2] in places
+            }
+        for name in rule.spec["data"]:
+            at = rule.signature.positions[name]
+            if arguments[at] is not None and at not in found:
+                values = [rule.evaluate(frame, "data", name, key) for key in Domain._fields]
+                found[at] = Domain(*[v if isinstance(v, int | float | tuple) else None for v in values])
+    except (InputError, RuleError):
+        # The domains of a call that is refused need not make sense.
+        return found
+    return found
+
+
+def attributes_in_domain(rule: Rule, arguments: tuple[Any, ...]) -> bool:
+    """Whether the numbers that a call already has are where the op is defined."""
+    for at, domain in domains(rule, arguments).items():
+        known = map_leaves(lambda meta: meta.value, arguments[at], Meta)
+        if not all(map(domain.holds, leaves(known, (int, float)))):
+            return False
+    return True
+
+
+def draw_data(
+    rule: Rule,
+    arguments: tuple[Any, ...],
+    random: "Generator",
+    spread: float = SPREAD,
+    usual: Domain = ANYWHERE,
+) -> tuple[Any, ...]:
+    """The arguments with an array for each tensor, and a list of arrays for a sequence.
+
+    `usual` is the domain of a tensor for which the rule gives none.
+    """
+    found = domains(rule, arguments)
+
+    def filled(value: Any, domain: Domain) -> Any:
+        if isinstance(value, OptionalMeta):
+            return filled(value.content, domain)
+        if isinstance(value, SequenceMeta):
+            return list(filled(value.items or (), domain))
+        if type(value) is tuple:
+            return tuple([filled(item, domain) for item in value])
+        return _array(value, random, domain, spread) if isinstance(value, Meta) else value
+
+    return tuple(
+        [
+            value if getattr(parameter, "type", "") == "type" else filled(value, found.get(at, usual))
+            for at, (parameter, value) in enumerate(zip(rule.signature.parameters, arguments, strict=True))
+        ]
+    )
+
+
+def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Any:
+    import numpy as np
+
+    shape, name = meta.static_shape or (), meta.dtype or ""
+    if meta.value is not None:
+        elements: Any = meta.value
+    elif name == "string":
+        elements = random.choice(["a", "b", "ab", "C d", ""], shape)
+    elif name == "bool":
+        elements = (random.random(shape) < 0.5) | bool(domain.nonzero)
+    elif type(domain.indexes) is tuple and shape and len(domain.indexes) == shape[-1] > 0:
+        columns = [domain._replace(indexes=size, distinct=None) for size in domain.indexes]
+        elements = np.stack([_whole(shape[:-1], name, column, random) for column in columns], -1)
+    elif "int" in name or domain.indexes is not None:
+        elements = _whole(shape, name, domain, random)
+    else:
+        elements = _real(shape, domain, random, spread)
+        elements = elements + 1j * _real(shape, domain, random, spread) if name in COMPLEX else elements
+    with np.errstate(all="ignore"):
+        return np.array(elements).reshape(shape).astype(numpy_dtype(name))
+
+
+def _whole(shape: Sequence[int], dtype: str, domain: Domain, random: "Generator") -> Any:
+    low, high = domain.whole_ends()
+    if isinstance(size := domain.indexes, int):
+        low, high = -size if low == -inf else low, min(high, size - 1)
+    reach = max(_WHOLE_SPREAD, prod(shape) if domain.distinct else 0)
+    if low == -inf:
+        low = min(-reach, high - reach)
+    least, most = INTEGER_RANGES.get(dtype, (-inf, inf))
+    low = ceil(max(low, least))
+    high = floor(min(high, most, max(low, 0) + (reach if high == inf else 1 << 12)))
+    # An index and the same one counted from the end are not distinct.
+    low = max(low, 0) if domain.distinct and domain.indexes is not None else low
+    values = [value for value in range(max(low, high - (1 << 13)), high + 1) if value or not domain.nonzero]
+    # The domain may be empty in a call that is refused, such as one with an index into an empty axis.
+    return random.choice(values or [0], shape, replace=not domain.distinct or len(values) < prod(shape))
+
+
+def _real(shape: Sequence[int], domain: Domain, random: "Generator", spread: float) -> Any:
+    import numpy as np
+
+    low, high = domain.real_ends()
+    margin = min(_MARGIN, (high - low) / 20)
+    low, high = low + margin, high - margin
+    low, high = max(low, min(-spread, high - spread)), min(high, max(spread, low + spread))
+    elements = random.uniform(low, max(low, high), shape)
+    if domain.nonzero and low < 0 < high:
+        gap = min(3 * _MARGIN, -low, high)
+        elements = np.where(abs(elements) < gap, np.copysign(gap, elements) + elements / 2, elements).clip(
+            low, high
+        )
+    return elements

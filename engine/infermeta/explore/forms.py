@@ -1,0 +1,230 @@
+"""The forms that calls of a rule can take: ranks, lengths, absent arguments, settings and dtypes."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise, product
+from typing import Any
+
+from infermeta.explore.mentions import Mentions
+from infermeta.explore.points import ANY_INT, Fixed, Held, Point, Ranked, point_of
+from infermeta.language.evaluate.context import Context, scalar_meta
+from infermeta.language.evaluate.infer import read_arguments
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.registry.signature import REQUIRED, Attribute, Input
+from infermeta.meta import MAX_RANK, Meta
+from infermeta.support.dtypes import BITS, GROUPS
+from infermeta.support.errors import InputError, RuleError, UnsupportedError
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.unknown import Unknown
+
+# Every form up to this rank has a level, which is its greatest rank or length. All others are BEYOND.
+PROOF_RANK = 4
+BEYOND = PROOF_RANK + 1
+RUNNABLE = frozenset(("bool", *GROUPS["numbers"]))
+_PREFERRED = ("float64", "float32", "int64", "int32", "bool")
+DTYPES = (*_PREFERRED, *sorted(BITS.keys() - set(_PREFERRED), key=lambda name: (name not in RUNNABLE, name)))
+_REALS = (0.5, 1.0, 2.0, 0.0, -1.5, 1e-3, 100.0)
+_MAX_LIST = 300
+_MAX_NUMBERS = 12
+
+
+class Forms:
+    """`options[at]` maps each pattern of a parameter to its level."""
+
+    def __init__(self, rule: Rule, *others: Rule) -> None:
+        """The constants in the text of the other rules count too."""
+        self.rule, self.mentions = rule, Mentions(rule, *others)
+        parameters = self.parameters = rule.signature.parameters
+        if rule.holds_graph:
+            raise UnsupportedError(f"no call of {rule.name} can be drawn: it takes a sub-graph")
+        self.symbolic = [isinstance(p, Attribute) and _base(p) == "int" and not p.choices for p in parameters]
+        self.allowed = [_dtypes_of(parameter) for parameter in parameters]
+        # The parameters that share one dtype.
+        tied: dict[object, list[int]] = {}
+        for at, parameter in enumerate(parameters):
+            if self.allowed[at]:
+                tied.setdefault(getattr(parameter, "variable", None) or at, []).append(at)
+        self.slots = list(tied.values())
+        self._usual_dtypes = tuple([allowed[0] if allowed else "" for allowed in self.allowed])
+        self.examples = list(self._examples())
+        near = {count + step for count in self.mentions.counts for step in (-1, 0, 1)}
+        self._counts = sorted({*range(BEYOND + 1), *[count for count in near if 0 < count <= _MAX_LIST]})
+        self.options = [self._options(at) for at in range(len(parameters))]
+        self.first = self.examples[0] if self.examples else self.uniform(2)
+        # Only with dtypes that have kernels does a walk get as far as the compute.
+        for slot in self.slots:
+            if self.first.dtypes[slot[0]] not in RUNNABLE and rule.runs:
+                self.first = self.with_dtype(self.first, slot, self.allowed[slot[0]][0])
+
+    def _examples(self) -> Iterator[Point]:
+        """Those of any version that fit this one's signature; the accepted ones first."""
+        rule, signature = self.rule, self.rule.signature
+        written = (rule.registry.definition("ops", rule.name) or {}).get("examples", ())
+        for example in sorted(written, key=lambda example: "breaks" in example):
+            with suppress(InputError, RuleError):
+                arguments = signature.lift_scalars(read_arguments(rule, example["given"]), scalar_meta)
+                frame = signature.frame(Context(rule.registry), arguments)
+                values = tuple([frame[parameter.local] for parameter in self.parameters])
+                unsure = [
+                    leaves(v, (Unknown, Ratio, Dim)) and not s
+                    for v, s in zip(values, self.symbolic, strict=True)
+                ]
+                if not any(unsure) and not leaves(values, Unknown):
+                    yield self._tied(point_of(values, self.symbolic, self._usual_dtypes), values)
+
+    def _tied(self, point: Point, values: tuple[Any, ...]) -> Point:
+        """An absent input takes the dtype of those that it is tied to."""
+        for slot in self.slots:
+            given = [at for at in slot if values[at] not in (None, ())] or slot
+            point = self.with_dtype(point, slot, point.dtypes[given[0]])
+        return point
+
+    def with_dtype(self, point: Point, slot: list[int], dtype: str) -> Point:
+        return replace(
+            point, dtypes=tuple([dtype if at in slot else old for at, old in enumerate(point.dtypes)])
+        )
+
+    def with_all(self, point: Point, dtype: str) -> Point:
+        """The dtype for every tensor that may have it."""
+        return self.with_dtype(point, [at for at, names in enumerate(self.allowed) if dtype in names], dtype)
+
+    def typings(self, limit: int) -> list[tuple[str, ...]]:
+        """The first so many ways to choose the dtypes: all alike, one changed, and then every combination."""
+        found: dict[tuple[str, ...], None] = {}
+        for point in self._retyped(self.first):
+            found[point.dtypes] = None
+            if len(found) == limit:
+                break
+        return list(found)
+
+    def _retyped(self, point: Point) -> Iterator[Point]:
+        for dtype in DTYPES[: len(RUNNABLE)]:
+            yield self.with_all(point, dtype)
+        for dtype in DTYPES:
+            yield from (
+                self.with_dtype(point, slot, dtype) for slot in self.slots if dtype in self.allowed[slot[0]]
+            )
+        for choice in product(*[self.allowed[slot[0]] for slot in self.slots]):
+            for slot, dtype in zip(self.slots, choice, strict=True):
+                point = self.with_dtype(point, slot, dtype)
+            yield point
+
+    def uniform(self, rank: int) -> Point:
+        """A call with its defaults, in which all tensors and lists that must be given have one rank or length."""
+        arguments = tuple([None if p.default is REQUIRED else p.default for p in self.parameters])
+        point = point_of(arguments, self.symbolic, self._usual_dtypes)
+        for at, parameter in enumerate(self.parameters):
+            if parameter.default is REQUIRED:
+                fitting = (Ranked(rank), (Ranked(rank),) * 2, (ANY_INT,) * rank)
+                options = self.options[at]
+                point = point.with_pattern(
+                    at, next((p for p in fitting if p in options), next(iter(options)))
+                )
+        return replace(point, dtypes=self.examples[0].dtypes) if self.examples else point
+
+    def shifted(self, point: Point, step: int) -> Point:
+        """The point with `step` more axes on each tensor of the greatest rank, and so for the lists that go with it."""
+        top = max([tensor.rank for tensor in leaves(point.patterns, Ranked)], default=0)
+
+        def moved(pattern: Any) -> Any:
+            if pattern == Ranked(top):
+                return Ranked(max(top + step, 0))
+            if type(pattern) is tuple and ANY_INT in pattern:
+                per_axis = {2 * top: 2, 2 * top - 4: 2, top - 2: 1, top: 1}.get(len(pattern), 0)
+                return (ANY_INT,) * (len(pattern) + per_axis * step)
+            return tuple(map(moved, pattern)) if type(pattern) is tuple else pattern
+
+        return replace(point, patterns=tuple(map(moved, point.patterns)))
+
+    def _options(self, at: int) -> dict[Any, int]:
+        parameter = self.parameters[at]
+        seen = [example.patterns[at] for example in self.examples]
+        if isinstance(parameter, Input):
+            options = self._tensors(parameter)
+        elif self.symbolic[at] and parameter.type in ("int", "list[int]"):
+            lengths = sorted({*self._counts, 6, 8})
+            options = (
+                {ANY_INT: 0} if parameter.type == "int" else {(ANY_INT,) * n: min(n, BEYOND) for n in lengths}
+            )
+        elif parameter.type in ("tensor", "type"):
+            options = {Ranked(rank): rank for rank in range(BEYOND)}
+        elif parameter.choices or parameter.type == "bool":
+            options = {_fixed(value): 0 for value in parameter.choices or (False, True)}
+        else:
+            # There is no end to these, so one stands in the proof and the others are searched.
+            usual = [] if parameter.default in (None, REQUIRED) else [_fixed(parameter.default)]
+            patterns = [p for p in (*usual, *seen, *self._settings(parameter.type, at)) if p is not None]
+            options = {**dict.fromkeys(patterns, BEYOND), patterns[0]: 0}
+        absent = {None: 0} if parameter.default is None else {}
+        return {**options, **absent, **{p: BEYOND for p in seen if p not in options and p is not None}}
+
+    def _tensors(self, parameter: Input) -> dict[Any, int]:
+        single: dict[Any, int] = {
+            Ranked(rank): min(rank, BEYOND) for rank in self._counts if rank <= MAX_RANK
+        }
+        low = [tensor for tensor, level in single.items() if level < BEYOND]
+        lists: dict[Any, int] = {
+            **{(tensor,) * n: level for tensor, level in single.items() for n in (1, 2, 3)},
+            **{pair: max(pair[0].rank, pair[1].rank) for pair in product(low, low)},
+            **{(Ranked(1),) * n: BEYOND for n in self._counts if n > 3},
+            **{(tensor, tensor, Ranked(tensor.rank + 1)): BEYOND for tensor in low[1:3]},
+            (): 0,
+        }
+        if parameter.is_list:
+            held = (
+                {(Held("sequence", (t,)),): t.rank for t in low} if "tensor" not in parameter.kinds else None
+            )
+            return {**held, (): 0} if held else lists
+        by_kind = {
+            "tensor": single,
+            "sequence": {Held("sequence", items): level for items, level in lists.items()},
+            "optional": {Held("optional", tensor): level for tensor, level in single.items()},
+        }
+        return {pattern: level for kind in parameter.kinds for pattern, level in by_kind[kind].items()}
+
+    def _settings(self, kind: str, at: int) -> list[Any]:
+        if kind.startswith("list["):
+            items = self._settings(kind[5:-1], at)
+            mixed = [tuple(items[start : start + n]) for n in (2, 3) for start in (0, 1)]
+            return [*[(items[0],) * n for n in (*self._counts[1:], 0)], *[(item,) for item in items], *mixed]
+        if kind in ("float", "number"):
+            marks = sorted(map(float, sorted(self.mentions.numbers, key=abs)[:_MAX_NUMBERS]))
+            between = [(low + high) / 2 for low, high in pairwise(marks)]
+            outside = [marks[0] - 0.75, marks[-1] + 0.75] if marks else []
+            whole = [2, 0, -1] if kind == "number" else []
+            return [Fixed.of(value) for value in (*_REALS, *whole, *marks, *between, *outside)]
+        values: dict[str, Any] = {
+            "dtype": DTYPES,
+            "str": (*self.mentions.texts, "other"),
+            "bool": (False, True),
+        }
+        return (
+            [Fixed.of(value) for value in values[kind]]
+            if kind in values
+            else [ANY_INT if kind == "int" else Ranked(1)]
+        )
+
+
+def _base(attribute: Attribute) -> str:
+    return attribute.type.replace("list[", "").rstrip("]")
+
+
+def _fixed(value: Any) -> Any:
+    return tuple(map(_fixed, value)) if type(value) is tuple else Fixed.of(value)
+
+
+def _dtypes_of(parameter: Input | Attribute) -> tuple[str, ...]:
+    if isinstance(parameter, Input):
+        return tuple([dtype for dtype in DTYPES if dtype in parameter.dtypes])
+    return DTYPES if _base(parameter) in ("tensor", "type") else ()
+
+
+def can_run(values: tuple[Any, ...]) -> bool:
+    """Whether kernels exist for every dtype among these metas and settings."""
+    dtypes = [meta.dtype for meta in leaves(values, Meta)] + [
+        text for text in leaves(values, str) if text in BITS
+    ]
+    return RUNNABLE.issuperset(dtypes)

@@ -1,0 +1,128 @@
+"""Runs a rule on NumPy arrays, and holds its gradients against finite differences."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infermeta.autodiff.operations import apply
+from infermeta.autodiff.tape import Tape
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves, map_leaves
+from infermeta.meta import Meta
+from infermeta.runtime.arrays import ARRAYS, Array
+from infermeta.support.dtypes import FLOATS
+
+# From tensors to tensors, any of which may be under a tape.
+Function = Callable[[Sequence[Any]], list[Any]]
+# The steps of the differences, and the share by which they may miss, for 64 bits and for 32.
+_FINE, _COARSE = ((1e-5, 1e-6, 1e-3, 3e-3), 1e-4), ((1e-2, 3e-3, 1e-3), 2e-2)
+
+
+def run(rule: Rule, arguments: tuple[Any, ...]) -> list[Any]:
+    """One array for each tensor that the op gives, and None for an output that is absent."""
+    results = apply(rule, map_leaves(Array.of, arguments, np.ndarray), ARRAYS)
+    spelt_out = [item for result in results for item in (result if type(result) is tuple else (result,))]
+    return [result and np.asarray(result.data) for result in spelt_out]
+
+
+def differentiable(rule: Rule, arguments: tuple[Any, ...]) -> list[str]:
+    """For each meta among the arguments, the name of its input; empty for integers, and for what sets a size."""
+    inputs = rule.spec["inputs"]
+    return [
+        parameter.name if meta.dtype in FLOATS and meta.value is None and parameter.name in inputs else ""
+        for parameter, argument in zip(rule.signature.parameters, arguments, strict=True)
+        for meta in leaves(argument, Meta)
+    ]
+
+
+def as_function(rule: Rule, arguments: tuple[Any, ...]) -> Function:
+    """The op's float results, from the tensors among its arguments."""
+
+    def function(tensors: Sequence[Any]) -> list[Any]:
+        rest = iter(tensors)
+        results = apply(rule, map_leaves(lambda _: next(rest), arguments, np.ndarray), ARRAYS)
+        return [result for result in leaves(results) if result.meta.dtype in FLOATS]
+
+    return function
+
+
+def gradient_function(rule: Rule, function: Function, count: int, active: Sequence[int]) -> Function:
+    """Takes the function's `count` tensors and then its cotangents, and gives the gradients of the active ones."""
+
+    def gradients(tensors: Sequence[Any]) -> list[Any]:
+        tape = Tape(rule.registry, ARRAYS)
+        watched = [
+            tape.watch(tensor) if at in active else tensor for at, tensor in enumerate(tensors[:count])
+        ]
+        seeds = list(zip(function(watched), tensors[count:], strict=True))
+        return tape.filled_gradients(seeds, [watched[at] for at in active])
+
+    return gradients
+
+
+def random_like(tensors: Sequence[Any], random: np.random.Generator) -> list[Any]:
+    arrays = [tensor.data if isinstance(tensor, Array) else tensor for tensor in tensors]
+    return [
+        np.asarray(random.uniform(0.5, 1.5, a.shape) * random.choice((-1, 1), a.shape), a.dtype)
+        for a in arrays
+    ]
+
+
+class Slopes(NamedTuple):
+    """Of the weighted sum of the results, along one direction of the array at `at`."""
+
+    at: int
+    stated: float
+    measured: float
+
+
+def wrong_slope(
+    rule: Rule, function: Function, arrays: Sequence[Any], active: Sequence[int], random: np.random.Generator
+) -> Slopes | None:
+    """The first gradient that finite differences contradict.
+
+    They count only where two step sizes agree and both sides slope alike, so a kink, a jump or noise proves nothing.
+    """
+    tensors = [Array.of(array) for array in arrays]
+    results = function(tensors)
+    weights = random_like(results, random)
+    dtypes = {array.dtype.name for array in (*weights, *[arrays[at] for at in active])}
+    if not weights or not dtypes <= {"float32", "float64"}:
+        return None
+    steps, share = _COARSE if "float32" in dtypes else _FINE
+    gradients = gradient_function(rule, function, len(arrays), active)([*tensors, *map(Array.of, weights)])
+    base = [result.data.astype(np.float64) for result in results]
+    if not all(np.isfinite(values).all() for values in base):
+        return None
+
+    def rise(at: int, shift: Any) -> float:
+        moved = Array.of(np.asarray(arrays[at] + shift, arrays[at].dtype))
+        later = function([*tensors[:at], moved, *tensors[at + 1 :]])
+        return float(
+            sum((w * (new.data - old)).sum() for w, new, old in zip(weights, later, base, strict=True))
+        )
+
+    with np.errstate(all="ignore"):
+        for at, gradient in zip(active, gradients, strict=True):
+            (direction,) = random_like([arrays[at]], random)
+            terms = gradient.data.astype(np.float64) * direction
+            stated, scale = float(terms.sum()), float(np.sqrt(np.nansum(terms**2)))
+            noise = np.finfo(min(dtypes)).eps * sum(float(np.abs(values).sum()) for values in base)
+            trusted = []
+            for step in steps:
+                ahead, behind = rise(at, step * direction) / step, -rise(at, -step * direction) / step
+                measured = (ahead + behind) / 2
+                allowed = (
+                    share * (abs(measured) + (scale if np.isfinite(scale) else 0)) + 8 * noise / step + 1e-9
+                )
+                if abs(measured - stated) <= allowed:
+                    break
+                gap = abs(measured - stated) if np.isfinite(stated) else 1 + abs(measured)
+                trusted.append((measured, gap, abs(ahead - behind) < gap / 2))
+            else:
+                for (first, gap, smooth), (second, _, also_smooth) in pairwise(trusted):
+                    if smooth and also_smooth and abs(first - second) < gap / 20:
+                        return Slopes(at, stated, first)
+    return None

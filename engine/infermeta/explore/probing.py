@@ -1,0 +1,396 @@
+"""Follows one call through a rule, with no data and no kernels, and notes each decision on the way.
+
+The ops that `compute` and `grad` call are inferred and not expanded: each has a rule of its own to answer for it.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, replace
+from enum import Enum
+from itertools import count
+from typing import Any, NamedTuple, Protocol
+
+from infermeta.autodiff.pullback import Pullback
+from infermeta.autodiff.recorder import Recorded, Recorder
+from infermeta.explore.forms import can_run
+from infermeta.explore.mentions import sources
+from infermeta.explore.points import COUNTED, DIM, ELEMENT, Point, element_name
+from infermeta.graph.model import Constant
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.guards import Complaint, Site
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves, map_leaves, meta_of
+from infermeta.language.syntax.tree import Place, Source, Spec, place_in, place_of_key
+from infermeta.meta import Meta, raw_meta
+from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
+from infermeta.support.errors import InputError, RuleError, RuleFault
+from infermeta.symbolic.conditions import Condition, Truth, all_of, at_most, equal, holds, negate
+from infermeta.symbolic.dims import Dim, Size, evaluate
+from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.spans import EVERYTHING, NATURALS
+from infermeta.symbolic.unknown import UNKNOWN
+
+# A rule that needs the very value of a greater number would loop over it.
+_MAX_PINNED = 600
+_WORK_PER_RUN = 4
+CheckKey = tuple[str, tuple[Any, ...]] | str
+
+
+class Kind(Enum):
+    READ = "the first use of a parameter"
+    FORK = "a branch"
+    HAZARD = "a branch whose other arm is a fault"
+    PASSED = "a check that held"
+    BROKEN = "a check that failed"
+    PIN = "a number whose very value was needed"
+    GIVEN = "a bound that holds anyway"
+
+
+class Step(NamedTuple):
+    """`subject` is the position of a parameter, the key of a check, or a pinned formula."""
+
+    kind: Kind
+    condition: Any
+    subject: Any = None
+
+
+class Fault(NamedTuple):
+    code: str
+    message: str
+    place: Place
+    # The id of the check that refused, in an op that was called.
+    check: str | None = None
+
+
+@dataclass(slots=True)
+class Run:
+    """An accepted call has `outputs`, and a refused one `refusal` and `fired`. It may have a `fault` or nothing."""
+
+    point: Point
+    steps: list[Step]
+    outputs: tuple[Any, ...] | None = None
+    refusal: str | None = None
+    fired: CheckKey | None = None
+    fault: Fault | None = None
+    # False where something was not known, so that the steps do not speak for all the calls that take them.
+    exact: bool = True
+    # Whether compute and grad were followed to the end.
+    computed: bool = False
+    work: int = 0
+
+    def conditions(self, end: int | None = None) -> list[Condition]:
+        return [step.condition for step in self.steps[:end] if step.kind is not Kind.READ]
+
+
+def check_key(check: Spec) -> CheckKey:
+    return check["file"], check["keys"]
+
+
+def contract_of(rule: Rule, checks: int | None = None) -> Rule:
+    """The rule without compute and grad; or with nothing but its first checks."""
+    spec = {**rule.spec, "compute": {}, "grad": {}}
+    if checks is not None:
+        spec |= {"require": spec["require"][:checks], "data": {}, "sizes": {}, "outputs": {}}
+    return Rule(rule.registry, rule.name, spec)
+
+
+def probe(rule: Rule, point: Point, symbolic: bool = True) -> Run:
+    """With `symbolic`, the run's steps say for which other sizes the rule takes the same way."""
+    return Probe(rule, point, symbolic).follow()
+
+
+class Follower(Protocol):
+    """`probe` for one rule, or something that asks more of a call."""
+
+    def __call__(self, point: Point, symbolic: bool = True) -> Run: ...
+
+
+class _TooLarge(InputError):
+    pass
+
+
+class _PlainFacts(Facts):
+    """Keeps ranges and equalities, and leaves all other reasoning to the solver, which does it for less."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._effort = self.work = 0
+        self._stated: dict[Condition, bool] = {}
+
+    def _remember(self, fact: Condition) -> None:
+        self._set(self._stated, fact, True)
+
+    def simplify(self, truth: Truth) -> Truth:
+        self.work += 1
+        result = super().simplify(truth)
+        return result in self._stated or result
+
+
+class _WatchedFrame(dict[Any, Any]):
+    """Tells of each parameter when it is first read: what a rule never reads cannot change its answer."""
+
+    note_use: Callable[[Any], None]
+
+    def __getitem__(self, name: Any) -> Any:
+        self.note_use(name)
+        return dict.__getitem__(self, name)
+
+
+class Probe(Recorder):
+    def __init__(self, rule: Rule, point: Point, symbolic: bool) -> None:
+        super().__init__(rule.registry, {})
+        self.rule, self.point, self.symbolic = copy(rule), point, symbolic
+        self.rule.frame = lambda context, arguments: self._watched(rule.frame(context, arguments))  # type: ignore[method-assign]
+        self.run = Run(point, [])
+        self.facts = self._facts = _PlainFacts()
+        self.observer = self._reached
+        self._unread = {parameter.local: at for at, parameter in enumerate(rule.signature.parameters)}
+        self._numbers = count()
+        self._stems: dict[int | None, str] = {}
+        self._valued = set() if symbolic else set(point.valued)
+        self._check: Spec = {}
+        self._computing: object = None
+        self._fork = Kind.FORK
+        self._accepted = self._skips_elements = self._complaining = False
+
+    def follow(self) -> Run:
+        run, rule = self.run, self.rule
+        arguments = self.point.build(self._named_number, self._input)
+        self.site = rule.site(self, arguments)
+        try:
+            frame = rule.frame(self, arguments)
+            rule.validate(frame)
+            # Following the outputs' elements takes many decisions, and changes no outcome.
+            self._skips_elements = self.symbolic and not any(
+                "value" in s[1] for s in sources(rule.spec["compute"])
+            )
+            run.outputs = rule.results(frame)
+            self._accepted, self._skips_elements = True, False
+            self.after_acceptance(frame, arguments, run.outputs)
+        except RuleError as error:
+            run.refusal, run.fired = error.check, self._key(error.check)
+        except RuleFault as error:
+            self._blame(error)
+        except InputError as error:
+            # A case that the rule says cannot be run is no fault.
+            run.exact &= self._accepted and not isinstance(error, _TooLarge)
+        run.exact &= not self.skipped
+        run.work += _WORK_PER_RUN + len(self.sample) // 2 + self._facts.work
+        run.point = replace(self.point.with_numbers(self.sample), valued=frozenset(self._valued))
+        return run
+
+    def after_acceptance(self, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
+        """Raises a RuleFault for whatever must not happen to an accepted call."""
+        if (self.rule.spec["compute"] or self.rule.spec["grad"]) and can_run((meta_of(arguments), metas)):
+            self._computing = self.rule.name, self.rule.spec["since"], meta_of(arguments)
+            self._compute(frame, metas)
+            self._computing = None
+            self._differentiate(arguments, metas)
+            self.run.computed = True
+
+    def _blame(self, error: RuleFault) -> None:
+        at_limit = isinstance(error.__cause__, OverflowError) or "the limit is" in error.message
+        if self.run.exact and not self.skipped and not at_limit:
+            spec = self.rule.spec
+            place = Place(*error.place) if error.place else place_of_key(spec["file"], spec["keys"])
+            self.run.fault = Fault(error.code, error.message, place, getattr(error.__cause__, "check", None))
+        else:
+            self.run.exact = False
+
+    @contextmanager
+    def _phase(self, name: str, source: Source) -> Iterator[None]:
+        """Whatever goes wrong from here on does so for a call that the rule accepted."""
+        try:
+            yield
+        except RuleError as error:
+            message = f"{self.rule.name} accepts a call that its {name} refuses: {error}"
+            raise RuleFault(message, f"{name}-rejects", place_in(source)) from error
+        except RuleFault as error:
+            if not error.code.startswith(name):
+                error.code = f"{name}-rejects"
+            raise
+        except IndexError:
+            raise RuleFault(f"the {name} gives too short a list", f"{name}-meta", place_in(source)) from None
+
+    def _compute(self, frame: Frame, metas: tuple[Any, ...]) -> None:
+        spec = self.rule.spec
+        if spec["compute"]:
+            for name, size in spec["sizes"].items():
+                if "from" in size:
+                    with self._phase("compute", size["from"]):
+                        self.rule.evaluate(frame, "sizes", name, "from")
+            with self._phase("compute", next(iter(spec["compute"].values()))):
+                self.computed(self.rule, frame, metas)
+
+    def _differentiate(self, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
+        rule, start = self.rule, 0
+        if not any(meta.dtype in FLOATS for meta in leaves(metas, Meta)):
+            return
+        results, seeds = (map_leaves(self._bare, metas, Meta) for _ in range(2))
+        for parameter, argument in zip(rule.signature.inputs, arguments, strict=False):
+            tensors = leaves(argument)
+            if parameter.name in rule.spec["grad"]:
+                self.note_use(parameter.local)
+                active = [start + at for at, tensor in enumerate(tensors) if tensor.meta.dtype in FLOATS]
+                with self._phase("grad", rule.spec["grad"][parameter.name]):
+                    Pullback(rule, tuple(active)).expand(self, (arguments, results, seeds))
+            start += len(tensors)
+
+    # The call
+
+    def _watched(self, frame: Frame) -> Frame:
+        watched = _WatchedFrame(frame)
+        watched.note_use = self.note_use
+        return watched
+
+    def note_use(self, name: Any) -> None:
+        if name in self._unread:
+            self.run.steps.append(Step(Kind.READ, None, self._unread.pop(name)))
+        elif name in self.rule.signature.types:
+            # A dtype variable has no value if all of its inputs are absent.
+            tied = [parameter for parameter in self.rule.signature.inputs if parameter.variable == name]
+            for parameter in tied if all(p.default is None or p.is_list for p in tied) else ():
+                self.note_use(parameter.local)
+
+    def _named_number(self, name: str) -> Any:
+        self.sample[name] = self.point.number(name)
+        if not self.symbolic:
+            return self.sample[name]
+        return self.facts.declare(name, NATURALS if name[0] == DIM else EVERYTHING)
+
+    def _bounded(self, name: str, least: Size, greatest: Size | None) -> Any:
+        size = self._named_number(name)
+        value = (
+            self.sample[name] if greatest is None else min(self.sample[name], evaluate(greatest, self.sample))
+        )
+        self.sample[name] = max(value, evaluate(least, self.sample))
+        if not self.symbolic:
+            return self.sample[name]
+        bounds = all_of([at_most(least, size), greatest is None or at_most(size, greatest)])
+        self.run.steps.append(Step(Kind.GIVEN, bounds))
+        self.facts.assume(bounds)
+        return size
+
+    def _input(self, stem: str, meta: Meta) -> Recorded:
+        tensor = self.tensor(
+            meta if self.symbolic else self.point.with_elements(stem, meta), next(self._numbers)
+        )
+        self._stems[tensor.number] = stem
+        return tensor
+
+    def _bare(self, meta: Meta) -> Recorded:
+        return self.tensor(raw_meta(meta.shape, meta.dtype), next(self._numbers))
+
+    # What a recorder supplies
+
+    def record(self, rule: Rule, frame: Frame, arguments: Any, metas: tuple[Any, ...]) -> tuple[Any, ...]:
+        self.run.work += 4
+        if (rule.name, rule.spec["since"], meta_of(arguments)) == self._computing:
+            raise RuleFault(f"the compute of {rule.name} calls it again with the same arguments, without end")
+        self.run.exact &= UNKNOWN not in metas and all(meta.shape is not None for meta in leaves(metas, Meta))
+        return map_leaves(lambda meta: self.tensor(meta, next(self._numbers)), metas, Meta)  # type: ignore[no-any-return]
+
+    def record_constant(self, constant: Constant) -> Recorded:
+        return self._bare(constant.meta)
+
+    def entropy(self) -> Any:
+        return self._bare(raw_meta((), "int64"))
+
+    def read(self, tensor: Recorded, count: int) -> tuple[Any, ...]:
+        stem, dtype = self._stems.get(tensor.number), tensor.meta.dtype
+        if stem is None or (dtype not in INTEGER_RANGES and dtype not in (*FLOATS, "bool")):
+            self.run.exact = False
+            return (UNKNOWN,) * count
+        self._valued.add(stem)
+        names = [element_name(stem, at, dtype) for at in range(count)]
+        if names[0][0] != ELEMENT:
+            self.run.steps.append(Step(Kind.GIVEN, True, names))
+            return tuple([self.point.number(name) for name in names])
+        elements = [self._bounded(name, *INTEGER_RANGES.get(dtype or "", (0, 1))) for name in names]
+        return tuple([equal(element, 1) if dtype == "bool" else element for element in elements])
+
+    def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], Any]) -> Size:
+        """The rule's own data sizes may be anything within their bounds. Of another op's, nothing is known."""
+        known = all(not isinstance(end, Dim) or self.covers(end) for end in (least, greatest))
+        if self.site.op != self.rule.name or self.depth or not known:
+            return Context.data_size(self, name, least, greatest, count)
+        key = ("size", name)
+        if key not in self.branch.memo:
+            if greatest is not None and self.decide(at_most(least, greatest)) is False:
+                raise RuleFault(
+                    f"the bounds of {name} leave no size: {self.show(least)} to {self.show(greatest)}"
+                )
+            at = list(self.rule.spec["sizes"]).index(name)
+            self.branch.memo[key] = self._bounded(f"{COUNTED}{at}", least, greatest)
+        return self.branch.memo[key]  # type: ignore[no-any-return]
+
+    def fresh(self, stem: str, least: Size | None = 0, greatest: Size | None = None) -> Dim:
+        self.run.exact = False
+        return super().fresh(stem, least, greatest)
+
+    # Decisions
+
+    def decide(self, truth: Any) -> Any:
+        taken = len(self.path)
+        verdict = super().decide(truth)
+        self.run.exact &= type(verdict) is bool or self.tracking
+        if len(self.path) > taken:
+            self.run.steps.append(Step(self._fork, self.path[-1]))
+        return verdict
+
+    def number(self, value: Any) -> Any:
+        if type(value) is not Dim or not self.covers(value):
+            return super().number(value)
+        size, taken = evaluate(value, self.sample), len(self.run.steps)
+        self.decide(equal(value, size))
+        if len(self.run.steps) > taken:
+            self.run.steps[-1] = Step(Kind.PIN, equal(value, size), value)
+        if abs(size) > _MAX_PINNED:
+            raise _TooLarge(f"{size} is too large to follow")
+        return size
+
+    def _hazard(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        outer, self._fork = self._fork, Kind.FORK if self.tracking else Kind.HAZARD
+        try:
+            return action(*arguments)
+        finally:
+            self._fork = outer
+
+    def rules_out(self, fault: Any) -> bool:
+        return bool(self._hazard(super().rules_out, fault))
+
+    def output_dim(self, dim: Any) -> Any:
+        return self._hazard(super().output_dim, dim)
+
+    def _agrees(self, result: Any, meta: Any) -> bool:
+        return bool(self._hazard(super()._agrees, result, meta))
+
+    def _reached(self, check: Spec, _: Any) -> None:
+        self._check = check
+
+    def _key(self, check: str) -> CheckKey:
+        return check_key(self._check) if self._check.get("id") == check else check
+
+    def require(self, truth: Any, complain: Callable[[], Complaint]) -> None:
+        # The fields of a message would add decisions that change no outcome.
+        outer, self._complaining = self._complaining, self.symbolic
+        try:
+            super().require(truth, complain)
+        finally:
+            self._complaining = outer
+
+    def quietly(self, action: Callable[[], Any]) -> Any:
+        if self._complaining:
+            return ()
+        return UNKNOWN if self._skips_elements and not self.depth else super().quietly(action)
+
+    def add_guard(self, verdict: Any, site: Site, complaint: Complaint) -> None:
+        if isinstance(verdict, Condition) and self.covers(verdict):
+            passes = holds(verdict, self.sample)
+            kind = Kind.BROKEN if not passes else Kind.HAZARD if self._accepted else Kind.PASSED
+            self.run.steps.append(
+                Step(kind, verdict if passes else negate(verdict), self._key(complaint.check))
+            )
+        super().add_guard(verdict, site, complaint)

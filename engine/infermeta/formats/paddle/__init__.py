@@ -1,0 +1,1 @@
+"""Reads Paddle programs and their weights."""

@@ -1,0 +1,1 @@
+"""Reads graphs that are written in YAML."""

@@ -1,0 +1,172 @@
+"""Takes a graph's nodes through their rules, in order, and goes on past those that fail."""
+
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from infermeta.graph.binding import node_arguments, node_results
+from infermeta.graph.model import Graph, Node, port_names
+from infermeta.graph.report import Diagnostic
+from infermeta.language.evaluate.context import Context, Dead
+from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.joining import join
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.registry.registry import Registry
+from infermeta.meta import Meta, raw_meta
+from infermeta.support.dtypes import FLOATS
+from infermeta.support.errors import RuleError, RuleFault
+from infermeta.symbolic.conditions import equal
+from infermeta.symbolic.dims import symbol
+from infermeta.symbolic.unknown import UNKNOWN
+
+_META_OF = attrgetter("meta")
+
+
+class Scope(dict[str, Any]):
+    """The values of one graph, which also sees those of the graphs around it."""
+
+    def __init__(self, outer: "Scope | None" = None) -> None:
+        super().__init__()
+        self.outer = outer
+        self.counted: dict[object, tuple[Any, ...]] = {}
+
+    def __missing__(self, name: str) -> Any:
+        if self.outer is None:
+            raise KeyError(name)
+        return self.outer[name]
+
+
+class Failure(NamedTuple):
+    node: Node
+    error: RuleError
+    scope: Scope
+    # How many guards there were by then.
+    guard_count: int
+
+
+class Walk(Context):
+    def __init__(self, registry: Registry) -> None:
+        super().__init__(registry)
+        self.scope = Scope()
+        self.inner_values: dict[str, Any] = {}
+        self.failures: list[Failure] = []
+        self.warnings: dict[object, Diagnostic] = {}
+        self._trunk = self.branch
+
+    def walk(self, graph: Graph, inputs: dict[str, Any]) -> None:
+        scope = self.scope
+        scope.update(inputs)
+        for name, constant in graph.constants.items():
+            self._define(name, constant.meta)
+        for node in graph.nodes:
+            self.node = node.name
+            # Layers repeat, so most nodes are like an earlier one and need not even be bound to their rule.
+            operands = [scope[port] if type(port) is str else self._listed(port) for port in node.inputs]
+            key = node.op, node.version, len(node.outputs), *node.attrs.items(), *operands
+            metas = self.branch.memo.get(key)
+            is_flat = all(type(port) is str for port in node.outputs)
+            if metas is not None and is_flat:
+                defined: Iterable[tuple[Any, Any]] = zip(node.outputs, metas, strict=True)
+            else:
+                defined = self._visit(node, key if is_flat else None)
+            for name, meta in defined:
+                self._define(name, meta)
+                if name in graph.named_sizes:
+                    self._name_sizes(meta, graph.named_sizes[name])
+
+    def _listed(self, port: Any) -> Any:
+        return port and (tuple([self.scope[name] for name in port]),)
+
+    def _define(self, name: str, meta: Any) -> None:
+        if meta is None:
+            meta = raw_meta(None, None)
+        elif (
+            type(meta) is Meta and meta.dtype not in FLOATS and (meta.value is None or UNKNOWN in meta.value)
+        ):
+            # Names for its unknown elements go with the object, so no two tensors may share one.
+            meta = raw_meta(meta.shape, meta.dtype, meta.value, meta.extremes, meta.columns)
+        self.scope[name] = meta
+
+    def _name_sizes(self, meta: Meta, names: Any) -> None:
+        for axis, name in names.items():
+            if meta.shape is not None:
+                self.facts.assume(equal(symbol(name), meta.shape[axis]))
+
+    def _visit(self, node: Node, key: object) -> list[tuple[str, Any]]:
+        rule = self.registry.find(node.op, node.version)
+        if rule is None:
+            self._no_rule(node)
+        else:
+            try:
+                uses, is_plain = self.identity_uses, node.attrs.keys() <= rule.signature.positions.keys()
+                if not is_plain:
+                    self._unknown_attributes(node, rule)
+                arguments = node_arguments(rule, node, self.scope.__getitem__, _META_OF)
+                defined = node_results(rule, node, self._infer(rule, node, arguments))
+                if key and is_plain and uses == self.identity_uses and not rule.holds_graph:
+                    self.branch.memo[key] = [meta for _, meta in defined]
+                return defined
+            except RuleError as error:
+                error.node = error.node or node.name
+                if self.branch is not self._trunk:
+                    raise
+                self.failures.append(Failure(node, error, self.scope, len(self.guards)))
+            except RuleFault as fault:
+                self._warn(
+                    (node.op, "fault"),
+                    "rule-fault",
+                    node,
+                    f"the rule of {node.op} has a fault, so its outputs are unknown: {fault}",
+                )
+        return [(name, None) for name in port_names(node.outputs)]
+
+    def _infer(self, rule: Rule, node: Node, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Nodes that do the same to the same values share the sizes that the data fixes."""
+        if not rule.spec["sizes"] or rule.holds_graph:
+            return rule.infer(self, arguments)
+        key, counted = (rule, node.inputs, *node.attrs.items()), self.scope.counted
+        if key not in counted:
+            counted[key] = rule.infer(self, arguments)
+        self.identity_uses += 1
+        return counted[key]
+
+    def _warn(self, key: object, code: str, node: Node, message: str) -> None:
+        """One warning stands for all the nodes that earn the same one."""
+        first = self.warnings.setdefault(key, Diagnostic("warning", code, node.name, [], message, node.op))
+        first.values.extend(port_names(node.outputs))
+
+    def _no_rule(self, node: Node) -> None:
+        version = f" at version {node.version}" if self.registry.versions(node.op) else ""
+        message = f"there is no rule for {node.op}{version}, so its outputs are unknown; add one with --rules"
+        self._warn(node.op, "no-rule", node, message)
+
+    def _unknown_attributes(self, node: Node, rule: Rule) -> None:
+        for name in node.attrs:
+            if name not in rule.signature.positions:
+                message = f"the rule of {node.op} has no attribute {name}, so it is ignored"
+                self._warn((node.op, name), "unknown-attribute", node, message)
+
+    def run_graph(self, graph: Graph, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(arguments) != len(graph.inputs):
+            raise self.misfit(f"its sub-graph takes {len(graph.inputs)} inputs, not {len(arguments)}")
+        given = [raw_meta(None, None) if meta is UNKNOWN else self.settled(meta) for meta in arguments]
+        outer = self.scope, self.node, self.depth, self.fuel, self.tracking
+        self.scope, self.depth, self.tracking = Scope(self.scope), 0, False
+        try:
+            self.walk(graph, dict(zip(graph.inputs, given, strict=True)))
+            for name, meta in self.scope.items():
+                self.inner_values[name] = join(self.facts, UNKNOWN, self.inner_values.get(name, meta), meta)
+            return tuple([self.scope[name] for name in graph.outputs])
+        finally:
+            self.scope, self.node, self.depth, self.fuel, self.tracking = outer
+
+    def under(self, condition: Any, action: Callable[[], Any], met: list[Guard] | None = None) -> Any:
+        result = super().under(condition, action, met)
+        error = result.error if isinstance(result, Dead) else None
+        by_data = condition is UNKNOWN or not self.facts.from_data.isdisjoint(condition.symbols)
+        if error is not None and error.node != self.node and by_data:
+            message = f"{error}; a run fails here whenever its data leads into this part of {self.node}"
+            self.warnings.setdefault(
+                error.node, Diagnostic("warning", error.check, error.node, [], message, error.op)
+            )
+        return result

@@ -1,0 +1,1 @@
+"""Runs the expressions of a rule."""

@@ -1,0 +1,331 @@
+"""The functions that every rule can call. Each is registered with its signature, for the type checker."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from infermeta.language.evaluate import numbers
+from infermeta.language.evaluate.guards import Complaint
+from infermeta.language.evaluate.joining import common_element, join
+from infermeta.language.evaluate.operators import (
+    arithmetic,
+    compare,
+    every,
+    extreme,
+    plain_number,
+    some,
+    unary,
+)
+from infermeta.language.evaluate.tensor import meta_of
+from infermeta.language.syntax.limits import MAX_LIST
+from infermeta.meta import OptionalMeta, SequenceMeta, raw_meta
+from infermeta.support.dtypes import BITS, GROUPS, INTEGER_RANGES
+from infermeta.support.errors import UnsupportedError
+from infermeta.symbolic import broadcast as broadcasting
+from infermeta.symbolic.conditions import equal
+from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.unknown import UNKNOWN
+
+if TYPE_CHECKING:
+    from infermeta.language.evaluate.context import Context
+
+CONSTANTS: dict[str, Any] = {
+    **{name: name for name in BITS},
+    **GROUPS,
+    "inf": math.inf,
+    "nan": math.nan,
+    "pi": math.pi,
+    "unknown": UNKNOWN,
+}
+
+
+class Builtin(NamedTuple):
+    """A parameter that ends in ? may be left out, and one that ends in * repeated. T is any one type."""
+
+    parameters: tuple[str, ...]
+    result: str
+    function: Callable[..., Any]
+
+
+BUILTINS: dict[str, Builtin] = {}
+
+
+def _define(signature: str, function: Callable[..., Any]) -> None:
+    name, _, rest = signature.partition("(")
+    parameters, _, result = rest.partition(") -> ")
+    BUILTINS[name] = Builtin(tuple(parameters.split(", ")) if parameters else (), result, function)
+
+
+def _builtin(signature: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        _define(signature, function)
+        return function
+
+    return register
+
+
+def _bounded(count: int) -> None:
+    if count > MAX_LIST:
+        raise OverflowError(f"a list may hold at most {MAX_LIST} items")
+
+
+# Lists and text
+
+_define("len(list[any]) -> int", lambda _, items: len(items))
+_define("all(list[bool]) -> bool", lambda _, items: every([numbers.as_truth(item) for item in items]))
+_define("any(list[bool]) -> bool", lambda _, items: some([numbers.as_truth(item) for item in items]))
+_define("enumerate(list[T]) -> list[list[any]]", lambda _, items: tuple(enumerate(items)))
+_define("zip(list[any]*) -> list[list[any]]", lambda _, *lists: tuple(zip(*lists, strict=False)))
+_define("reversed(list[T]) -> list[T]", lambda _, items: items[::-1])
+_define("split(str, str) -> list[str]", lambda _, text, separator: tuple(_text(text).split(separator)))
+_define(
+    "replace(str, str, str) -> str", lambda _, text, old, new: _text(text).replace(old, new, 64)[:MAX_LIST]
+)
+
+
+def _text(value: Any) -> str:
+    len(value)  # an unknown one ends the call here
+    return str(value)
+
+
+def _keys(context: "Context", items: Any) -> list[Any]:
+    return [_keys(context, item) if type(item) is tuple else context.number(item) for item in items]
+
+
+_define(
+    "sorted(list[T]) -> list[T]", lambda context, items: tuple(items[at] for at in _order(context, items))
+)
+
+
+@_builtin("order(list[any]) -> list[int]")
+def _order(context: "Context", items: Any) -> tuple[int, ...]:
+    keys = _keys(context, items)
+    return tuple(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+@_builtin("range(int, int?, int?) -> list[int]")
+def _range(context: "Context", *ends: Any) -> tuple[int, ...]:
+    steps = range(*[context.number(end) for end in ends])
+    _bounded(len(steps[: MAX_LIST + 1]))
+    return tuple(steps)
+
+
+@_builtin("position(list[T], T) -> int")
+def _position(context: "Context", items: Any, item: Any) -> int:
+    return _keys(context, items).index(context.number(item))
+
+
+@_builtin("distinct(list[any]) -> bool")
+def _distinct(context: "Context", items: Any) -> Any:
+    if all(type(item) is int for item in items):
+        return len(set(items)) == len(items)
+    _bounded(len(items) ** 2)
+    return every([compare(context, "!=", *pair) for pair in itertools.combinations(items, 2)])
+
+
+# Numbers
+
+
+def _fold(sign: str, start: int) -> Callable[..., Any]:
+    def fold(context: "Context", items: Any) -> Any:
+        total, *others = items if len(items) else (start,)
+        total = numbers.as_number(total) + 0 if isinstance(total, bool) else numbers.as_number(total)
+        for item in others:
+            total = arithmetic(context, sign, total, item)
+        return total
+
+    return fold
+
+
+def _extreme(function: str) -> Callable[..., Any]:
+    def pick(context: "Context", *values: Any) -> Any:
+        values = values[0] if len(values) == 1 else values
+        if not len(values):
+            raise ValueError(f"{function} of an empty list")
+        return extreme(context, function, values)
+
+    return pick
+
+
+def _real(function: Callable[[float], Any]) -> Callable[..., Any]:
+    return lambda context, value: function(plain_number(context, value))
+
+
+_define("sum(list[T]) -> T", _fold("+", 0))
+_define("prod(list[T]) -> T", _fold("*", 1))
+_define("min(any*) -> number", _extreme("min"))
+_define("max(any*) -> number", _extreme("max"))
+_define("abs(T) -> T", lambda context, value: extreme(context, "max", (value, unary(context, "neg", value))))
+_define("floor(float) -> int", lambda _, value: numbers.floor(value))
+_define("ceil(float) -> int", lambda _, value: numbers.ceil(value))
+_define("int(float) -> int", lambda context, value: numbers.truncate(context.facts, value))
+_define("float(float) -> float", lambda _, value: numbers.as_float(value))
+_define("round(float) -> int", _real(round))
+_define("sqrt(float) -> float", _real(math.sqrt))
+_define("log(float) -> float", _real(math.log))
+_define("known(any) -> bool", lambda _, value: value is not UNKNOWN)
+
+
+@_builtin("tracked(tensor) -> bool")
+def _tracked(_: "Context", tensor: Any) -> bool:
+    return tensor is not UNKNOWN and any(element is not UNKNOWN for element in meta_of(tensor).value or ())
+
+
+@_builtin("fixed(any) -> bool")
+def _fixed(context: "Context", value: Any) -> bool:
+    value = getattr(meta_of(value), "value", value)
+    if type(value) is tuple:
+        return all(_fixed(context, item) for item in value)
+    return isinstance(value, int | float)
+
+
+@_builtin("stored(float, dtype) -> number")
+def _stored(context: "Context", value: Any, dtype: Any) -> Any:
+    result = UNKNOWN if dtype is UNKNOWN else numbers.stored_as(context.facts, value, dtype)
+    if result is UNKNOWN and type(value) is Ratio:
+        return _stored(context, plain_number(context, value), dtype)
+    return result
+
+
+# Dtypes
+
+
+def _limit(end: int) -> Callable[..., Any]:
+    def limit(_: "Context", dtype: Any) -> Any:
+        return INTEGER_RANGES.get(_text(dtype), (False, True) if dtype == "bool" else (-math.inf, math.inf))[
+            end
+        ]
+
+    return limit
+
+
+_define("bits(dtype) -> int", lambda _, dtype: BITS[_text(dtype)])
+_define("lowest(dtype) -> number", _limit(0))
+_define("highest(dtype) -> number", _limit(1))
+
+
+# Shapes and elements
+
+
+@_builtin("broadcast(list[int]*) -> list[int]")
+def _broadcast(context: "Context", *shapes: Any) -> Any:
+    result: tuple[Any, ...] = ()
+    for shape in shapes:
+        rank = max(len(result), len(shape))
+        pairs = zip((1,) * (rank - len(result)) + result, (1,) * (rank - len(shape)) + shape, strict=True)
+        result = tuple(
+            [
+                b if a == 1 or a == b else a if b == 1 else _broadcast_dim(context, a, b, shapes)
+                for a, b in pairs
+            ]
+        )
+    return result
+
+
+def _broadcast_dim(context: "Context", left: Any, right: Any, shapes: tuple[Any, ...]) -> Any:
+    if left is UNKNOWN or right is UNKNOWN:
+        other = right if left is UNKNOWN else left
+        return other if other is not UNKNOWN and context.facts.simplify(equal(other, 1)) is False else UNKNOWN
+
+    def complain() -> Complaint:
+        listed = [part for shape in shapes for part in (" and ", shape)][1:]
+        return Complaint(
+            "broadcast", "ValueError", (*listed, " do not broadcast: ", left, " against ", right)
+        )
+
+    context.require(broadcasting.compatible(context.facts, left, right), complain)
+    return broadcasting.broadcast(context.facts, left, right)
+
+
+@_builtin("positions(list[int]) -> list[list[int]]")
+def _positions(context: "Context", shape: Any) -> Any:
+    sizes = [context.number(dim) for dim in shape]
+    _bounded(math.prod(max(size, 1) for size in sizes))
+    return tuple(itertools.product(*map(range, sizes)))
+
+
+@_builtin("element(tensor, list[int]) -> any")
+def _element(context: "Context", tensor: Any, position: Any) -> Any:
+    meta = meta_of(tensor)
+    elements = UNKNOWN if meta is UNKNOWN else context.elements(meta)
+    return elements if elements is UNKNOWN else elements[_offset(context, meta.shape, position)]
+
+
+def _offset(context: "Context", shape: Any, position: Any) -> int:
+    """Positions are matched from the last axis on, and an axis of size 1 takes any."""
+    offset = 0
+    for dim, at in zip(shape, position[len(position) - len(shape) :], strict=True):
+        size, index = context.number(dim), context.number(at)
+        if size != 1 and not -size <= index < size:
+            raise IndexError(f"there is no position {index} among {size}")
+        offset = offset * size + index % size
+    return offset
+
+
+@_builtin("spread(tensor, list[int]) -> list[any]")
+def _spread(context: "Context", tensor: Any, shape: Any) -> Any:
+    meta = meta_of(tensor)
+    elements = UNKNOWN if meta is UNKNOWN else context.elements(meta)
+    if elements is UNKNOWN or meta.shape == shape:
+        return elements
+    return tuple(
+        [elements[_offset(context, meta.shape, position)] for position in _positions(context, shape)]
+    )
+
+
+# Metas and runs
+
+
+@_builtin("unsupported(str) -> any")
+def _unsupported(context: "Context", what: Any) -> Any:
+    raise UnsupportedError(f"{context.site.op} can be checked but not run here: {what}")
+
+
+@_builtin("tensor(list[int], dtype, list[any]?) -> tensor")
+def _tensor(context: "Context", shape: Any, dtype: Any, value: Any = UNKNOWN) -> Any:
+    dtype = None if dtype is UNKNOWN else dtype
+    elements = (
+        None if value is UNKNOWN else tuple([numbers.stored_as(context.facts, item, dtype) for item in value])
+    )
+    if elements is not None and len(elements) != math.prod([context.number(dim) for dim in shape]):
+        raise ValueError(f"{len(elements)} elements do not fit the shape {list(shape)}")
+    return raw_meta(None if shape is UNKNOWN else shape, dtype, elements)
+
+
+@_builtin("sequence(list[tensor], dtype) -> tensor")
+def _sequence(context: "Context", items: Any, dtype: Any) -> Any:
+    items, bare = meta_of(items), _tensor(context, UNKNOWN, dtype)
+    if items is UNKNOWN or UNKNOWN in items:
+        return SequenceMeta(bare, -1 if items is UNKNOWN else len(items))
+    return SequenceMeta(common_element(context.facts, list(items) or [bare]), len(items), items)
+
+
+@_builtin("sequence_of(tensor, int) -> tensor")
+def _sequence_of(context: "Context", element: Any, length: Any) -> Any:
+    element = raw_meta(None, None) if element is UNKNOWN else meta_of(element)
+    return SequenceMeta(common_element(context.facts, [element]), -1 if length is UNKNOWN else length)
+
+
+@_builtin("optional(tensor, bool) -> tensor")
+def _optional(_: "Context", content: Any, present: Any) -> Any:
+    return (
+        UNKNOWN
+        if content is UNKNOWN
+        else OptionalMeta(meta_of(content), present if type(present) is bool else None)
+    )
+
+
+_define(
+    "either(T, T) -> T",
+    lambda context, first, second: join(context.facts, UNKNOWN, meta_of(first), meta_of(second)),
+)
+_define(
+    "run(graph, list[tensor]) -> list[tensor]",
+    lambda context, graph, items: context.run_graph(graph, tuple(items)),
+)
+_define("entropy() -> tensor", lambda context: context.entropy())
+_define(
+    "literal(list[any], list[int], dtype) -> tensor",
+    lambda context, value, shape, dtype: context.literal(_tensor(context, shape, dtype, value)),
+)

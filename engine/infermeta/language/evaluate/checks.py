@@ -1,0 +1,96 @@
+"""The `require` list of a rule, and helpers, which are checks and lets with a result."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from infermeta.language.evaluate.compiler import Scope
+from infermeta.language.evaluate.frames import CONTEXT, Code, Frame
+from infermeta.language.evaluate.guards import Complaint
+from infermeta.language.evaluate.numbers import as_truth
+from infermeta.language.syntax.limits import MAX_CALL_DEPTH
+from infermeta.language.syntax.tree import Spec
+from infermeta.support.errors import RuleFault
+from infermeta.symbolic.unknown import Undetermined
+
+if TYPE_CHECKING:
+    from infermeta.language.evaluate.context import Context
+    from infermeta.language.registry.registry import Registry
+
+
+def compile_check(scope: Scope, check: Spec) -> Code:
+    turns, variables = scope.loop(check.get("for"))
+    action = scope.code(check["use"], variables) if "use" in check else _requirement(scope, check, variables)
+    if "when" in check:
+        action = _only_when(scope.code(check["when"], variables), action)
+    if turns is None:
+        return action
+
+    def for_each(frame: Frame) -> None:
+        try:
+            for _ in turns(frame):
+                action(frame)
+        except Undetermined:
+            frame[CONTEXT].skipped += 1
+
+    return for_each
+
+
+def _requirement(scope: Scope, check: Spec, variables: dict[str, object]) -> Code:
+    condition = scope.code(check["that"], variables)
+    message = scope.code(check["else"], variables) if "else" in check else None
+
+    def complaint(frame: Frame) -> Complaint:
+        parts = (
+            frame[CONTEXT].quietly(lambda: message(frame))
+            if message
+            else (f"{check['that'][1]} does not hold",)
+        )
+        return Complaint(check["id"], check.get("raise", "ValueError"), parts)
+
+    def require(frame: Frame) -> None:
+        context, truth = frame[CONTEXT], condition(frame)
+        if context.observer is not None:
+            context.observer(check, truth)
+        if truth is not True:
+            context.require(as_truth(truth), lambda: complaint(frame))
+
+    return require
+
+
+def _only_when(condition: Code, action: Code) -> Code:
+    def run(frame: Frame) -> None:
+        truth = condition(frame)
+        if type(truth) is not bool:
+            truth = frame[CONTEXT].decide(as_truth(truth))
+        if truth is True:
+            action(frame)
+        elif truth is not False:
+            frame[CONTEXT].under(truth, lambda: action(frame))
+
+    return run
+
+
+class Helper:
+    def __init__(self, registry: "Registry", name: str, spec: Spec) -> None:
+        self.name, self.spec = name, spec
+        self.parameters: tuple[str, ...] = spec["parameters"]
+        self._scope = Scope(registry, frozenset(self.parameters), spec.get("let", {}))
+        self._result = self._scope.code(spec["return"]) if "return" in spec else None
+
+    @cached_property
+    def _checks(self) -> list[Code]:
+        return [compile_check(self._scope, check) for check in self.spec.get("require", ())]
+
+    def call(self, context: "Context", arguments: list[Any]) -> Any:
+        frame: Frame = dict(zip(self.parameters, arguments, strict=True))
+        frame[CONTEXT] = context
+        if context.depth >= MAX_CALL_DEPTH:
+            raise RuleFault(f"helpers call one another more than {MAX_CALL_DEPTH} deep, at {self.name}")
+        context.spend(1)
+        context.depth += 1
+        try:
+            for check in self._checks:
+                check(frame)
+            return None if self._result is None else self._result(frame)
+        finally:
+            context.depth -= 1

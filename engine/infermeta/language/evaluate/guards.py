@@ -1,0 +1,81 @@
+"""A condition that a rule could neither prove nor refute, with the refusal that it turns into when it fails."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from infermeta.language.evaluate.tensor import Tensor
+from infermeta.meta import Meta
+from infermeta.support.errors import REFUSALS, RuleError
+from infermeta.symbolic.conditions import Condition, holds
+from infermeta.symbolic.dims import Dim, evaluate
+
+# The check id of a call that does not fit the signature at all.
+ARGUMENTS = "arguments"
+_MAX_SHOWN = 12
+
+
+class Complaint(NamedTuple):
+    """What a check says. `parts` are its message's text and values, so that sizes can be put in later."""
+
+    check: str
+    error: str
+    parts: tuple[Any, ...]
+
+
+class Site(NamedTuple):
+    """The call that is being inferred. `operands` are (name, value) pairs."""
+
+    op: str
+    node: str | None
+    operands: tuple[tuple[str, Any], ...]
+
+
+def show(value: Any, sizes: Mapping[str, int] | None = None) -> str:
+    if isinstance(value, tuple):
+        more = ", ..." if len(value) > _MAX_SHOWN else ""
+        return f"[{', '.join(show(item, sizes) for item in value[:_MAX_SHOWN])}{more}]"
+    if isinstance(value, Tensor):
+        value = value.meta
+    if isinstance(value, Meta) and value.shape is not None:
+        return f"{value.dtype or '?'}{show(value.shape, sizes)}"
+    if sizes is not None and isinstance(value, Dim | Condition) and value.symbols <= sizes.keys():
+        return str(evaluate(value, sizes) if isinstance(value, Dim) else holds(value, sizes))
+    return str(value)
+
+
+def refusal(site: Site, complaint: Complaint, sizes: Mapping[str, int] | None = None) -> RuleError:
+    reason = "".join(show(part, sizes) for part in complaint.parts)
+    operands = ", ".join(
+        f"{name}: {show(value, sizes)}" for name, value in site.operands if value is not None
+    )
+    error = REFUSALS[complaint.error](site.op, complaint.check, reason, operands, site.node)
+    error.quoted = tuple([part for part in complaint.parts if not isinstance(part, str)])
+    return error
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """`str()` is the condition, as a Python expression over the dims."""
+
+    condition: Condition
+    site: Site
+    complaint: Complaint
+
+    @property
+    def op(self) -> str:
+        return self.site.op
+
+    @property
+    def node(self) -> str | None:
+        return self.site.node
+
+    @property
+    def check(self) -> str:
+        return self.complaint.check
+
+    def __str__(self) -> str:
+        return str(self.condition)
+
+    def __repr__(self) -> str:
+        return f"Guard({self}, check={self.check!r})"

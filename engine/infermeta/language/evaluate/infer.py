@@ -1,0 +1,119 @@
+"""One call of a rule on metas, and the text form of a call that examples and the command line share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from infermeta.language.evaluate.context import Context, scalar_meta
+from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.joining import common_element
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.registry.signature import Input
+from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, meta_text, parse_meta
+from infermeta.support.errors import InputError
+from infermeta.symbolic.dims import Dim, is_symbol_name, symbol
+from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.unknown import UNKNOWN
+
+_METAS = (Meta, SequenceMeta, OptionalMeta)
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    """`outputs` has one meta for each tensor that the op gives, and None for an output that is absent.
+
+    The call is valid where all of the `guards` hold.
+    """
+
+    outputs: list[Any]
+    guards: list[Guard]
+
+
+def hashable(value: Any) -> Any:
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        value = value.tolist()
+    return tuple([hashable(item) for item in value]) if isinstance(value, list | tuple | range) else value
+
+
+def infer_call(rule: Rule, arguments: tuple[Any, ...], context: Context | None = None) -> Inference:
+    """`arguments` are bound, and may still hold -1 dims."""
+    context = context or Context(rule.registry)
+    arguments = rule.signature.lift_scalars(hashable(arguments), scalar_meta)
+    for name in _symbols(arguments):
+        if not context.facts.is_declared(name):
+            context.facts.declare(name)
+    admitted = [
+        _admit(context, argument, parameter.name)
+        for parameter, argument in zip(rule.signature.parameters, arguments, strict=True)
+    ]
+    outputs: list[Any] = []
+    for result in rule.infer(context, tuple(admitted)):
+        outputs += result if type(result) is tuple else [Meta(None, None) if result is UNKNOWN else result]
+    return Inference(outputs, context.guards)
+
+
+def _symbols(arguments: tuple[Any, ...]) -> list[str]:
+    parts = tuple(
+        [
+            (item.shape, item.value) if isinstance(item, Meta) else item
+            for item in leaves(arguments, (Meta, Dim))
+        ]
+    )
+    return [name for dim in leaves(parts, Dim) for name in sorted(dim.symbols)]
+
+
+def _admit(context: Context, argument: Any, stem: str) -> Any:
+    if type(argument) is tuple:
+        return tuple([_admit(context, item, f"{stem}{at}") for at, item in enumerate(argument)])
+    return context.admit(argument, stem) if isinstance(argument, _METAS) else argument
+
+
+def read_arguments(rule: Rule, given: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Binds an example's `given`: a tensor is text like `float32[n, 4]`, and a name among sizes is a dim."""
+    named = {}
+    for name, value in given.items():
+        at = rule.signature.positions.get(name)
+        parameter = None if at is None else rule.signature.parameters[at]
+        named[name] = (
+            value
+            if parameter is None
+            else _read(hashable(value), "tensor" if isinstance(parameter, Input) else parameter.type)
+        )
+    return rule.signature.bind((), named)
+
+
+def _read(value: Any, kind: str) -> Any:
+    if type(value) is tuple:
+        return tuple([_read(item, kind) for item in value])
+    if not isinstance(value, str) or "str" in kind or "dtype" in kind:
+        return value
+    if kind in ("tensor", "type") or "[" in value:
+        return read_meta(value)
+    if value.lower().lstrip("+-") in ("inf", "nan") and "int" not in kind:
+        return float(value)
+    return symbol(value) if is_symbol_name(value) and "bool" not in kind else value
+
+
+def read_meta(text: str) -> AnyMeta:
+    """Also reads `sequence(float32[2], float32[3])` and `optional(float32[2])`."""
+    kind, bracket, rest = text.strip().partition("(")
+    if not bracket or not rest.endswith(")"):
+        return parse_meta(text)
+    if kind == "optional" and not isinstance(content := read_meta(rest[:-1]), OptionalMeta):
+        return OptionalMeta(content)
+    items = [parse_meta(f"{part.lstrip(', ')}]") for part in rest[:-1].split("]") if part.strip()]
+    if kind != "sequence" or not items:
+        raise InputError(f"{text!r} is not a tensor, sequence(...) or optional(...)")
+    return SequenceMeta(common_element(Facts(), items), len(items), tuple(items))
+
+
+def write_argument(value: Any) -> Any:
+    """The form that `read_arguments` reads back."""
+    if type(value) is tuple:
+        return [write_argument(item) for item in value]
+    if isinstance(value, SequenceMeta):
+        return f"sequence({', '.join(map(str, value.items or (value.element,)))})"
+    if isinstance(value, OptionalMeta):
+        return f"optional({write_argument(value.content)})"
+    return meta_text(value) if isinstance(value, Meta) else str(value) if isinstance(value, Dim) else value

@@ -1,0 +1,202 @@
+"""What the operators mean, for known, symbolic and unknown operands."""
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from infermeta.language.evaluate.numbers import as_float, as_number, as_truth
+from infermeta.language.evaluate.tensor import Tensor
+from infermeta.language.syntax.limits import MAX_INTEGER, MAX_LIST
+from infermeta.meta import Meta
+from infermeta.symbolic import ratios
+from infermeta.symbolic.conditions import Condition, all_of, any_of, at_most, below, equal, extremum, negate
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.unknown import UNKNOWN, Undetermined
+
+if TYPE_CHECKING:
+    from infermeta.language.evaluate.context import Context
+
+PLAIN: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
+    "%": operator.mod, "**": operator.pow, "&": operator.and_, "|": operator.or_, "^": operator.xor,
+    "<<": operator.lshift, ">>": operator.rshift, "@": operator.matmul,
+    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
+_TENSORS = (Tensor, Meta)
+_MAX_POWER = 8
+_MAX_TERMS = 400
+
+
+def on_tensors(context: "Context", sign: str, *operands: Any) -> Any:
+    rule = context.registry.role(sign)
+    return context.call(rule, rule.signature.bind(operands, {}))[0]
+
+
+def arithmetic(context: "Context", sign: str, left: Any, right: Any) -> Any:
+    if left is UNKNOWN or right is UNKNOWN:
+        return UNKNOWN
+    if isinstance(left, _TENSORS) or isinstance(right, _TENSORS):
+        return on_tensors(context, sign, left, right)
+    if isinstance(left, tuple | str) or isinstance(right, tuple | str):
+        return _on_lists(context, sign, left, right)
+    left, right = as_number(left), as_number(right)
+    if not isinstance(left, Dim | Ratio) and not isinstance(right, Dim | Ratio):
+        return _on_numbers(sign, left, right)
+    exact = isinstance(left, int | Dim) and isinstance(right, int | Dim)
+    if exact and sign in ("+", "-", "*", "//", "%"):
+        if sign in ("//", "%") and not context.rules_out(equal(right, 0)):
+            raise ZeroDivisionError("division by zero")
+        result = PLAIN[sign](left, right)
+        return UNKNOWN if type(result) is Dim and len(result.terms) > _MAX_TERMS else result
+    if exact and sign == "**" and isinstance(right, int) and 0 <= right <= _MAX_POWER:
+        result = 1
+        for _ in range(right):
+            result = arithmetic(context, "*", result, left)
+        return result
+    if sign in ("+", "-", "*", "/"):
+        result = ratios.combine(sign, left, right, _sign_of(context, right) if sign == "/" else None)
+        if result is not UNKNOWN:
+            return result
+    try:
+        return _on_numbers(sign, plain_number(context, left), plain_number(context, right))
+    except Undetermined:
+        return UNKNOWN
+
+
+def plain_number(context: "Context", value: Any) -> Any:
+    """An int or a float. Raises Undetermined where the value is not known."""
+    if type(value) is Ratio:
+        return context.number(value.numerator) / context.number(value.denominator)
+    return context.number(as_number(value))
+
+
+def _sign_of(context: "Context", value: Any) -> int | None:
+    for sign, relation in ((1, ">"), (-1, "<")):
+        if context.decide(compare(context, relation, value, 0)) is True:
+            return sign
+    return None
+
+
+def _on_numbers(sign: str, left: Any, right: Any) -> Any:
+    huge = sign in ("**", "<<") and isinstance(left, int) and isinstance(right, int) and right > 256
+    if huge and (abs(left) > 1 or sign == "<<"):
+        raise OverflowError("the number is too large")
+    result = PLAIN[sign](left, right)
+    if isinstance(result, complex) or (isinstance(result, int) and abs(result) > MAX_INTEGER):
+        raise OverflowError("the number is too large, or not real")
+    return result
+
+
+def _on_lists(context: "Context", sign: str, left: Any, right: Any) -> Any:
+    if sign == "*":
+        items, times = (left, right) if isinstance(left, tuple | str) else (right, left)
+        try:
+            left, right = items, context.number(times)
+        except Undetermined:
+            return UNKNOWN
+    elif sign != "+":
+        raise TypeError(f"{sign} does not apply to a list")
+    if (len(left) * right if sign == "*" else len(left) + len(right)) > MAX_LIST:
+        raise OverflowError(f"a list may hold at most {MAX_LIST} items")
+    return PLAIN[sign](left, right)
+
+
+def unary(context: "Context", sign: str, value: Any) -> Any:
+    if value is UNKNOWN:
+        return UNKNOWN
+    if sign == "not":
+        return negate(as_truth(value))
+    if isinstance(value, _TENSORS):
+        return on_tensors(context, sign, value)
+    if type(value) is Ratio:
+        return Ratio(-value.numerator, value.denominator)
+    return -as_number(value) - 1 if sign == "~" else -as_number(value)
+
+
+def every(truths: list[Any]) -> Any:
+    return _three_valued(all_of, truths, False)
+
+
+def some(truths: list[Any]) -> Any:
+    return _three_valued(any_of, truths, True)
+
+
+def _three_valued(combine: Callable[[Any], Any], truths: list[Any], decisive: bool) -> Any:
+    known = [truth for truth in truths if truth is not UNKNOWN]
+    result = combine(known)
+    return result if result is decisive or len(known) == len(truths) else UNKNOWN
+
+
+def compare(context: "Context", sign: str, left: Any, right: Any) -> Any:
+    if left is UNKNOWN or right is UNKNOWN:
+        return UNKNOWN
+    if sign in ("in", "not in"):
+        found = _contains(context, right, left)
+        return found if sign == "in" or found is UNKNOWN else negate(found)
+    if isinstance(left, _TENSORS) or isinstance(right, _TENSORS):
+        return on_tensors(context, sign, left, right)
+    if type(left) is tuple and type(right) is tuple and sign in ("==", "!="):
+        if len(left) != len(right):
+            return sign == "!="
+        if left == right and UNKNOWN not in left and all(type(item) is not tuple for item in left):
+            return sign == "=="
+        same = every([compare(context, "==", *pair) for pair in zip(left, right, strict=True)])
+        return same if sign == "==" or same is UNKNOWN else negate(same)
+    if not isinstance(left, Dim | Ratio | Condition) and not isinstance(right, Dim | Ratio | Condition):
+        return PLAIN[sign](left, right)
+    if left is None or right is None:
+        return PLAIN[sign](left, right)
+    left, right = as_number(left), as_number(right)
+    if not (isinstance(left, int | Dim) and isinstance(right, int | Dim)):
+        gap = ratios.difference(left, right)
+        if gap is None:
+            try:
+                return PLAIN[sign](plain_number(context, left), plain_number(context, right))
+            except Undetermined:
+                return UNKNOWN
+        left, right = gap, 0
+    if sign in ("==", "!="):
+        return equal(left, right) if sign == "==" else negate(equal(left, right))
+    if sign[0] == ">":
+        left, right = right, left
+    return at_most(left, right) if sign[-1] == "=" else below(left, right)
+
+
+def _contains(context: "Context", items: Any, item: Any) -> Any:
+    if type(item) is str and (type(items) is str or UNKNOWN not in items):
+        return item in items
+    return some([compare(context, "==", item, other) for other in items])
+
+
+def extreme(context: "Context", function: str, values: Any) -> Any:
+    """The min or max of a list."""
+    best, *others = values
+    for value in others:
+        if type(best) is int and type(value) is int:
+            best = min(best, value) if function == "min" else max(best, value)
+            continue
+        if best is UNKNOWN or value is UNKNOWN:
+            return UNKNOWN
+        best, value = as_number(best), as_number(value)
+        keep, replace = (
+            compare(context, "<=" if function == "min" else ">=", *pair)
+            for pair in ((best, value), (value, best))
+        )
+        if keep is not UNKNOWN and context.facts.simplify(keep) is True:
+            continue
+        if replace is not UNKNOWN and context.facts.simplify(replace) is True:
+            best = value
+        elif isinstance(best, int | Dim) and isinstance(value, int | Dim):
+            best = extremum(function, best, value)
+        else:
+            best = _extreme_ratio(function, as_float(best), as_float(value))
+    return best
+
+
+def _extreme_ratio(function: str, left: Any, right: Any) -> Any:
+    first, second = ratios.as_ratio(left), ratios.as_ratio(right)
+    if first is None or second is None or not (first.exact and second.exact):
+        return UNKNOWN
+    scaled = first.numerator * second.denominator, second.numerator * first.denominator
+    return Ratio(extremum(function, *scaled), first.denominator * second.denominator)

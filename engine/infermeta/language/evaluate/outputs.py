@@ -1,0 +1,127 @@
+"""The `outputs` of a rule: each one's meta, with its elements and their extremes where they can be followed."""
+
+from typing import Any
+
+from infermeta.language.evaluate.compiler import Scope
+from infermeta.language.evaluate.context import MAX_FORMULA, Context
+from infermeta.language.evaluate.frames import CONTEXT, Frame, is_certain
+from infermeta.language.evaluate.numbers import stored_as
+from infermeta.language.evaluate.tensor import leaves, meta_of
+from infermeta.language.syntax.tree import Spec, place_in
+from infermeta.meta import MAX_RANK, MAX_TRACKED, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
+from infermeta.support.dtypes import BITS, INTEGER_RANGES
+from infermeta.support.errors import RuleError, RuleFault
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
+
+_FIELDS = ("like", "shape", "dtype", "value", "extremes", "columns")
+
+
+class Output:
+    def __init__(self, scope: Scope, name: str, spec: Spec) -> None:
+        self.name, self.spec = name, spec
+        self.is_list = "for" in spec or spec.get("list", False)
+        self._when = scope.code(spec["when"]) if "when" in spec else None
+        self._turns, variables = scope.loop(spec.get("for"))
+        self._codes = {field: scope.code(spec[field], variables) for field in _FIELDS if field in spec}
+        self._tracks = len(self._codes) > 2
+
+    def unknown(self) -> Any:
+        """A list whose length is not known is UNKNOWN as a whole."""
+        return UNKNOWN if self.is_list else raw_meta(None, None)
+
+    def infer(self, frame: Frame) -> Any:
+        """A meta, a tuple of them, or None where the output is absent."""
+        try:
+            if self._when is not None and not is_certain(frame, self._when(frame)):
+                return None
+            if "like" in self._codes:
+                return self._like(frame)
+            if self._turns is None:
+                return self._tensor(frame)
+            return tuple([self._tensor(frame) for _ in self._turns(frame)])
+        except Undetermined:
+            return self.unknown()
+
+    def _fault(self, field: str, message: str, code: str = "partial") -> RuleFault:
+        return RuleFault(message, code, place_in(self.spec[field]))
+
+    def _like(self, frame: Frame) -> Any:
+        result = meta_of(self._codes["like"](frame))
+        if result is UNKNOWN:
+            return self.unknown()
+        items = result if self.is_list and type(result) is tuple else (result,)
+        if (self.is_list and items is not result) or not all(
+            isinstance(i, Meta | SequenceMeta | OptionalMeta | Unknown) for i in items
+        ):
+            raise self._fault(
+                "like", f"{self.name} must be like {'a list of tensors' if self.is_list else 'a tensor'}"
+            )
+        items = frame[CONTEXT].settled(
+            tuple([raw_meta(None, None) if item is UNKNOWN else item for item in items])
+        )
+        return items if self.is_list else items[0]
+
+    def _tensor(self, frame: Frame) -> Meta:
+        context: Context = frame[CONTEXT]
+        shape, dtype = self._codes["shape"](frame), self._codes["dtype"](frame)
+        if dtype is not UNKNOWN and (type(dtype) is not str or dtype not in BITS):
+            raise self._fault("dtype", f"the dtype of {self.name} comes out as {dtype}")
+        meta = raw_meta(
+            None if shape is UNKNOWN else self._shape(context, shape), None if dtype is UNKNOWN else dtype
+        )
+        frame[self.name] = meta
+        if self._tracks and meta.dtype is not None:
+            count = static_numel(meta)
+            if "value" in self._codes and count is not None and 0 < count <= MAX_TRACKED:
+                meta.value = self._elements(context, self._tracked(frame, "value"), count, meta.dtype)
+            if meta.value is None and meta.dtype in INTEGER_RANGES:
+                meta.extremes = self._extremes(context, self._tracked(frame, "extremes"), meta.dtype)
+                if (columns := self._tracked(frame, "columns")) is not UNKNOWN:
+                    pairs = tuple([self._extremes(context, pair, meta.dtype) or UNKNOWN for pair in columns])
+                    meta.columns = pairs if any(pair is not UNKNOWN for pair in pairs) else None
+        return meta
+
+    def _shape(self, context: Context, shape: Any) -> tuple[Any, ...]:
+        if type(shape) is not tuple or not all(isinstance(dim, int | Dim | Unknown) for dim in shape):
+            raise self._fault(
+                "shape", f"the shape of {self.name} comes out as {shape}, not as a list of sizes"
+            )
+        if len(shape) > MAX_RANK:
+            raise self._fault(
+                "shape", f"{self.name} would have a rank of {len(shape)}; the limit is {MAX_RANK}"
+            )
+        try:
+            return tuple(
+                [dim if type(dim) is int and dim >= 0 else context.output_dim(dim + 0) for dim in shape]
+            )
+        except RuleFault as error:
+            raise self._fault("shape", error.message, error.code) from None
+
+    def _tracked(self, frame: Frame, field: str) -> Any:
+        """What cannot be worked out, such as a quotient by 0, is simply not known."""
+        if field not in self._codes:
+            return UNKNOWN
+        try:
+            return frame[CONTEXT].quietly(lambda: self._codes[field](frame))
+        except (RuleFault, RuleError):
+            return UNKNOWN
+
+    def _elements(self, context: Context, value: Any, count: int, dtype: str) -> tuple[Any, ...] | None:
+        if value is UNKNOWN:
+            return None
+        if type(value) is not tuple or len(value) != count:
+            raise self._fault("value", f"the value of {self.name} must be a list of {count} elements")
+        elements = tuple([_short(stored_as(context.facts, element, dtype)) for element in value])
+        return None if all(element is UNKNOWN for element in elements) else elements
+
+    def _extremes(self, context: Context, pair: Any, dtype: str) -> tuple[Any, Any] | None:
+        if pair is UNKNOWN or leaves(pair, Unknown):
+            return None
+        least, greatest = pair
+        fits = all(_short(stored_as(context.facts, end, dtype)) == end for end in pair)
+        return (least, greatest) if fits and all(isinstance(end, int | Dim) for end in pair) else None
+
+
+def _short(element: Any) -> Any:
+    return element if isinstance(element, int | float) or len(str(element)) <= MAX_FORMULA else UNKNOWN

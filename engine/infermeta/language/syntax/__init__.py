@@ -1,0 +1,1 @@
+"""Reads a rule file: its schema, and its expressions as trees."""

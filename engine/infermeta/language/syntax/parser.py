@@ -1,0 +1,169 @@
+"""Expression text to trees. Python's parser reads the text, and only the forms named here are let through."""
+
+import ast
+import re
+import warnings
+from typing import Any
+
+from infermeta.language.syntax.limits import MAX_DEPTH, MAX_INTEGER, MAX_LENGTH
+from infermeta.language.syntax.tree import Tree
+
+_OPERATORS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
+    ast.USub: "neg", ast.Not: "not", ast.Invert: "~",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+    ast.In: "in", ast.NotIn: "not in", ast.Is: "is", ast.IsNot: "is not",
+}  # fmt: skip
+_FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
+
+
+class ParseError(Exception):
+    def __init__(self, message: str, offset: int) -> None:
+        super().__init__(message)
+        self.offset = max(offset, 0)
+
+
+def parse(text: str, start: int = 0) -> Tree:
+    """`start` is where the text stands in the string that holds it."""
+    return _Reader(text, start, "(", ")").read()
+
+
+def parse_clauses(text: str) -> Tree:
+    """Reads `i, size in enumerate(x.shape)`, the text after a `for`."""
+    tree = _Reader(text, 0, "[0 for ", "]").read()
+    if tree[0] != "each":
+        raise ParseError("write it like `i in range(n)`", 0)
+    return "clauses", 0, tree[3]
+
+
+def parse_message(text: str) -> Tree:
+    parts: list[Any] = []
+    end = 0
+    for match in _FIELD.finditer(text):
+        parts.append(text[end : match.start()])
+        if len(match[0]) == 1:
+            raise ParseError(f"this {match[0]} has no partner; write it twice to print it", match.start())
+        parts.append(match[0][0] if match[1] is None else parse(match[1], match.start(1)))
+        end = match.end()
+    return "text", 0, tuple(part for part in [*parts, text[end:]] if part)
+
+
+def parse_signature(text: str) -> tuple[str, tuple[str, ...]]:
+    tree = parse(text)
+    if tree[0] != "call" or "." in tree[2] or tree[4] or any(argument[0] != "name" for argument in tree[3]):
+        raise ParseError("a helper's key is its name and parameters, like `axis_of(x, axis)`", 0)
+    names = tuple(argument[2] for argument in tree[3])
+    if len(set(names)) < len(names):
+        raise ParseError("two parameters have one name", 0)
+    return tree[2], names
+
+
+class _Reader:
+    def __init__(self, text: str, start: int, opening: str, closing: str) -> None:
+        self.text = text
+        self.start = start
+        self.shift = start - len(opening)
+        self.padded = opening + re.sub(r"[\r\n\f]", " ", text) + closing
+
+    def read(self) -> Tree:
+        if not self.text.strip():
+            raise ParseError("the expression is empty", self.start)
+        if len(self.text) > MAX_LENGTH:
+            raise ParseError(
+                f"the expression is over {MAX_LENGTH} characters; name its parts with let", self.start
+            )
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                root = ast.parse(self.padded, mode="eval").body
+        except SyntaxError as error:
+            raise ParseError(
+                f"cannot read the expression: {error.msg}", (error.offset or 1) - 1 + self.shift
+            ) from None
+        except (ValueError, RecursionError, MemoryError):
+            raise ParseError("cannot read the expression", self.start) from None
+        return self.tree(root, 0)
+
+    def offset(self, node: ast.expr) -> int:
+        column = (
+            node.col_offset
+            if self.padded.isascii()
+            else len(self.padded.encode()[: node.col_offset].decode())
+        )
+        return max(column + self.shift, self.start)
+
+    def tree(self, node: ast.expr, depth: int) -> Tree:
+        at = self.offset(node)
+        if depth > MAX_DEPTH:
+            raise ParseError(f"the expression nests deeper than {MAX_DEPTH}; name its parts with let", at)
+
+        def sub(child: ast.expr) -> Tree:
+            return self.tree(child, depth + 1)
+
+        match node:
+            case ast.Constant(value=bool() | int() | float() | str() | None as value):
+                if isinstance(value, int) and value > MAX_INTEGER:
+                    raise ParseError("the number is too large", at)
+                return "const", at, value
+            case ast.Name():
+                return "name", at, node.id
+            case ast.Attribute():
+                return "attr", at, sub(node.value), node.attr
+            case ast.List() | ast.Tuple():
+                items = [
+                    ("star", at, sub(i.value)) if isinstance(i, ast.Starred) else sub(i) for i in node.elts
+                ]
+                return "list", at, tuple(items)
+            case ast.Subscript(slice=ast.Slice() as cut):
+                return (
+                    "slice",
+                    at,
+                    sub(node.value),
+                    *[end and sub(end) for end in (cut.lower, cut.upper, cut.step)],
+                )
+            case ast.Subscript():
+                return "index", at, sub(node.value), sub(node.slice)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float())):
+                return "const", at, -sub(node.operand)[2]
+            case ast.UnaryOp() if type(node.op) in _OPERATORS:
+                return "unary", at, _OPERATORS[type(node.op)], sub(node.operand)
+            case ast.BinOp():
+                return "binary", at, _OPERATORS[type(node.op)], sub(node.left), sub(node.right)
+            case ast.BoolOp():
+                return "and" if isinstance(node.op, ast.And) else "or", at, tuple(map(sub, node.values))
+            case ast.Compare():
+                signs = tuple(_OPERATORS[type(sign)] for sign in node.ops)
+                operands = tuple(map(sub, [node.left, *node.comparators]))
+                for sign, right in zip(signs, operands[1:], strict=True):
+                    if sign.startswith("is") and right[::2] != ("const", None):
+                        raise ParseError("`is` only tests for None; use ==", at)
+                return "compare", at, signs, operands
+            case ast.IfExp():
+                return "if", at, sub(node.test), sub(node.body), sub(node.orelse)
+            case ast.ListComp() | ast.GeneratorExp():
+                clauses = [
+                    (self.target(c.target), sub(c.iter), tuple(map(sub, c.ifs))) for c in node.generators
+                ]
+                return "each", at, sub(node.elt), tuple(clauses)
+            case ast.Call() if all(keyword.arg for keyword in node.keywords):
+                keywords = tuple((keyword.arg, sub(keyword.value)) for keyword in node.keywords)
+                if len(dict(keywords)) < len(keywords):
+                    raise ParseError("an argument is given twice", at)
+                return "call", at, self.callee(node.func), tuple(map(sub, node.args)), keywords
+        raise ParseError(f"`{ast.unparse(node)[:40]}` is not part of the rule language", at)
+
+    def callee(self, node: ast.expr) -> str:
+        match node:
+            case ast.Name():
+                return node.id
+            case ast.Attribute(value=ast.Name() as dialect):
+                return f"{dialect.id}.{node.attr}"
+        raise ParseError("only a builtin, a helper or an op (dialect.name) can be called", self.offset(node))
+
+    def target(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Name):
+            return node.id
+        if isinstance(node, ast.Tuple | ast.List):
+            return tuple(map(self.target, node.elts))
+        raise ParseError("a loop's variable must be a name", self.offset(node))

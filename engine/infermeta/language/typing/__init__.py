@@ -1,0 +1,1 @@
+"""Checks the types of a rule file before any of it runs."""

@@ -1,0 +1,172 @@
+"""A report cut down to one screen, however large the model is."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from infermeta.graph.costs import Costs, greatest_at
+from infermeta.graph.model import all_nodes
+from infermeta.graph.report import Diagnostic, Report
+from infermeta.language.evaluate.context import DataSize
+from infermeta.language.evaluate.guards import Guard
+from infermeta.meta import AnyMeta, Meta
+from infermeta.report.costs import abbreviated, counted, short_formula
+from infermeta.symbolic.dims import Size, symbols_of
+
+Row = tuple[str, ...]
+
+_MAX_PORTS = 5
+_MAX_CONTRACT = 6
+_MAX_DATA = 3
+_MAX_ERRORS = 3
+_MAX_WARNINGS = 2
+_MAX_NOTES = 4
+_NAMES_WIDTH = 24
+_LINE_WIDTH = 100
+_FORMULA_WIDTH = 160
+_MESSAGE_WIDTH = 400
+
+
+class Summary(NamedTuple):
+    """`diagnostics` hold a severity, a message and notes. `is_whole` is false when anything was left out."""
+
+    verdict: str
+    sections: dict[str, list[Row]]
+    diagnostics: list[tuple[str, str, list[str]]]
+    is_whole: bool
+
+
+def verdict(report: Report) -> str:
+    errors = len(report.errors)
+    warnings = len(report.diagnostics) - errors
+    parts = [counted(errors, "error") if errors else "ok"] + [counted(warnings, "warning")] * bool(warnings)
+    return f"{', '.join(parts)} ({counted(len(all_nodes(report.graph)), 'node')})"
+
+
+def summarise(report: Report, costs: Costs | None) -> Summary:
+    cutter = _Cutter()
+    outputs = {name: report.values[name] for name in report.outputs}
+    sections = {
+        "inputs": cutter.ports(report.inputs),
+        "outputs": cutter.ports(outputs),
+        "assumes": cutter.line(map(str, report.assumptions)),
+        "contract": cutter.rows([cutter.guard(guard) for guard in report.constraints], _MAX_CONTRACT),
+    }
+    if report.ok:
+        sections["contract"] = sections["contract"] or [("any sizes",)] * bool(report.dims)
+        example = [f"{name} = {size}" for name, size in (report.example or {}).items()]
+        sections["example"] = cutter.line(example) if report.example is not None else [("none found",)]
+        sections["from data"] = cutter.rows(
+            list(map(cutter.data_size, visible_data_sizes(report))), _MAX_DATA
+        )
+        sections["data needs"] = cutter.rows(list(map(cutter.guard, report.data_constraints)), _MAX_DATA)
+    if costs is not None:
+        sections["parameters"] = [(f"{costs.parameters:,}",)]
+        more = "at least " * bool(costs.uncounted)
+        sections["FLOPs"] = [(more + cutter.figure([costs.flops], report, ""),)]
+        if costs.peak_bytes:
+            sections["peak bytes"] = [(more + cutter.figure(costs.peak_bytes, report, "B"),)]
+        sections["uncounted"] = cutter.line(costs.uncounted)
+    warnings = [diagnostic for diagnostic in report.diagnostics if diagnostic.severity == "warning"]
+    diagnostics = cutter.diagnostics(report.errors, _MAX_ERRORS) + cutter.diagnostics(warnings, _MAX_WARNINGS)
+    shown = {title: rows for title, rows in sections.items() if rows}
+    return Summary(verdict(report), shown, diagnostics, cutter.is_whole)
+
+
+def visible_data_sizes(report: Report) -> list[DataSize]:
+    """Those that a shape or a guard mentions, the outputs' first. The rest name elements on the way to them."""
+    if not report.data_sizes:
+        return []
+    shown = _symbols_in([report.values[name] for name in report.outputs])
+    used = _symbols_in(report.values.values()).union(*[g.condition.symbols for g in report.data_constraints])
+    return sorted((s for s in report.data_sizes if s.name in used), key=lambda size: size.name not in shown)
+
+
+def _symbols_in(metas: Iterable[AnyMeta]) -> frozenset[str]:
+    dims = {dim for meta in metas if isinstance(meta, Meta) for dim in meta.shape or ()}
+    return frozenset().union(*map(symbols_of, dims))
+
+
+def bounds_text(size: DataSize) -> str:
+    low = "" if size.least is None else f"{size.least} <= "
+    high = "" if size.greatest is None else f" <= {size.greatest}"
+    return low + size.name + high
+
+
+class _Cutter:
+    """Shortens things, and remembers whether it had to."""
+
+    def __init__(self) -> None:
+        self.is_whole = True
+
+    def text(self, text: object, width: int) -> str:
+        whole = str(text)
+        if len(whole) <= width:
+            return whole
+        self.is_whole = False
+        return f"{whole[: width * 2 // 3]} ... {whole[-(width // 3) :]}"
+
+    def listing(self, items: Sequence[str], width: int) -> str:
+        count, used = 1, len(items[0])
+        while count < len(items) and (used := used + 2 + len(items[count])) <= width:
+            count += 1
+        self.is_whole &= count == len(items)
+        more = f" and {len(items) - count:,} more" if count < len(items) else ""
+        return self.text(", ".join(items[:count]), _LINE_WIDTH) + more
+
+    def line(self, items: Iterable[str]) -> list[Row]:
+        listed = list(items)
+        return [(self.listing(listed, _LINE_WIDTH),)] if listed else []
+
+    def rows(self, rows: list[Row], limit: int) -> list[Row]:
+        if len(rows) <= limit:
+            return rows
+        self.is_whole = False
+        return [*rows[: limit - 1], (f"and {len(rows) - limit + 1:,} more",)]
+
+    def ports(self, metas: Mapping[str, AnyMeta]) -> list[Row]:
+        """Where there are many, those of one shape share a row."""
+        groups: dict[object, list[str]] = {}
+        for name, meta in metas.items():
+            groups.setdefault(name if len(metas) <= _MAX_PORTS else str(meta), []).append(name)
+        listed = list(groups.values())
+        shown = listed if len(listed) <= _MAX_PORTS else listed[: _MAX_PORTS - 1]
+        rows: list[Row] = [
+            (self.listing(names, _NAMES_WIDTH), self.text(metas[names[0]], _FORMULA_WIDTH)) for names in shown
+        ]
+        rest = len(metas) - sum(map(len, shown))
+        self.is_whole &= not rest
+        return rows + [(f"and {rest:,} more",)] * bool(rest)
+
+    def guard(self, guard: Guard) -> Row:
+        return self.text(guard, _FORMULA_WIDTH), f"{self.text(guard.node, _LINE_WIDTH)} [{guard.check}]"
+
+    def data_size(self, size: DataSize) -> Row:
+        bounds = self.text(bounds_text(size), _FORMULA_WIDTH)
+        return (bounds, f"{size.site.node} ({size.site.op})") if size.site.node else (bounds,)
+
+    def figure(self, sizes: list[Size], report: Report, unit: str) -> str:
+        value = greatest_at(sizes, report.example)
+        if all(isinstance(size, int) for size in sizes):
+            return abbreviated(value or 0, unit)
+        at_example = "" if value is None else f"  ({abbreviated(value, unit)} at the example)"
+        return self.text(short_formula(sizes), _FORMULA_WIDTH) + at_example
+
+    def diagnostics(self, diagnostics: list[Diagnostic], limit: int) -> list[tuple[str, str, list[str]]]:
+        """One stands for all that fail the same check of the same op, as in the layers of a model."""
+        kinds: dict[object, list[Diagnostic]] = {}
+        for diagnostic in diagnostics:
+            key = id(diagnostic) if len(diagnostics) <= limit else (diagnostic.op, diagnostic.code)
+            kinds.setdefault(key, []).append(diagnostic)
+        shown = []
+        for first, *alike in list(kinds.values())[:limit]:
+            notes = first.notes if len(kinds) == 1 else first.notes[: _MAX_NOTES - bool(alike)]
+            self.is_whole &= notes == first.notes and not alike
+            notes = [self.text(note, 2 * _LINE_WIDTH) for note in notes]
+            if alike:
+                notes.append(f"likewise at {self.listing([str(one.node) for one in alike], _LINE_WIDTH)}")
+            shown.append((str(first.severity), self.text(first.message, _MESSAGE_WIDTH), notes))
+        if rest := [one for kind in list(kinds.values())[limit:] for one in kind]:
+            self.is_whole = False
+            nodes = self.listing([one.node or one.code for one in rest], _LINE_WIDTH)
+            shown.append((rest[0].severity, f"{len(rest):,} more, at {nodes}", []))
+        return shown

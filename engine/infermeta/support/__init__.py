@@ -1,0 +1,1 @@
+"""What every layer needs: errors, dtypes, files, the disk cache and progress bars."""

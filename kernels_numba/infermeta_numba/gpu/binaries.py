@@ -1,0 +1,44 @@
+"""The machine code of kernels, from the disk cache where it can be had."""
+
+from functools import cache
+from hashlib import blake2b
+from importlib.metadata import version
+from pathlib import Path
+
+from infermeta.support.disk_cache import cached_code
+from infermeta.support.errors import DeviceError
+
+INSTALL_ADVICE = "install it with: pip install 'infermeta[cuda]'"
+
+
+@cache
+def _fingerprint() -> bytes:
+    digest = blake2b(version("numba-cuda").encode())
+    for name in ("compiler", "intrinsics", "source"):
+        digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
+    return digest.digest()
+
+
+def cubin_of(source: str, capability: tuple[int, int], block: int) -> bytes:
+    def compile_source() -> bytes:
+        from cuda.pathfinder import load_nvidia_dynamic_lib
+
+        try:
+            for library in ("nvvm", "nvrtc", "nvJitLink"):
+                load_nvidia_dynamic_lib(library)
+        except RuntimeError as error:
+            raise DeviceError(f"NVIDIA's compiler is missing; {INSTALL_ADVICE}") from error
+        from numba.cuda.cudadrv.nvrtc import get_lowest_supported_cc
+
+        from infermeta_numba.gpu.compiler import to_cubin, to_ptx
+
+        if capability < (lowest := get_lowest_supported_cc()):
+            raise DeviceError(
+                "this GPU has compute capability {}.{}, and the compiler needs {}.{}; ".format(
+                    *capability, *lowest
+                )
+                + "run on the CPU or a newer GPU"
+            )
+        return to_cubin(to_ptx(source, capability, block), capability)
+
+    return cached_code("cuda", _fingerprint() + repr((source, capability, block)).encode(), compile_source)

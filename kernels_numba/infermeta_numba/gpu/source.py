@@ -1,0 +1,196 @@
+"""Writes the source of a kernel, and collects its arguments on the way.
+
+Sizes, strides and addresses are parameters, so that one compiled kernel serves many launches. `INDEX` in a line
+becomes int32, or int64 if any count or offset of the launch needs it. Beside what `formulas` lists, a kernel may
+use `cuda`, `barrier()` and these, where T is a dtype and an index counts elements:
+
+load_T(address, index), store_T(address, index, value)
+load_TxN, store_TxN                 a tuple of N elements, in one aligned access
+load_shared_T(index), store_shared_T(index, value)     of the block's SHARED_BYTES
+shuffle_T(value, mask)              the value of the thread of the warp whose number differs by xor with `mask`
+atomic_add_T(address, index, value), atomic_max_T(address, index, value)
+swap_if_T(address, expected, value)     atomically; it gives what was there
+mad_T(a, b, c)                      a * b + c, which Python's operators would widen to 64 bits
+product_T(a, b)                     of floats, rounded before any sum
+as_T(value)                         the same bits
+quotient_T(value, divisor)          of a value that is not negative, and a word that `divisor_word` made
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from math import prod
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from infermeta.runtime.planning.layout import Shape, View
+from infermeta.support.errors import UnsupportedError
+from infermeta_numba.gpu.machine import Base, Kernel
+from infermeta_numba.gpu.workspace import Workspace
+from infermeta_numba.shared.formulas import DTYPES, MATH, decoded, encoded, require_dtype, stored_as
+from infermeta_numba.shared.lines import Lines
+
+# The name of every compiled kernel.
+ENTRY = "infermeta_kernel"
+# Below this, a position and the stride of a whole grid add up within int32.
+NARROW_BELOW = 1 << 30
+# A kernel's parameters must fit in 4 KiB.
+_MOST_WORDS = 512
+# Kernels for small work all walk at least this many axes, so that fewer of them are compiled.
+_SHARED_RANK = 3
+_TYPED_NAME = re.compile(rf"(\w+?)_({'|'.join(DTYPES)})(?:x(\d+))?")
+
+
+class Operand(NamedTuple):
+    """A thread takes `length` of its elements at a time. They are `step` apart, or one access if that is None."""
+
+    name: str
+    dtype: str
+    length: int
+    step: str | None
+
+
+def divisor_word(divisor: int) -> int:
+    """A shift and a 32-bit factor. For any value below 2**31, `value * factor >> shift` is its quotient."""
+    shift = 31 + (divisor - 1).bit_length()
+    return shift << 32 | -(-(1 << shift) // divisor)
+
+
+def with_axis(values: Shape, axis: int, change: Callable[[int], int]) -> Shape:
+    return tuple([change(value) if at == axis else value for at, value in enumerate(values)])
+
+
+def define_kernel(source: str, library: ModuleType) -> Callable[..., None]:
+    """The function that `source` defines, with the names that it uses bound to those of `library`."""
+    names: dict[str, Any] = {"__name__": "kernels", "inf": float("inf")}
+    exec(compile(source, "<kernel>", "exec"), names)
+    kernel: Callable[..., None] = names["kernel"]
+    for name in kernel.__code__.co_names:
+        if typed := _TYPED_NAME.fullmatch(name):
+            family, dtype, count = typed.groups()
+            extra = (names["SHARED_BYTES"],) if "shared" in family else (int(count),) if count else ()
+            names[name] = library.FAMILIES[family](dtype, *extra)
+        elif name in MATH:
+            names[name] = library.math_function(name)
+        elif name in library.NAMES:
+            names[name] = library.NAMES[name]
+    return kernel
+
+
+class Source(Lines):
+    def __init__(self, space: Workspace) -> None:
+        super().__init__()
+        self.space = space
+        self.shared_bytes = 0
+        self._words: dict[str, int | Base] = {}
+        self._divisors: list[str] = []
+        self._head: dict[str, str] = {}
+        self._reach = 0
+
+    def word(self, name: str, value: int | Base) -> str:
+        self._words[name] = value
+        return name
+
+    def number(self, name: str, value: int) -> str:
+        """A parameter of the index type."""
+        self._reach = max(self._reach, abs(value))
+        self._head[name] = f"INDEX({self.word(name + '_word', value)})"
+        return name
+
+    def operand(self, name: str, view: View, axis: int = 0, count: int = 1) -> Operand:
+        """`name` becomes the address of the view, of which a thread takes `count` neighbours along `axis`."""
+        require_dtype(view.dtype)
+        base, offset = self.space.place(view)
+        self._head[name] = f"{self.word(name + '_base', base)} + {self.word(name + '_offset', offset)}"
+        extent = sum(abs(stride) * (size - 1) for size, stride in zip(view.shape, view.strides, strict=True))
+        self._reach = max(self._reach, extent)
+        if count == 1 or not view.strides[axis]:
+            return Operand(name, view.dtype, 1, None)
+        if self.space.moves_whole(view, axis, count):
+            return Operand(name, view.dtype, count, None)
+        return Operand(name, view.dtype, count, self.number(name + "_step", view.strides[axis]))
+
+    def load(self, targets: Sequence[str], operand: Operand, at: str) -> None:
+        name, dtype, count, step = operand
+        if count > 1 and step is None:
+            self.add(f"{', '.join(targets)} = load_{stored_as(dtype)}x{count}({name}, {at})")
+            self.add(*(f"{each} = {value}" for each in targets if (value := decoded(each, dtype)) != each))
+            return
+        for target, place in zip(targets, _places(operand, at), strict=True):
+            self.add(f"{target} = {decoded(f'load_{stored_as(dtype)}({name}, {place})', dtype)}")
+
+    def store(self, operand: Operand, at: str, values: Sequence[str]) -> None:
+        name, dtype, count, step = operand
+        values = [encoded(value, dtype) for value in values]
+        if count > 1 and step is None:
+            self.add(f"store_{stored_as(dtype)}x{count}({name}, {at}, ({', '.join(values)}))")
+            return
+        for value, place in zip(values, _places(operand, at), strict=True):
+            self.add(f"store_{stored_as(dtype)}({name}, {place}, {value})")
+
+    @contextmanager
+    def counting(self, name: str, start: str, end: str, step: str) -> Iterator[None]:
+        self.add(f"{name} = INDEX({start})")
+        with self.block(f"while {name} < {end}"):
+            yield
+            self.add(f"{name} = INDEX({name} + {step})")
+
+    @contextmanager
+    def each(self, name: str, shape: Shape, walks: Mapping[str, Shape]) -> Iterator[None]:
+        """The threads of the grid share out the points of `shape`. Each walk's offset is `{walk}_{name}`."""
+        block = self.space.geometry.block
+        start, end = f"cuda.blockIdx.x * {block} + cuda.threadIdx.x", self.number(f"{name}s", prod(shape))
+        with self.counting(name, start, end, f"cuda.gridDim.x * {block}"):
+            self.locate(name, shape, walks)
+            yield
+
+    def locate(self, position: str, shape: Shape, walks: Mapping[str, Shape]) -> None:
+        """Sets `{walk}_{position}` to the offset of the point of `shape` with that row-major position."""
+        tuned = self.space.tuned
+        padding = 0 if tuned else max(_SHARED_RANK - len(shape), 0)
+        shape, left = (1,) * padding + shape, position
+        coordinates = []
+        for axis in range(len(shape) - 1, 0, -1):
+            name = f"{position}{axis}"
+            self._divisors.append(self.word(f"{name}_divisor", shape[axis]))
+            self.add(f"{name}_left = quotient_INDEX({left}, {name}_divisor)")
+            size = self.number(f"{name}_minus_size", -shape[axis])
+            self.add(f"{name} = mad_INDEX({name}_left, {size}, {left})")
+            coordinates.append(name)
+            left = f"{name}_left"
+        coordinates = [left, *reversed(coordinates)]
+        for walk, strides in walks.items():
+            offset = "INDEX(0)"
+            for axis, stride in enumerate((0,) * padding + strides):
+                if stride or not tuned:
+                    by = self.number(f"{walk}_{position}_by{axis}", stride)
+                    offset = f"mad_INDEX({coordinates[axis]}, {by}, {offset})"
+            self.add(f"{walk}_{position} = {offset}")
+
+    def kernel(self, threads: int) -> Kernel:
+        """The launch, in a grid that has so many threads or strides over their work."""
+        words, geometry = dict(self._words), self.space.geometry
+        if len(words) > _MOST_WORDS:
+            raise UnsupportedError("a CUDA kernel cannot take this many axes that do not merge")
+        narrow = self._reach < NARROW_BELOW
+        for name in self._divisors if narrow else ():
+            divisor = self._words[name]
+            assert isinstance(divisor, int)
+            words[name] = divisor_word(divisor)
+        head = [f"{name} = {value}" for name, value in self._head.items()]
+        text = "\n    ".join([f"def kernel({', '.join(words)}):", *head, *self.lines])
+        text = f"SHARED_BYTES = {self.shared_bytes}\n{text}\n".replace(
+            "INDEX", "int32" if narrow else "int64"
+        )
+        return Kernel(text, min(-(-threads // geometry.block), geometry.most_blocks), tuple(words.values()))
+
+
+def _places(operand: Operand, at: str) -> list[str]:
+    return [at, *(f"mad_INDEX({each}, {operand.step}, {at})" for each in range(1, operand.length))]
+
+
+def from_bits(bits: str, dtype: str) -> str:
+    """The value to compute with, from an integer whose low bits are an element in memory."""
+    if dtype in ("float32", "float64"):
+        return f"as_{dtype}(uint{dtype[-2:]}({bits}))"
+    return decoded(f"{stored_as(dtype)}({bits})", dtype)
