@@ -1,1 +1,15 @@
-"""The shipped rule files: one folder per dialect, one YAML file per op family."""
+"""The shipped rules: a folder for each dialect with a file for each op family, and `common` for what they share."""
+
+# The helpers of `common` that were released in a dialect. A user's file still finds them at that dialect's turn,
+# so that a move never changes which of two helpers of one name it gets.
+MOVED_TO_COMMON = {
+    "prim": (
+        "axes_in", "axis_in", "ceil_div", "clamped_end", "indexable", "is_empty", "joined_shape", "joined_value",
+        "padded_shape", "reduced_shape", "root_of_squares", "slice_length", "slice_start", "spreads_to",
+        "unit_coordinates", "widened", "window_count", "with_size", "without_axes",
+    ),
+    "onnx": (
+        "broadcast_all", "einsum_arranged", "einsum_contracted", "einsum_diagonal", "einsum_dims", "einsum_flops",
+        "einsum_labels", "einsum_letters", "einsum_size", "einsum_unique",
+    ),
+}  # fmt: skip

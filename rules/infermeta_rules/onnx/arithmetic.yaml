@@ -25,11 +25,6 @@ helpers:
     doc: a / b, rounded toward 0.
     return: (a // b if a >= 0 else -(-a // b)) if b >= 0 else (-(a // -b) if a >= 0 else -a // -b)
 
-  broadcast_all(shapes):
-    let:
-      half: len(shapes) // 2
-    return: broadcast(broadcast_all(shapes[:half]), broadcast_all(shapes[half:])) if half else shapes[0]
-
   operand_shape(parts, broadcasts):
     doc: The shape of a result that has any number of operands.
     let:

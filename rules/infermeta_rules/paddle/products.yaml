@@ -152,21 +152,19 @@ ops:
       - {given: {input: "float32[2, 3]", weight: "float32[3, 4]", bias: "float32[1, 4]"}, breaks: bias-rank}
 
   einsum:
+    extends: common.einsum
     doc: >-
       Sums of products, written as an equation such as `bij,bjk->bik`, as in onnx.Einsum. The two lists are scratch
       results of Paddle's backward pass, and hold just the operands.
     types: {T: [floats, int32, int64]}
     inputs:
       x: {type: T, list: true}
-    attrs: {equation: str}
-    let:
-      product: onnx.Einsum(x, equation)
+    let: {operands: x}
     outputs:
-      out: {like: product}
+      out: {shape: shape, dtype: T}
       inner_cache: {like: x, list: true}
       xshape: {like: x, list: true}
     compute: {out: product, inner_cache: x, xshape: x}
-    flops: einsum_flops(x, equation)
     examples:
       - given: {x: ["float32[n, 3]"], equation: "ij->ji"}
         gives: ["float32[3, n]", "float32[n, 3]", "float32[n, 3]"]

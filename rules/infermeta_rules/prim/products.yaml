@@ -46,3 +46,16 @@ ops:
         gives: ["float32[b, n, 4]"]
       - given: {x: "float32[2, 3]", y: "float32[4, 2]"}
         breaks: inner-size
+
+  broadcast_matmul:
+    doc: The operator @, as NumPy has it. The ranks may differ, batch axes broadcast, and a 1-D operand leaves no axis.
+    types: {T: [floats, int32, int64]}
+    inputs: {x: T, y: T}
+    outputs:
+      out: {shape: "matmul_shape(x.shape, y.shape)", dtype: T}
+    compute: {out: "product_of(x, y)"}
+    flops: 2 * out.numel * x.shape[-1]
+    examples:
+      - {given: {x: "float32[b, 1, n, 3]", y: "float32[2, 3, 4]"}, gives: ["float32[b, 2, n, 4]"]}
+      - {given: {x: "int64[3]", y: "int64[3]"}, gives: ["int64[]"]}
+      - {given: {x: "float32[]", y: "float32[3]"}, breaks: operand-rank}

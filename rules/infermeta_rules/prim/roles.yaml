@@ -10,7 +10,7 @@ roles:
   "//": prim.floor_divide
   "%": prim.remainder
   "**": prim.power
-  "@": paddle.matmul
+  "@": prim.broadcast_matmul
   "&": prim.bit_and
   "|": prim.bit_or
   "^": prim.bit_xor

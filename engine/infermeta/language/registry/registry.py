@@ -62,19 +62,19 @@ class Registry:
         )
 
     def shared(self, section: str, name: str, file: str) -> Any:
-        """A helper or a dtype group: the file's own, else its dialect's, else prim's, else any other."""
+        """A helper or a dtype group. docs/rules.md gives the order of the search."""
         own = self._files.get(file)
         if own is not None and (spec := own.get(section, name)):
             return spec
-        dialect = own.content["dialect"] if own else os.path.basename(os.path.dirname(file))
-        for among in (dialect, "prim", None):
-            for _, bundle in self._bundles(among):
-                # A shipped rule means the same whatever files are loaded.
-                if own is None and bundle in self._files.values():
-                    continue
-                if spec := bundle.get(section, name):
+        if file.startswith(shipped.ROOT + os.sep):
+            # A shipped rule means the same whatever files are loaded.
+            return shipped.visible(os.path.basename(os.path.dirname(file)), section, name)
+        for among in (own.content["dialect"] if own else "prim", "prim", None):
+            for dialect, bundle in self._bundles(among):
+                added = bundle in self._files.values()
+                if spec := (bundle.get(section, name) if added else shipped.released(dialect, section, name)):
                     return spec
-        return None
+        return shipped.load_dialect(shipped.COMMON).get(section, name)
 
     def names(self, section: str, dialect: str | None = None) -> list[str]:
         """Ops and templates are listed by their full names."""
@@ -88,7 +88,8 @@ class Registry:
         )
 
     def dialects(self) -> list[str]:
-        return sorted({*shipped.dialects(), *(bundle.content["dialect"] for bundle in self._files.values())})
+        added = {bundle.content["dialect"] for bundle in self._files.values()}
+        return sorted({*shipped.dialects()} - {shipped.COMMON} | added)
 
     def helper(self, name: str, file: str) -> Helper | None:
         spec = self.shared("helpers", name, file)

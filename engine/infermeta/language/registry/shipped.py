@@ -17,6 +17,8 @@ from infermeta.support.errors import InputError
 from infermeta.support.files import atomic_write, cache_folder
 
 ROOT = os.path.dirname(infermeta_rules.__file__)
+# A folder like a dialect's, but with no ops.
+COMMON = "common"
 SECTIONS = ("ops", "templates", "helpers", "dtypes")
 _PARSER_FILES = ("../syntax/parser.py", "../syntax/reader.py", "../syntax/schema.py", "shipped.py")
 
@@ -75,6 +77,21 @@ def load_dialect(dialect: str) -> Bundle:
                 packed = marshal.dumps(files)
                 stream.write(zlib.crc32(packed).to_bytes(4) + packed)
     return Bundle({section: _merged(section, files.values()) for section in (*SECTIONS, "roles", "aliases")})
+
+
+def visible(dialect: str, section: str, name: str) -> Any:
+    """What a name means in a shipped file of the dialect, which never sees another one."""
+    for among in (dialect, COMMON, "prim"):
+        if among in dialects() and (spec := load_dialect(among).get(section, name)):
+            return spec
+    return None
+
+
+def released(dialect: str, section: str, name: str) -> Any:
+    """What a user's file finds at a dialect's turn. The turn of `common` comes after all others."""
+    if section == "helpers" and name in infermeta_rules.MOVED_TO_COMMON.get(dialect, ()):
+        return load_dialect(COMMON).get(section, name)
+    return None if dialect == COMMON else load_dialect(dialect).get(section, name)
 
 
 def _stamp(file: str) -> tuple[int, int]:

@@ -1,0 +1,35 @@
+format: 1
+dialect: common
+
+helpers:
+  axis_in(axis, rank):
+    doc: The axis counted from the front. It must be one of `rank` axes.
+    require:
+      - id: axis-range
+        that: -rank <= axis < rank
+        else: there is no axis {axis} in a rank of {rank}
+    return: axis + rank if axis < 0 else axis
+
+  axes_in(axes, rank):
+    doc: The axes counted from the front. None may be named twice.
+    let:
+      found: "[axis_in(axis, rank) for axis in axes]"
+    require:
+      - id: axes-distinct
+        that: distinct(found)
+        else: "{axes} names an axis twice"
+    return: found
+
+  with_size(shape, axis, size):
+    doc: The shape with another size on one axis, which is counted from the front.
+    return: "[size if at == axis else dim for at, dim in enumerate(shape)]"
+
+  without_axes(shape, axes):
+    return: "[dim for at, dim in enumerate(shape) if at not in axes]"
+
+  reduced_shape(shape, axes, keep):
+    doc: The shape once the axes are folded; with `keep`, each leaves a 1.
+    return: "[1 if at in axes else dim for at, dim in enumerate(shape)] if keep else without_axes(shape, axes)"
+
+  is_empty(shape):
+    return: any(dim == 0 for dim in shape)
