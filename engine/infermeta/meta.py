@@ -4,15 +4,24 @@ import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, SupportsIndex
 
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import InputError
+from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim, Size, is_symbol_name, symbol
+from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.unknown import Unknown
 
 MAX_RANK = 64
 # The elements of a tensor are tracked when it has at most this many.
 MAX_TRACKED = 256
+
+Shape = tuple[Size, ...]
+# What is known of one element of a tensor.
+Element = Size | float | Condition | Ratio | Unknown
+# The least and the greatest of some integers.
+Extremes = tuple[Size, Size]
 
 _TEXT = re.compile(r"\s*([A-Za-z]\w*|\?)\s*\[([^\]]*)\]\s*(?:=\s*(.+))?", re.DOTALL)
 
@@ -26,15 +35,20 @@ class Meta:
     __slots__ = ("_hash", "columns", "dtype", "extremes", "shape", "value")
     kind: ClassVar[str] = "tensor"
 
-    shape: tuple[Size, ...] | None
+    shape: Shape | None
     dtype: str | None
-    value: tuple[Any, ...] | None
+    value: tuple[Element, ...] | None
     # The least and greatest element of an integer tensor, and the same for each position of its last axis.
-    extremes: tuple[Size, Size] | None
-    columns: tuple[Any, ...] | None
+    extremes: Extremes | None
+    columns: tuple[Extremes | Unknown, ...] | None
     _hash: int | None
 
-    def __init__(self, shape: Iterable[Any] | None, dtype: Any, value: Iterable[Any] | None = None) -> None:
+    def __init__(
+        self,
+        shape: Iterable[SupportsIndex | Dim | str | None] | None,
+        dtype: object,
+        value: Iterable[Element | str] | None = None,
+    ) -> None:
         if shape is not None and (isinstance(shape, str) or not isinstance(shape, Iterable)):
             raise InputError(f"a shape is a list of dims, not {shape!r}")
         self.shape = None if shape is None else tuple(map(_dim, shape))
@@ -65,6 +79,10 @@ class Meta:
         if self._hash is None:
             self._hash = hash((self.shape, self.dtype, self.value))
         return self._hash
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The hash is left out: that of a str differs from one process to the next.
+        return raw_meta, (self.shape, self.dtype, self.value, self.extremes, self.columns)
 
     def __str__(self) -> str:
         return f"{self.dtype or '?'}{shape_text(self.shape)}"
@@ -101,7 +119,13 @@ class OptionalMeta:
 AnyMeta = Meta | SequenceMeta | OptionalMeta
 
 
-def raw_meta(shape: Any, dtype: Any, value: Any = None, extremes: Any = None, columns: Any = None) -> Meta:
+def raw_meta(
+    shape: Shape | None,
+    dtype: str | None,
+    value: tuple[Element, ...] | None = None,
+    extremes: Extremes | None = None,
+    columns: tuple[Extremes | Unknown, ...] | None = None,
+) -> Meta:
     """A Meta from parts that are already in their stored form, without the cost of checking them."""
     meta = object.__new__(Meta)
     meta.shape = shape
@@ -128,7 +152,7 @@ def shape_text(shape: Iterable[object] | None) -> str:
     return "[...]" if shape is None else f"[{', '.join(map(str, shape))}]"
 
 
-def parse_shape(text: str) -> tuple[Size, ...] | None:
+def parse_shape(text: str) -> Shape | None:
     """Reads the inside of the brackets of `[1, 3, h, -1]`; `...` is an unknown rank."""
     if text.strip() == "...":
         return None
@@ -153,7 +177,7 @@ def meta_text(meta: Meta) -> str:
     return str(meta) if meta.value is None else f"{meta} = {shape_text(meta.value)}"
 
 
-def _element(text: str, dtype: str) -> Any:
+def _element(text: str, dtype: str) -> float | str:
     try:
         if dtype == "bool":
             return {"true": True, "false": False, "1": True, "0": False}[text.lower()]
@@ -164,7 +188,7 @@ def _element(text: str, dtype: str) -> Any:
         raise InputError(f"{text!r} is not an element of a {dtype} tensor") from None
 
 
-def _dim(given: Any) -> Size:
+def _dim(given: SupportsIndex | Dim | str | None) -> Size:
     if isinstance(given, Dim):
         return given
     if isinstance(given, str):

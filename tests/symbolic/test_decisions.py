@@ -3,9 +3,9 @@ import pickle
 import pytest
 
 from infermeta.language.evaluate.user_formulas import read_formula
-from infermeta.symbolic.algebra import factored
 from infermeta.symbolic.broadcast import broadcast, compatible
 from infermeta.symbolic.dims import symbol
+from infermeta.symbolic.factoring import factored
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.search import find_sizes
 

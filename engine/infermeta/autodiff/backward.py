@@ -42,7 +42,7 @@ class GraphBuilder(Recorder):
 
     def fresh(self, stem: str, least: Size | None = 0, greatest: Size | None = None) -> Dim:
         size = super().fresh(stem, least, greatest)
-        self.sample[str(size)] = max(self.facts.span(size)[0], 1)
+        self.sample[str(size)] = int(max(self.facts.span(size)[0], 1))
         return size
 
     def apply(self, operation: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

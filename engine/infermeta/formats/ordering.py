@@ -45,7 +45,7 @@ def sub_graphs(node: Node) -> list[Graph]:
         if type(attr) is Graph:
             found.append(attr)
         elif type(attr) is tuple and attr and type(attr[0]) is Graph:
-            found.extend(attr)
+            found += [item for item in attr if type(item) is Graph]
     return found
 
 

@@ -91,7 +91,7 @@ def _compare(
         if value is not None:
             meta = Meta(value.shape, value.dtype)
         elif isinstance(meta, Meta) and meta.value and all(type(v) in (int, bool) for v in meta.value):
-            value = np.reshape(meta.value, meta.static_shape or ())
+            value = np.array(meta.value).reshape(meta.static_shape or ())
         if kind := _misfit(meta, result):
             message = f"{framework.name} gives {_described(result)} as {label}, and the rule {meta}"
             return Difference(kind, message, "" if listed else label)

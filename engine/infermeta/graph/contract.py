@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from infermeta.language.evaluate.guards import Guard
 from infermeta.symbolic import periodic
-from infermeta.symbolic.algebra import factored
 from infermeta.symbolic.conditions import Condition, Truth, all_of, parts_of
 from infermeta.symbolic.dims import symbol
+from infermeta.symbolic.factoring import factored
 from infermeta.symbolic.facts import Facts
 
 # Each guard of a group is held against all the others, which is worth it only up to this many.

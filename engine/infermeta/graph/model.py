@@ -2,23 +2,35 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TypeAlias
 
 from infermeta.meta import AnyMeta, Meta
-
-if TYPE_CHECKING:
-    import numpy as np
+from infermeta.support.dtypes import Array
 
 # A value's name, None for one that is left out, or the names of a list of tensors.
 Port = str | None | tuple[str, ...]
+AttributeValue: TypeAlias = "int | float | str | Constant | Graph | AnyMeta | tuple[AttributeValue, ...]"
 
 
 @dataclass(slots=True, eq=False)
 class Constant:
-    """A weight or a literal tensor. Only a small one has `meta.value`; `read` fetches all of its data."""
+    """A weight or a literal tensor. Only a small one has `meta.value`; `read` fetches all of its data.
+
+    A graph can be sent to another process, so `read` must pickle: it is no lambda and no closure.
+    """
 
     meta: Meta
-    read: Callable[[], "np.ndarray[Any, Any]"]
+    read: Callable[[], Array]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class InMemory:
+    """The `read` of a constant whose array is at hand."""
+
+    array: Array
+
+    def __call__(self) -> Array:
+        return self.array
 
 
 @dataclass(slots=True, eq=False)
@@ -27,14 +39,14 @@ class Node:
 
     `inputs` follow the rule's operand order and `outputs` its output order. Where the rule has a list and
     the port is no tuple, the list takes the remaining ports. An attribute is a bool, int, float, str,
-    Constant or Graph, or a tuple of those. `version` is the opset; None means the newest.
+    Constant, Graph or meta, or a tuple of those. `version` is the opset; None means the newest.
     """
 
     op: str
     name: str
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
-    attrs: dict[str, Any] = field(default_factory=dict)
+    attrs: dict[str, AttributeValue] = field(default_factory=dict)
     version: int | None = None
 
 

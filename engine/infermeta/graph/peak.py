@@ -110,7 +110,7 @@ class _Order:
             ratio *= self.atom_ratio(atom, partner)
             unpaired.remove(partner)
         for atom in unpaired:
-            ratio *= self.least(atom)
+            ratio *= int(self.least(atom))
         return ratio
 
     def _atom_ratio(self, small: Atom, great: Atom) -> int:

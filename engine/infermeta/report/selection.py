@@ -7,10 +7,10 @@ from infermeta.graph.costs import facts_of
 from infermeta.graph.model import port_names
 from infermeta.graph.origins import Origins, Step
 from infermeta.graph.report import Report
-from infermeta.meta import Meta, raw_meta
+from infermeta.meta import Element, Meta, raw_meta
 from infermeta.report.patterns import matching
 from infermeta.support.errors import InputError, did_you_mean
-from infermeta.symbolic.dims import Size, symbols_of
+from infermeta.symbolic.dims import Dim, Size, symbols_of
 
 # A size that one node makes of another, as a strided window does, is followed through this many such nodes.
 _MAX_CHANGES = 200
@@ -82,10 +82,11 @@ class _Tracer:
         found: list[tuple[str, int | None, Size]] = []
         for name in port_names(step.node.inputs) if step.node else ():
             if isinstance(meta := self.values[name], Meta):
-                places = [*enumerate(meta.shape or ()), *[(None, element) for element in meta.value or ()]]
+                places: list[tuple[int | None, Element]] = [*enumerate(meta.shape or ())]
+                places += [(None, element) for element in meta.value or ()]
                 found += [
                     (name, at, part)
                     for at, part in places
-                    if frozenset() < symbols_of(part) <= symbols_of(size)
+                    if isinstance(part, Dim) and part.symbols <= symbols_of(size)
                 ]
         return found

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infermeta.autodiff.recorder import Recorded, Recorder
-from infermeta.graph.model import Constant
+from infermeta.graph.model import Constant, InMemory
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves, meta_of
@@ -70,7 +70,7 @@ class Tracer(Recorder):
         key = host.shape, host.dtype, host.tobytes()
         if key not in self._captured:
             self._captured[key] = self.constant(
-                Constant(raw_meta(host.shape, dtype_name(host.dtype)), lambda: host)
+                Constant(raw_meta(host.shape, dtype_name(host.dtype)), InMemory(host))
             )
         return self._captured[key]
 

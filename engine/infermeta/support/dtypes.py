@@ -1,12 +1,16 @@
 """Element types. They go by NumPy's names, and by those of ml_dtypes where NumPy has none."""
 
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from infermeta.support.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     import numpy as np
+    from numpy.typing import DTypeLike, NDArray
+
+# In quotes, as not every check needs NumPy.
+Array: TypeAlias = "NDArray[np.generic]"
 
 SIGNED = ("int8", "int16", "int32", "int64")
 UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
@@ -61,7 +65,7 @@ def dtype_name(spelling: object) -> str:
         import numpy as np
 
         try:
-            spelling = np.dtype(spelling).name  # type: ignore[call-overload]
+            spelling = np.dtype(cast("DTypeLike", spelling)).name
         except (TypeError, ValueError):
             raise InputError(f"{spelling!r} is not a dtype") from None
     name = _SPELLINGS.get(spelling.strip().lower())
@@ -70,7 +74,7 @@ def dtype_name(spelling: object) -> str:
     return name
 
 
-def numpy_dtype(name: str) -> "np.dtype[Any]":
+def numpy_dtype(name: str) -> "np.dtype[np.generic]":
     import numpy as np
 
     if name == "string":
@@ -79,7 +83,7 @@ def numpy_dtype(name: str) -> "np.dtype[Any]":
         return np.dtype(name)
     import ml_dtypes
 
-    found: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    found: np.dtype[np.generic] = np.dtype(getattr(ml_dtypes, name))
     return found
 
 

@@ -1,94 +1,71 @@
 """The bridge to sympy, for the algebra that is too rare to earn a fast path: factoring, and export.
 
-sympy is imported on first use, because importing it takes longer than checking most models.
+sympy is imported on first use, because importing it takes longer than checking most models. Dims and
+conditions export themselves through the functions here, which know nothing of them.
 """
 
-from math import inf
+from collections.abc import Iterable
 from typing import Any
 
-from infermeta.symbolic.conditions import (
-    Choice,
-    Condition,
-    Junction,
-    Truth,
-    Within,
-    all_of,
-    any_of,
-    at_most,
-    equal,
-    negate,
-)
-from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, all_terms, from_terms
-from infermeta.symbolic.spans import complement, single
+from infermeta.symbolic.spans import Spans
+
+# sympy has no types.
+Expression = Any
+# For each term, the power of each variable and the term's factor.
+Polynomial = dict[tuple[int, ...], int]
 
 
-def to_sympy(size: Size) -> Any:
+def variable(name: str) -> Expression:
     import sympy
 
-    return sympy.Add(
-        *[factor * sympy.Mul(*map(_atom, monomial)) for monomial, factor in all_terms(size).items()]
-    )
+    return sympy.Symbol(name, integer=True)
 
 
-def _atom(atom: Atom) -> Any:
+def sum_of_products(terms: Iterable[tuple[int, Iterable[Expression]]]) -> Expression:
     import sympy
 
-    if isinstance(atom, Quotient):
-        return sympy.floor(to_sympy(atom.numerator) / to_sympy(atom.denominator))
-    if isinstance(atom, Choice):
-        first, second = to_sympy(atom.first), to_sympy(atom.second)
-        if atom.function is None:
-            return sympy.Piecewise((first, _condition(atom.condition)), (second, True))
-        return (sympy.Min if atom.function == "min" else sympy.Max)(first, second)
-    return sympy.Symbol(str(atom), integer=True)
+    return sympy.Add(*[factor * sympy.Mul(*atoms) for factor, atoms in terms])
 
 
-def _condition(truth: Truth) -> Any:
+def floor_quotient(numerator: Expression, denominator: Expression) -> Expression:
     import sympy
 
-    if isinstance(truth, Junction):
-        return (sympy.And if truth.conjunctive else sympy.Or)(*map(_condition, truth.parts))
-    if isinstance(truth, Within):
-        value = to_sympy(truth.polynomial)
-        return sympy.Or(*[sympy.And(value >= low, value <= high) for low, high in truth.spans])
-    return sympy.true if truth else sympy.false
+    return sympy.floor(numerator / denominator)
 
 
-def factored(condition: Condition) -> Truth:
-    """Says of its factors that a product is not 0, or not below 0: a*b - a >= b - 1 is (a - 1)*(b - 1) >= 0."""
-    if not isinstance(condition, Within):
-        return condition
-    polynomial, spans = condition.polynomial, condition.spans
-    if len(polynomial.terms) == 1 or all(len(monomial) == 1 for monomial, _ in polynomial.terms):
-        return condition
-    if (hole := single(complement(spans))) is not None:
-        return all_of([negate(equal(factor, 0)) for factor in _factors(polynomial - hole)])
-    (low, high), *others = spans
-    if others or inf not in (-low, high):
-        return condition
-    product = polynomial - low if high == inf else high - polynomial
-    if len(factors := _factors(product)) != 2:
-        return condition
-    signs = [[at_most(0, sign * factor) for factor in factors] for sign in (1, -1)]
-    return any_of([*[equal(factor, 0) for factor in factors], *map(all_of, signs)])
+def extremum(function: str, first: Expression, second: Expression) -> Expression:
+    import sympy
+
+    return (sympy.Min if function == "min" else sympy.Max)(first, second)
 
 
-def _factors(size: Dim) -> list[Any]:
-    """Irreducible polynomials in the atoms, whose product is the size divided by a positive number."""
+def choice(condition: Expression, first: Expression, second: Expression) -> Expression:
+    import sympy
+
+    return sympy.Piecewise((first, condition), (second, True))
+
+
+def within(value: Expression, spans: Spans) -> Expression:
+    import sympy
+
+    return sympy.Or(*[sympy.And(value >= low, value <= high) for low, high in spans])
+
+
+def junction(conjunctive: bool, parts: Iterable[Expression]) -> Expression:
+    import sympy
+
+    return (sympy.And if conjunctive else sympy.Or)(*parts)
+
+
+def factor_list(polynomial: Polynomial, variables: int) -> tuple[int, list[Polynomial]]:
+    """A number and irreducible polynomials, whose product is the polynomial."""
     from sympy import ZZ
     from sympy.polys.rings import ring
 
-    atoms = sorted(set(size.atoms()))
-    polynomials = ring([f"a{at}" for at in range(len(atoms))], ZZ)[0]
-    terms = {tuple(map(monomial.count, atoms)): factor for monomial, factor in all_terms(size).items()}
-    content, parts = polynomials.from_dict(terms).factor_list()
-
-    def monomial_of(powers: tuple[int, ...]) -> tuple[Atom, ...]:
-        return tuple(atom for atom, power in zip(atoms, powers, strict=True) for _ in range(power))
-
-    first, *others = [
-        from_terms({monomial_of(powers): int(factor) for powers, factor in part.items()})
+    polynomials = ring([f"a{at}" for at in range(variables)], ZZ)[0]
+    content, parts = polynomials.from_dict(polynomial).factor_list()
+    return int(content), [
+        {powers: int(factor) for powers, factor in part.items()}
         for part, times in parts
         for _ in range(times)
     ]
-    return [first if content > 0 else -first, *others]

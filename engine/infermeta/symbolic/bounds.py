@@ -4,12 +4,12 @@ Each step replaces the polynomial by one that is nowhere greater (or by a positi
 last step is interval arithmetic. So a proof is always sound, and a failure says nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
 from infermeta.symbolic import spans as sets
-from infermeta.symbolic.conditions import Choice, Within
+from infermeta.symbolic.conditions import Choice, Condition, Within
 from infermeta.symbolic.dims import (
     Atom,
     Dim,
@@ -22,29 +22,35 @@ from infermeta.symbolic.dims import (
     replace_atoms,
     without,
 )
-from infermeta.symbolic.spans import Span
-
-if TYPE_CHECKING:
-    from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.spans import End, Span
 
 # Past this many terms, only interval arithmetic is tried.
 MAX_TERMS = 12
 MAX_FACTS_TRIED = 6
 
 
-def interval(facts: "Facts", size: Size) -> Span:
+class Ranges(Protocol):
+    """What a proof asks of the facts."""
+
+    def span(self, size: Size) -> Span: ...
+    def atom_span(self, atom: Atom) -> Span: ...
+    def about(self, names: Iterable[str]) -> list[Condition]: ...
+
+
+def interval(facts: Ranges, size: Size) -> Span:
     if isinstance(size, int):
         return size, size
-    low = high = size.constant
+    low: End = size.constant
+    high = low
     for monomial, factor in size.terms:
-        span = (factor, factor)
+        span: Span = (factor, factor)
         for atom in monomial:
             span = sets.multiply(span, facts.atom_span(atom))
         low, high = low + span[0], high + span[1]
     return low, high
 
 
-def atom_interval(facts: "Facts", atom: Atom) -> Span:
+def atom_interval(facts: Ranges, atom: Atom) -> Span:
     if isinstance(atom, Quotient):
         (low, high), (least, most) = facts.span(atom.numerator), facts.span(atom.denominator)
         if least < 1:
@@ -58,13 +64,13 @@ def atom_interval(facts: "Facts", atom: Atom) -> Span:
     return 0, inf
 
 
-def _end_quotient(end: Any, divisor: Any) -> Any:
+def _end_quotient(end: End, divisor: End) -> End:
     if abs(end) == inf:
         return end
     return -(end < 0) if divisor == inf else end // divisor
 
 
-def never_negative(facts: "Facts", size: Size, steps: int) -> bool:
+def never_negative(facts: Ranges, size: Size, steps: int) -> bool:
     low, high = facts.span(size)
     if low >= 0:
         return True
@@ -80,18 +86,20 @@ def never_negative(facts: "Facts", size: Size, steps: int) -> bool:
     return any(never_negative(facts, rest, min(steps - 1, 1)) for rest in rests[:MAX_FACTS_TRIED])
 
 
-def _shifted_low(facts: "Facts", size: Dim) -> Any:
+def _shifted_low(facts: Ranges, size: Dim) -> End:
     """With each atom written as its least value plus something, products cancel: a*b - a -> a*(b - 1)."""
     lows = {atom: facts.atom_span(atom)[0] for atom in size.atoms()}
     if -inf in lows.values():
         return -inf
-    shifted = all_terms(replace_atoms(size, {atom: of_atom(atom) + low for atom, low in lows.items() if low}))
+    shifted = all_terms(
+        replace_atoms(size, {atom: of_atom(atom) + int(low) for atom, low in lows.items() if low})
+    )
     constant = shifted.pop((), 0)
     return constant if all(factor > 0 for factor in shifted.values()) else -inf
 
 
-def _without_atom(facts: "Facts", size: Dim, atom: Atom, steps: int) -> bool:
-    cofactor: Any = from_terms({without(m, (atom,)): factor for m, factor in size.terms if atom in m})
+def _without_atom(facts: Ranges, size: Dim, atom: Atom, steps: int) -> bool:
+    cofactor = from_terms({without(m, (atom,)): factor for m, factor in size.terms if atom in m})
     rest = size - cofactor * of_atom(atom)
     low, high = facts.span(cofactor)
     if isinstance(atom, Choice):
@@ -99,8 +107,7 @@ def _without_atom(facts: "Facts", size: Dim, atom: Atom, steps: int) -> bool:
         arms = (never_negative(facts, rest + cofactor * arm, steps) for arm in (atom.first, atom.second))
         return any(arms) if one_is_enough else all(arms)
     assert isinstance(atom, Quotient)
-    numerator: Any = atom.numerator
-    denominator: Any = atom.denominator
+    numerator, denominator = atom.numerator, atom.denominator
     if facts.span(denominator)[0] < 1 or low < 0 < high:
         return False
     # numerator - denominator < denominator * atom <= numerator
@@ -112,7 +119,7 @@ def _without_atom(facts: "Facts", size: Dim, atom: Atom, steps: int) -> bool:
     return never_negative(facts, rest * denominator + cofactor * product + denominator - 1, steps)
 
 
-def _less_a_fact(facts: "Facts", size: Dim) -> Iterator[Size]:
+def _less_a_fact(facts: Ranges, size: Dim) -> Iterator[Size]:
     """The size less a multiple of something known not to be negative, chosen so that a term cancels."""
     factors = dict(size.terms)
     for fact in reversed(facts.about(size.symbols)):
@@ -121,6 +128,6 @@ def _less_a_fact(facts: "Facts", size: Dim) -> Iterator[Size]:
         for monomial, theirs in fact.polynomial.terms:
             if ours := factors.get(monomial):
                 end = fact.spans[0][0] if ours * theirs > 0 else fact.spans[-1][1]
-                if abs(end) != inf:
+                if isinstance(end, int):
                     yield size * abs(theirs) - (fact.polynomial - end) * (ours if theirs > 0 else -ours)
                     break

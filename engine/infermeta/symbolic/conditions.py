@@ -7,8 +7,8 @@ polynomial merge by set algebra. A condition whose truth is known is a plain boo
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import gcd, inf
-from typing import Any
 
+from infermeta.symbolic import algebra
 from infermeta.symbolic import spans as sets
 from infermeta.symbolic.dims import (
     Atom,
@@ -21,6 +21,7 @@ from infermeta.symbolic.dims import (
     of_atom,
     sum_text,
     symbols_of,
+    to_sympy,
     with_remainders,
 )
 from infermeta.symbolic.spans import Spans
@@ -48,6 +49,10 @@ class Condition:
 
     __repr__ = __str__
 
+    def to_sympy(self) -> algebra.Expression:
+        """The same condition as a sympy expression."""
+        raise AssertionError("only subclasses are built")
+
     def _write(self) -> str:
         raise AssertionError("only subclasses are built")
 
@@ -70,6 +75,12 @@ class Within(Condition):
     def __eq__(self, other: object) -> bool:
         return type(other) is Within and self.spans == other.spans and self.polynomial == other.polynomial
 
+    def __reduce__(self) -> tuple[type["Within"], tuple[Dim, Spans]]:
+        return Within, (self.polynomial, self.spans)
+
+    def to_sympy(self) -> algebra.Expression:
+        return algebra.within(to_sympy(self.polynomial), self.spans)
+
     def _write(self) -> str:
         shown, spans = with_remainders(self.polynomial), self.spans
         flipped = with_remainders(-self.polynomial)
@@ -90,15 +101,15 @@ class Within(Condition):
         texts = []
         for low, high in spans:
             if low == high:
-                texts.append(f"{left} == {sum_text(right, low)}")
+                texts.append(f"{left} == {sum_text(right, int(low))}")
             elif low == -inf:
                 strict = bool(right) and high == -1
-                texts.append(f"{left} {'<' if strict else '<='} {sum_text(right, high + strict)}")
+                texts.append(f"{left} {'<' if strict else '<='} {sum_text(right, int(high) + strict)}")
             elif high == inf:
                 strict = bool(right) and low == 1
-                texts.append(f"{left} {'>' if strict else '>='} {sum_text(right, low - strict)}")
+                texts.append(f"{left} {'>' if strict else '>='} {sum_text(right, int(low) - strict)}")
             else:
-                texts.append(f"{sum_text(right, low)} <= {left} <= {sum_text(right, high)}")
+                texts.append(f"{sum_text(right, int(low))} <= {left} <= {sum_text(right, int(high))}")
         return " or ".join(texts)
 
 
@@ -121,6 +132,12 @@ class Junction(Condition):
             and self.conjunctive == other.conjunctive
             and self.members == other.members
         )
+
+    def __reduce__(self) -> tuple[type["Junction"], tuple[bool, tuple[Condition, ...]]]:
+        return Junction, (self.conjunctive, self.parts)
+
+    def to_sympy(self) -> algebra.Expression:
+        return algebra.junction(self.conjunctive, [part.to_sympy() for part in self.parts])
 
     def _write(self) -> str:
         if not self.conjunctive:
@@ -147,15 +164,15 @@ def _within(size: Dim, spans: Spans) -> Truth:
     return Within(size, spans)
 
 
-def equal(left: Any, right: Any) -> Truth:
+def equal(left: Size, right: Size) -> Truth:
     return within(left - right, ((0, 0),))
 
 
-def at_most(left: Any, right: Any) -> Truth:
+def at_most(left: Size, right: Size) -> Truth:
     return within(left - right, ((-inf, 0),))
 
 
-def below(left: Any, right: Any) -> Truth:
+def below(left: Size, right: Size) -> Truth:
     return within(left - right, ((-inf, -1),))
 
 
@@ -208,7 +225,7 @@ def _junction(conjunctive: bool, truths: Iterable[Truth]) -> Truth:
     return Junction(conjunctive, tuple(parts))
 
 
-def holds(truth: Truth, sizes: Mapping[str, Any]) -> bool:
+def holds(truth: Truth, sizes: Mapping[str, int]) -> bool:
     if isinstance(truth, Within):
         return sets.contains(truth.spans, evaluate(truth.polynomial, sizes))
     if isinstance(truth, Junction):
@@ -234,11 +251,17 @@ class Choice(Atom):
         atom.divides = condition.divides or divides(first) or divides(second)
         return atom
 
-    def __getnewargs__(self) -> tuple[Any, ...]:
-        return self.condition, self.first, self.second, self.function
+    def __reduce__(self) -> tuple[type["Choice"], tuple[object, ...]]:
+        return Choice, (self.condition, self.first, self.second, self.function)
 
-    def evaluate(self, sizes: Mapping[str, Any]) -> Any:
+    def evaluate(self, sizes: Mapping[str, int]) -> int:
         return evaluate(self.first if holds(self.condition, sizes) else self.second, sizes)
+
+    def to_sympy(self) -> algebra.Expression:
+        first, second = to_sympy(self.first), to_sympy(self.second)
+        if self.function is None:
+            return algebra.choice(self.condition.to_sympy(), first, second)
+        return algebra.extremum(self.function, first, second)
 
 
 def extremum(function: str, left: Size, right: Size) -> Size:

@@ -8,9 +8,10 @@ import keyword
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import gcd
-from typing import Any
+from typing import overload
 
 from infermeta.support.errors import InputError
+from infermeta.symbolic import algebra
 
 
 class Atom(str):
@@ -20,17 +21,21 @@ class Atom(str):
     # Whether it holds a division by a symbolic size, which only an earlier condition may make safe.
     divides: bool = False
 
-    def evaluate(self, sizes: Mapping[str, Any]) -> Any:
+    def evaluate(self, sizes: Mapping[str, int]) -> int:
         return sizes[self]
 
     def as_factor(self) -> str:
         return self
 
+    def to_sympy(self) -> algebra.Expression:
+        return algebra.variable(str(self))
+
 
 class Symbol(Atom):
-    @property
-    def symbols(self) -> frozenset[str]:  # type: ignore[override]
-        return frozenset((str(self),))
+    def __new__(cls, name: str) -> "Symbol":
+        atom = super().__new__(cls, name)
+        atom.symbols = frozenset((str(atom),))
+        return atom
 
 
 class Quotient(Atom):
@@ -46,15 +51,18 @@ class Quotient(Atom):
         atom.divides = isinstance(denominator, Dim) or divides(numerator)
         return atom
 
-    def __getnewargs__(self) -> tuple[Any, ...]:
-        return self.numerator, self.denominator
+    def __reduce__(self) -> tuple[type["Quotient"], tuple["Size", "Size"]]:
+        return Quotient, (self.numerator, self.denominator)
 
-    def evaluate(self, sizes: Mapping[str, Any]) -> Any:
+    def evaluate(self, sizes: Mapping[str, int]) -> int:
         denominator = evaluate(self.denominator, sizes)
         return evaluate(self.numerator, sizes) // denominator if denominator else 0
 
     def as_factor(self) -> str:
         return f"({self})"
+
+    def to_sympy(self) -> algebra.Expression:
+        return algebra.floor_quotient(to_sympy(self.numerator), to_sympy(self.denominator))
 
 
 Monomial = tuple[Atom, ...]
@@ -73,7 +81,8 @@ class Dim:
         self._text: str | None = None
         self._symbols: frozenset[str] | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Dim"], tuple[object, ...]]:
+        # The hash is left out: that of a str differs from one process to the next.
         return Dim, (self.terms, self.constant)
 
     def __hash__(self) -> int:
@@ -82,7 +91,11 @@ class Dim:
     def __eq__(self, other: object) -> bool:
         return type(other) is Dim and self.terms == other.terms and self.constant == other.constant
 
-    def __add__(self, other: Any) -> Any:
+    @overload
+    def __add__(self, other: int) -> "Dim": ...
+    @overload
+    def __add__(self, other: "Dim") -> "Size": ...
+    def __add__(self, other: "Size") -> "Size":
         if isinstance(other, int):
             return Dim(self.terms, self.constant + other) if other else self
         if type(other) is not Dim:
@@ -97,13 +110,17 @@ class Dim:
     def __neg__(self) -> "Dim":
         return Dim(tuple([(monomial, -factor) for monomial, factor in self.terms]), -self.constant)
 
-    def __sub__(self, other: Any) -> Any:
+    @overload
+    def __sub__(self, other: int) -> "Dim": ...
+    @overload
+    def __sub__(self, other: "Dim") -> "Size": ...
+    def __sub__(self, other: "Size") -> "Size":
         return self + -other if isinstance(other, int | Dim) else NotImplemented
 
-    def __rsub__(self, other: Any) -> Any:
+    def __rsub__(self, other: int) -> "Dim":
         return -self + other if isinstance(other, int) else NotImplemented
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: "Size") -> "Size":
         if isinstance(other, int):
             if other in (0, 1):
                 return self if other else 0
@@ -114,16 +131,16 @@ class Dim:
 
     __rmul__ = __mul__
 
-    def __floordiv__(self, other: Any) -> Any:
+    def __floordiv__(self, other: "Size") -> "Size":
         return floor_divide(self, other) if isinstance(other, int | Dim) else NotImplemented
 
-    def __rfloordiv__(self, other: Any) -> Any:
+    def __rfloordiv__(self, other: int) -> "Size":
         return floor_divide(other, self) if isinstance(other, int) else NotImplemented
 
-    def __mod__(self, other: Any) -> Any:
+    def __mod__(self, other: "Size") -> "Size":
         return self - self // other * other if isinstance(other, int | Dim) else NotImplemented
 
-    def __rmod__(self, other: Any) -> Any:
+    def __rmod__(self, other: int) -> "Size":
         return other - other // self * self if isinstance(other, int) else NotImplemented
 
     def __str__(self) -> str:
@@ -148,10 +165,8 @@ class Dim:
     def atoms(self) -> list[Atom]:
         return [atom for monomial, _ in self.terms for atom in monomial]
 
-    def to_sympy(self) -> Any:
+    def to_sympy(self) -> algebra.Expression:
         """The same formula as a sympy expression."""
-        from infermeta.symbolic.algebra import to_sympy
-
         return to_sympy(self)
 
 
@@ -164,6 +179,7 @@ def is_symbol_name(name: str) -> bool:
     )
 
 
+@lru_cache(maxsize=1 << 12)
 def symbol(name: str) -> Dim:
     if not is_symbol_name(name):
         raise InputError(f"{name!r} cannot name a dim: use letters, digits and _, and no reserved word")
@@ -187,7 +203,7 @@ def all_terms(size: Size) -> Terms:
     return {**dict(size.terms), (): size.constant} if size.constant else dict(size.terms)
 
 
-def symbols_of(size: Size) -> frozenset[str]:
+def symbols_of(size: object) -> frozenset[str]:
     return size.symbols if isinstance(size, Dim) else frozenset()
 
 
@@ -195,7 +211,7 @@ def divides(size: Size) -> bool:
     return isinstance(size, Dim) and any(atom.divides for atom in size.atoms())
 
 
-def evaluate(size: Size, sizes: Mapping[str, Any]) -> Any:
+def evaluate(size: Size, sizes: Mapping[str, int]) -> int:
     """The value of a size once its symbols have values. A division by 0 gives 0."""
     if not isinstance(size, Dim):
         return size
@@ -207,22 +223,28 @@ def evaluate(size: Size, sizes: Mapping[str, Any]) -> Any:
     return total
 
 
+def to_sympy(size: Size) -> algebra.Expression:
+    return algebra.sum_of_products(
+        (factor, [atom.to_sympy() for atom in monomial]) for monomial, factor in all_terms(size).items()
+    )
+
+
 def replace_atoms(size: Dim, replacements: Mapping[Atom, Size]) -> Size:
     """Replaces atoms at the top level of a polynomial, not those inside other atoms."""
     kept: Terms = {}
-    total: Any = size.constant
+    total: Size = size.constant
     for monomial, factor in size.terms:
         if not any(atom in replacements for atom in monomial):
             kept[monomial] = factor
             continue
-        product: Any = factor
+        product: Size = factor
         for atom in monomial:
             product = product * (replacements[atom] if atom in replacements else of_atom(atom))
         total = total + product
-    return from_terms(kept) + total  # type: ignore[no-any-return]
+    return from_terms(kept) + total
 
 
-def substitute(size: Size, values: Mapping[str, Size]) -> Any:
+def substitute(size: Size, values: Mapping[str, Size]) -> Size:
     """Replaces symbols, inside floor divisions too. The size must hold no other kind of atom."""
     if isinstance(size, int):
         return size
@@ -297,21 +319,21 @@ def exact_quotient(rest: Terms, divisor: Size) -> Size | None:
 
     divisor_terms = all_terms(divisor)
     lead = leading(divisor_terms)
-    quotient: Any = 0
+    quotient: Size = 0
     while rest:
         top = leading(rest)
         monomial = without(top, lead)
         if len(monomial) + len(lead) != len(top) or rest[top] % divisor_terms[lead]:
             return None
-        term: Any = from_terms({monomial: rest[top] // divisor_terms[lead]})
+        term = from_terms({monomial: rest[top] // divisor_terms[lead]})
         quotient += term
         rest = all_terms(from_terms(rest) - term * divisor)
-    return quotient  # type: ignore[no-any-return]
+    return quotient
 
 
 def _by_constant(numerator: Dim, denominator: int) -> Size:
     # Whole multiples move out: (4*a + b + 5) // 4 -> a + 1 + (b + 1) // 4
-    whole: Any = from_terms(
+    whole = from_terms(
         {
             monomial: factor // denominator
             for monomial, factor in numerator.terms
@@ -321,11 +343,11 @@ def _by_constant(numerator: Dim, denominator: int) -> Size:
     )
     rest = {monomial: factor for monomial, factor in numerator.terms if factor % denominator}
     if not rest:
-        return whole  # type: ignore[no-any-return]
+        return whole
     # A shared factor goes: (2*a + 1) // 4 -> a // 2
     scale = gcd(denominator, *rest.values())
-    part: Any = from_terms(
-        {monomial: factor // scale for monomial, factor in rest.items()},
+    part = Dim(
+        tuple([(monomial, factor // scale) for monomial, factor in rest.items()]),
         numerator.constant % denominator // scale,
     )
     denominator //= scale
@@ -338,11 +360,11 @@ def _by_constant(numerator: Dim, denominator: int) -> Size:
             and isinstance(inner.denominator, int)
         ):
             merged = inner.numerator + (part - of_atom(inner)) * inner.denominator
-            return whole + merged // (inner.denominator * denominator)  # type: ignore[no-any-return]
+            return whole + merged // (inner.denominator * denominator)
     # The first factor is positive: -a // 2 -> -((a + 1) // 2)
     if part.terms[0][1] < 0:
-        return whole - (denominator - 1 - part) // denominator  # type: ignore[no-any-return]
-    return whole + of_atom(Quotient(part, denominator))  # type: ignore[no-any-return]
+        return whole - (denominator - 1 - part) // denominator
+    return whole + of_atom(Quotient(part, denominator))
 
 
 def _operand(size: Size) -> str:
@@ -368,13 +390,15 @@ def with_remainders(size: Dim) -> Dim:
         for atom in monomial:
             if type(atom) is not Quotient:
                 continue
-            multiple: Any = from_terms({without(monomial, (atom,)): -factor})
-            times: Any = exact_quotient(all_terms(multiple), atom.denominator)
+            multiple = from_terms({without(monomial, (atom,)): -factor})
+            times = exact_quotient(all_terms(multiple), atom.denominator)
             if times is None:
                 continue
             rest = size - times * (atom.numerator - of_atom(atom) * atom.denominator)
             if isinstance(rest, int) or len(rest.terms) + 1 < len(size.terms):
-                return with_remainders(rest + times * of_atom(Remainder.of(atom)))
+                shorter = rest + times * of_atom(Remainder.of(atom))
+                assert isinstance(shorter, Dim)
+                return with_remainders(shorter)
     return size
 
 

@@ -5,8 +5,10 @@
 that stays open may still be always true or always false. A symbol with no fact is a size: at least 0.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import delitem, setitem
+from typing import TypeVar
 
 from infermeta.symbolic import periodic
 from infermeta.symbolic import spans as sets
@@ -49,7 +51,9 @@ MAX_WEIGHT = 400
 # Each decision costs one credit, and cases are split only while some is left.
 MAX_CREDIT = 8000
 CREDIT_PER_OP = 40
-_ABSENT = object()
+
+Key = TypeVar("Key")
+Entry = TypeVar("Entry")
 
 
 def _weight(truth: Truth) -> int:
@@ -62,15 +66,29 @@ class _Contradiction(Exception):
     pass
 
 
+class _Memo:
+    """Answers that hold until a fact is added. Sizes and truths are kept by the effort that they had."""
+
+    __slots__ = ("domains", "linear_forms", "sizes", "spans", "truths")
+
+    def __init__(self) -> None:
+        self.spans: dict[Atom, Span] = {}
+        self.domains: dict[str, periodic.Table | None] = {}
+        self.linear_forms: dict[Dim, Size | None] = {}
+        self.sizes: dict[tuple[Dim, int], Size] = {}
+        self.truths: dict[tuple[Condition, int], Truth] = {}
+
+
 class Facts:
     def __init__(self) -> None:
         self._ranges: dict[Dim, Spans] = {}
         self._mentions: dict[str, tuple[Condition, ...]] = {}
         self._aliases: dict[str, Size] = {}
         self._ages: dict[str, int] = {}
-        self._trail: list[tuple[dict[Any, Any], object, object]] = []
-        self._frames: list[tuple[int, dict[Any, Any]]] = []
-        self._memo: dict[Any, Any] = {}
+        # What undoes each change since the outermost `push`.
+        self._trail: list[Callable[[], None]] = []
+        self._frames: list[tuple[int, _Memo]] = []
+        self._memo = _Memo()
         self._effort = EFFORT
         self._credit = MAX_CREDIT
         # Symbols whose value comes from the data, not from the inputs' shapes.
@@ -109,11 +127,7 @@ class Facts:
     def pop(self) -> None:
         length, self._memo = self._frames.pop()
         while len(self._trail) > length:
-            table, key, old = self._trail.pop()
-            if old is _ABSENT:
-                del table[key]
-            else:
-                table[key] = old
+            self._trail.pop()()
 
     def assume(self, truth: Truth) -> bool:
         """Assumes a condition for good, or until the enclosing `pop`. False if it cannot hold."""
@@ -128,10 +142,11 @@ class Facts:
         if not self._frames:
             self._trail.clear()
 
-    def _set(self, table: dict[Any, Any], key: object, value: object) -> None:
-        self._trail.append((table, key, table.get(key, _ABSENT)))
+    def _set(self, table: dict[Key, Entry], key: Key, value: Entry) -> None:
+        old = table.get(key)
+        self._trail.append(partial(delitem, table, key) if old is None else partial(setitem, table, key, old))
         table[key] = value
-        self._memo = {}
+        self._memo = _Memo()
 
     def _add(self, truth: Truth) -> None:
         truth = self.simplify(truth)
@@ -209,7 +224,7 @@ class Facts:
         return list({fact: None for name in sorted(names) for fact in self._mentions.get(name, ())})
 
     def atom_span(self, atom: Atom) -> Span:
-        span: Span | None = self._memo.get(atom)
+        span = self._memo.spans.get(atom)
         if span is None:
             known = self._ranges.get(of_atom(atom))
             if known is not None and type(atom) is Symbol:
@@ -218,7 +233,7 @@ class Facts:
                 span = atom_interval(self, atom)
                 if known is not None:
                     span = sets.overlap(span, (known[0][0], known[-1][1]))
-            self._memo[atom] = span
+            self._memo.spans[atom] = span
         return span
 
     def span(self, size: Size) -> Span:
@@ -243,13 +258,12 @@ class Facts:
 
     def domain(self, name: str) -> periodic.Table | None:
         """The values that one symbol may have; None if it may be negative."""
-        key = ("domain", name)
-        if key not in self._memo:
+        domains = self._memo.domains
+        if name not in domains:
             spans = self._ranges.get(symbol(name), sets.NATURALS)
             known = [fact for fact in self._mentions.get(name, ()) if len(fact.symbols) == 1]
-            self._memo[key] = periodic.domain(spans, known) if spans[0][0] >= 0 else None
-        table: periodic.Table | None = self._memo[key]
-        return table
+            domains[name] = periodic.domain(spans, known) if spans[0][0] >= 0 else None
+        return domains[name]
 
     # Sizes
 
@@ -257,8 +271,8 @@ class Facts:
         """The same size, with equal symbols merged and decided choices made."""
         if isinstance(size, int):
             return size
-        memo, key = self._memo, (size, self._effort)
-        result: Size | None = memo.get(key)
+        memo, key = self._memo.sizes, (size, self._effort)
+        result = memo.get(key)
         if result is None:
             changed = {atom: new for atom in size.atoms() if (new := self._atom(atom)) is not None}
             result = replace_atoms(size, changed) if changed else size
@@ -281,11 +295,11 @@ class Facts:
         is_restricted = any(len(fact.symbols) == 1 for fact in self._mentions.get(name, ()))
         if floors < 2 - is_restricted:
             return None
-        key = ("linear", size)
-        if key not in self._memo:
+        forms = self._memo.linear_forms
+        if size not in forms:
             possible = self.domain(name)
-            self._memo[key] = None if possible is None else periodic.linear_form(size, name, possible)
-        plain: Size | None = self._memo[key]
+            forms[size] = None if possible is None else periodic.linear_form(size, name, possible)
+        plain = forms[size]
         return plain if plain != size and len(str(plain)) <= len(str(size)) else None
 
     def _atom(self, atom: Atom) -> Size | None:
@@ -296,7 +310,7 @@ class Facts:
         if low == high:
             return int(low)
         if isinstance(atom, Quotient):
-            numerator: Any = self.size(atom.numerator)
+            numerator = self.size(atom.numerator)
             denominator = self.size(atom.denominator)
             if numerator == atom.numerator and denominator == atom.denominator:
                 return None
@@ -338,8 +352,8 @@ class Facts:
         """True where proved, False where refuted, and otherwise an equal condition that is no longer."""
         if isinstance(truth, bool):
             return truth
-        memo, key = self._memo, (truth, self._effort)
-        result: Truth | None = memo.get(key)
+        memo, key = self._memo.truths, (truth, self._effort)
+        result = memo.get(key)
         if result is None:
             self._credit -= 1
             result = self._range(truth) if isinstance(truth, Within) else self._junction(truth)

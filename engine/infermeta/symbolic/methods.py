@@ -1,20 +1,24 @@
 """Ways to decide a condition that assume nothing further. Each gives None where it does not apply."""
 
 from math import inf
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from infermeta.symbolic import periodic
 from infermeta.symbolic import spans as sets
-from infermeta.symbolic.bounds import never_negative
+from infermeta.symbolic.bounds import Ranges, never_negative
 from infermeta.symbolic.conditions import Condition, Truth, Within, all_of, any_of, equal, negate, within
 from infermeta.symbolic.dims import Size, common_monomial, from_terms, of_atom, substitute, symbol, without
 from infermeta.symbolic.spans import Spans
 
-if TYPE_CHECKING:
-    from infermeta.symbolic.facts import Facts
+
+class Knowledge(Ranges, Protocol):
+    """What the methods ask of the facts."""
+
+    def domain(self, name: str) -> periodic.Table | None: ...
+    def simplify(self, truth: Truth) -> Truth: ...
 
 
-def by_table(facts: "Facts", condition: Condition) -> Truth | None:
+def by_table(facts: Knowledge, condition: Condition) -> Truth | None:
     if len(condition.symbols) != 1:
         return None
     (name,) = condition.symbols
@@ -26,20 +30,20 @@ def by_table(facts: "Facts", condition: Condition) -> Truth | None:
     return condition if plain is None else plain
 
 
-def by_bounds(facts: "Facts", condition: Within, possible: Spans, steps: int) -> bool | None:
+def by_bounds(facts: Knowledge, condition: Within, possible: Spans, steps: int) -> bool | None:
     polynomial, spans = condition.polynomial, condition.spans
     for verdict, candidates in ((True, spans), (False, sets.complement(spans))):
         for low, high in candidates:
             if (
                 sets.intersect(((low, high),), possible)
-                and (low == -inf or never_negative(facts, polynomial - low, steps))
-                and (high == inf or never_negative(facts, high - polynomial, steps))
+                and (not isinstance(low, int) or never_negative(facts, polynomial - low, steps))
+                and (not isinstance(high, int) or never_negative(facts, high - polynomial, steps))
             ):
                 return verdict
     return None
 
 
-def by_residues(facts: "Facts", condition: Within) -> bool | None:
+def by_residues(facts: Knowledge, condition: Within) -> bool | None:
     """With each even h written as 2*h, floors fall away: h*w == 4*(h // 2)*(w // 2)."""
     text = str(condition.polynomial)
     if "//" not in text or condition.divides or any(word in text for word in (" if ", "min(", "max(")):
@@ -53,7 +57,7 @@ def by_residues(facts: "Facts", condition: Within) -> bool | None:
     return verdict if isinstance(verdict, bool) else None
 
 
-def by_factors(facts: "Facts", condition: Within, possible: Spans) -> Truth | None:
+def by_factors(facts: Knowledge, condition: Within, possible: Spans) -> Truth | None:
     """a*b == 0 -> a == 0 or b == 0, and a*b >= a*c -> b >= c where a is positive."""
     polynomial = condition.polynomial
     shared = common_monomial([monomial for monomial, _ in polynomial.terms])

@@ -124,7 +124,7 @@ def _table(condition: Condition) -> Table:
     if step:
         # The polynomial leaves every finite end behind, after which the answer never changes.
         sign = 1 if step > 0 else -1
-        last_end = max(sign * end for span in condition.spans for end in span if abs(end) != inf)
+        last_end = max(sign * end for span in condition.spans for end in span if isinstance(end, int))
         lag = last_end - min(sign * value for value in _values(condition.polynomial, start, start + period))
         start, period = _joint([Trend(start + max(0, lag // abs(step) + 1) * period, 1)])
     values = _values(condition.polynomial, 0, start + period)
@@ -144,11 +144,11 @@ def table(condition: Condition) -> Table | None:
 
 def domain(spans: Spans, known: Iterable[Condition]) -> Table:
     """A set that holds every size in `spans` that meets the known conditions, and perhaps more."""
-    ends = [end for span in spans for end in span if 0 <= end < MAX_TABLE // 2]
+    ends = [int(end) for span in spans for end in span if 0 <= end < MAX_TABLE // 2]
     start = max(ends, default=0) + 1
     bits = int(spans[-1][1] >= start) << start
     for low, high in sets.intersect(spans, ((0, start - 1),)):
-        bits |= (1 << high + 1) - (1 << low)
+        bits |= (1 << int(high) + 1) - (1 << int(low))
     result = Table(start, 1, bits)
     for condition in known:
         if (more := table(condition)) is not None and (pair := aligned(result, more)) is not None:
@@ -172,7 +172,7 @@ def residue(possible: Table) -> tuple[int, int]:
     return modulus, sizes[0] % modulus if sizes else 0
 
 
-def _runs(bits: int) -> Spans:
+def _runs(bits: int) -> tuple[tuple[int, int], ...]:
     runs, at = [], 0
     while bits:
         gap = (bits & -bits).bit_length() - 1
@@ -250,6 +250,5 @@ def linear_form(size: Dim, name: str, possible: Table) -> Size | None:
     for shift in range(min(down, _MAX_SHIFTS) if points else 0):
         offset = points[0][1] - up * ((points[0][0] + shift) // down)
         if all(value == up * ((at + shift) // down) + offset for at, value in reversed(points)):
-            form: Size = up * ((symbol(name) + shift) // down) + offset
-            return form
+            return up * ((symbol(name) + shift) // down) + offset
     return None

@@ -6,10 +6,9 @@ and its order are still those of the exact quotient. Anything else is unknown.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 from infermeta.symbolic.dims import Dim, Size
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 _MAX_FRACTION = 1 << 8
 
@@ -18,8 +17,8 @@ _MAX_FRACTION = 1 << 8
 class Ratio:
     """The denominator is positive."""
 
-    numerator: Any
-    denominator: Any
+    numerator: Size
+    denominator: Size
 
     @property
     def exact(self) -> bool:
@@ -31,7 +30,7 @@ class Ratio:
     __repr__ = __str__
 
 
-def as_ratio(number: Any) -> Ratio | None:
+def as_ratio(number: object) -> Ratio | None:
     if isinstance(number, Ratio):
         return number
     if isinstance(number, int | Dim):
@@ -43,7 +42,7 @@ def as_ratio(number: Any) -> Ratio | None:
     return None
 
 
-def combine(operator: str, left: Any, right: Any, right_sign: int | None) -> Any:
+def combine(operator: str, left: object, right: object, right_sign: int | None) -> Ratio | Unknown:
     """left + - * / right. `right_sign` is needed for a division, and is None where it is not known."""
     first, second = as_ratio(left), as_ratio(right)
     if first is None or second is None or not (first.exact and second.exact):
@@ -54,12 +53,11 @@ def combine(operator: str, left: Any, right: Any, right_sign: int | None) -> Any
     return Ratio({"+": a * d + c * b, "-": a * d - c * b, "*": a * c}[operator], b * d)
 
 
-def difference(left: Any, right: Any) -> Size | None:
+def difference(left: object, right: object) -> Size | None:
     """An integer with the sign of left - right."""
     first, second = as_ratio(left), as_ratio(right)
     if first is None or second is None:
         return None
     if not (first.exact and second.exact) and 1 not in (first.denominator, second.denominator):
         return None
-    gap: Size = first.numerator * second.denominator - second.numerator * first.denominator
-    return gap
+    return first.numerator * second.denominator - second.numerator * first.denominator

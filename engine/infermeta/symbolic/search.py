@@ -59,8 +59,7 @@ def _by_trying_all(names: Sequence[str], conditions: Sequence[Condition], facts:
 
 def _candidates(facts: Facts, name: str) -> Iterator[int]:
     low, high = facts.span(facts.size(symbol(name)))
-    low = max(low, 0)
-    first = max(low, 2)
-    return chain(
-        range(first, min(first + _TRIES_PER_SIZE, high + 1)), range(min(first - 1, high), low - 1, -1)
-    )
+    least = int(max(low, 0))
+    first = max(least, 2)
+    last = int(min(first + _TRIES_PER_SIZE - 1, high))
+    return chain(range(first, last + 1), range(min(first - 1, last), least - 1, -1))

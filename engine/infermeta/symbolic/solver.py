@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 from infermeta.symbolic.conditions import Choice, Junction, Truth, Within
 from infermeta.symbolic.dims import Atom, Quotient, Size, all_terms
 
+# z3 has no types.
+Term = Any
+
 # z3's own count of work, so that an answer does not depend on how busy the machine is.
 DEFAULT_BUDGET = 2_000_000
 
@@ -18,9 +21,9 @@ class Translator:
         import z3
 
         self.z3 = z3
-        self._atoms: dict[Atom, Any] = {}
+        self._atoms: dict[Atom, Term] = {}
 
-    def size(self, size: Size) -> Any:
+    def size(self, size: Size) -> Term:
         total = self.z3.IntVal(0)
         for monomial, factor in all_terms(size).items():
             product = self.z3.IntVal(factor)
@@ -29,7 +32,7 @@ class Translator:
             total = total + product
         return total
 
-    def truth(self, truth: Truth) -> Any:
+    def truth(self, truth: Truth) -> Term:
         z3 = self.z3
         if isinstance(truth, Junction):
             return (z3.And if truth.conjunctive else z3.Or)(*map(self.truth, truth.parts))
@@ -43,7 +46,7 @@ class Translator:
             )
         return z3.BoolVal(truth)
 
-    def _atom(self, atom: Atom) -> Any:
+    def _atom(self, atom: Atom) -> Term:
         if atom not in self._atoms:
             z3 = self.z3
             if isinstance(atom, Quotient):

@@ -1,10 +1,10 @@
 """Sets of integers, as sorted tuples of inclusive (low, high) spans that neither overlap nor touch."""
 
+from collections.abc import Iterable
 from math import inf
-from typing import Any
 
 # An int, or an infinite float at an open end.
-End = Any
+End = int | float
 Span = tuple[End, End]
 Spans = tuple[Span, ...]
 
@@ -27,7 +27,8 @@ def overlap(left: Span, right: Span) -> Span:
 
 
 def complement(spans: Spans) -> Spans:
-    gaps, start = [], -inf
+    gaps: list[Span] = []
+    start: End = -inf
     for low, high in spans:
         if low > start:
             gaps.append((start, low - 1))
@@ -37,7 +38,7 @@ def complement(spans: Spans) -> Spans:
     return tuple(gaps)
 
 
-def merged(spans: list[Span]) -> Spans:
+def merged(spans: Iterable[Span]) -> Spans:
     """The set of any list of spans, empty ones included."""
     kept: list[Span] = []
     for low, high in sorted(spans):
@@ -71,7 +72,7 @@ def multiply(left: Span, right: Span) -> Span:
 
 
 def single(spans: Spans) -> int | None:
-    return spans[0][0] if len(spans) == 1 and spans[0][0] == spans[0][1] else None
+    return int(spans[0][0]) if len(spans) == 1 and spans[0][0] == spans[0][1] else None
 
 
 def plainest(wanted: Spans, possible: Spans) -> Spans:

@@ -1,6 +1,6 @@
 """The value of something that cannot be known, such as the shape of a tensor whose rank is not."""
 
-from typing import Any, NoReturn
+from typing import Final, NoReturn
 
 
 class Undetermined(Exception):
@@ -12,7 +12,7 @@ class Unknown:
 
     __slots__ = ()
 
-    def _absorb(self, *_: Any) -> "Unknown":
+    def _absorb(self, *_: object) -> "Unknown":
         return self
 
     def _refuse(self) -> NoReturn:
@@ -25,5 +25,9 @@ class Unknown:
     def __repr__(self) -> str:
         return "?"
 
+    def __reduce__(self) -> str:
+        # It is told by identity, so a pickle or a copy must give the same object.
+        return "UNKNOWN"
 
-UNKNOWN: Any = Unknown()
+
+UNKNOWN: Final = Unknown()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from infermeta.formats.limits import limit_nesting
 from infermeta.formats.ordering import sub_graphs
-from infermeta.graph.model import Graph, Node, Port
+from infermeta.graph.model import AttributeValue, Graph, Node, Port
 from infermeta.meta import raw_meta
 from infermeta.support.errors import InputError
 
@@ -77,7 +77,7 @@ class Flow:
             for block in (then, otherwise):
                 block.graph.outputs.append(block.written.get(variable, before))
             results = [*results, self.write(variable, self.another(before))]
-        attrs = {"then_branch": then.graph, "else_branch": otherwise.graph}
+        attrs: dict[str, AttributeValue] = {"then_branch": then.graph, "else_branch": otherwise.graph}
         self.graph.nodes.append(Node("paddle.if", name, (condition,), tuple(results), attrs))
         return self.graph.nodes[-1]
 

@@ -81,6 +81,5 @@ def _declared(meta: Any) -> Any:
     """A sub-graph's input as its file declares it. Names there mean nothing outside."""
     if not isinstance(meta, Meta) or meta.shape is None:
         return meta
-    return raw_meta(
-        tuple([dim if type(dim) is int and dim >= 0 else UNKNOWN for dim in meta.shape]), meta.dtype
-    )
+    dims: list[Any] = [dim if type(dim) is int and dim >= 0 else UNKNOWN for dim in meta.shape]
+    return raw_meta(tuple(dims), meta.dtype)

@@ -59,5 +59,5 @@ def common_element(facts: Facts, items: list[Meta]) -> Meta:
     common = items[0]
     for item in items[1:]:
         common = join(facts, UNKNOWN, common, item)
-    shape = common.shape and tuple([-1 if dim is UNKNOWN else dim for dim in common.shape])
+    shape = common.shape and tuple([dim if isinstance(dim, int | Dim) else -1 for dim in common.shape])
     return raw_meta(shape, common.dtype)

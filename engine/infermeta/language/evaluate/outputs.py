@@ -68,7 +68,7 @@ class Output:
         if dtype is not UNKNOWN and (type(dtype) is not str or dtype not in BITS):
             raise self._fault("dtype", f"the dtype of {self.name} comes out as {dtype}")
         meta = raw_meta(
-            None if shape is UNKNOWN else self._shape(context, shape), None if dtype is UNKNOWN else dtype
+            None if shape is UNKNOWN else self._shape(context, shape), dtype if type(dtype) is str else None
         )
         frame[self.name] = meta
         if self._tracks and meta.dtype is not None:
