@@ -17,88 +17,101 @@ from typing import Any, NamedTuple
 
 from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_values
 from infermeta.explore.calls import Call, Drawer
-from infermeta.explore.mentions import Mentions, is_node, nodes, sources
-from infermeta.language.evaluate.rule import Rule
+from infermeta.explore.mentions import Mentions
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.registry import shipped
-from infermeta.language.registry.registry import Registry
+from infermeta.language.syntax.places import Location, Place
 from infermeta.language.syntax.reader import read_rule_file
-from infermeta.language.syntax.tree import Place, place_in
+from infermeta.language.syntax.specs import CheckSpec, HelperSpec, sources_of, with_variants
+from infermeta.language.syntax.tree import (
+    BinaryExpr,
+    CompareExpr,
+    ConstExpr,
+    FieldExpr,
+    IndexExpr,
+    SliceExpr,
+    Source,
+    Tree,
+    nodes,
+)
 from infermeta.language.typing.typecheck import check_file
 from infermeta.lint.linter import WORK_PER_OP, versions_of, walk_ops, wrong_examples
 from infermeta.lint.workers import mapper, usable_cores
 from infermeta.support.errors import InputError
 
 KINDS = ("dropped check", "== to <=", "axis off by one")
+TRACKING = ("value", "extremes", "columns")
 OPS_PER_MUTANT = 8
 DRAWS = 20
 read = cache(read_rule_file)
 
 
 class Mutant(NamedTuple):
-    """In the file, `old` becomes `new`; None drops it. The expression at `keys` is, or is part of, what changed."""
+    """In the file, `old` becomes `new`; None drops it. The expression at `location` is, or holds, what changed."""
 
     kind: str
-    file: str
-    keys: tuple[Any, ...]
-    old: Any
-    new: Any
+    location: Location
+    old: CheckSpec | Tree
+    new: Tree | None
     place: Place
 
 
 def mutants_in(file: str) -> Iterator[Mutant]:
-    content = read(file)
-    for owner in [
-        owner for section in ("helpers", "templates", "ops") for owner in content[section].values()
-    ]:
-        for body in (owner, *owner.get("variants", ())):
-            for check in body.get("require", ()):
-                source = check.get("that") or check["use"]
-                yield Mutant(KINDS[0], file, source[3], check, None, place_in(source))
-                for node in nodes(check.get("that", [()])[0]):
-                    for at in (
-                        [at for at, sign in enumerate(node[2]) if sign == "=="]
-                        if node[0] == "compare"
-                        else ()
-                    ):
-                        new = (*node[:2], (*node[2][:at], "<=", *node[2][at + 1 :]), node[3])
-                        yield Mutant(KINDS[1], file, source[3], node, new, place_in(source, node[1]))
-            for source in sources([body.get(part) for part in ("let", "require", "outputs", "return")]):
-                for node in nodes(source[0]) if source[3][-1] not in ("value", "extremes", "columns") else ():
-                    if (new := _one_axis_on(node)) is not None:
-                        yield Mutant(KINDS[2], file, source[3], node, new, place_in(source, node[1]))
+    for body in [body for owner in read(file).owners() for body in with_variants(owner)]:
+        for check in body.require:
+            source = check.that or check.use
+            yield Mutant(KINDS[0], source.location, check, None, source.place())
+            for node in nodes(check.that.tree) if check.that else ():
+                for at, sign in enumerate(node.signs if isinstance(node, CompareExpr) else ()):
+                    if sign == "==":
+                        new = node._replace(signs=(*node.signs[:at], "<=", *node.signs[at + 1 :]))
+                        yield Mutant(KINDS[1], source.location, node, new, source.place(node.at))
+        results = [body.result] if isinstance(body, HelperSpec) else sources_of(body.outputs.values())
+        for source in filter(None, [*body.let.values(), *sources_of(body.require), *results]):
+            for node in nodes(source.tree) if source.location.keys[-1] not in TRACKING else ():
+                if (new := _one_axis_on(node)) is not None:
+                    yield Mutant(KINDS[2], source.location, node, new, source.place(node.at))
 
 
-def _one_axis_on(node: Any) -> Any:
+def _one_axis_on(node: Tree) -> Tree | None:
     """x.shape[k] -> x.shape[k + 1], and the same for the first end of a slice that has one."""
-    if node[0] not in ("index", "slice") or node[2][0] != "attr" or node[2][3] != "shape":
-        return None
-    at = next((at for at in range(3, min(len(node), 5)) if node[at] is not None), None)
-    return at and (*node[:at], ("binary", node[1], "+", node[at], ("const", node[1], 1)), *node[at + 1 :])
+
+    def plus_one(tree: Tree) -> Tree:
+        return BinaryExpr(node.at, "+", tree, ConstExpr(node.at, 1))
+
+    match node:
+        case IndexExpr(owner=FieldExpr(name="shape")):
+            return node._replace(position=plus_one(node.position))
+        case SliceExpr(owner=FieldExpr(name="shape"), ends=(start, stop, step)) if start or stop:
+            return node._replace(
+                ends=(plus_one(start), stop, step) if start else (None, plus_one(stop), step)
+            )
+    return None
 
 
 def replaced(part: Any, mutant: Mutant, inside: bool = False) -> Any:
     if isinstance(part, dict):
         return {key: replaced(item, mutant) for key, item in part.items()}
-    if isinstance(part, list):
-        return [replaced(item, mutant) for item in part if item != mutant.old]
-    if type(part) is not tuple or not (inside or part[-1:] == (mutant.keys,)):
+    if not isinstance(part, tuple):
         return part
-    return (
-        mutant.new
-        if is_node(part) and part == mutant.old
-        else tuple(replaced(item, mutant, True) for item in part)
-    )
+    inside = inside or (isinstance(part, Source) and part.location == mutant.location)
+    if inside and type(part) is type(mutant.old) and part == mutant.old:
+        return mutant.new
+    items = [replaced(item, mutant, inside) for item in part if mutant.new or item != mutant.old]
+    return tuple(items) if type(part) is tuple else part._make(items)
 
 
-def users_of_expressions(registry: Registry) -> dict[tuple[str, Any], list[str]]:
+def users_of_expressions(registry: Registry) -> dict[Location, list[str]]:
     """For each expression, the labels of the rules that hold it, those of its own file first."""
-    users: dict[tuple[str, Any], list[str]] = {}
+    users: dict[Location, list[str]] = {}
     for op in registry.names("ops"):
         for label, rule in versions_of(registry, op).items():
-            for source in sources([rule.spec, Mentions(rule).helpers]):
-                labels = users.setdefault((source[2], source[3]), [])
+            owners = [rule.spec, *Mentions(rule).helpers.values()]
+            for source in [source for owner in owners for source in (*owner.let.values(), *owner.sources())]:
+                labels = users.setdefault(source.location, [])
                 if label not in labels:
-                    labels.insert(0 if source[2] == rule.spec["file"] else len(labels), label)
+                    is_own = source.location.file == rule.spec.location.file
+                    labels.insert(0 if is_own else len(labels), label)
     return users
 
 
@@ -120,8 +133,8 @@ def behaves_differently(original: Rule, mutated: Rule) -> bool:
 def outcome(original: Registry, job: tuple[Mutant, list[str]]) -> str:
     """The code that catches the mutant; or "ill-typed", "same" or "missed"."""
     mutant, labels = job
-    content, registry = replaced(read(mutant.file), mutant), Registry()
-    registry.add(content, mutant.file)
+    content, registry = replaced(read(mutant.location.file), mutant), Registry()
+    registry.add(content, mutant.location.file)
     if check_file(registry, content):
         return "ill-typed"
     ops = list(dict.fromkeys(label.partition("@")[0] for label in labels))
@@ -148,9 +161,9 @@ def main() -> None:
     registry = Registry()
     users = users_of_expressions(registry)
     files = [file for dialect in shipped.dialects() for file in shipped.files_of(dialect)]
-    every = [mutant for file in files for mutant in mutants_in(file) if (file, mutant.keys) in users]
+    every = [mutant for file in files for mutant in mutants_in(file) if mutant.location in users]
     chosen = random.Random(arguments.seed).sample(every, min(arguments.sample, len(every)))
-    jobs = [(mutant, users[mutant.file, mutant.keys][:OPS_PER_MUTANT]) for mutant in chosen]
+    jobs = [(mutant, users[mutant.location][:OPS_PER_MUTANT]) for mutant in chosen]
     counts: dict[str, Counter[str]] = {kind: Counter() for kind in (*KINDS, "all")}
     with mapper(registry, usable_cores(), len(jobs)) as each:
         for (mutant, labels), result in zip(jobs, each(outcome, jobs), strict=True):

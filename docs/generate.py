@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from infermeta.formats.yaml.schema import GraphFile
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
 from infermeta.language.syntax.schema import RuleFile
 from infermeta.report.reference import summary
 

@@ -1,6 +1,6 @@
 import pytest
 
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from infermeta.graph.checker import check_graph
 from infermeta.graph.model import Graph
 from infermeta.graph.report import Report
 from infermeta.language.evaluate.infer import Inference, infer_call
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.support.errors import InputError, did_you_mean
 
 MAX_GRAD_ORDER = 8

@@ -7,8 +7,8 @@ import pytest
 
 import infermeta as im
 from infermeta.formats.paddle.pdmodel_forms import forms
-from infermeta.language.registry.registry import DEFAULT
-from infermeta.language.registry.signature import REQUIRED
+from infermeta.language.evaluate.rule import DEFAULT
+from infermeta.language.evaluate.signature import REQUIRED
 
 SAVED = Path(__file__).with_name("saved")
 

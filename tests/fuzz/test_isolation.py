@@ -8,7 +8,7 @@ import pytest
 from infermeta.fuzz.framework import literal
 from infermeta.fuzz.fuzzer import fuzz_op
 from infermeta.fuzz.isolation import Isolated
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.support.errors import InputError
 from support.mock_framework import Faulty, Missing
 from support.rule_text import load_rules

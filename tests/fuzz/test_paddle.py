@@ -7,7 +7,7 @@ import pytest
 from infermeta.fuzz.fuzzer import fuzz_op
 from infermeta.fuzz.isolation import Isolated
 from infermeta.fuzz.paddle_ops import Paddle
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import parse_meta
 
 pytestmark = pytest.mark.skipif(

@@ -3,9 +3,9 @@ import random
 import pytest
 
 import infermeta as im
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.language.registry import shipped
-from infermeta.language.registry.registry import DEFAULT
-from infermeta.language.syntax.tree import RuleFileError
+from infermeta.language.syntax.places import RuleFileError
 from support.rule_text import load_rules, write_rules
 
 SOUND = """\
@@ -137,13 +137,13 @@ def test_attributes_may_be_fed_as_operands_and_may_shadow(tmp_path):
 def test_a_damaged_or_unwritable_cache_costs_nothing(tmp_path, monkeypatch):
     load = shipped.load_dialect.__wrapped__
     monkeypatch.setenv("INFERMETA_CACHE", str(tmp_path))
-    names = load("prim").names("ops")
+    names = list(load("prim").ops)
     (stored,) = tmp_path.iterdir()
-    assert load("prim").get("ops", "add")["doc"]
+    assert load("prim").ops["add"].doc
     stored.write_bytes(stored.read_bytes()[:-100] + b"\0" * 100)
-    assert load("prim").names("ops") == names
+    assert list(load("prim").ops) == names
     monkeypatch.setenv("INFERMETA_CACHE", str(stored / "below-a-file"))
-    assert load("prim").names("ops") == names
+    assert list(load("prim").ops) == names
 
 
 def test_mutated_rules_never_end_in_a_traceback(tmp_path):

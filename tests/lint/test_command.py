@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from infermeta.cli.main import main
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
 from infermeta.lint.linter import lint_files
 from support.rule_text import write_rules
 

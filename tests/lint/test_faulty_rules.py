@@ -10,7 +10,7 @@ import pytest
 
 from infermeta.explore.calls import Call
 from infermeta.language.evaluate.infer import read_arguments
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
 from infermeta.lint import linter
 from infermeta.lint.findings import CODES
 from infermeta.support.errors import RuleFault

@@ -7,8 +7,8 @@ import pytest
 from onnx import AttributeProto, TensorProto, defs, helper
 
 from infermeta.formats.onnx.types import DTYPES
-from infermeta.language.registry.registry import DEFAULT
-from infermeta.language.registry.signature import REQUIRED, Input
+from infermeta.language.evaluate.rule import DEFAULT
+from infermeta.language.evaluate.signature import REQUIRED, Input
 from support.onnx_cases import FIRST_OPSET
 
 Option = defs.OpSchema.FormalParameterOption

@@ -17,8 +17,8 @@ from infermeta.explore.data import draw_data
 from infermeta.explore.forms import DTYPES, RUNNABLE
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.infer import infer_call
+from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import leaves, map_leaves
-from infermeta.language.registry.registry import Registry
 from infermeta.meta import MAX_TRACKED, Meta, raw_meta
 from infermeta.runtime.arrays import Array
 from infermeta.support.errors import RuleError, UnsupportedError
@@ -202,7 +202,7 @@ def is_differentiable(op):
     rule = REGISTRY.rule(op)
     takes_floats = any(not {"float32", "float64"}.isdisjoint(p.dtypes) for p in rule.signature.inputs)
     never_floats = all(
-        part.get("dtype", "  ")[1] in ("bool", "int64", "int32") for part in rule.spec["outputs"].values()
+        part.dtype and part.dtype.text in ("bool", "int64", "int32") for part in rule.spec.outputs.values()
     )
     return rule.runs and takes_floats and not never_floats
 

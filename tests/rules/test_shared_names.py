@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import infermeta as im
+from infermeta.language.evaluate.rule import DEFAULT, Registry
 from infermeta.language.registry import shipped
-from infermeta.language.registry.registry import DEFAULT, Registry
 from infermeta.language.syntax.reader import read_rule_file
 from infermeta.language.typing.typecheck import check_file
 
@@ -29,8 +29,11 @@ class Narrowed(Registry):
         super().__init__()
         self.allowed = (dialect, shipped.COMMON, "prim")
 
-    def definition(self, section, full_name):
-        return super().definition(section, full_name) if full_name.split(".")[0] in self.allowed else None
+    def definition(self, name):
+        return super().definition(name) if name.split(".")[0] in self.allowed else None
+
+    def template(self, name):
+        return super().template(name) if name.split(".")[0] in self.allowed else None
 
 
 @pytest.mark.parametrize("dialect", shipped.dialects())
@@ -39,13 +42,16 @@ def test_no_shipped_dialect_uses_another(dialect):
     for file in shipped.files_of(dialect):
         content = read_rule_file(file)
         assert not list(check_file(registry, content))
-        assert all(registry.find(op) for op in content["roles"].values())
+        assert all(registry.find(op) for op in content.roles.values())
 
 
 def test_a_shipped_file_does_not_see_the_names_of_another_dialect():
-    for dialect, section, name in [("paddle", "helpers", "gelu_of"), ("prim", "dtypes", "numbers_1")]:
-        assert DEFAULT.shared(section, name, shipped.files_of("onnx")[0])
-        assert DEFAULT.shared(section, name, shipped.files_of(dialect)[0]) is None
+    for dialect, find, name in [
+        ("paddle", DEFAULT.helper_spec, "gelu_of"),
+        ("prim", DEFAULT.group, "numbers_1"),
+    ]:
+        assert find(name, shipped.files_of("onnx")[0])
+        assert find(name, shipped.files_of(dialect)[0]) is None
 
 
 def test_common_is_no_dialect_until_a_file_of_a_user_makes_it_one(tmp_path):
@@ -60,13 +66,13 @@ def test_released_names_stay_with_their_parameters(tmp_path, own):
     expected = {}
     for dialect, section, name, *parameters in sorted(RELEASED, key=lambda line: line[0] != own):
         if section == "templates":
-            assert DEFAULT.definition(section, f"{dialect}.{name}"), name
+            assert DEFAULT.template(f"{dialect}.{name}"), name
         else:
             expected.setdefault((section, name), parameters)
     for (section, name), parameters in expected.items():
-        found = DEFAULT.shared(section, name, file)
+        found = DEFAULT.has_group(name, file) if section == "dtypes" else DEFAULT.helper_spec(name, file)
         assert found, name
-        assert section == "dtypes" or list(found["parameters"]) == parameters, name
+        assert section == "dtypes" or list(found.parameters) == parameters, name
 
 
 @pytest.mark.parametrize("own", ["demo", "onnx", "paddle", "common"])
@@ -79,7 +85,7 @@ def test_another_file_of_a_user_hides_all_helpers_but_those_released_in_prim_or_
     ahead = {
         name for dialect, section, name, *_ in RELEASED if section == "helpers" and dialect in (own, "prim")
     }
-    hidden = {name for name in names if DEFAULT.shared("helpers", name, file)["file"] == other}
+    hidden = {name for name in names if DEFAULT.helper_spec(name, file).location.file == other}
     assert not hidden & ahead
     assert hidden >= {name for _, section, name, *_ in RELEASED if section == "helpers"} - ahead
     assert hidden >= set(DEFAULT.names("helpers", shipped.COMMON)) - ahead

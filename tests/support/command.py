@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from infermeta.cli.main import main
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from support.model_files import save_onnx, tensor_info
 
 ROOT = Path(__file__).parents[2]

@@ -14,9 +14,8 @@ from infermeta.graph.model import Constant, Graph, Node, port_names
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import Guard
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
-from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import UnsupportedError
@@ -46,7 +45,7 @@ class GraphBuilder(Recorder):
         return size
 
     def apply(self, operation: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        if not isinstance(operation, Rule) or operation.spec["sizes"]:
+        if not isinstance(operation, Rule) or operation.spec.sizes:
             return super().apply(operation, arguments)
         # To become a node an op needs only its metas, which hold for all sizes.
         outer, self._follows_sample = self._follows_sample, False
@@ -122,7 +121,7 @@ class GraphBuilder(Recorder):
             parameter.name: argument
             for parameter, argument in zip(signature.parameters, arguments, strict=True)
         }
-        operands = [given[name] if name in rule.spec["inputs"] else None for name in signature.operands]
+        operands = [given[name] if name in rule.spec.inputs else None for name in signature.operands]
         attrs = {
             a.name: frame[a.local]
             for a in signature.attributes
@@ -133,7 +132,7 @@ class GraphBuilder(Recorder):
             for key, value in attrs.items()
         }
         inputs, outputs = map_leaves(self.name_of, (tuple(operands), results))
-        self.graph.nodes.append(Node(rule.name, name, inputs, outputs, attrs, rule.spec.get("since")))
+        self.graph.nodes.append(Node(rule.name, name, inputs, outputs, attrs, rule.spec.since))
         return results
 
     def finished(self, outputs: Mapping[str, Recorded]) -> Graph:

@@ -7,7 +7,6 @@ from infermeta.autodiff.operations import Operation
 from infermeta.autodiff.tape import Tape, paired
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
-from infermeta.language.syntax.tree import place_in
 from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
 
 if TYPE_CHECKING:
@@ -40,10 +39,10 @@ class Pullback:
 
     def _as_one_op(self, recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any) -> Any:
         """By the op's derived gradient op."""
-        derived = recorder.registry.find(f"{rule.name}_grad", rule.spec["since"])
-        if derived is None:
+        derived = recorder.registry.find(f"{rule.name}_grad", rule.spec.since)
+        if derived is None or (gradient := derived.spec.gradient) is None:
             raise UnsupportedError(f"{rule.name} has no gradient: its rule has no compute")
-        names, seeds = derived.spec["parameter_names"], derived.spec["seed_names"]
+        names, seeds = gradient.parameter_names, gradient.seed_names
         offered = dict(zip(rule.output_names, results, strict=True)) | dict(
             zip(names.values(), given, strict=True)
         )
@@ -88,7 +87,7 @@ class Pullback:
         for parameter, argument in zip(rule.signature.parameters, given, strict=True):
             tensors = leaves(argument)
             wanted = [at for at in range(len(tensors)) if start + at in self.active]
-            if wanted and parameter.name in rule.spec["grad"]:
+            if wanted and parameter.name in rule.spec.grad:
                 frame = frame or _frame(recorder, rule, given, results, cotangents)
                 gradient = _evaluate(rule, frame, parameter.name)
                 gradients = gradient if type(gradient) is tuple else (gradient,) * len(tensors)
@@ -98,9 +97,9 @@ class Pullback:
                         for at in wanted
                     }
                 )
-            elif wanted and parameter.name in rule.spec["attrs"]:
+            elif wanted and parameter.name in rule.spec.attrs:
                 raise UnsupportedError(f"{rule.name} has no gradient for its attribute {parameter.name}")
-            elif wanted and not rule.spec["compute"]:
+            elif wanted and not rule.spec.compute:
                 raise UnsupportedError(
                     f"{rule.name} has no grad for {parameter.name}, and no compute to take it from"
                 )
@@ -119,7 +118,7 @@ def _seed(recorder: "Recorder", result: Any, cotangent: Any) -> Any:
 
 def _frame(recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any) -> Any:
     frame = rule.frame(recorder, given)
-    if rule.spec["sizes"]:
+    if rule.spec.sizes:
         rule.results(frame)
     for name, result, cotangent in zip(rule.output_names, results, cotangents, strict=True):
         frame[name] = result
@@ -129,10 +128,10 @@ def _frame(recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangent
 
 def _evaluate(rule: Rule, frame: Any, name: str) -> Any:
     try:
-        return rule.evaluate(frame, "grad", name)
+        return rule.evaluate(frame, rule.spec.grad[name])
     except RuleError as error:
         message = f"the gradient of {name} in {rule.name} is refused: {error}"
-        raise RuleFault(message, "grad-rejects", place_in(rule.spec["grad"][name])) from error
+        raise RuleFault(message, "grad-rejects", rule.spec.grad[name].place()) from error
 
 
 def _fitted(recorder: "Recorder", rule: Rule, name: str, gradient: Any, tensor: Tensor) -> Any:
@@ -150,5 +149,5 @@ def _fitted(recorder: "Recorder", rule: Rule, name: str, gradient: Any, tensor: 
         message = "the gradient of {} in {} is {}, which cannot be summed to {}".format(
             name, rule.name, *shapes
         )
-        raise RuleFault(message, "grad-meta", place_in(rule.spec["grad"][name])) from error
+        raise RuleFault(message, "grad-meta", rule.spec.grad[name].place()) from error
     return gradient if gradient.meta.dtype == wanted.dtype else recorder.role("cast", gradient, wanted.dtype)

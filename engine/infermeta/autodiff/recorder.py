@@ -11,16 +11,14 @@ from infermeta.autodiff.tape import Tape, Taped, paired
 from infermeta.graph.binding import node_arguments, node_results
 from infermeta.graph.inference import Scope
 from infermeta.graph.model import Constant, Graph
-from infermeta.language.evaluate.context import Context, scalar_meta
+from infermeta.language.evaluate.context import Callee, Context, scalar_meta
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import show
 from infermeta.language.evaluate.operators import compare
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.sampled import SampledContext
 from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
-from infermeta.language.registry.registry import Registry
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
-from infermeta.language.syntax.tree import place_in
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
@@ -43,6 +41,8 @@ class Recorded(Owned):
 
 
 class Recorder(SampledContext):
+    registry: Registry
+
     def __init__(self, registry: Registry, sample: Mapping[str, int]) -> None:
         super().__init__(registry, sample)
         self.level = next_level()
@@ -146,7 +146,8 @@ class Recorder(SampledContext):
         rule = self.registry.role(role)
         return self.call(rule, rule.signature.bind(arguments, {}))[0]
 
-    def call(self, rule: Rule, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    def call(self, rule: Callee, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        assert isinstance(rule, Rule)
         if self.tracking or leaves(arguments, (Meta, Unknown)):
             return Context.call(self, rule, map_leaves(lambda tensor: tensor.meta, arguments))
         arguments = rule.signature.lift_scalars(arguments, self._scalar)
@@ -203,24 +204,24 @@ class Recorder(SampledContext):
         """The results of `compute`, held against the metas. An output that has no `compute` is None."""
         results: list[Any] = []
         for at, name in enumerate(rule.output_names):
-            if name not in rule.spec["compute"] or (metas is not None and metas[at] is None):
+            if name not in rule.spec.compute or (metas is not None and metas[at] is None):
                 results.append(None)
                 continue
-            source = rule.spec["compute"][name]
+            source = rule.spec.compute[name]
             try:
-                result = rule.evaluate(frame, "compute", name)
+                result = rule.evaluate(frame, source)
             except RuleError as error:
                 if rule.holds_graph or error.check == "index-range":
                     raise
                 raise RuleFault(
                     f"{rule.name} accepts a call that its compute refuses: {error}",
                     "compute-rejects",
-                    place_in(source),
+                    source.place(),
                 ) from error
             if metas is not None and not self._agrees(result, metas[at]):
                 given, stated = self.show(result), self.show(metas[at])
                 message = f"the compute of {rule.name} gives {given}, but its rule says {stated}"
-                raise RuleFault(message, "compute-meta", place_in(source))
+                raise RuleFault(message, "compute-meta", source.place())
             results.append(result)
         return tuple(results)
 
@@ -242,7 +243,7 @@ class Recorder(SampledContext):
             )
         )
 
-    def pullback(self, rule: Rule, arguments: tuple[Any, ...], cotangents: tuple[Any, ...]) -> Any:
+    def pullback(self, rule: Callee, arguments: tuple[Any, ...], cotangents: tuple[Any, ...]) -> Any:
         tape, count = Tape(self.registry, self), len(rule.signature.inputs)
         inputs = map_leaves(tape.watch, arguments[:count])
         results = self.call(rule, inputs + arguments[count:])

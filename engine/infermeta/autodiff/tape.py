@@ -12,7 +12,7 @@ from infermeta.meta import Meta
 from infermeta.support.dtypes import FLOATS
 
 if TYPE_CHECKING:
-    from infermeta.language.registry.registry import Registry
+    from infermeta.language.evaluate.rule import Registry
 
 
 class Taped(Owned):

@@ -9,7 +9,7 @@ from infermeta.cli.arguments import add_model, refuse_to_overwrite
 from infermeta.cli.output import plain, print_json, remark, styled, table
 from infermeta.graph.costs import Costs, costs_of
 from infermeta.graph.report import Report, meta_json
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import Meta, meta_text, parse_meta
 from infermeta.report.costs import counted
 from infermeta.report.selection import find_value, select, why

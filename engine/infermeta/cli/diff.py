@@ -4,7 +4,7 @@ import argparse
 
 from infermeta.cli.output import plain, print_json, styled
 from infermeta.diff.changes import Change, diff_rules
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.lint.findings import infer_command
 
 _TITLES = {"refused": "now refuses", "accepted": "now accepts", "differs": "another result"}

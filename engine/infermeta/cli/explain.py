@@ -6,7 +6,7 @@ from typing import Any
 
 from infermeta.cli.arguments import add_op
 from infermeta.cli.output import plain, print_json, styled, table
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.report.reference import contract_of
 
 Row = tuple[str, ...]

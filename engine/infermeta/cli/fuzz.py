@@ -8,7 +8,7 @@ from typing import Any
 from infermeta.cli.output import plain, print_json, progress, styled
 from infermeta.fuzz.fuzzer import Finding, full_names, fuzz_op
 from infermeta.fuzz.isolation import SECONDS, Isolated
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.lint.findings import infer_command
 from infermeta.support.errors import InputError
 

@@ -9,7 +9,7 @@ from infermeta.graph.report import guard_json, meta_json
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.guards import ARGUMENTS
 from infermeta.language.evaluate.infer import infer_call, read_arguments, write_argument
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import AnyMeta, Meta
 from infermeta.report.reference import signature_text
 from infermeta.support.errors import InputError, RuleError

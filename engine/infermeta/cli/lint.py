@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from infermeta.cli.output import plain, print_json, progress, styled
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.language.loading import rule_files
 from infermeta.language.registry import shipped
-from infermeta.language.registry.registry import DEFAULT
 from infermeta.lint.findings import Coverage, Finding, infer_command
 from infermeta.lint.linter import lint_files
 from infermeta.lint.sarif import to_sarif

@@ -1,4 +1,6 @@
-"""The `infermeta` command. Exit status: 0 clean or warnings only, 1 errors found, 2 unusable input."""
+"""The `infermeta` command. Exit status: 0 clean or warnings only, 1 errors found, 2 unusable input,
+3 a fault of infermeta itself.
+"""
 
 import argparse
 import os
@@ -71,4 +73,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+        complain(
+            f"internal error: {type(error).__name__}: {error}. This is a fault of infermeta, not of your model or "
+            "rules; please report it with the lines above"
+        )
+        return 3
     return status

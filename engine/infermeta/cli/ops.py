@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 
 from infermeta.cli.output import print_json, table
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.report.costs import counted
 from infermeta.report.patterns import matching
 from infermeta.report.reference import summary

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.registry.signature import Attribute, Input
+from infermeta.language.evaluate.signature import Attribute, Input
 from infermeta.support.dtypes import BITS
 from infermeta.support.errors import InputError
 

@@ -1,32 +1,23 @@
 """What a change to rule files does to their callers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_default, other_values
-from infermeta.explore.mentions import Mentions, is_source
-from infermeta.language.evaluate.rule import Rule
+from infermeta.explore.mentions import Mentions
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.loading import load_files
-from infermeta.language.registry.registry import Registry
-from infermeta.lint.duplicates import without_offsets
+from infermeta.language.syntax.tree import (
+    Source,
+    without_offsets,
+)
 from infermeta.support.errors import UnsupportedError
 
 ACCEPTED, ADDED, REMOVED, REORDERED = "accepted", "added", "removed", "reordered"
 _BUDGET = 16_000
-_NO_BEHAVIOUR = (
-    "file",
-    "keys",
-    "doc",
-    "examples",
-    "silence",
-    "else",
-    "variants",
-    "extends",
-    "aliases",
-    "drop",
-)
+_NO_BEHAVIOUR = ("location", "doc", "examples", "silence", "message", "aliases", "drop")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +59,8 @@ def diff_rules(base: Registry, old_path: str, new_path: str) -> Difference:
 
 
 def _with_aliases(registry: Registry, ops: list[str]) -> list[str]:
-    definitions = [registry.definition("ops", op) for op in ops]
-    return ops + [f"{spec['dialect']}.{alias}" for spec in definitions for alias in spec.get("aliases", ())]
+    definitions = filter(None, map(registry.definition, ops))
+    return ops + [f"{spec.dialect}.{alias}" for spec in definitions for alias in spec.aliases]
 
 
 def _pairs(old: Registry, new: Registry, op: str) -> Iterator[tuple[str, Rule | None, Rule | None]]:
@@ -77,7 +68,7 @@ def _pairs(old: Registry, new: Registry, op: str) -> Iterator[tuple[str, Rule | 
     newest = old.rule(op), new.rule(op)
     if op in (newest[0].name, newest[1].name):
         yield op, *newest
-    ends = [rule.spec["until"] + 1 for rule in newest if rule.spec.get("until")]
+    ends = [rule.spec.until + 1 for rule in newest if rule.spec.until]
     for version in sorted({*old.versions(op), *new.versions(op), *ends}, reverse=True):
         if (pair := (old.find(op, version), new.find(op, version))) not in (newest, (None, None)):
             yield f"{op}@{version}", *pair
@@ -90,11 +81,7 @@ def _text(rule: Rule, known: dict[Rule, Any]) -> Any:
         mentions, registry = Mentions(rule), rule.registry
         words = sorted(mentions.words)
         called = [_text(other, known) for word in words if "." in word and (other := registry.find(word))]
-        groups = [
-            registry.dtypes(group)
-            for word in words
-            if (group := registry.shared("dtypes", word, rule.spec["file"]))
-        ]
+        groups = [group for word in words if (group := registry.group(word, rule.spec.location.file))]
         dtypes = [parameter.dtypes for parameter in rule.signature.inputs]
         known[rule] = (
             _bare([rule.spec, mentions.helpers]),
@@ -106,13 +93,15 @@ def _text(rule: Rule, known: dict[Rule, Any]) -> Any:
     return known[rule]
 
 
-def _bare(part: Any) -> Any:
-    if is_source(part):
-        return without_offsets(part[0])
-    if isinstance(part, dict):
-        skipped = _NO_BEHAVIOUR if "keys" in part else ()
-        return {key: _bare(item) for key, item in part.items() if key not in skipped}
-    return [_bare(item) for item in part] if isinstance(part, list) else repr(part)
+def _bare(part: object) -> object:
+    """A spec, or any part of one, without what has no bearing on a call."""
+    if isinstance(part, Source):
+        return without_offsets(part.tree)
+    if isinstance(part, Mapping):
+        return {key: _bare(item) for key, item in part.items()}
+    if fields := getattr(part, "_fields", None):
+        return {name: _bare(getattr(part, name)) for name in fields if name not in _NO_BEHAVIOUR}
+    return [_bare(item) for item in part] if isinstance(part, list | tuple) else repr(part)
 
 
 def _compare(label: str, first: Rule, second: Rule, result: Difference) -> None:

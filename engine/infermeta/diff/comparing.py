@@ -14,8 +14,8 @@ from infermeta.explore.probing import Probe, Run, contract_of
 from infermeta.explore.shrinking import size_of
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.signature import REQUIRED
 from infermeta.language.evaluate.tensor import leaves, meta_of
-from infermeta.language.registry.signature import REQUIRED
 from infermeta.lint.faults import Examination, diverse
 from infermeta.meta import Meta
 from infermeta.support.errors import InfermetaError, RuleError, RuleFault

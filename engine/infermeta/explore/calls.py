@@ -146,8 +146,8 @@ class Drawer:
         return found
 
     def _out_of_range(self, point: Point) -> Iterator[Point]:
-        for name, domain in self.rule.spec["data"].items():
-            if "indexes" in domain:
+        for name, domain in self.rule.spec.data.items():
+            if domain.indexes:
                 stem = str(self.rule.signature.positions[name])
                 beyond = max([1, *[size for key, size in point.numbers.items() if key[0] == DIM]])
                 yield replace(

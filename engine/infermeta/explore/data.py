@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import leaves, map_leaves
+from infermeta.language.syntax.tree import CallExpr, NameExpr, nodes
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import COMPLEX, INTEGER_RANGES, numpy_dtype
 from infermeta.support.errors import InputError, RuleError
@@ -55,27 +56,24 @@ ANYWHERE = Domain()
 
 def domains(rule: Rule, arguments: tuple[Any, ...]) -> dict[int, Domain]:
     """By the position of the parameter. A gradient op's inputs have those that they have in its forward op."""
-    if not rule.spec["data"] and "forward" not in rule.spec:
+    if not rule.spec.data and rule.spec.gradient is None:
         return {}
     found: dict[int, Domain] = {}
     try:
         frame = rule.frame(Context(rule.registry), arguments)
-        if "forward" in rule.spec:
-            tree, *rest = rule.spec["let"]["forward_results"]
-            operands = (tree if tree[0] == "call" else tree[2][0])[3]
-            forward = rule.registry.rule(rule.spec["forward"])
-            taken = tuple([rule.scope.code((operand, *rest))(frame) for operand in operands])
+        if (gradient := rule.spec.gradient) is not None:
+            source = rule.spec.let["forward_results"]
+            operands = next((node.arguments for node in nodes(source.tree) if isinstance(node, CallExpr)), ())
+            forward = rule.registry.rule(gradient.forward)
+            taken = tuple([rule.scope.code(source._replace(tree=operand))(frame) for operand in operands])
             places = {parameter.local: at for at, parameter in enumerate(rule.signature.parameters)}
-            inherited = domains(forward, forward.signature.bind(taken, {}))
-            found = {
-                places[operands[at][2]]: domain
-                for at, domain in inherited.items()
-                if operands[at][2] in places
-            }
-        for name in rule.spec["data"]:
+            for at, domain in domains(forward, forward.signature.bind(taken, {})).items():
+                if isinstance(operand := operands[at], NameExpr) and operand.name in places:
+                    found[places[operand.name]] = domain
+        for name, stated in rule.spec.data.items():
             at = rule.signature.positions[name]
             if arguments[at] is not None and at not in found:
-                values = [rule.evaluate(frame, "data", name, key) for key in Domain._fields]
+                values = [rule.evaluate(frame, getattr(stated, key)) for key in Domain._fields]
                 found[at] = Domain(*[v if isinstance(v, int | float | tuple) else None for v in values])
     except (InputError, RuleError):
         # The domains of a call that is refused need not make sense.

@@ -11,8 +11,8 @@ from infermeta.explore.points import ANY_INT, Fixed, Held, Point, Ranked, point_
 from infermeta.language.evaluate.context import Context, scalar_meta
 from infermeta.language.evaluate.infer import read_arguments
 from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.signature import REQUIRED, Attribute, Input
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.registry.signature import REQUIRED, Attribute, Input
 from infermeta.meta import MAX_RANK, Meta
 from infermeta.support.dtypes import BITS, GROUPS
 from infermeta.support.errors import InputError, RuleError, UnsupportedError
@@ -62,11 +62,12 @@ class Forms:
     def _examples(self) -> Iterator[Point]:
         """Those of any version that fit this one's signature; the accepted ones first."""
         rule, signature = self.rule, self.rule.signature
-        written = (rule.registry.definition("ops", rule.name) or {}).get("examples", ())
-        for example in sorted(written, key=lambda example: "breaks" in example):
+        definition = rule.registry.definition(rule.name)
+        written = definition.examples if definition else ()
+        for example in sorted(written, key=lambda example: example.breaks is not None):
             with suppress(InputError, RuleError):
-                arguments = signature.lift_scalars(read_arguments(rule, example["given"]), scalar_meta)
-                frame = signature.frame(Context(rule.registry), arguments)
+                arguments = signature.lift_scalars(read_arguments(rule, example.given), scalar_meta)
+                frame = rule.frame(Context(rule.registry), arguments)
                 values = tuple([frame[parameter.local] for parameter in self.parameters])
                 unsure = [
                     leaves(v, (Unknown, Ratio, Dim)) and not s

@@ -29,7 +29,7 @@ def run(rule: Rule, arguments: tuple[Any, ...]) -> list[Any]:
 
 def differentiable(rule: Rule, arguments: tuple[Any, ...]) -> list[str]:
     """For each meta among the arguments, the name of its input; empty for integers, and for what sets a size."""
-    inputs = rule.spec["inputs"]
+    inputs = rule.spec.inputs
     return [
         parameter.name if meta.dtype in FLOATS and meta.value is None and parameter.name in inputs else ""
         for parameter, argument in zip(rule.signature.parameters, arguments, strict=True)

@@ -1,104 +1,80 @@
 """What a rule's text mentions, with the lets and helpers that it uses."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.syntax.tree import Source, Spec, Tree
-
-_SECTIONS = ("require", "data", "sizes", "outputs", "compute", "grad", "return")
-
-
-def is_source(value: Any) -> bool:
-    return type(value) is tuple and len(value) == 4 and type(value[0]) is tuple and type(value[1]) is str
-
-
-def sources(part: Any) -> Iterator[Source]:
-    """The expressions in a part of a spec. Messages are left out, as they decide nothing."""
-    if is_source(part):
-        yield part
-    elif isinstance(part, dict | list):
-        for key, item in part.items() if isinstance(part, dict) else enumerate(part):
-            if key != "else":
-                yield from sources(item)
-
-
-def is_node(value: Any) -> bool:
-    return type(value) is tuple and len(value) > 2 and type(value[0]) is str and type(value[1]) is int
-
-
-def nodes(tree: Any) -> Iterator[Tree]:
-    """A tree and all that are below it."""
-    if type(tree) is tuple:
-        if is_node(tree):
-            yield tree
-        for child in tree:
-            yield from nodes(child)
-
-
-def body_sources(spec: Spec) -> list[Source]:
-    return [source for section in _SECTIONS for source in sources(spec.get(section))]
+from infermeta.language.syntax.specs import (
+    HelperSpec,
+    OpSpec,
+)
+from infermeta.language.syntax.tree import (
+    CallExpr,
+    CompareExpr,
+    ConstExpr,
+    FieldExpr,
+    IndexExpr,
+    NameExpr,
+    SliceExpr,
+    Source,
+    Tree,
+    children,
+    nodes,
+)
 
 
 class Mentions:
     """Ops that the rule calls are followed only from its checks and outputs, where their contract becomes its own."""
 
     def __init__(self, *rules: Rule) -> None:
-        self._reached: dict[object, list[Tree]] = {}
+        self._reached: dict[tuple[int, str], list[Tree]] = {}
         self._counting: set[int] = set()
-        self.helpers: dict[str, Spec] = {}
+        self.helpers: dict[str, HelperSpec] = {}
         found = []
         for rule in rules:
             self._registry, self._follows_ops, spec = rule.registry, True, rule.spec
-            self._all_nodes(sources([spec["require"], spec["outputs"]]), spec)
+            self._all_nodes(spec.contract_sources(), spec)
             self._follows_ops = False
-            found += self._all_nodes(body_sources(spec), spec)
-        constants = [node[2] for node in found if node[0] == "const"]
-        self.words = {
-            node[-1 if node[0] == "attr" else 2] for node in found if node[0] in ("name", "attr", "call")
-        }
+            found += self._all_nodes(spec.sources(), spec)
+        constants = [node.value for node in found if isinstance(node, ConstExpr)]
+        self.words = {node.name for node in found if isinstance(node, NameExpr | FieldExpr | CallExpr)}
         self.texts = sorted({value for value in constants if type(value) is str})
-        self.numbers = sorted({value for value in constants if type(value) in (int, float)})
+        self.numbers = sorted({value for value in constants if type(value) is int or type(value) is float})
         # The numbers that a rank or a length is held against.
         self.counts = sorted(self._counting)
 
-    def _all_nodes(self, roots: Iterable[Source], spec: Spec) -> list[Tree]:
-        found = [node for source in roots for node in self._below(source[0], source[2], spec)]
+    def _all_nodes(self, roots: Iterable[Source], spec: HelperSpec | OpSpec) -> list[Tree]:
+        found = [node for source in roots for node in self._below(source.tree, source.location.file, spec)]
         return list({id(node): node for node in found}.values())
 
-    def _below(self, tree: Any, file: str, spec: Spec) -> list[Tree]:
-        if type(tree) is not tuple:
-            return []
-        found = [node for child in tree for node in self._below(child, file, spec)]
-        if not is_node(tree):
-            return found
-        kind, behind = tree[0], self._behind(tree, file, spec)
-        if kind in ("index", "slice"):
-            self._count(nodes(tree[3:]))
-        elif (kind == "compare" or (kind == "call" and tree[2] not in ("all", "any"))) and any(
-            map(_measures_length, found + behind)
-        ):
+    def _below(self, tree: Tree, file: str, spec: HelperSpec | OpSpec) -> list[Tree]:
+        parts = children(tree)
+        found = [node for child in parts for node in self._below(child, file, spec)]
+        behind = self._behind(tree, file, spec)
+        if isinstance(tree, IndexExpr | SliceExpr):
+            self._count(nodes(*parts[1:]))
+        elif _weighs(tree) and any(map(_measures_length, found + behind)):
             self._count(found)
         return [tree, *found, *behind]
 
     def _count(self, found: Iterable[Tree]) -> None:
-        self._counting.update(abs(node[2]) for node in found if node[0] == "const" and type(node[2]) is int)
+        self._counting.update(
+            abs(node.value) for node in found if isinstance(node, ConstExpr) and type(node.value) is int
+        )
 
-    def _behind(self, tree: Tree, file: str, spec: Spec) -> list[Tree]:
+    def _behind(self, tree: Tree, file: str, spec: HelperSpec | OpSpec) -> list[Tree]:
         """The nodes of the let, helper or op that a name or a call stands for."""
-        if tree[0] == "name" and tree[2] in spec.get("let", ()):
-            key, owner, roots = (id(spec), tree[2]), spec, [spec["let"][tree[2]]]
-        elif tree[0] != "call":
+        if isinstance(tree, NameExpr) and tree.name in spec.let:
+            key, owner, roots = (id(spec), tree.name), spec, [spec.let[tree.name]]
+        elif not isinstance(tree, CallExpr):
             return []
-        elif "." in tree[2]:
-            called = self._registry.find(tree[2]) if self._follows_ops else None
+        elif tree.calls_op:
+            called = self._registry.find(tree.name) if self._follows_ops else None
             if called is None:
                 return []
-            key, owner = (0, tree[2]), called.spec
-            roots = list(sources([owner["require"], owner["outputs"]]))
-        elif (owner := self._registry.shared("helpers", tree[2], file)) is not None:
-            self.helpers[tree[2]] = owner
-            key, roots = (id(owner), ""), body_sources(owner)
+            key, owner, roots = (0, tree.name), called.spec, called.spec.contract_sources()
+        elif (helper := self._registry.helper_spec(tree.name, file)) is not None:
+            self.helpers[tree.name] = helper
+            key, owner, roots = (id(helper), ""), helper, helper.sources()
         else:
             return []
         if key not in self._reached:
@@ -107,5 +83,11 @@ class Mentions:
         return self._reached[key]
 
 
+def _weighs(node: Tree) -> bool:
+    return isinstance(node, CompareExpr) or (isinstance(node, CallExpr) and node.name not in ("all", "any"))
+
+
 def _measures_length(node: Tree) -> bool:
-    return (node[0] == "attr" and node[3] in ("rank", "length")) or (node[0] == "call" and node[2] == "len")
+    if isinstance(node, FieldExpr):
+        return node.name in ("rank", "length")
+    return isinstance(node, CallExpr) and node.name == "len"

@@ -14,15 +14,17 @@ from typing import Any, NamedTuple, Protocol
 from infermeta.autodiff.pullback import Pullback
 from infermeta.autodiff.recorder import Recorded, Recorder
 from infermeta.explore.forms import can_run
-from infermeta.explore.mentions import sources
 from infermeta.explore.points import COUNTED, DIM, ELEMENT, Point, element_name
 from infermeta.graph.model import Constant
 from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.faults import LimitFault
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import Complaint, Site
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import leaves, map_leaves, meta_of
-from infermeta.language.syntax.tree import Place, Source, Spec, place_in, place_of_key
+from infermeta.language.syntax.places import Location, Place
+from infermeta.language.syntax.specs import CheckSpec
+from infermeta.language.syntax.tree import Source
 from infermeta.meta import Meta, raw_meta
 from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.support.errors import InputError, RuleError, RuleFault
@@ -35,7 +37,8 @@ from infermeta.symbolic.unknown import UNKNOWN
 # A rule that needs the very value of a greater number would loop over it.
 _MAX_PINNED = 600
 _WORK_PER_RUN = 4
-CheckKey = tuple[str, tuple[Any, ...]] | str
+# Where a check is written, or the id of one that the engine makes.
+CheckKey = Location | str
 
 
 class Kind(Enum):
@@ -84,15 +87,11 @@ class Run:
         return [step.condition for step in self.steps[:end] if step.kind is not Kind.READ]
 
 
-def check_key(check: Spec) -> CheckKey:
-    return check["file"], check["keys"]
-
-
 def contract_of(rule: Rule, checks: int | None = None) -> Rule:
     """The rule without compute and grad; or with nothing but its first checks."""
-    spec = {**rule.spec, "compute": {}, "grad": {}}
+    spec = rule.spec._replace(compute={}, grad={})
     if checks is not None:
-        spec |= {"require": spec["require"][:checks], "data": {}, "sizes": {}, "outputs": {}}
+        spec = spec._replace(require=spec.require[:checks], data={}, sizes={}, outputs={})
     return Rule(rule.registry, rule.name, spec)
 
 
@@ -150,7 +149,7 @@ class Probe(Recorder):
         self._numbers = count()
         self._stems: dict[int | None, str] = {}
         self._valued = set() if symbolic else set(point.valued)
-        self._check: Spec = {}
+        self._check: CheckSpec | None = None
         self._computing: object = None
         self._fork = Kind.FORK
         self._accepted = self._skips_elements = self._complaining = False
@@ -164,7 +163,7 @@ class Probe(Recorder):
             rule.validate(frame)
             # Following the outputs' elements takes many decisions, and changes no outcome.
             self._skips_elements = self.symbolic and not any(
-                "value" in s[1] for s in sources(rule.spec["compute"])
+                "value" in source.text for source in rule.spec.compute.values()
             )
             run.outputs = rule.results(frame)
             self._accepted, self._skips_elements = True, False
@@ -183,18 +182,17 @@ class Probe(Recorder):
 
     def after_acceptance(self, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
         """Raises a RuleFault for whatever must not happen to an accepted call."""
-        if (self.rule.spec["compute"] or self.rule.spec["grad"]) and can_run((meta_of(arguments), metas)):
-            self._computing = self.rule.name, self.rule.spec["since"], meta_of(arguments)
+        if (self.rule.spec.compute or self.rule.spec.grad) and can_run((meta_of(arguments), metas)):
+            self._computing = self.rule.name, self.rule.spec.since, meta_of(arguments)
             self._compute(frame, metas)
             self._computing = None
             self._differentiate(arguments, metas)
             self.run.computed = True
 
     def _blame(self, error: RuleFault) -> None:
-        at_limit = isinstance(error.__cause__, OverflowError) or "the limit is" in error.message
+        at_limit = isinstance(error.__cause__, LimitFault) or "the limit is" in error.message
         if self.run.exact and not self.skipped and not at_limit:
-            spec = self.rule.spec
-            place = Place(*error.place) if error.place else place_of_key(spec["file"], spec["keys"])
+            place = Place(*error.place) if error.place else self.rule.spec.location.place()
             self.run.fault = Fault(error.code, error.message, place, getattr(error.__cause__, "check", None))
         else:
             self.run.exact = False
@@ -206,22 +204,22 @@ class Probe(Recorder):
             yield
         except RuleError as error:
             message = f"{self.rule.name} accepts a call that its {name} refuses: {error}"
-            raise RuleFault(message, f"{name}-rejects", place_in(source)) from error
+            raise RuleFault(message, f"{name}-rejects", source.place()) from error
         except RuleFault as error:
             if not error.code.startswith(name):
                 error.code = f"{name}-rejects"
             raise
         except IndexError:
-            raise RuleFault(f"the {name} gives too short a list", f"{name}-meta", place_in(source)) from None
+            raise RuleFault(f"the {name} gives too short a list", f"{name}-meta", source.place()) from None
 
     def _compute(self, frame: Frame, metas: tuple[Any, ...]) -> None:
         spec = self.rule.spec
-        if spec["compute"]:
-            for name, size in spec["sizes"].items():
-                if "from" in size:
-                    with self._phase("compute", size["from"]):
-                        self.rule.evaluate(frame, "sizes", name, "from")
-            with self._phase("compute", next(iter(spec["compute"].values()))):
+        if spec.compute:
+            for size in spec.sizes.values():
+                if size.source:
+                    with self._phase("compute", size.source):
+                        self.rule.evaluate(frame, size.source)
+            with self._phase("compute", next(iter(spec.compute.values()))):
                 self.computed(self.rule, frame, metas)
 
     def _differentiate(self, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
@@ -231,10 +229,10 @@ class Probe(Recorder):
         results, seeds = (map_leaves(self._bare, metas, Meta) for _ in range(2))
         for parameter, argument in zip(rule.signature.inputs, arguments, strict=False):
             tensors = leaves(argument)
-            if parameter.name in rule.spec["grad"]:
+            if parameter.name in rule.spec.grad:
                 self.note_use(parameter.local)
                 active = [start + at for at, tensor in enumerate(tensors) if tensor.meta.dtype in FLOATS]
-                with self._phase("grad", rule.spec["grad"][parameter.name]):
+                with self._phase("grad", rule.spec.grad[parameter.name]):
                     Pullback(rule, tuple(active)).expand(self, (arguments, results, seeds))
             start += len(tensors)
 
@@ -287,7 +285,7 @@ class Probe(Recorder):
 
     def record(self, rule: Rule, frame: Frame, arguments: Any, metas: tuple[Any, ...]) -> tuple[Any, ...]:
         self.run.work += 4
-        if (rule.name, rule.spec["since"], meta_of(arguments)) == self._computing:
+        if (rule.name, rule.spec.since, meta_of(arguments)) == self._computing:
             raise RuleFault(f"the compute of {rule.name} calls it again with the same arguments, without end")
         self.run.exact &= UNKNOWN not in metas and all(meta.shape is not None for meta in leaves(metas, Meta))
         return map_leaves(lambda meta: self.tensor(meta, next(self._numbers)), metas, Meta)  # type: ignore[no-any-return]
@@ -322,7 +320,7 @@ class Probe(Recorder):
                 raise RuleFault(
                     f"the bounds of {name} leave no size: {self.show(least)} to {self.show(greatest)}"
                 )
-            at = list(self.rule.spec["sizes"]).index(name)
+            at = list(self.rule.spec.sizes).index(name)
             self.branch.memo[key] = self._bounded(f"{COUNTED}{at}", least, greatest)
         return self.branch.memo[key]  # type: ignore[no-any-return]
 
@@ -367,11 +365,11 @@ class Probe(Recorder):
     def _agrees(self, result: Any, meta: Any) -> bool:
         return bool(self._hazard(super()._agrees, result, meta))
 
-    def _reached(self, check: Spec, _: Any) -> None:
+    def _reached(self, check: CheckSpec, _: Any) -> None:
         self._check = check
 
     def _key(self, check: str) -> CheckKey:
-        return check_key(self._check) if self._check.get("id") == check else check
+        return self._check.location if self._check and self._check.id == check else check
 
     def require(self, truth: Any, complain: Callable[[], Complaint]) -> None:
         # The fields of a message would add decisions that change no outcome.

@@ -13,8 +13,8 @@ from infermeta.explore.data import attributes_in_domain, draw_data
 from infermeta.explore.gradient_check import run
 from infermeta.language.evaluate.guards import ARGUMENTS
 from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.signature import REQUIRED
 from infermeta.language.evaluate.tensor import leaves, map_leaves
-from infermeta.language.registry.signature import REQUIRED
 from infermeta.meta import Meta, raw_meta, static_numel
 from infermeta.support.dtypes import numpy_dtype
 from infermeta.support.errors import InfermetaError, UnsupportedError
@@ -122,9 +122,9 @@ def _rounded(array: Any) -> Any:
 
 def _with_forward_results(rule: Rule, data: Arguments) -> Arguments:
     """A gradient op that takes its forward op's result may rely on it."""
-    if "forward" not in rule.spec:
+    if (gradient := rule.spec.gradient) is None:
         return data
-    forward, names = rule.registry.rule(rule.spec["forward"]), rule.spec["parameter_names"].values()
+    forward, names = rule.registry.rule(gradient.forward), gradient.parameter_names.values()
     given = dict(zip(rule.signature.positions, data, strict=True))
     taken = [name for name in forward.output_names if name in given and name not in names]
     if taken and all(name in given for name in names):

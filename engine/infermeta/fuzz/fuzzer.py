@@ -11,8 +11,7 @@ from infermeta.fuzz.calls import Calls, data_for, has_empty
 from infermeta.fuzz.framework import Framework
 from infermeta.fuzz.isolation import Isolated
 from infermeta.fuzz.judging import NO_KERNEL, Difference, judge
-from infermeta.language.evaluate.rule import Rule
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.support.errors import InputError, UnsupportedError
 
 _CALLS_PER_CHECK = 1 / 5

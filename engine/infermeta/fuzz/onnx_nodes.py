@@ -12,8 +12,8 @@ from onnx import helper, numpy_helper
 
 from infermeta.explore.calls import MAX_ELEMENTS, Call
 from infermeta.fuzz.framework import Framework, Result, bare_name, literal
+from infermeta.language.evaluate.signature import Attribute
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.registry.signature import Attribute
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import dtype_name, numpy_dtype
 from infermeta.support.errors import UnsupportedError
@@ -88,7 +88,7 @@ class OnnxRuntime(Framework):
             ):
                 node.attribute.append(_attribute(attribute, value))
         results = [helper.make_empty_tensor_value_info(name) for name in outputs if name]
-        since = rule.spec["since"]
+        since = rule.spec.since
         opset = max(since, _OLDEST_OPSET) if rule.registry.find(rule.name, _OLDEST_OPSET) is rule else since
         model = helper.make_model(
             helper.make_graph([node], "one_node", inputs, results, constants),
@@ -142,7 +142,7 @@ def _outputs(call: Call) -> list[str]:
         return ["" if meta is None else f"out{at}" for at, meta in enumerate(call.outputs)]
     pairs = zip(call.rule.signature.parameters, call.arguments, strict=True)
     counts = [value for parameter, value in pairs if getattr(parameter, "counts_outputs", False) and value]
-    always = sum("when" not in output for output in call.rule.spec["outputs"].values())
+    always = sum(output.when is None for output in call.rule.spec.outputs.values())
     return [f"out{at}" for at in range(max(1, min(counts[0] if counts else always, MAX_ELEMENTS)))]
 
 

@@ -51,8 +51,8 @@ class Paddle(Framework):
 
     def _request(self, rule: Rule, given: dict[str, Any]) -> Request:
         # A gradient op that no file lists has infermeta's signature and not Paddle's, so autograd must call it.
-        if "forward" in rule.spec and (
-            rule.registry.definition("ops", rule.name) is None or rule.name.endswith("_double_grad")
+        if rule.spec.gradient and (
+            rule.registry.definition(rule.name) is None or rule.name.endswith("_double_grad")
         ):
             return self._through_autograd(rule, given)
         fixed = self.quirk("fixed", rule) or {}
@@ -73,14 +73,16 @@ class Paddle(Framework):
         return Constant(name)
 
     def _through_autograd(self, rule: Rule, given: dict[str, Any]) -> Request:
-        forward, names = rule.registry.rule(rule.spec["forward"]), rule.spec["parameter_names"]
-        if not all(name in given for name in names.values()) or "gives" in rule.spec:
+        gradient = rule.spec.gradient
+        assert gradient is not None
+        forward, names = rule.registry.rule(gradient.forward), gradient.parameter_names
+        if not all(name in given for name in names.values()) or rule.spec.gives:
             raise UnsupportedError(
                 "Paddle has no function for it, and autograd needs all of the forward inputs"
             )
         inner = {name: given[own] for name, own in names.items()}
-        seeds = {output: given.get(rule.spec["seed_names"].get(output)) for output in forward.output_names}
-        if "forward" in forward.spec:
+        seeds = {output: given.get(gradient.seed_names.get(output, "")) for output in forward.output_names}
+        if forward.spec.gradient:
             request = self._through_autograd(forward, inner)
             # A backward pass gives nothing for an input that is absent or holds integers.
             seeds = {name: seed for name, seed in seeds.items() if _floats(inner[name.removesuffix("_grad")])}

@@ -5,7 +5,7 @@ from typing import Any
 
 from infermeta.graph.model import Constant, Node, Port
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.registry.signature import REQUIRED, Input
+from infermeta.language.evaluate.signature import REQUIRED, Input
 from infermeta.meta import raw_meta
 from infermeta.symbolic.unknown import UNKNOWN
 

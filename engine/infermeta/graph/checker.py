@@ -10,7 +10,7 @@ from infermeta.graph.model import Graph, port_names
 from infermeta.graph.origins import Origins
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.language.evaluate.guards import Guard
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
 from infermeta.meta import Meta, raw_meta
 from infermeta.support.errors import InputError
 from infermeta.support.gc_pause import collector_paused

@@ -12,8 +12,7 @@ from infermeta.graph.model import Constant, Graph, Node, port_names
 from infermeta.graph.peak import peak_candidates
 from infermeta.graph.report import Report
 from infermeta.language.evaluate.context import Context
-from infermeta.language.evaluate.rule import Rule
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.meta import Meta, static_numel
 from infermeta.support.dtypes import BITS
 from infermeta.support.errors import RuleError, RuleFault
@@ -151,6 +150,7 @@ class _Meter:
     """Measures values and nodes. Layers repeat, so each answer is kept."""
 
     def __init__(self, registry: Registry, report: Report) -> None:
+        self.registry = registry
         self.context = Context(registry, facts_of(report))
         self.values: Mapping[str, Any] = report.values
         self._named = frozenset(self.context.facts.declared())
@@ -181,13 +181,13 @@ class _Meter:
         return self._bytes[key]
 
     def flops_of(self, node: Node) -> Size | None:
-        rule = self.context.registry.find(node.op, node.version)
+        rule = self.registry.find(node.op, node.version)
         if rule is None or rule.holds_graph:
             return None
-        stated = rule.spec.get("flops")
+        stated = rule.spec.flops
         if stated is None:
             return self._count(self.values[port_names(node.outputs)[0]])
-        if stated[1] == "0":
+        if stated.text == "0":
             return 0
         metas = [self.values[name] for name in port_names(node.inputs + node.outputs)]
         key = rule, *[port is None for port in node.inputs], *node.attrs.items(), *metas
@@ -201,13 +201,13 @@ class _Meter:
         def evaluated() -> Any:
             arguments = node_arguments(rule, node, self.values.__getitem__, attrgetter("meta"))
             frame = rule.frame(self.context, arguments)
-            frame.update(dict.fromkeys([*rule.spec["sizes"], *rule.output_names], UNKNOWN))
+            frame.update(dict.fromkeys([*rule.spec.sizes, *rule.output_names], UNKNOWN))
             # The outputs are taken from the report, which has named the sizes that depend on data.
             places = tuple([UNKNOWN if output.is_list else output.name for output in rule.outputs])
             for name, place in node_results(rule, node, places):
                 if type(place) is str:
                     frame[place] = self.values[name]
-            return rule.evaluate(frame, "flops")
+            return rule.evaluate(frame, rule.spec.flops)
 
         try:
             count = self.context.quietly(evaluated)

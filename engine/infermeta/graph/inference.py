@@ -10,8 +10,7 @@ from infermeta.graph.report import Diagnostic
 from infermeta.language.evaluate.context import Context, Dead
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.joining import join
-from infermeta.language.evaluate.rule import Rule
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.meta import Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import RuleError, RuleFault
@@ -45,6 +44,8 @@ class Failure(NamedTuple):
 
 
 class Walk(Context):
+    registry: Registry
+
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
         self.scope = Scope()
@@ -122,7 +123,7 @@ class Walk(Context):
 
     def _infer(self, rule: Rule, node: Node, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """Nodes that do the same to the same values share the sizes that the data fixes."""
-        if not rule.spec["sizes"] or rule.holds_graph:
+        if not rule.spec.sizes or rule.holds_graph:
             return rule.infer(self, arguments)
         key, counted = (rule, node.inputs, *node.attrs.items()), self.scope.counted
         if key not in counted:

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
+from infermeta.language.syntax.places import Problem, RuleFileError
 from infermeta.language.syntax.reader import read_rule_file
-from infermeta.language.syntax.tree import Problem, RuleFileError, Spec
+from infermeta.language.syntax.specs import FileSpec
 from infermeta.language.typing.typecheck import check_file
 from infermeta.support.errors import InputError
 
@@ -28,7 +29,7 @@ def rule_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(dict.fromkeys(file.absolute() for file in files))
 
 
-def examine_files(registry: Registry, files: Iterable[Path]) -> tuple[dict[str, Spec], list[Problem]]:
+def examine_files(registry: Registry, files: Iterable[Path]) -> tuple[dict[str, FileSpec], list[Problem]]:
     """Adds every well-formed file, well typed or not. Gives their contents, and the problems of all."""
     contents, problems = {}, []
     for file in files:
@@ -50,4 +51,4 @@ def load_files(registry: Registry, paths: Iterable[str | os.PathLike[str]]) -> l
         raise RuleFileError(problems)
     for name, content in contents.items():
         registry.add(content, name)
-    return [f"{content['dialect']}.{op}" for content in contents.values() for op in content["ops"]]
+    return [op for content in contents.values() for op in content.op_names()]

@@ -6,9 +6,10 @@ from typing import Any
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.infer import infer_call, read_arguments, read_meta, write_argument
 from infermeta.language.evaluate.operators import compare
+from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.user_formulas import read_formula
-from infermeta.language.registry.registry import Registry
-from infermeta.language.syntax.tree import Problem, Spec, place_of_key
+from infermeta.language.syntax.places import Problem
+from infermeta.language.syntax.specs import ExampleSpec
 from infermeta.meta import Meta, parse_meta
 from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.dims import Dim
@@ -16,19 +17,20 @@ from infermeta.symbolic.unknown import UNKNOWN
 
 
 def check_examples(registry: Registry, op: str) -> Iterator[Problem]:
-    for example in registry.definition("ops", op).get("examples", ()):
+    definition = registry.definition(op)
+    for example in definition.examples if definition else ():
         if (trouble := contradiction(registry, op, example)) is not None:
-            yield Problem("example", trouble, place_of_key(example["file"], example["keys"]), op)
+            yield Problem("example", trouble, example.location.place(), op)
 
 
-def contradiction(registry: Registry, op: str, example: Spec) -> str | None:
-    context, breaks = Context(registry), example.get("breaks")
+def contradiction(registry: Registry, op: str, example: ExampleSpec) -> str | None:
+    context, breaks = Context(registry), example.breaks
     try:
-        rule = registry.rule(op, example.get("version"))
-        outputs = infer_call(rule, read_arguments(rule, example["given"]), context).outputs
+        rule = registry.rule(op, example.version)
+        outputs = infer_call(rule, read_arguments(rule, example.given), context).outputs
         if breaks is not None:
             return f"the example should break {breaks}, but the rule accepts it"
-        wanted = example["gives"]
+        wanted = example.gives or []
         if len(wanted) == len(outputs) and all(
             _matches(context, *pair) for pair in zip(wanted, outputs, strict=True)
         ):

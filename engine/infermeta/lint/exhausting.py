@@ -14,7 +14,7 @@ def exhaust(rule: Rule, budget: int = BUDGET) -> tuple[Walk, bool]:
     """The walk, and whether it covers all that could change the rule's answer."""
     forms = Forms(rule)
     words, walk = forms.mentions.words, Walk(rule, forms).start()
-    typed = not words.isdisjoint(("dtype", *rule.spec["types"])) or any("." in word for word in words)
+    typed = not words.isdisjoint(("dtype", *rule.spec.types)) or any("." in word for word in words)
     if typed:
         walk.try_typings(_MAX_TYPINGS)
     walk.explore(budget)

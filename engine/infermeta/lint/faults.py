@@ -17,7 +17,6 @@ from infermeta.explore.shrinking import size_of, smallest
 from infermeta.language.evaluate.guards import ARGUMENTS
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.syntax.tree import place_of_key
 from infermeta.lint.findings import Finding
 from infermeta.meta import Meta, static_numel
 
@@ -70,8 +69,8 @@ class Examination:
 
     def _finding(self, run: Run, fault: Fault) -> Finding:
         spec, message, place = self.rule.spec, fault.message, fault.place
-        if place.file != spec["file"]:
-            message, place = f"{message} (at {place})", place_of_key(spec["file"], spec["keys"])
+        if place.file != spec.location.file:
+            message, place = f"{message} (at {place})", spec.location.place()
         return Finding(fault.code, message, place, self.label, given_of(self.rule, run.point.arguments()))
 
     def _with_other_dtypes(self, budget: int) -> Iterator[Run]:
@@ -88,7 +87,7 @@ class Examination:
 
     def _with_elements(self) -> Iterator[Run]:
         """An output's `value` is worked out only where the sizes are plain numbers."""
-        if any("value" in output for output in self.rule.spec["outputs"].values()):
+        if any(output.value for output in self.rule.spec.outputs.values()):
             contract, runs = contract_of(self.rule), self.accepted()
             for run in runs[:: len(runs) // _TRACKED_CALLS + 1]:
                 yield probe(contract, replace(run.point, valued=run.point.stems()), symbolic=False)

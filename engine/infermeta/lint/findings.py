@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from infermeta.language.syntax.tree import Place, Problem, Spec
+from infermeta.language.syntax.places import Place, Problem
+from infermeta.language.syntax.specs import HelperSpec, OpDefinition, OpSpec
 
 CODES = {
     "schema": "The file is malformed.",
@@ -45,9 +46,9 @@ class Finding:
         return "warning" if self.code == "duplicate" else "error"
 
 
-def is_silenced(finding: Finding, owners: Iterable[Spec]) -> bool:
-    silences = [silence for owner in owners for silence in owner.get("silence", ())]
-    return any(s["code"] == finding.code and s.get("check") in (None, finding.subject) for s in silences)
+def is_silenced(finding: Finding, owners: Iterable[HelperSpec | OpDefinition | OpSpec | None]) -> bool:
+    silences = [silence for owner in owners if owner for silence in owner.silence]
+    return any(s.code == finding.code and s.check in (None, finding.subject) for s in silences)
 
 
 def infer_command(op: str, given: dict[str, Any], rules: Iterable[str] = ()) -> str:

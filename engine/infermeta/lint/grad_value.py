@@ -13,7 +13,6 @@ from infermeta.explore.probing import Run
 from infermeta.explore.shrinking import size_of
 from infermeta.explore.solving import mend
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.syntax.tree import place_in
 from infermeta.lint.faults import Examination, diverse
 from infermeta.lint.findings import Finding
 from infermeta.support.errors import InfermetaError
@@ -30,9 +29,9 @@ _DRAWS_TO_CONFIRM = 6
 
 def check_gradients(examination: Examination, calls: int) -> Iterator[Finding]:
     rule, random = examination.rule, Random(0)
-    if not rule.spec["grad"] or not rule.runs:
+    if not rule.spec.grad or not rule.runs:
         return
-    suspects = set(rule.spec["grad"])
+    suspects = set(rule.spec.grad)
     runs = diverse([run for run in examination.accepted() if run.computed], calls)
     for turn, run in zip(range(calls), cycle(runs)):
         point = varied(run, random, _SIZES)
@@ -115,9 +114,7 @@ def _confirmed(examination: Examination, point: Point, name: str, seed: int) -> 
             f"but finite differences give {slopes.measured:.6g}"
         )
         given = Call(rule, point.arguments()).given
-        yield Finding(
-            "grad-value", message, place_in(rule.spec["grad"][name]), examination.label, given, name
-        )
+        yield Finding("grad-value", message, rule.spec.grad[name].place(), examination.label, given, name)
 
 
 def _smaller(examination: Examination, point: Point) -> Iterator[Point]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from infermeta.explore.probing import CheckKey, check_key
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.loading import examine_files
 from infermeta.language.registry import shipped
-from infermeta.language.registry.registry import Registry
+from infermeta.language.syntax.places import Location
+from infermeta.language.syntax.specs import OpSpec
 from infermeta.lint.duplicates import check_duplicates
 from infermeta.lint.examples import check_examples
 from infermeta.lint.faults import Examination
@@ -26,18 +26,6 @@ from infermeta.support.errors import UnsupportedError
 WORK_PER_OP, WORK_SHARED = 5_000, 36_000
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 _WORK_PER_GRADIENT_CALL = 1_000
-_NO_LOGIC = (
-    "types",
-    "doc",
-    "since",
-    "until",
-    "examples",
-    "variants",
-    "silence",
-    "drop",
-    "aliases",
-    "operands",
-)
 
 
 @dataclass(slots=True)
@@ -53,7 +41,7 @@ class OpReport:
     findings: list[Finding] = field(default_factory=list)
     ranks: list[int | None] = field(default_factory=list)
     unexamined: str | None = None
-    checks: dict[CheckKey, list[str]] = field(default_factory=dict)
+    checks: dict[Location, list[str]] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
 
 
@@ -74,7 +62,7 @@ def lint_files(
     report = Report([Finding.of(problem) for problem in problems])
     # An op may use any helper, so a fault outside the ops stops them all.
     faulty = {problem.op for problem in problems}
-    names = [f"{content['dialect']}.{name}" for content in contents.values() for name in content["ops"]]
+    names = [name for content in contents.values() for name in content.op_names()]
     ops = [op for op in dict.fromkeys(names) if op not in faulty]
     for content in contents.values():
         report.findings += check_silences(content)
@@ -96,7 +84,7 @@ def lint_files(
 
 def wrong_examples(registry: Registry, op: str) -> list[Finding]:
     found = map(Finding.of, check_examples(registry, op))
-    return [finding for finding in found if not is_silenced(finding, [registry.definition("ops", op)])]
+    return [finding for finding in found if not is_silenced(finding, [registry.definition(op)])]
 
 
 def walk_ops(
@@ -127,19 +115,22 @@ def versions_of(registry: Registry, op: str) -> dict[str, Rule]:
     return found
 
 
+def _logic(spec: OpSpec) -> OpSpec:
+    return spec._replace(types={}, doc="", since=1, until=None, silence=(), drop=(), operands=())
+
+
 def _covers(newer: Rule, older: Rule) -> bool:
-    first, second = (
-        {key: part for key, part in rule.spec.items() if key not in _NO_LOGIC} for rule in (newer, older)
-    )
     pairs = zip(newer.signature.inputs, older.signature.inputs, strict=False)
-    return first == second and all(mine.dtypes >= theirs.dtypes for mine, theirs in pairs)
+    return _logic(newer.spec) == _logic(older.spec) and all(
+        mine.dtypes >= theirs.dtypes for mine, theirs in pairs
+    )
 
 
 def examine_op(registry: Registry, job: tuple[str, int]) -> OpReport:
     (op, budget), report = job, OpReport()
     for label, rule in versions_of(registry, op).items():
         for check, _ in checks_of(rule):
-            report.checks.setdefault(check_key(check), []).append(label)
+            report.checks.setdefault(check.location, []).append(label)
         work = budget if label == op else budget // 2
         try:
             examination = Examination(rule, label, work)
@@ -169,9 +160,9 @@ def _gather(report: Report, by_op: dict[str, OpReport]) -> None:
             report.coverage.proved[op] = min(filter(None, result.ranks))
 
 
-def _unfired(results: Iterable[OpReport], files: set[str]) -> list[tuple[CheckKey, list[str]]]:
+def _unfired(results: Iterable[OpReport], files: set[str]) -> list[tuple[Location, list[str]]]:
     """The checks of these files that no walk saw fire, with the rules that have them."""
-    users: dict[CheckKey, list[str]] = {}
+    users: dict[Location, list[str]] = {}
     fired: set[object] = set()
     for result in results:
         fired |= result.fired
@@ -182,11 +173,11 @@ def _unfired(results: Iterable[OpReport], files: set[str]) -> list[tuple[CheckKe
     return [
         (key, labels)
         for key, labels in users.items()
-        if key not in fired and key[0] in files
-        if whole or key[1][0] == "ops" or not key[0].startswith(shipped.ROOT + os.sep)
+        if key not in fired and key.file in files
+        if whole or key.keys[0] == "ops" or not key.file.startswith(shipped.ROOT + os.sep)
     ]
 
 
-def _check_alive(registry: Registry, job: tuple[CheckKey, list[str]]) -> Finding | None:
+def _check_alive(registry: Registry, job: tuple[Location, list[str]]) -> Finding | None:
     key, labels = job
     return check_alive(key, {label: registry.rule(label) for label in labels})

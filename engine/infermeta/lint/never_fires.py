@@ -6,34 +6,36 @@ A check of a helper, of a template or of several versions is dead only if it is 
 from collections.abc import Iterator
 
 from infermeta.explore.mentions import Mentions
-from infermeta.explore.probing import CheckKey, check_key, contract_of
+from infermeta.explore.probing import contract_of
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.syntax.tree import Spec, place_in
+from infermeta.language.syntax.places import Location
+from infermeta.language.syntax.specs import CheckSpec, HelperSpec, OpSpec
 from infermeta.lint.exhausting import SCOPE, exhaust
 from infermeta.lint.findings import Finding, is_silenced
 
 
-def checks_of(rule: Rule) -> Iterator[tuple[Spec, Spec]]:
+def checks_of(rule: Rule) -> Iterator[tuple[CheckSpec, HelperSpec | OpSpec]]:
     """Each check that is written in the rule or in a helper that it uses, with its owner."""
-    for owner in (rule.spec, *Mentions(rule).helpers.values()):
-        for check in owner.get("require", ()):
-            if "that" in check and check["keys"][-2] == "require":
+    owners: list[HelperSpec | OpSpec] = [rule.spec, *Mentions(rule).helpers.values()]
+    for owner in owners:
+        for check in owner.require:
+            if check.that and check.location.keys[-2] == "require":
                 yield check, owner
 
 
-def check_alive(key: CheckKey, users: dict[str, Rule]) -> Finding | None:
+def check_alive(key: Location, users: dict[str, Rule]) -> Finding | None:
     """A finding only where it is proved."""
     finding = None
     for label, rule in users.items():
-        check, owner = next(pair for pair in checks_of(rule) if check_key(pair[0]) == key)
-        message = f"no call breaks the check {check['id']}, {SCOPE}"
+        check, owner = next(pair for pair in checks_of(rule) if pair[0].location == key)
+        message = f"no call breaks the check {check.id}, {SCOPE}"
         finding = finding or Finding(
-            "never-fires", message, place_in(check["that"]), label, subject=check["id"]
+            "never-fires", message, key.below("that").place_in_text(0), label, subject=check.id
         )
         if is_silenced(finding, (owner, rule.spec)) or rule.holds_graph:
             return None
         if owner is rule.spec:
-            walk, complete = exhaust(contract_of(rule, rule.spec["require"].index(check) + 1))
+            walk, complete = exhaust(contract_of(rule, rule.spec.require.index(check) + 1))
         elif owner in Mentions(contract_of(rule)).helpers.values():
             walk, complete = exhaust(contract_of(rule))
         else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from infermeta.language.syntax.tree import Spec, place_of_key
+from infermeta.language.syntax.specs import FileSpec, with_variants
 from infermeta.lint.findings import CODES, Finding
 from infermeta.support.errors import did_you_mean
 
@@ -10,17 +10,9 @@ from infermeta.support.errors import did_you_mean
 _CAN_BE_SILENCED = [code for code in CODES if code not in ("schema", "unknown-name", "type")]
 
 
-def check_silences(content: Spec) -> Iterator[Finding]:
-    for section in ("helpers", "templates", "ops"):
-        for owner in content[section].values():
-            for body in (owner, *owner.get("variants", ())):
-                for at, silence in enumerate(body.get("silence", ())):
-                    if (code := silence["code"]) not in _CAN_BE_SILENCED:
-                        message = (
-                            f"{code} is no code that can be silenced{did_you_mean(code, _CAN_BE_SILENCED)}"
-                        )
-                        yield Finding(
-                            "schema",
-                            message,
-                            place_of_key(body["file"], (*body["keys"], "silence", at, "code")),
-                        )
+def check_silences(content: FileSpec) -> Iterator[Finding]:
+    bodies = [body for owner in content.owners() for body in with_variants(owner)]
+    for silence in (silence for body in bodies for silence in body.silence):
+        if (code := silence.code) not in _CAN_BE_SILENCED:
+            message = f"{code} is no code that can be silenced{did_you_mean(code, _CAN_BE_SILENCED)}"
+            yield Finding("schema", message, silence.location.place("code"))

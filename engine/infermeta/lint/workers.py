@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
 
 # Takes a function of the registry and one job, and the jobs. Gives the results in order.
 Mapper = Callable[[Callable[[Registry, Any], Any], Sequence[Any]], Iterator[Any]]

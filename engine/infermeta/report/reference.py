@@ -1,14 +1,26 @@
 """An op's contract as plain data, for `explain`, `ops` and the reference pages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from infermeta.language.evaluate.infer import write_argument
-from infermeta.language.evaluate.rule import Rule
-from infermeta.language.registry.registry import Registry
-from infermeta.language.registry.signature import REQUIRED, Attribute, Input
-from infermeta.language.syntax.tree import Source, Spec, Tree, place_of_key
+from infermeta.language.evaluate.rule import Registry, Rule
+from infermeta.language.evaluate.signature import REQUIRED, Attribute, Input
+from infermeta.language.syntax.specs import (
+    CheckSpec,
+    DomainSpec,
+    ExampleSpec,
+    HelperSpec,
+    OpSpec,
+    OutputSpec,
+    SizeSpec,
+    sources_of,
+)
+from infermeta.language.syntax.tree import CallExpr, NameExpr, Source, nodes
 from infermeta.support.dtypes import BITS, GROUPS
+
+# The key in a rule file, for each field of a spec that has another name.
+_KEYS = {"each": "for", "error": "raise", "message": "else", "source": "from", "like_list": "list"}
 
 
 def summary(registry: Registry, name: str) -> dict[str, Any]:
@@ -16,9 +28,9 @@ def summary(registry: Registry, name: str) -> dict[str, Any]:
     return {
         "name": name,
         "signature": signature_text(rule),
-        "doc": " ".join(rule.spec.get("doc", "").split()),
+        "doc": " ".join(rule.spec.doc.split()),
         "versions": registry.versions(name),
-        "aliases": rule.spec.get("aliases", []),
+        "aliases": list(rule.spec.aliases),
         "runs": rule.runs,
     }
 
@@ -27,27 +39,36 @@ def contract_of(registry: Registry, name: str) -> dict[str, Any]:
     """`name` may carry a version. `helpers` are all those that the checks and outputs rely on."""
     rule = registry.rule(name)
     spec, signature = rule.spec, rule.signature
-    helpers: Spec = {}
-    _collect_helpers(registry, spec, [spec["require"], spec["outputs"], spec["sizes"]], helpers, set())
+    helpers: dict[str, HelperSpec] = {}
+    _collect_helpers(
+        registry,
+        spec,
+        [*_with_messages(spec.require), *sources_of([*spec.outputs.values(), *spec.sizes.values()])],
+        helpers,
+        set(),
+    )
     return {
         **summary(registry, rule.name),
         "signature": signature_text(rule),
-        "source": str(place_of_key(spec["file"], spec["keys"])),
+        "source": str(spec.location.place()),
         "types": {variable: dtypes_text(dtypes) for variable, dtypes in signature.types.items()},
         "inputs": {parameter.name: _input_text(parameter) for parameter in signature.inputs},
         "attrs": {parameter.name: _attribute_text(parameter) for parameter in signature.attributes},
         "operands": signature.operands,
-        **{
-            key: _texts(spec[key])
-            for key in ("let", "require", "data", "sizes", "outputs", "compute", "grad")
-        },
-        "flops": _texts(spec.get("flops")),
-        "helpers": _texts(helpers),
-        "examples": _texts(spec.get("examples", [])),
+        "let": _lines(spec.let),
+        "require": [_as_written(check) for check in spec.require],
+        "data": {name: _as_written(part) for name, part in spec.data.items()},
+        "sizes": {name: _as_written(part) for name, part in spec.sizes.items()},
+        "outputs": {name: _as_written(part) for name, part in spec.outputs.items()},
+        "compute": _lines(spec.compute),
+        "grad": _lines(spec.grad),
+        "flops": spec.flops.one_line if spec.flops else None,
+        "helpers": {key: _helper_text(helper) for key, helper in helpers.items()},
+        "examples": [_as_written(example) for example in spec.examples],
     }
 
 
-def dtypes_text(dtypes: Any) -> str:
+def dtypes_text(dtypes: Iterable[str]) -> str:
     """The dtypes, with the name of a group for each that is there in full."""
     rest, named = set(dtypes), []
     for group in sorted(GROUPS, key=lambda group: -len(GROUPS[group])):
@@ -78,45 +99,49 @@ def _attribute_text(attribute: Attribute) -> str:
     return f"{attribute.type}{choices}"
 
 
-def _is_source(value: Any) -> bool:
-    return type(value) is tuple and len(value) == 4 and type(value[0]) is tuple and type(value[1]) is str
+def _lines(sources: Mapping[str, Source]) -> dict[str, str]:
+    return {name: source.one_line for name, source in sources.items()}
 
 
-def _texts(value: Any) -> Any:
-    if _is_source(value):
-        return " ".join(value[1].split())
-    if isinstance(value, dict):
-        hidden = ("file", "keys", "dialect", "parameters", "silence") if "keys" in value else ()
-        return {key: _texts(item) for key, item in value.items() if key not in hidden}
-    return [_texts(item) for item in value] if isinstance(value, list) else value
+def _as_written(part: CheckSpec | DomainSpec | SizeSpec | OutputSpec | ExampleSpec) -> dict[str, object]:
+    return {
+        _KEYS.get(name, name): value.one_line if isinstance(value, Source) else value
+        for name, value in part._asdict().items()
+        if value is not None and name != "location"
+    }
 
 
-def _sources(value: Any) -> Iterator[Source]:
-    if _is_source(value):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _sources(item)
+def _helper_text(helper: HelperSpec) -> dict[str, object]:
+    parts = {
+        "doc": helper.doc,
+        "let": _lines(helper.let),
+        "require": [_as_written(check) for check in helper.require],
+        "return": helper.result and helper.result.one_line,
+    }
+    return {key: part for key, part in parts.items() if part}
 
 
-def _mentions(tree: Tree) -> Iterator[Tree]:
-    if len(tree) > 2 and tree[0] in ("name", "call") and type(tree[1]) is int:
-        yield tree
-    for part in tree:
-        if type(part) is tuple:
-            yield from _mentions(part)
+def _with_messages(checks: Iterable[CheckSpec]) -> list[Source]:
+    return [source for check in checks for source in (*check.sources(), check.message) if source]
 
 
-def _collect_helpers(registry: Registry, owner: Spec, parts: Any, found: Spec, seen_lets: set[str]) -> None:
-    for source in _sources(parts):
-        for kind, _, name, *_ in _mentions(source[0]):
-            if kind == "name" and name in owner.get("let", ()) and name not in seen_lets:
-                seen_lets.add(name)
-                _collect_helpers(registry, owner, owner["let"][name], found, seen_lets)
-            elif kind == "call" and (helper := registry.shared("helpers", name, source[2])):
-                key = f"{name}({', '.join(helper['parameters'])})"
+def _collect_helpers(
+    registry: Registry,
+    owner: HelperSpec | OpSpec,
+    sources: Iterable[Source],
+    found: dict[str, HelperSpec],
+    seen_lets: set[str],
+) -> None:
+    for source in sources:
+        for node in nodes(source.tree):
+            if isinstance(node, NameExpr) and node.name in owner.let and node.name not in seen_lets:
+                seen_lets.add(node.name)
+                _collect_helpers(registry, owner, [owner.let[node.name]], found, seen_lets)
+            elif isinstance(node, CallExpr) and (
+                helper := registry.helper_spec(node.name, source.location.file)
+            ):
+                key = f"{node.name}({', '.join(helper.parameters)})"
                 if key not in found:
                     found[key] = helper
-                    _collect_helpers(
-                        registry, helper, [helper.get("require"), helper.get("return")], found, set()
-                    )
+                    used = [*_with_messages(helper.require), *filter(None, [helper.result])]
+                    _collect_helpers(registry, helper, used, found, set())

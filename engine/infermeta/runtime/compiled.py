@@ -6,7 +6,7 @@ from typing import Any
 from infermeta.graph.inputs import admit_inputs
 from infermeta.graph.model import Graph
 from infermeta.language.evaluate.context import Context
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
 from infermeta.meta import Meta, raw_meta
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import Array, data_on

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.registry.registry import Registry
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import Array
 from infermeta.runtime.eager import MAX_SIGNATURES, plan_for
@@ -50,7 +49,7 @@ def op_function(registry: Registry, name: str) -> Callable[..., Any]:
         return results[0] if len(results) == 1 else tuple(results)
 
     call.__name__ = call.__qualname__ = name
-    call.__doc__ = registry.rule(name).spec.get("doc")
+    call.__doc__ = registry.rule(name).spec.doc or None
     return call
 
 

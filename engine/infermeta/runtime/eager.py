@@ -4,9 +4,8 @@ from typing import Any
 
 from infermeta.autodiff.operations import Operation
 from infermeta.autodiff.pullback import Pullback
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import leaves, map_leaves
-from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta
 from infermeta.runtime.arrays import Array, common_backend, data_on
 from infermeta.runtime.backend import Backend

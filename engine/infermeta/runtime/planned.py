@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta
 from infermeta.runtime.backend import Backend
 from infermeta.runtime.trace import Outgrown, Trace, new_draw

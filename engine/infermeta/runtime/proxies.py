@@ -11,10 +11,9 @@ from infermeta.autodiff.recorder import Recorder
 from infermeta.autodiff.tape import Taped
 from infermeta.language.evaluate import operators
 from infermeta.language.evaluate.numbers import as_truth, stored_as
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import DEFAULT, Rule
+from infermeta.language.evaluate.signature import Input
 from infermeta.language.evaluate.tensor import Tensor
-from infermeta.language.registry.registry import DEFAULT
-from infermeta.language.registry.signature import Input
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array
 from infermeta.support.dtypes import FLOATS, numpy_dtype

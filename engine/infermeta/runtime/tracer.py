@@ -8,9 +8,8 @@ import numpy as np
 from infermeta.autodiff.recorder import Recorded, Recorder
 from infermeta.graph.model import Constant, InMemory
 from infermeta.language.evaluate.frames import Frame
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves, meta_of
-from infermeta.language.registry.registry import Registry
 from infermeta.meta import Meta, raw_meta, static_numel
 from infermeta.runtime.arrays import Array
 from infermeta.runtime.backend import Backend
@@ -98,17 +97,17 @@ class Tracer(Recorder):
             return tuple(map_leaves(self.literal, metas, Meta))
         kernel, meta = rule.kernel, metas[0]
         if kernel is not None and (
-            not rule.spec["compute"] or self.backend.offers(kernel["kind"], meta.dtype, len(meta.shape))
+            not rule.spec.compute or self.backend.offers(kernel.kind, meta.dtype, len(meta.shape))
         ):
             inputs = tuple(
                 [self.number_of(tensor) for tensor in leaves(arguments[: len(rule.signature.inputs)])]
             )
             attrs = {attribute.name: frame[attribute.local] for attribute in rule.signature.attributes}
-            if "function" in kernel:
-                attrs["function"] = kernel["function"]
-            self._add_step(kernel["kind"], inputs, len(self.values.metas), attrs)
+            if kernel.function is not None:
+                attrs["function"] = kernel.function
+            self._add_step(kernel.kind, inputs, len(self.values.metas), attrs)
             return (self._new(meta),)
-        if rule.spec["compute"]:
+        if rule.spec.compute:
             return tuple(map(self._declared, self.computed(rule, frame, metas), metas))
         if wanted and all(static_numel(meta) == 0 for meta in wanted):
             empty = map_leaves(lambda meta: raw_meta(meta.shape, meta.dtype, ()), metas, Meta)

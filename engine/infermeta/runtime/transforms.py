@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from infermeta.autodiff.tape import Tape
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.language.evaluate.tensor import Tensor
-from infermeta.language.registry.registry import DEFAULT
 from infermeta.meta import raw_meta
 from infermeta.runtime.arrays import ARRAYS, Array, common_backend, data_on
 from infermeta.runtime.eager import MAX_SIGNATURES

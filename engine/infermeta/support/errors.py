@@ -63,10 +63,6 @@ REFUSALS: dict[str, type[RuleError]] = {
 }
 
 
-# How an expression can fail on values that its rule should have refused.
-FAULTS = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
-
-
 class RuleFault(InputError):
     """The rule itself failed on an input that it accepted. `code` is the lint code of the fault.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infermeta.explore.gradient_check import run
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import Meta
 from infermeta.runtime.devices import to_numpy
 from infermeta.support.dtypes import BITS, FLOATS, dtype_name

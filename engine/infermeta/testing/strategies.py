@@ -11,9 +11,8 @@ import numpy as np
 from infermeta.explore.calls import Call, Drawer
 from infermeta.explore.data import draw_data
 from infermeta.explore.forms import DTYPES, RUNNABLE
-from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.registry.registry import DEFAULT
 from infermeta.meta import Meta
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import InputError

@@ -14,8 +14,7 @@ from infermeta.formats.ordering import WiringError, put_in_order
 from infermeta.formats.recognise import NOT_A_MODEL
 from infermeta.formats.yaml.schema import Body, Call, GraphFile, Tensor
 from infermeta.graph.model import Constant, Graph, Node, Port, port_names
-from infermeta.language.evaluate.rule import Rule
-from infermeta.language.registry.registry import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.meta import Meta, parse_meta, raw_meta, static_numel
 from infermeta.support.errors import InputError, did_you_mean
 from infermeta.support.yaml_document import Document, Keys, YamlError, plain_value, read_yaml

@@ -2,33 +2,33 @@
 
 import itertools
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from infermeta.language.evaluate import numbers
-from infermeta.language.evaluate.guards import Complaint
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.faults import ExpressionFault, limit_list, primitive
+from infermeta.language.evaluate.guards import Complaint, show
 from infermeta.language.evaluate.joining import common_element, join
 from infermeta.language.evaluate.operators import (
     arithmetic,
-    compare,
     every,
     extreme,
     plain_number,
+    relation,
     some,
     unary,
 )
-from infermeta.language.evaluate.tensor import meta_of
+from infermeta.language.evaluate.tensor import Tensor, is_graph, meta_of
 from infermeta.language.syntax.limits import MAX_LIST
-from infermeta.meta import OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.support.dtypes import BITS, GROUPS, INTEGER_RANGES
 from infermeta.support.errors import UnsupportedError
 from infermeta.symbolic import broadcast as broadcasting
 from infermeta.symbolic.conditions import equal
+from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.unknown import UNKNOWN
-
-if TYPE_CHECKING:
-    from infermeta.language.evaluate.context import Context
 
 CONSTANTS: dict[str, Any] = {
     **{name: name for name in BITS},
@@ -46,6 +46,15 @@ class Builtin(NamedTuple):
     parameters: tuple[str, ...]
     result: str
     function: Callable[..., Any]
+
+    def takes(self, count: int) -> bool:
+        repeats = bool(self.parameters) and self.parameters[-1].endswith("*")
+        needed = sum(not parameter.endswith("?") for parameter in self.parameters)
+        return count >= needed and (repeats or count <= len(self.parameters))
+
+    def kinds(self, count: int) -> list[str]:
+        """The type of each of so many arguments."""
+        return [self.parameters[min(at, len(self.parameters) - 1)].rstrip("?*") for at in range(count)]
 
 
 BUILTINS: dict[str, Builtin] = {}
@@ -65,9 +74,36 @@ def _builtin(signature: str) -> Callable[[Callable[..., Any]], Callable[..., Any
     return register
 
 
-def _bounded(count: int) -> None:
-    if count > MAX_LIST:
-        raise OverflowError(f"a list may hold at most {MAX_LIST} items")
+def _suits(value: Any, kind: str) -> bool:
+    if value is UNKNOWN or kind in ("any", "T", "bool"):
+        return True
+    if kind.startswith("list["):
+        return isinstance(value, tuple | str) and all(_suits(item, kind[5:-1]) for item in value)
+    if kind == "graph":
+        return is_graph(value)
+    return isinstance(value, _CLASSES[kind]) and (kind != "dtype" or value in BITS)
+
+
+_CLASSES: dict[str, tuple[type, ...]] = {
+    "int": (int, Dim),
+    "float": numbers.SCALARS,
+    "str": (str,),
+    "dtype": (str,),
+    "tensor": (Meta, Tensor),
+}
+
+
+def _expect(value: Any, kind: str, builtin: str) -> None:
+    if value is None and not _suits(value, kind):
+        raise ExpressionFault("it uses something that is absent")
+    if not _suits(value, kind):
+        raise ExpressionFault(f"{builtin} takes {kind}, not {'a graph' if is_graph(value) else show(value)}")
+
+
+def check_arguments(name: str, arguments: Sequence[Any]) -> None:
+    """Raises a fault for an argument that is absent, or has a type that the type checker could not see."""
+    for argument, kind in zip(arguments, BUILTINS[name].kinds(len(arguments)), strict=True):
+        _expect(argument, kind, name)
 
 
 # Lists and text
@@ -78,18 +114,22 @@ _define("any(list[bool]) -> bool", lambda _, items: some([numbers.as_truth(item)
 _define("enumerate(list[T]) -> list[list[any]]", lambda _, items: tuple(enumerate(items)))
 _define("zip(list[any]*) -> list[list[any]]", lambda _, *lists: tuple(zip(*lists, strict=False)))
 _define("reversed(list[T]) -> list[T]", lambda _, items: items[::-1])
-_define("split(str, str) -> list[str]", lambda _, text, separator: tuple(_text(text).split(separator)))
 _define(
-    "replace(str, str, str) -> str", lambda _, text, old, new: _text(text).replace(old, new, 64)[:MAX_LIST]
+    "split(str, str) -> list[str]",
+    lambda _, text, separator: tuple(primitive(_text(text).split, _text(separator))),
+)
+_define(
+    "replace(str, str, str) -> str",
+    lambda _, text, old, new: _text(text).replace(_text(old), _text(new), 64)[:MAX_LIST],
 )
 
 
 def _text(value: Any) -> str:
-    len(value)  # an unknown one ends the call here
+    primitive(len, value)  # an unknown one ends the call here
     return str(value)
 
 
-def _keys(context: "Context", items: Any) -> list[Any]:
+def _keys(context: Context, items: Any) -> list[Any]:
     return [_keys(context, item) if type(item) is tuple else context.number(item) for item in items]
 
 
@@ -99,36 +139,36 @@ _define(
 
 
 @_builtin("order(list[any]) -> list[int]")
-def _order(context: "Context", items: Any) -> tuple[int, ...]:
+def _order(context: Context, items: Any) -> tuple[int, ...]:
     keys = _keys(context, items)
-    return tuple(sorted(range(len(keys)), key=keys.__getitem__))
+    return tuple(primitive(lambda: sorted(range(len(keys)), key=keys.__getitem__)))
 
 
 @_builtin("range(int, int?, int?) -> list[int]")
-def _range(context: "Context", *ends: Any) -> tuple[int, ...]:
-    steps = range(*[context.number(end) for end in ends])
-    _bounded(len(steps[: MAX_LIST + 1]))
+def _range(context: Context, *ends: Any) -> tuple[int, ...]:
+    steps = primitive(range, *[context.number(end) for end in ends])
+    limit_list(len(steps[: MAX_LIST + 1]))
     return tuple(steps)
 
 
 @_builtin("position(list[T], T) -> int")
-def _position(context: "Context", items: Any, item: Any) -> int:
-    return _keys(context, items).index(context.number(item))
+def _position(context: Context, items: Any, item: Any) -> int:
+    return primitive(_keys(context, items).index, context.number(item))
 
 
 @_builtin("distinct(list[any]) -> bool")
-def _distinct(context: "Context", items: Any) -> Any:
+def _distinct(context: Context, items: Any) -> Any:
     if all(type(item) is int for item in items):
         return len(set(items)) == len(items)
-    _bounded(len(items) ** 2)
-    return every([compare(context, "!=", *pair) for pair in itertools.combinations(items, 2)])
+    limit_list(len(items) ** 2)
+    return every([relation(context, "!=", *pair) for pair in itertools.combinations(items, 2)])
 
 
 # Numbers
 
 
 def _fold(sign: str, start: int) -> Callable[..., Any]:
-    def fold(context: "Context", items: Any) -> Any:
+    def fold(context: Context, items: Any) -> Any:
         total, *others = items if len(items) else (start,)
         total = numbers.as_number(total) + 0 if isinstance(total, bool) else numbers.as_number(total)
         for item in others:
@@ -139,17 +179,17 @@ def _fold(sign: str, start: int) -> Callable[..., Any]:
 
 
 def _extreme(function: str) -> Callable[..., Any]:
-    def pick(context: "Context", *values: Any) -> Any:
+    def pick(context: Context, *values: Any) -> Any:
         values = values[0] if len(values) == 1 else values
-        if not len(values):
-            raise ValueError(f"{function} of an empty list")
+        if not primitive(len, values):
+            raise ExpressionFault(f"{function} of an empty list")
         return extreme(context, function, values)
 
     return pick
 
 
 def _real(function: Callable[[float], Any]) -> Callable[..., Any]:
-    return lambda context, value: function(plain_number(context, value))
+    return lambda context, value: primitive(function, plain_number(context, value))
 
 
 _define("sum(list[T]) -> T", _fold("+", 0))
@@ -168,12 +208,12 @@ _define("known(any) -> bool", lambda _, value: value is not UNKNOWN)
 
 
 @_builtin("tracked(tensor) -> bool")
-def _tracked(_: "Context", tensor: Any) -> bool:
+def _tracked(_: Context, tensor: Any) -> bool:
     return tensor is not UNKNOWN and any(element is not UNKNOWN for element in meta_of(tensor).value or ())
 
 
 @_builtin("fixed(any) -> bool")
-def _fixed(context: "Context", value: Any) -> bool:
+def _fixed(context: Context, value: Any) -> bool:
     value = getattr(meta_of(value), "value", value)
     if type(value) is tuple:
         return all(_fixed(context, item) for item in value)
@@ -181,7 +221,7 @@ def _fixed(context: "Context", value: Any) -> bool:
 
 
 @_builtin("stored(float, dtype) -> number")
-def _stored(context: "Context", value: Any, dtype: Any) -> Any:
+def _stored(context: Context, value: Any, dtype: Any) -> Any:
     result = UNKNOWN if dtype is UNKNOWN else numbers.stored_as(context.facts, value, dtype)
     if result is UNKNOWN and type(value) is Ratio:
         return _stored(context, plain_number(context, value), dtype)
@@ -192,7 +232,7 @@ def _stored(context: "Context", value: Any, dtype: Any) -> Any:
 
 
 def _limit(end: int) -> Callable[..., Any]:
-    def limit(_: "Context", dtype: Any) -> Any:
+    def limit(_: Context, dtype: Any) -> Any:
         return INTEGER_RANGES.get(_text(dtype), (False, True) if dtype == "bool" else (-math.inf, math.inf))[
             end
         ]
@@ -209,7 +249,7 @@ _define("highest(dtype) -> number", _limit(1))
 
 
 @_builtin("broadcast(list[int]*) -> list[int]")
-def _broadcast(context: "Context", *shapes: Any) -> Any:
+def _broadcast(context: Context, *shapes: Any) -> Any:
     result: tuple[Any, ...] = ()
     for shape in shapes:
         rank = max(len(result), len(shape))
@@ -223,7 +263,7 @@ def _broadcast(context: "Context", *shapes: Any) -> Any:
     return result
 
 
-def _broadcast_dim(context: "Context", left: Any, right: Any, shapes: tuple[Any, ...]) -> Any:
+def _broadcast_dim(context: Context, left: Any, right: Any, shapes: tuple[Any, ...]) -> Any:
     if left is UNKNOWN or right is UNKNOWN:
         other = right if left is UNKNOWN else left
         return other if other is not UNKNOWN and context.facts.simplify(equal(other, 1)) is False else UNKNOWN
@@ -239,32 +279,34 @@ def _broadcast_dim(context: "Context", left: Any, right: Any, shapes: tuple[Any,
 
 
 @_builtin("positions(list[int]) -> list[list[int]]")
-def _positions(context: "Context", shape: Any) -> Any:
+def _positions(context: Context, shape: Any) -> Any:
     sizes = [context.number(dim) for dim in shape]
-    _bounded(math.prod(max(size, 1) for size in sizes))
+    limit_list(math.prod(max(size, 1) for size in sizes))
     return tuple(itertools.product(*map(range, sizes)))
 
 
 @_builtin("element(tensor, list[int]) -> any")
-def _element(context: "Context", tensor: Any, position: Any) -> Any:
+def _element(context: Context, tensor: Any, position: Any) -> Any:
     meta = meta_of(tensor)
     elements = UNKNOWN if meta is UNKNOWN else context.elements(meta)
     return elements if elements is UNKNOWN else elements[_offset(context, meta.shape, position)]
 
 
-def _offset(context: "Context", shape: Any, position: Any) -> int:
+def _offset(context: Context, shape: Any, position: Any) -> int:
     """Positions are matched from the last axis on, and an axis of size 1 takes any."""
+    if len(position) < len(shape):
+        raise ExpressionFault(f"{show(position)} is no position in the shape {show(shape)}")
     offset = 0
     for dim, at in zip(shape, position[len(position) - len(shape) :], strict=True):
         size, index = context.number(dim), context.number(at)
         if size != 1 and not -size <= index < size:
-            raise IndexError(f"there is no position {index} among {size}")
+            raise ExpressionFault(f"there is no position {index} among {size}")
         offset = offset * size + index % size
     return offset
 
 
 @_builtin("spread(tensor, list[int]) -> list[any]")
-def _spread(context: "Context", tensor: Any, shape: Any) -> Any:
+def _spread(context: Context, tensor: Any, shape: Any) -> Any:
     meta = meta_of(tensor)
     elements = UNKNOWN if meta is UNKNOWN else context.elements(meta)
     if elements is UNKNOWN or meta.shape == shape:
@@ -278,23 +320,27 @@ def _spread(context: "Context", tensor: Any, shape: Any) -> Any:
 
 
 @_builtin("unsupported(str) -> any")
-def _unsupported(context: "Context", what: Any) -> Any:
+def _unsupported(context: Context, what: Any) -> Any:
     raise UnsupportedError(f"{context.site.op} can be checked but not run here: {what}")
 
 
 @_builtin("tensor(list[int], dtype, list[any]?) -> tensor")
-def _tensor(context: "Context", shape: Any, dtype: Any, value: Any = UNKNOWN) -> Any:
+def _tensor(context: Context, shape: Any, dtype: Any, value: Any = UNKNOWN) -> Any:
+    # A meta outlives the call, so what it is made of is checked at once.
+    _expect(shape, "list[int]", "tensor")
+    _expect(UNKNOWN if dtype is None else dtype, "dtype", "tensor")
     dtype = None if dtype is UNKNOWN else dtype
     elements = (
         None if value is UNKNOWN else tuple([numbers.stored_as(context.facts, item, dtype) for item in value])
     )
     if elements is not None and len(elements) != math.prod([context.number(dim) for dim in shape]):
-        raise ValueError(f"{len(elements)} elements do not fit the shape {list(shape)}")
+        raise ExpressionFault(f"{len(elements)} elements do not fit the shape {list(shape)}")
     return raw_meta(None if shape is UNKNOWN else shape, dtype, elements)
 
 
 @_builtin("sequence(list[tensor], dtype) -> tensor")
-def _sequence(context: "Context", items: Any, dtype: Any) -> Any:
+def _sequence(context: Context, items: Any, dtype: Any) -> Any:
+    _expect(items, "list[tensor]", "sequence")
     items, bare = meta_of(items), _tensor(context, UNKNOWN, dtype)
     if items is UNKNOWN or UNKNOWN in items:
         return SequenceMeta(bare, -1 if items is UNKNOWN else len(items))
@@ -302,13 +348,17 @@ def _sequence(context: "Context", items: Any, dtype: Any) -> Any:
 
 
 @_builtin("sequence_of(tensor, int) -> tensor")
-def _sequence_of(context: "Context", element: Any, length: Any) -> Any:
+def _sequence_of(context: Context, element: Any, length: Any) -> Any:
+    _expect(element, "tensor", "sequence_of")
+    _expect(length, "int", "sequence_of")
     element = raw_meta(None, None) if element is UNKNOWN else meta_of(element)
     return SequenceMeta(common_element(context.facts, [element]), -1 if length is UNKNOWN else length)
 
 
 @_builtin("optional(tensor, bool) -> tensor")
-def _optional(_: "Context", content: Any, present: Any) -> Any:
+def _optional(_: Context, content: Any, present: Any) -> Any:
+    if not isinstance(content, SequenceMeta | OptionalMeta):
+        _expect(content, "tensor", "optional")
     return (
         UNKNOWN
         if content is UNKNOWN
@@ -320,10 +370,14 @@ _define(
     "either(T, T) -> T",
     lambda context, first, second: join(context.facts, UNKNOWN, meta_of(first), meta_of(second)),
 )
-_define(
-    "run(graph, list[tensor]) -> list[tensor]",
-    lambda context, graph, items: context.run_graph(graph, tuple(items)),
-)
+
+
+@_builtin("run(graph, list[tensor]) -> list[tensor]")
+def _run(context: Context, graph: Any, items: Any) -> Any:
+    _expect(graph, "graph", "run")
+    return UNKNOWN if graph is UNKNOWN else context.run_graph(graph, primitive(tuple, items))
+
+
 _define("entropy() -> tensor", lambda context: context.entropy())
 _define(
     "literal(list[any], list[int], dtype) -> tensor",

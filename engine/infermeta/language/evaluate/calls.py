@@ -1,87 +1,133 @@
 """Compiles calls: of builtins, helpers and ops, and of the three forms that evaluate their own arguments."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from infermeta.language.evaluate.builtins import BUILTINS
-from infermeta.language.evaluate.context import Dead
+from infermeta.language.evaluate.builtins import BUILTINS, check_arguments
+from infermeta.language.evaluate.context import Callee, Dead
+from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, primitive
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame, is_certain
+from infermeta.language.evaluate.library import Library
 from infermeta.language.evaluate.operators import compare
 from infermeta.language.evaluate.tensor import meta_of
 from infermeta.language.evaluate.widening import fixed_point
 from infermeta.language.syntax.limits import MAX_ITERATIONS
-from infermeta.language.syntax.tree import Tree
+from infermeta.language.syntax.tree import (
+    CallExpr,
+    Clause,
+    ConstExpr,
+    EachExpr,
+    IfExpr,
+    LogicExpr,
+    Source,
+    Tree,
+)
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
-if TYPE_CHECKING:
-    from infermeta.language.evaluate.compiler import Compiler
-    from infermeta.language.evaluate.rule import Rule
-
-Keywords = tuple[tuple[str, Tree], ...]
 # What an item that an open `if` may drop counts as.
 _NEUTRAL = {"all": True, "any": False, "sum": 0, "prod": 1}
 
 
-def compile_call(compiler: "Compiler", name: str, arguments: tuple[Tree, ...], keywords: Keywords) -> Code:
-    if "." in name:
-        rule, bound = _op_arguments(compiler, name, arguments, keywords)
+class TreeCompiler(Protocol):
+    """Compiles the parts of one expression. `variables` gives each loop variable's key in the frame."""
+
+    library: Library
+    source: Source
+    variables: dict[str, object]
+
+    def code(self, tree: Tree) -> Code: ...
+    def binding(self, *names: str) -> "TreeCompiler": ...
+
+
+def compile_call(compiler: TreeCompiler, call: CallExpr) -> Code:
+    if call.calls_op:
+        rule, bound = _op_arguments(compiler, call)
         if len(rule.output_names) == 1:
             return lambda frame: frame[CONTEXT].call(rule, bound(frame))[0]
         return lambda frame: frame[CONTEXT].call(rule, bound(frame))
-    if name in FORMS:
-        return FORMS[name](compiler, arguments, keywords)
-    if name in BUILTINS:
-        return _builtin(compiler, name, arguments)
-    helper = compiler.scope.registry.helper(name, compiler.source[2])
+    if call.name in FORMS:
+        return FORMS[call.name](compiler, call)
+    if call.name in BUILTINS:
+        return _builtin(compiler, call)
+    helper = compiler.library.helper(call.name, compiler.source.location.file)
     if helper is None:
-        raise LookupError(f"{name} is not defined")
-    by_name = dict(keywords)
-    trees = [*arguments, *[by_name[parameter] for parameter in helper.parameters[len(arguments) :]]]
-    codes = [compiler.code(tree) for tree in trees]
+        raise ExpressionFault(f"{call.name} is not defined")
+    by_name, rest = dict(call.keywords), helper.parameters[len(call.arguments) :]
+    if len(call.arguments) > len(helper.parameters) or not by_name.keys() >= set(rest):
+        raise ExpressionFault(f"call it as {call.name}({', '.join(helper.parameters)})")
+    codes = [compiler.code(tree) for tree in [*call.arguments, *[by_name[parameter] for parameter in rest]]]
     return lambda frame: helper.call(frame[CONTEXT], [code(frame) for code in codes])
 
 
-def _op_arguments(
-    compiler: "Compiler", name: str, arguments: tuple[Tree, ...], keywords: Keywords
-) -> tuple["Rule", Code]:
-    rule = compiler.scope.registry.rule(name)
-    positional = [compiler.code(tree) for tree in arguments]
-    named = [(key, compiler.code(tree)) for key, tree in keywords]
+def _op_arguments(compiler: TreeCompiler, call: CallExpr) -> tuple[Callee, Code]:
+    rule = compiler.library.rule(call.name)
+    positional = [compiler.code(tree) for tree in call.arguments]
+    named = [(key, compiler.code(tree)) for key, tree in call.keywords]
     bind = rule.signature.bind
     return rule, lambda frame: bind(
         [code(frame) for code in positional], {key: code(frame) for key, code in named}
     )
 
 
-def _builtin(compiler: "Compiler", name: str, arguments: tuple[Tree, ...]) -> Code:
-    if name in _NEUTRAL and arguments[0][0] == "each" and (conditions := arguments[0][3][-1][2]):
-        _, at, element, clauses = arguments[0]
-        guarded = ("if", at, ("and", at, conditions), element, ("const", at, _NEUTRAL[name]))
-        arguments = (("each", at, guarded, (*clauses[:-1], (*clauses[-1][:2], ()))),)
-    function, codes = BUILTINS[name].function, [compiler.code(tree) for tree in arguments]
+def _builtin(compiler: TreeCompiler, call: CallExpr) -> Code:
+    name, arguments, builtin = call.name, call.arguments, BUILTINS[call.name]
+    if not builtin.takes(len(arguments)):
+        raise ExpressionFault(f"call it as {name}({', '.join(builtin.parameters)})")
+    if name in _NEUTRAL and isinstance(each := arguments[0], EachExpr) and each.clauses[-1].conditions:
+        at, last = each.at, each.clauses[-1]
+        guarded = IfExpr(
+            at, LogicExpr(at, "and", last.conditions), each.element, ConstExpr(at, _NEUTRAL[name])
+        )
+        arguments = (EachExpr(at, guarded, (*each.clauses[:-1], last._replace(conditions=()))),)
+    function, codes = builtin.function, [compiler.code(tree) for tree in arguments]
 
     def run(frame: Frame) -> Any:
+        values = None
         try:
-            return function(frame[CONTEXT], *[code(frame) for code in codes])
+            values = [code(frame) for code in codes]
+            return function(frame[CONTEXT], *values)
         except Undetermined:
             return UNKNOWN
+        except (TypeError, AttributeError, KeyError):
+            # Types are looked at only now, so that a sound call pays nothing. If they fit, the engine is at fault.
+            if values is not None:
+                check_arguments(name, values)
+            raise
 
     return run
 
 
-def _pullback(compiler: "Compiler", arguments: tuple[Tree, ...], _: Keywords) -> Code:
-    """pullback(OP(...), cotangents): the gradient of each input of the op."""
-    rule, bound = _op_arguments(compiler, *arguments[0][2:])
-    cotangents = compiler.code(arguments[1])
-    return lambda frame: frame[CONTEXT].pullback(rule, bound(frame), cotangents(frame))
+def _misused(form: str) -> ExpressionFault:
+    return ExpressionFault(f"call it as {USAGES[form]}")
 
 
-def _iterate(compiler: "Compiler", arguments: tuple[Tree, ...], keywords: Keywords) -> Code:
-    """iterate([NEXT for i in range(N) if GO_ON], state=FIRST): the state after each turn."""
-    ((name, first_tree),) = keywords
-    _, _, next_tree, ((target, steps, condition_trees),) = arguments[0]
-    first, count = compiler.code(first_tree), compiler.code(steps[3][0])
+def _pullback(compiler: TreeCompiler, call: CallExpr) -> Code:
+    """The gradient of each input of the op."""
+    if len(call.arguments) != 2 or not isinstance(op := call.arguments[0], CallExpr):
+        raise _misused(call.name)
+    (rule, bound), cotangents = _op_arguments(compiler, op), compiler.code(call.arguments[1])
+
+    def run(frame: Frame) -> Any:
+        arguments, seeds = bound(frame), cotangents(frame)
+        if seeds is not None and primitive(len, seeds) != len(rule.output_names):
+            raise ExpressionFault(f"{rule.name} has {len(rule.output_names)} outputs, not {len(seeds)}")
+        return frame[CONTEXT].pullback(rule, arguments, seeds)
+
+    return run
+
+
+def _iterate(compiler: TreeCompiler, call: CallExpr) -> Code:
+    """The state after each turn. The loop may end in `if GO_ON`."""
+    match call.arguments, call.keywords:
+        case (
+            (EachExpr(clauses=(Clause(str(target), CallExpr(arguments=(limit_tree,))),)) as turns,),
+            ((name, first_tree),),
+        ):
+            first, count = compiler.code(first_tree), compiler.code(limit_tree)
+        case _:
+            raise _misused(call.name)
     inner = compiler.binding(name, target)
-    following, conditions = inner.code(next_tree), [inner.code(tree) for tree in condition_trees]
+    following = inner.code(turns.element)
+    conditions = [inner.code(tree) for tree in turns.clauses[0].conditions]
 
     def run(frame: Frame) -> Any:
         states: list[Any] = []
@@ -92,7 +138,7 @@ def _iterate(compiler: "Compiler", arguments: tuple[Tree, ...], keywords: Keywor
                 if not all(is_certain(frame, condition(frame)) for condition in conditions):
                     break
                 if len(states) == MAX_ITERATIONS:
-                    raise OverflowError(f"a loop may take at most {MAX_ITERATIONS} turns")
+                    raise LimitFault(f"a loop may take at most {MAX_ITERATIONS} turns")
                 states.append(state := following(frame))
         except Undetermined:
             return UNKNOWN
@@ -101,11 +147,13 @@ def _iterate(compiler: "Compiler", arguments: tuple[Tree, ...], keywords: Keywor
     return run
 
 
-def _settle(compiler: "Compiler", arguments: tuple[Tree, ...], keywords: Keywords) -> Code:
-    """settle(NEXT, state=FIRST): metas that cover the state after any number of turns, then the rest of NEXT."""
-    ((name, first_tree),) = keywords
+def _settle(compiler: TreeCompiler, call: CallExpr) -> Code:
+    """Metas that cover the state after any number of turns, then the rest of NEXT."""
+    if len(call.arguments) != 1 or len(call.keywords) != 1:
+        raise _misused(call.name)
+    ((name, first_tree),) = call.keywords
     first, inner = compiler.code(first_tree), compiler.binding(name)
-    following = inner.code(arguments[0])
+    following = inner.code(call.arguments[0])
 
     def run(frame: Frame) -> Any:
         def turn(state: tuple[Any, ...]) -> Any:
@@ -122,3 +170,8 @@ def _settle(compiler: "Compiler", arguments: tuple[Tree, ...], keywords: Keyword
 
 
 FORMS = {"pullback": _pullback, "iterate": _iterate, "settle": _settle}
+USAGES = {
+    "pullback": "pullback(dialect.op(...), [cotangents])",
+    "iterate": "iterate([NEXT for i in range(N)], state=FIRST)",
+    "settle": "settle(NEXT, state=FIRST)",
+}

@@ -1,27 +1,25 @@
 """The `require` list of a rule, and helpers, which are checks and lets with a result."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from infermeta.language.evaluate.compiler import Scope
+from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame
 from infermeta.language.evaluate.guards import Complaint
+from infermeta.language.evaluate.library import Library
 from infermeta.language.evaluate.numbers import as_truth
 from infermeta.language.syntax.limits import MAX_CALL_DEPTH
-from infermeta.language.syntax.tree import Spec
+from infermeta.language.syntax.specs import CheckSpec, HelperSpec
 from infermeta.support.errors import RuleFault
 from infermeta.symbolic.unknown import Undetermined
 
-if TYPE_CHECKING:
-    from infermeta.language.evaluate.context import Context
-    from infermeta.language.registry.registry import Registry
 
-
-def compile_check(scope: Scope, check: Spec) -> Code:
-    turns, variables = scope.loop(check.get("for"))
-    action = scope.code(check["use"], variables) if "use" in check else _requirement(scope, check, variables)
-    if "when" in check:
-        action = _only_when(scope.code(check["when"], variables), action)
+def compile_check(scope: Scope, check: CheckSpec) -> Code:
+    turns, variables = scope.loop(check.each)
+    action = scope.code(check.use, variables) if check.use else _requirement(scope, check, variables)
+    if check.when:
+        action = _only_when(scope.code(check.when, variables), action)
     if turns is None:
         return action
 
@@ -35,17 +33,14 @@ def compile_check(scope: Scope, check: Spec) -> Code:
     return for_each
 
 
-def _requirement(scope: Scope, check: Spec, variables: dict[str, object]) -> Code:
-    condition = scope.code(check["that"], variables)
-    message = scope.code(check["else"], variables) if "else" in check else None
+def _requirement(scope: Scope, check: CheckSpec, variables: dict[str, object]) -> Code:
+    assert check.id is not None and check.that is not None
+    check_id, text, condition = check.id, check.that.text, scope.code(check.that, variables)
+    message = scope.code(check.message, variables) if check.message else None
 
     def complaint(frame: Frame) -> Complaint:
-        parts = (
-            frame[CONTEXT].quietly(lambda: message(frame))
-            if message
-            else (f"{check['that'][1]} does not hold",)
-        )
-        return Complaint(check["id"], check.get("raise", "ValueError"), parts)
+        parts = frame[CONTEXT].quietly(lambda: message(frame)) if message else (f"{text} does not hold",)
+        return Complaint(check_id, check.error or "ValueError", parts)
 
     def require(frame: Frame) -> None:
         context, truth = frame[CONTEXT], condition(frame)
@@ -71,17 +66,17 @@ def _only_when(condition: Code, action: Code) -> Code:
 
 
 class Helper:
-    def __init__(self, registry: "Registry", name: str, spec: Spec) -> None:
+    def __init__(self, library: Library, name: str, spec: HelperSpec) -> None:
         self.name, self.spec = name, spec
-        self.parameters: tuple[str, ...] = spec["parameters"]
-        self._scope = Scope(registry, frozenset(self.parameters), spec.get("let", {}))
-        self._result = self._scope.code(spec["return"]) if "return" in spec else None
+        self.parameters = spec.parameters
+        self._scope = Scope(library, frozenset(self.parameters), spec.let)
+        self._result = self._scope.code(spec.result) if spec.result else None
 
     @cached_property
     def _checks(self) -> list[Code]:
-        return [compile_check(self._scope, check) for check in self.spec.get("require", ())]
+        return [compile_check(self._scope, check) for check in self.spec.require]
 
-    def call(self, context: "Context", arguments: list[Any]) -> Any:
+    def call(self, context: Context, arguments: list[Any]) -> Any:
         frame: Frame = dict(zip(self.parameters, arguments, strict=True))
         frame[CONTEXT] = context
         if context.depth >= MAX_CALL_DEPTH:

@@ -3,35 +3,61 @@
 No text of a rule file reaches Python's own compiler.
 """
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from infermeta.language.evaluate import calls, operators
 from infermeta.language.evaluate.builtins import CONSTANTS
 from infermeta.language.evaluate.context import Dead
-from infermeta.language.evaluate.fields import FIELDS
+from infermeta.language.evaluate.faults import ExpressionFault, limit_list, primitive
+from infermeta.language.evaluate.fields import FIELDS, read_field
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame, Loop, is_certain
+from infermeta.language.evaluate.guards import show
+from infermeta.language.evaluate.library import Library
 from infermeta.language.evaluate.numbers import as_truth
-from infermeta.language.evaluate.tensor import Tensor
-from infermeta.language.syntax.limits import MAX_LIST
-from infermeta.language.syntax.tree import Source, Spec, Tree, place_in
+from infermeta.language.syntax.tree import (
+    BinaryExpr,
+    CallExpr,
+    Clause,
+    CompareExpr,
+    ConstExpr,
+    EachExpr,
+    FieldExpr,
+    IfExpr,
+    IndexExpr,
+    ListExpr,
+    LogicExpr,
+    MessageExpr,
+    NameExpr,
+    SliceExpr,
+    Source,
+    StarExpr,
+    Target,
+    Tree,
+    UnaryExpr,
+    children,
+)
 from infermeta.meta import Meta
-from infermeta.support.errors import FAULTS, InfermetaError, RuleFault
+from infermeta.support.errors import InfermetaError, RuleFault
 from infermeta.symbolic.conditions import Condition, negate
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
-
-if TYPE_CHECKING:
-    from infermeta.language.registry.registry import Registry
 
 
 class Scope:
     """The names of one rule or helper. Its lets are compiled, and later evaluated, on first use."""
 
     def __init__(
-        self, registry: "Registry", names: frozenset[str], lets: Spec, version: int | None = None
+        self,
+        library: Library,
+        names: frozenset[str],
+        lets: Mapping[str, Source],
+        results: frozenset[str] = frozenset(),
     ) -> None:
-        self.registry, self.names, self.lets, self.version = registry, names, lets, version
+        self.library, self.names, self.lets = library, names, lets
+        # Those of the names that get a value only in the course of a call.
+        self.results = results
         self._let_codes: dict[str, Code] = {}
 
     def code(self, source: Source, variables: dict[str, object] | None = None) -> Code:
@@ -42,14 +68,14 @@ class Scope:
             nonlocal compiled
             try:
                 if compiled is None:
-                    compiled = Compiler(self, source, variables or {}).code(source[0])
+                    compiled = Compiler(self, source, variables or {}).code(source.tree)
                 return compiled(frame)
             except Undetermined:
                 return UNKNOWN
-            except InfermetaError:
-                raise
-            except FAULTS as error:
-                raise fault(source, error) from error
+            except ExpressionFault as error:
+                raise _placed(source, error.message) from error
+            except RecursionError as error:
+                raise _too_deep(source, error) from error
 
         return run
 
@@ -57,15 +83,18 @@ class Scope:
         """The `for` of a check or an output, if it has one, and the variables that it sets."""
         if source is None:
             return None, {}
-        turns, inner = Compiler(self, source, {}).loop(source[0][2])
+        try:
+            turns, inner = Compiler(self, source, {}).loop(source.clauses)
+        except ExpressionFault as error:
+            raise _placed(source, error.message) from error
 
         def run(frame: Frame) -> Iterator[None]:
             try:
                 yield from turns(frame)
-            except InfermetaError:
-                raise
-            except FAULTS as error:
-                raise fault(source, error) from error
+            except ExpressionFault as error:
+                raise _placed(source, error.message) from error
+            except RecursionError as error:
+                raise _too_deep(source, error) from error
 
         return run, inner.variables
 
@@ -85,123 +114,137 @@ class Scope:
         return self._let_codes[name]
 
 
-def fault(source: Source, error: Exception) -> RuleFault:
-    if isinstance(error, AttributeError) and "NoneType" in str(error):
-        reason = "it uses something that is absent"
-    else:
-        reason = "the rule calls itself too deeply" if isinstance(error, RecursionError) else str(error)
-    return RuleFault(
-        f"`{' '.join(source[1].split())[:120]}` fails: {reason}", "partial", lambda: place_in(source)
-    )
+def _placed(source: Source, reason: str) -> RuleFault:
+    return RuleFault(f"`{source.one_line[:120]}` fails: {reason}", "partial", source.place)
+
+
+def _too_deep(source: Source, error: RecursionError) -> RuleFault:
+    """Raises the error again where it is the engine's own code that took most of the stack."""
+    foreign, step = 0, error.__traceback__
+    while step is not None:
+        foreign += step.tb_frame.f_globals is not globals()
+        step = step.tb_next
+    if foreign > sys.getrecursionlimit() // 2:
+        raise error
+    return _placed(source, "the rule calls itself too deeply")
 
 
 class Compiler:
     """Has one method for each kind of tree."""
 
     def __init__(self, scope: Scope, source: Source, variables: dict[str, object]) -> None:
-        self.scope, self.source, self.variables = scope, source, variables
+        self.scope, self.library, self.source, self.variables = scope, scope.library, source, variables
 
     def code(self, tree: Tree) -> Code:
-        code: Code = _METHODS[tree[0]](self, *tree[2:])
-        return code
+        return _METHODS[type(tree)](self, tree)
 
     def binding(self, *names: str) -> "Compiler":
         return Compiler(self.scope, self.source, {**self.variables, **{name: object() for name in names}})
 
-    def on_const(self, value: Any) -> Code:
-        return lambda _: value
+    def on_const(self, tree: ConstExpr) -> Code:
+        return _always(tree.value)
 
-    def on_name(self, name: str) -> Code:
+    def on_name(self, tree: NameExpr) -> Code:
+        name = tree.name
         if name in self.variables:
             return itemgetter(self.variables[name])
         if name in self.scope.lets:
             return self.scope.let(name)
         if name in self.scope.names:
-            return itemgetter(name)
+            return _later(name) if name in self.scope.results else itemgetter(name)
         if name in CONSTANTS:
-            return self.on_const(CONSTANTS[name])
-        group = self.scope.registry.shared("dtypes", name, self.source[2])
+            return _always(CONSTANTS[name])
+        group = self.library.group(name, self.source.location.file)
         if group is None:
-            raise LookupError(f"{name} is not defined")
-        return self.on_const(self.scope.registry.dtypes(group))
+            raise ExpressionFault(f"{name} is not defined")
+        return _always(group)
 
-    def on_attr(self, tree: Tree, name: str) -> Code:
-        owner, read = self.code(tree), FIELDS[name][1]
+    def on_field(self, tree: FieldExpr) -> Code:
+        owner, name = self.code(tree.owner), tree.name
+        if name not in FIELDS:
+            raise ExpressionFault(f"a tensor has no .{name}")
+        read, quick = FIELDS[name].read, Meta if FIELDS[name].owner == "tensor" else None
 
         def run(frame: Frame) -> Any:
             value = owner(frame)
-            if type(value) is not Meta:
-                if value is UNKNOWN:
-                    return UNKNOWN
-                if isinstance(value, Tensor):
-                    value = value.meta
-            return read(frame[CONTEXT], value)
+            if type(value) is quick:
+                return read(frame[CONTEXT], value)
+            return read_field(frame[CONTEXT], value, name)
 
         return run
 
-    def on_list(self, items: tuple[Tree, ...]) -> Code:
-        if all(item[0] == "const" for item in items):
-            return self.on_const(tuple([item[2] for item in items]))
-        if all(item[0] != "star" for item in items):
-            codes = [self.code(item) for item in items]
+    def on_list(self, tree: ListExpr) -> Code:
+        constants = [item.value for item in tree.items if isinstance(item, ConstExpr)]
+        if len(constants) == len(tree.items):
+            return _always(tuple(constants))
+        if not any(isinstance(item, StarExpr) for item in tree.items):
+            codes = [self.code(item) for item in tree.items]
             return lambda frame: tuple([code(frame) for code in codes])
-        joined: Tree = ("list", 0, ())
-        for item in items:
-            joined = ("binary", 0, "+", joined, item[2] if item[0] == "star" else ("list", 0, (item,)))
+        joined: Tree = ListExpr(0, ())
+        for item in tree.items:
+            joined = BinaryExpr(
+                0, "+", joined, item.items if isinstance(item, StarExpr) else ListExpr(0, (item,))
+            )
         return self.code(joined)
 
-    def on_index(self, tree: Tree, index_tree: Tree) -> Code:
-        owner, index = self.code(tree), self.code(index_tree)
+    def on_index(self, tree: IndexExpr) -> Code:
+        owner, index = self.code(tree.owner), self.code(tree.position)
 
         def run(frame: Frame) -> Any:
             items, at = owner(frame), index(frame)
             try:
-                return items[at if type(at) is int else frame[CONTEXT].number(at)]
+                position = at if type(at) is int else frame[CONTEXT].number(at)
             except Undetermined:
                 return UNKNOWN
+            try:
+                return items[position]
             except IndexError:
-                raise IndexError(f"there is no position {at} in a list of {len(items)}") from None
+                raise ExpressionFault(f"there is no position {at} in a list of {len(items)}") from None
+            except TypeError as error:
+                raise ExpressionFault(str(error)) from None
 
         return run
 
-    def on_slice(self, tree: Tree, *end_trees: Tree | None) -> Code:
-        owner = self.code(tree)
-        if all(end is None or end[0] == "const" for end in end_trees):
-            cut = slice(*[end and end[2] for end in end_trees])
-            return lambda frame: owner(frame)[cut]
-        ends = [self.code(end or ("const", 0, None)) for end in end_trees]
+    def on_slice(self, tree: SliceExpr) -> Code:
+        owner, end_trees = self.code(tree.owner), [end or ConstExpr(0, None) for end in tree.ends]
+        constants = [end.value for end in end_trees if isinstance(end, ConstExpr)]
+        if len(constants) == len(end_trees):
+            cut = slice(*constants)
+            return lambda frame: _sliced(owner(frame), cut)
+        ends = [self.code(end) for end in end_trees]
 
         def run(frame: Frame) -> Any:
             number = frame[CONTEXT].number
             try:
-                return owner(frame)[slice(*[number(end(frame)) for end in ends])]
+                return _sliced(owner(frame), slice(*[number(end(frame)) for end in ends]))
             except Undetermined:
                 return UNKNOWN
 
         return run
 
-    def on_unary(self, sign: str, tree: Tree) -> Code:
-        operand = self.code(tree)
+    def on_unary(self, tree: UnaryExpr) -> Code:
+        sign, operand = tree.sign, self.code(tree.operand)
         return lambda frame: operators.unary(frame[CONTEXT], sign, operand(frame))
 
-    def on_binary(self, sign: str, left_tree: Tree, right_tree: Tree) -> Code:
-        left, right, plain = self.code(left_tree), self.code(right_tree), operators.PLAIN[sign]
-        # Operators that can make a huge number out of small ones take the checked way.
-        quick = int if sign in ("+", "-", "//", "%") else None
+    def on_binary(self, tree: BinaryExpr) -> Code:
+        sign, left, right = tree.sign, self.code(tree.left), self.code(tree.right)
+        # Operators that can make a huge number out of small ones take the checked way, as does a division by 0.
+        plain, quick = operators.PLAIN[sign], int if sign in ("+", "-", "//", "%") else None
+        adds = sign in ("+", "-")
 
         def run(frame: Frame) -> Any:
             first, second = left(frame), right(frame)
-            if type(first) is quick and type(second) is quick:
+            if type(first) is quick and type(second) is quick and (adds or second):
                 return plain(first, second)
             return operators.arithmetic(frame[CONTEXT], sign, first, second)
 
         return run
 
-    def on_compare(self, signs: tuple[str, ...], operands: tuple[Tree, ...]) -> Code:
+    def on_compare(self, tree: CompareExpr) -> Code:
+        signs, operands = tree.signs, tree.operands
         if len(signs) > 1:
-            return self.on_and(
-                tuple([("compare", 0, (sign,), operands[at : at + 2]) for at, sign in enumerate(signs)])
-            )
+            links = [CompareExpr(0, (sign,), operands[at : at + 2]) for at, sign in enumerate(signs)]
+            return self._short_circuit(tuple(links), False)
         sign, left, right = signs[0], self.code(operands[0]), self.code(operands[1])
         if sign in ("is", "is not"):
             wanted = sign == "is"
@@ -216,11 +259,8 @@ class Compiler:
 
         return run
 
-    def on_and(self, parts: tuple[Tree, ...]) -> Code:
-        return self._short_circuit(parts, False)
-
-    def on_or(self, parts: tuple[Tree, ...]) -> Code:
-        return self._short_circuit(parts, True)
+    def on_logic(self, tree: LogicExpr) -> Code:
+        return self._short_circuit(tree.parts, tree.sign == "or")
 
     def _short_circuit(self, parts: tuple[Tree, ...], decisive: bool) -> Code:
         first = self.code(parts[0])
@@ -229,7 +269,7 @@ class Compiler:
         rest = self._short_circuit(parts[1:], decisive)
         combine = operators.some if decisive else operators.every
         # Comparisons that check nothing and cannot fail need no branch of their own.
-        harmless = all(part[0] == "compare" and self._is_harmless(part) for part in parts[1:])
+        harmless = all(isinstance(part, CompareExpr) and self._is_harmless(part) for part in parts[1:])
 
         def run(frame: Frame) -> Any:
             value = first(frame)
@@ -252,18 +292,18 @@ class Compiler:
 
     def _is_harmless(self, tree: Tree) -> bool:
         match tree:
-            case ("const", *_):
+            case ConstExpr():
                 return True
-            case ("name", _, name):
+            case NameExpr(name=name):
                 return name in self.variables or name not in self.scope.lets
-            case ("unary", _, "neg", operand):
+            case UnaryExpr(sign="neg", operand=operand):
                 return self._is_harmless(operand)
-            case ("binary", _, "+" | "-" | "*", *operands) | ("compare", _, _, operands):
-                return all(map(self._is_harmless, operands))
+            case BinaryExpr(sign="+" | "-" | "*") | CompareExpr():
+                return all(map(self._is_harmless, children(tree)))
         return False
 
-    def on_if(self, *trees: Tree) -> Code:
-        test, then, otherwise = map(self.code, trees)
+    def on_if(self, tree: IfExpr) -> Code:
+        test, then, otherwise = map(self.code, (tree.test, tree.then, tree.otherwise))
 
         def run(frame: Frame) -> Any:
             truth = test(frame)
@@ -275,22 +315,21 @@ class Compiler:
 
         return run
 
-    def on_each(self, element_tree: Tree, clauses: tuple[Any, ...]) -> Code:
-        turns, inner = self.loop(clauses)
-        element = inner.code(element_tree)
+    def on_each(self, tree: EachExpr) -> Code:
+        turns, inner = self.loop(tree.clauses)
+        element = inner.code(tree.element)
 
         def run(frame: Frame) -> Any:
             try:
                 items = tuple([element(frame) for _ in turns(frame)])
             except Undetermined:
                 return UNKNOWN
-            if len(items) > MAX_LIST:
-                raise OverflowError(f"a list may hold at most {MAX_LIST} items")
+            limit_list(len(items))
             return items
 
         return run
 
-    def loop(self, clauses: tuple[Any, ...]) -> tuple[Loop, "Compiler"]:
+    def loop(self, clauses: tuple[Clause, ...]) -> tuple[Loop, "Compiler"]:
         """Sets the variables for each turn. Raises Undetermined where the turns are not known."""
         target, iterable_tree, condition_trees = clauses[0]
         iterable, inner = self.code(iterable_tree), self.binding(*_names(target))
@@ -299,7 +338,7 @@ class Compiler:
 
         def turns(frame: Frame) -> Iterator[None]:
             context, items = frame[CONTEXT], iterable(frame)
-            context.spend(len(items))
+            context.spend(len(items) if type(items) is tuple else primitive(len, items))
             for item in items:
                 assign(frame, item)
                 if conditions and not all(is_certain(frame, condition(frame)) for condition in conditions):
@@ -311,25 +350,29 @@ class Compiler:
 
         return turns, innermost
 
-    def assigner(self, target: Any) -> Callable[[Frame, Any], None]:
+    def assigner(self, target: Target) -> Callable[[Frame, Any], None]:
         if isinstance(target, str):
             key = self.variables[target]
             return lambda frame, value: frame.__setitem__(key, value)
         parts = [self.assigner(part) for part in target]
 
         def unpack(frame: Frame, values: Any) -> None:
-            for part, value in zip(
-                parts, [UNKNOWN] * len(parts) if values is UNKNOWN else values, strict=True
-            ):
+            if values is UNKNOWN:
+                values = (UNKNOWN,) * len(parts)
+            elif not isinstance(values, tuple | str) or len(values) != len(parts):
+                raise ExpressionFault(f"{show(values)} cannot be taken apart into {len(parts)} values")
+            for part, value in zip(parts, values, strict=True):
                 part(frame, value)
 
         return unpack
 
-    def on_text(self, parts: tuple[Any, ...]) -> Code:
+    def on_message(self, tree: MessageExpr) -> Code:
         """A message. A value in it that cannot be worked out must not hide the refusal."""
         fields = [
-            part if isinstance(part, str) else self.scope.code((part, *self.source[1:]), self.variables)
-            for part in parts
+            part
+            if isinstance(part, str)
+            else self.scope.code(self.source._replace(tree=part), self.variables)
+            for part in tree.parts
         ]
 
         def field(frame: Frame, code: Code) -> Any:
@@ -340,14 +383,44 @@ class Compiler:
 
         return lambda frame: tuple([part if isinstance(part, str) else field(frame, part) for part in fields])
 
-    def on_call(self, name: str, arguments: tuple[Tree, ...], keywords: tuple[tuple[str, Tree], ...]) -> Code:
-        return calls.compile_call(self, name, arguments, keywords)
+
+def _always(value: Any) -> Code:
+    return lambda _: value
 
 
-def _names(target: Any) -> list[str]:
+def _later(name: str) -> Code:
+    def run(frame: Frame) -> Any:
+        if name not in frame:
+            raise ExpressionFault(f"{name} has no value at this point")
+        return frame[name]
+
+    return run
+
+
+def _sliced(items: Any, cut: slice) -> Any:
+    try:
+        return items[cut]
+    except (TypeError, ValueError) as error:
+        raise ExpressionFault(str(error)) from None
+
+
+def _names(target: Target) -> list[str]:
     return [target] if isinstance(target, str) else [name for part in target for name in _names(part)]
 
 
-_METHODS: dict[str, Any] = {
-    name[3:]: method for name, method in vars(Compiler).items() if name.startswith("on_")
+_METHODS: dict[type, Callable[..., Code]] = {
+    ConstExpr: Compiler.on_const,
+    NameExpr: Compiler.on_name,
+    FieldExpr: Compiler.on_field,
+    ListExpr: Compiler.on_list,
+    IndexExpr: Compiler.on_index,
+    SliceExpr: Compiler.on_slice,
+    UnaryExpr: Compiler.on_unary,
+    BinaryExpr: Compiler.on_binary,
+    CompareExpr: Compiler.on_compare,
+    LogicExpr: Compiler.on_logic,
+    IfExpr: Compiler.on_if,
+    EachExpr: Compiler.on_each,
+    MessageExpr: Compiler.on_message,
+    CallExpr: calls.compile_call,
 }

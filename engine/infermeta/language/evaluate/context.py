@@ -3,24 +3,23 @@
 from collections.abc import Callable
 from dataclasses import replace
 from math import inf
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
+from infermeta.language.evaluate.faults import LimitFault
 from infermeta.language.evaluate.guards import ARGUMENTS, Complaint, Guard, Site, refusal
 from infermeta.language.evaluate.joining import join
 from infermeta.language.evaluate.numbers import stored_as
+from infermeta.language.evaluate.signature import Signature
 from infermeta.language.syntax.limits import FUEL
+from infermeta.language.syntax.specs import CheckSpec
 from infermeta.meta import MAX_TRACKED, AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
 from infermeta.support.dtypes import INTEGER_RANGES
-from infermeta.support.errors import FAULTS, REFUSALS, InfermetaError, RuleError, RuleFault, UnsupportedError
+from infermeta.support.errors import REFUSALS, RuleError, RuleFault, UnsupportedError
 from infermeta.symbolic.conditions import Condition, Truth, all_of, any_of, at_most, equal, implies, negate
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.spans import EVERYTHING
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
-
-if TYPE_CHECKING:
-    from infermeta.language.evaluate.rule import Rule
-    from infermeta.language.registry.registry import Registry
 
 # A formula longer than this gives way to a name. One that depends on data soon tells a reader nothing.
 MAX_FORMULA = 4000
@@ -58,8 +57,25 @@ class Dead(NamedTuple):
     error: RuleError | None
 
 
+class Callee(Protocol):
+    """An op, as an expression that calls it sees it."""
+
+    name: str
+    signature: Signature
+    output_names: list[str]
+
+    def infer(
+        self, context: "Context", arguments: tuple[Any, ...], nested: bool = False
+    ) -> tuple[Any, ...]: ...
+
+
+class Roles(Protocol):
+    def role(self, role: str) -> Callee:
+        """The op that stands for an operator."""
+
+
 class Context:
-    def __init__(self, registry: "Registry", facts: Facts | None = None) -> None:
+    def __init__(self, registry: Roles, facts: Facts | None = None) -> None:
         self.registry = registry
         self.facts = Facts() if facts is None else facts
         self.guards: list[Guard] = []
@@ -76,7 +92,7 @@ class Context:
         # Rises whenever a result comes to depend on which tensor it was given, not only on the meta.
         self.identity_uses = 0
         # Told of each check that is reached, and of its condition.
-        self.observer: Callable[[dict[str, Any], Any], None] | None = None
+        self.observer: Callable[[CheckSpec, Any], None] | None = None
         self._elements: dict[int, tuple[Meta, tuple[Any, ...]]] = {}
         self._named: dict[Dim, Dim] = {}
         self._name_count = 0
@@ -84,7 +100,7 @@ class Context:
     def spend(self, steps: int) -> None:
         self.fuel -= steps
         if self.fuel < 0:
-            raise OverflowError(f"a rule may take at most {FUEL} steps")
+            raise LimitFault(f"a rule may take at most {FUEL} steps")
 
     # Decisions
 
@@ -137,9 +153,7 @@ class Context:
             result = action()
         except RuleError as error:
             result = Dead(error)
-        except FAULTS as error:
-            if isinstance(error, InfermetaError) and not isinstance(error, RuleFault):
-                raise
+        except RuleFault:
             # The arm may be one that cannot be reached, in a way that the facts do not show.
             result = UNKNOWN
             self.skipped += 1
@@ -335,7 +349,7 @@ class Context:
 
     # What other layers supply
 
-    def call(self, rule: "Rule", arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    def call(self, rule: Callee, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """The outputs of an op that an expression calls."""
         if any(argument is UNKNOWN for argument in arguments):
             return (UNKNOWN,) * len(rule.output_names)
@@ -344,7 +358,7 @@ class Context:
     def run_graph(self, graph: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         raise UnsupportedError(f"{self.site.op} holds a sub-graph, so it can only be used in a graph")
 
-    def pullback(self, rule: "Rule", arguments: tuple[Any, ...], cotangents: tuple[Any, ...]) -> Any:
+    def pullback(self, rule: Callee, arguments: tuple[Any, ...], cotangents: tuple[Any, ...]) -> Any:
         raise RuleFault("pullback can only be used in compute and grad")
 
     def entropy(self) -> Any:

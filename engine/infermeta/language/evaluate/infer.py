@@ -8,8 +8,8 @@ from infermeta.language.evaluate.context import Context, scalar_meta
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.joining import common_element
 from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.signature import Input
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.language.registry.signature import Input
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, meta_text, parse_meta
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim, is_symbol_name, symbol

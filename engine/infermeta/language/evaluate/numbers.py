@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from infermeta.language.evaluate.faults import primitive
 from infermeta.support.dtypes import BITS, FLOATS, INTEGER_RANGES, round_float
 from infermeta.symbolic.conditions import Condition, at_most, choice, equal, negate
 from infermeta.symbolic.dims import Dim
@@ -29,25 +30,31 @@ def as_number(value: Any) -> Any:
 def floor(value: Any) -> Any:
     if type(value) is Ratio:
         return value.numerator // value.denominator
-    return math.floor(value) if type(value) is float else as_number(value)
+    return primitive(math.floor, value) if type(value) is float else as_number(value)
 
 
 def ceil(value: Any) -> Any:
     if type(value) is Ratio:
         return (value.numerator + value.denominator - 1) // value.denominator
-    return math.ceil(value) if type(value) is float else as_number(value)
+    return primitive(math.ceil, value) if type(value) is float else as_number(value)
 
 
 def truncate(facts: Facts | None, value: Any) -> Any:
     if type(value) is Ratio:
         positive = at_most(0, value.numerator)
         return choice(positive if facts is None else facts.simplify(positive), floor(value), ceil(value))
-    return int(value) if isinstance(value, int | float) else as_number(value)
+    return primitive(int, value) if isinstance(value, int | float) else as_number(value)
 
 
 def as_float(value: Any) -> Any:
     value = as_number(value)
-    return Ratio(value, 1) if type(value) is Dim else float(value) if isinstance(value, int) else value
+    return (
+        Ratio(value, 1)
+        if type(value) is Dim
+        else primitive(float, value)
+        if isinstance(value, int)
+        else value
+    )
 
 
 def stored_as(facts: Facts | None, value: Any, dtype: str | None) -> Any:

@@ -2,20 +2,19 @@
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, limit_list, primitive
 from infermeta.language.evaluate.numbers import as_float, as_number, as_truth
 from infermeta.language.evaluate.tensor import Tensor
-from infermeta.language.syntax.limits import MAX_INTEGER, MAX_LIST
+from infermeta.language.syntax.limits import MAX_INTEGER
 from infermeta.meta import Meta
 from infermeta.symbolic import ratios
 from infermeta.symbolic.conditions import Condition, all_of, any_of, at_most, below, equal, extremum, negate
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
-
-if TYPE_CHECKING:
-    from infermeta.language.evaluate.context import Context
 
 PLAIN: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
@@ -28,12 +27,12 @@ _MAX_POWER = 8
 _MAX_TERMS = 400
 
 
-def on_tensors(context: "Context", sign: str, *operands: Any) -> Any:
+def on_tensors(context: Context, sign: str, *operands: Any) -> Any:
     rule = context.registry.role(sign)
     return context.call(rule, rule.signature.bind(operands, {}))[0]
 
 
-def arithmetic(context: "Context", sign: str, left: Any, right: Any) -> Any:
+def arithmetic(context: Context, sign: str, left: Any, right: Any) -> Any:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if isinstance(left, _TENSORS) or isinstance(right, _TENSORS):
@@ -46,7 +45,7 @@ def arithmetic(context: "Context", sign: str, left: Any, right: Any) -> Any:
     exact = isinstance(left, int | Dim) and isinstance(right, int | Dim)
     if exact and sign in ("+", "-", "*", "//", "%"):
         if sign in ("//", "%") and not context.rules_out(equal(right, 0)):
-            raise ZeroDivisionError("division by zero")
+            raise ExpressionFault("division by zero")
         result = PLAIN[sign](left, right)
         return UNKNOWN if type(result) is Dim and len(result.terms) > _MAX_TERMS else result
     if exact and sign == "**" and isinstance(right, int) and 0 <= right <= _MAX_POWER:
@@ -64,16 +63,16 @@ def arithmetic(context: "Context", sign: str, left: Any, right: Any) -> Any:
         return UNKNOWN
 
 
-def plain_number(context: "Context", value: Any) -> Any:
+def plain_number(context: Context, value: Any) -> Any:
     """An int or a float. Raises Undetermined where the value is not known."""
     if type(value) is Ratio:
-        return context.number(value.numerator) / context.number(value.denominator)
+        return primitive(operator.truediv, context.number(value.numerator), context.number(value.denominator))
     return context.number(as_number(value))
 
 
-def _sign_of(context: "Context", value: Any) -> int | None:
-    for sign, relation in ((1, ">"), (-1, "<")):
-        if context.decide(compare(context, relation, value, 0)) is True:
+def _sign_of(context: Context, value: Any) -> int | None:
+    for sign, order in ((1, ">"), (-1, "<")):
+        if context.decide(compare(context, order, value, 0)) is True:
             return sign
     return None
 
@@ -81,14 +80,14 @@ def _sign_of(context: "Context", value: Any) -> int | None:
 def _on_numbers(sign: str, left: Any, right: Any) -> Any:
     huge = sign in ("**", "<<") and isinstance(left, int) and isinstance(right, int) and right > 256
     if huge and (abs(left) > 1 or sign == "<<"):
-        raise OverflowError("the number is too large")
-    result = PLAIN[sign](left, right)
+        raise LimitFault("the number is too large")
+    result = primitive(PLAIN[sign], left, right)
     if isinstance(result, complex) or (isinstance(result, int) and abs(result) > MAX_INTEGER):
-        raise OverflowError("the number is too large, or not real")
+        raise LimitFault("the number is too large, or not real")
     return result
 
 
-def _on_lists(context: "Context", sign: str, left: Any, right: Any) -> Any:
+def _on_lists(context: Context, sign: str, left: Any, right: Any) -> Any:
     if sign == "*":
         items, times = (left, right) if isinstance(left, tuple | str) else (right, left)
         try:
@@ -96,13 +95,15 @@ def _on_lists(context: "Context", sign: str, left: Any, right: Any) -> Any:
         except Undetermined:
             return UNKNOWN
     elif sign != "+":
-        raise TypeError(f"{sign} does not apply to a list")
-    if (len(left) * right if sign == "*" else len(left) + len(right)) > MAX_LIST:
-        raise OverflowError(f"a list may hold at most {MAX_LIST} items")
-    return PLAIN[sign](left, right)
+        raise ExpressionFault(f"{sign} does not apply to a list")
+    if sign == "+":
+        limit_list(primitive(len, left) + primitive(len, right))
+    elif isinstance(right, int):
+        limit_list(len(left) * right)
+    return primitive(PLAIN[sign], left, right)
 
 
-def unary(context: "Context", sign: str, value: Any) -> Any:
+def unary(context: Context, sign: str, value: Any) -> Any:
     if value is UNKNOWN:
         return UNKNOWN
     if sign == "not":
@@ -111,7 +112,9 @@ def unary(context: "Context", sign: str, value: Any) -> Any:
         return on_tensors(context, sign, value)
     if type(value) is Ratio:
         return Ratio(-value.numerator, value.denominator)
-    return -as_number(value) - 1 if sign == "~" else -as_number(value)
+    number = as_number(value)
+    negative = -number if isinstance(number, Dim) else primitive(operator.neg, number)
+    return negative - 1 if sign == "~" else negative
 
 
 def every(truths: list[Any]) -> Any:
@@ -128,7 +131,7 @@ def _three_valued(combine: Callable[[Any], Any], truths: list[Any], decisive: bo
     return result if result is decisive or len(known) == len(truths) else UNKNOWN
 
 
-def compare(context: "Context", sign: str, left: Any, right: Any) -> Any:
+def compare(context: Context, sign: str, left: Any, right: Any) -> Any:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if sign in ("in", "not in"):
@@ -141,18 +144,18 @@ def compare(context: "Context", sign: str, left: Any, right: Any) -> Any:
             return sign == "!="
         if left == right and UNKNOWN not in left and all(type(item) is not tuple for item in left):
             return sign == "=="
-        same = every([compare(context, "==", *pair) for pair in zip(left, right, strict=True)])
+        same = every([relation(context, "==", *pair) for pair in zip(left, right, strict=True)])
         return same if sign == "==" or same is UNKNOWN else negate(same)
     if not isinstance(left, Dim | Ratio | Condition) and not isinstance(right, Dim | Ratio | Condition):
-        return PLAIN[sign](left, right)
+        return primitive(PLAIN[sign], left, right)
     if left is None or right is None:
-        return PLAIN[sign](left, right)
+        return primitive(PLAIN[sign], left, right)
     left, right = as_number(left), as_number(right)
     if not (isinstance(left, int | Dim) and isinstance(right, int | Dim)):
         gap = ratios.difference(left, right)
         if gap is None:
             try:
-                return PLAIN[sign](plain_number(context, left), plain_number(context, right))
+                return primitive(PLAIN[sign], plain_number(context, left), plain_number(context, right))
             except Undetermined:
                 return UNKNOWN
         left, right = gap, 0
@@ -163,13 +166,26 @@ def compare(context: "Context", sign: str, left: Any, right: Any) -> Any:
     return at_most(left, right) if sign[-1] == "=" else below(left, right)
 
 
-def _contains(context: "Context", items: Any, item: Any) -> Any:
+def relation(context: Context, sign: str, left: Any, right: Any) -> Any:
+    """A comparison whose result is needed as a truth, and so cannot be a tensor."""
+    if (
+        left is not UNKNOWN
+        and right is not UNKNOWN
+        and (isinstance(left, _TENSORS) or isinstance(right, _TENSORS))
+    ):
+        raise ExpressionFault("a tensor has no truth value, so it cannot be compared here")
+    return compare(context, sign, left, right)
+
+
+def _contains(context: Context, items: Any, item: Any) -> Any:
+    if not isinstance(items, tuple | str):
+        items = primitive(tuple, items)
     if type(item) is str and (type(items) is str or UNKNOWN not in items):
         return item in items
-    return some([compare(context, "==", item, other) for other in items])
+    return some([relation(context, "==", item, other) for other in items])
 
 
-def extreme(context: "Context", function: str, values: Any) -> Any:
+def extreme(context: Context, function: str, values: Any) -> Any:
     """The min or max of a list."""
     best, *others = values
     for value in others:
@@ -180,7 +196,7 @@ def extreme(context: "Context", function: str, values: Any) -> Any:
             return UNKNOWN
         best, value = as_number(best), as_number(value)
         keep, replace = (
-            compare(context, "<=" if function == "min" else ">=", *pair)
+            relation(context, "<=" if function == "min" else ">=", *pair)
             for pair in ((best, value), (value, best))
         )
         if keep is not UNKNOWN and context.facts.simplify(keep) is True:

@@ -7,7 +7,8 @@ from infermeta.language.evaluate.context import MAX_FORMULA, Context
 from infermeta.language.evaluate.frames import CONTEXT, Frame, is_certain
 from infermeta.language.evaluate.numbers import stored_as
 from infermeta.language.evaluate.tensor import leaves, meta_of
-from infermeta.language.syntax.tree import Spec, place_in
+from infermeta.language.syntax.specs import OutputSpec
+from infermeta.language.syntax.tree import Source
 from infermeta.meta import MAX_RANK, MAX_TRACKED, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
 from infermeta.support.dtypes import BITS, INTEGER_RANGES
 from infermeta.support.errors import RuleError, RuleFault
@@ -18,12 +19,15 @@ _FIELDS = ("like", "shape", "dtype", "value", "extremes", "columns")
 
 
 class Output:
-    def __init__(self, scope: Scope, name: str, spec: Spec) -> None:
+    def __init__(self, scope: Scope, name: str, spec: OutputSpec) -> None:
         self.name, self.spec = name, spec
-        self.is_list = "for" in spec or spec.get("list", False)
-        self._when = scope.code(spec["when"]) if "when" in spec else None
-        self._turns, variables = scope.loop(spec.get("for"))
-        self._codes = {field: scope.code(spec[field], variables) for field in _FIELDS if field in spec}
+        self.is_list = spec.is_list
+        self._when = scope.code(spec.when) if spec.when else None
+        self._turns, variables = scope.loop(spec.each)
+        self._sources: dict[str, Source] = {
+            field: source for field in _FIELDS if (source := getattr(spec, field))
+        }
+        self._codes = {field: scope.code(source, variables) for field, source in self._sources.items()}
         self._tracks = len(self._codes) > 2
 
     def unknown(self) -> Any:
@@ -44,7 +48,7 @@ class Output:
             return self.unknown()
 
     def _fault(self, field: str, message: str, code: str = "partial") -> RuleFault:
-        return RuleFault(message, code, place_in(self.spec[field]))
+        return RuleFault(message, code, self._sources[field].place())
 
     def _like(self, frame: Frame) -> Any:
         result = meta_of(self._codes["like"](frame))
@@ -78,7 +82,11 @@ class Output:
             if meta.value is None and meta.dtype in INTEGER_RANGES:
                 meta.extremes = self._extremes(context, self._tracked(frame, "extremes"), meta.dtype)
                 if (columns := self._tracked(frame, "columns")) is not UNKNOWN:
-                    pairs = tuple([self._extremes(context, pair, meta.dtype) or UNKNOWN for pair in columns])
+                    if type(columns) is not tuple:
+                        raise self._fault("columns", f"the columns of {self.name} must be a list of pairs")
+                    pairs = tuple(
+                        [self._extremes(context, pair, meta.dtype, "columns") or UNKNOWN for pair in columns]
+                    )
                     meta.columns = pairs if any(pair is not UNKNOWN for pair in pairs) else None
         return meta
 
@@ -115,9 +123,13 @@ class Output:
         elements = tuple([_short(stored_as(context.facts, element, dtype)) for element in value])
         return None if all(element is UNKNOWN for element in elements) else elements
 
-    def _extremes(self, context: Context, pair: Any, dtype: str) -> tuple[Any, Any] | None:
+    def _extremes(
+        self, context: Context, pair: Any, dtype: str, field: str = "extremes"
+    ) -> tuple[Any, Any] | None:
         if pair is UNKNOWN or leaves(pair, Unknown):
             return None
+        if type(pair) is not tuple or len(pair) != 2:
+            raise self._fault(field, f"the {field} of {self.name} must give a least and a greatest element")
         least, greatest = pair
         fits = all(_short(stored_as(context.facts, end, dtype)) == end for end in pair)
         return (least, greatest) if fits and all(isinstance(end, int | Dim) for end in pair) else None

@@ -1,85 +1,92 @@
-"""One op at one version, compiled: the only source of its checks, its metas, its result and its gradients."""
+"""Ops, compiled. A rule is one op at one version: the only source of its checks, metas, result and gradients.
+
+Rules call one another by name, so each knows the registry that compiled it.
+"""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from infermeta.language.evaluate import fields
-from infermeta.language.evaluate.checks import compile_check
+from infermeta.language.evaluate.arguments import frame_of
+from infermeta.language.evaluate.checks import Helper, compile_check
 from infermeta.language.evaluate.compiler import Scope
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame
 from infermeta.language.evaluate.guards import Complaint, Site
-from infermeta.language.evaluate.operators import compare, every, some
+from infermeta.language.evaluate.operators import compare, every, relation, some, unary
 from infermeta.language.evaluate.outputs import Output
+from infermeta.language.evaluate.signature import Signature
 from infermeta.language.evaluate.tensor import meta_of
-from infermeta.language.registry.signature import Signature
+from infermeta.language.registry.definitions import NEWEST, Definitions
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
-from infermeta.language.syntax.tree import Spec
-from infermeta.support.errors import RuleFault
+from infermeta.language.syntax.places import (
+    Location,
+)
+from infermeta.language.syntax.specs import (
+    DomainSpec,
+    OpSpec,
+    SizeSpec,
+)
+from infermeta.language.syntax.tree import (
+    Source,
+)
+from infermeta.meta import Meta
+from infermeta.support.errors import InputError, RuleFault, did_you_mean
+from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.unknown import UNKNOWN
-
-if TYPE_CHECKING:
-    from infermeta.language.registry.registry import Registry
 
 
 class Rule:
-    def __init__(self, registry: "Registry", name: str, spec: Spec) -> None:
+    def __init__(self, registry: "Registry", name: str, spec: OpSpec) -> None:
         self.registry, self.name, self.spec = registry, name, spec
         self.signature = Signature(registry, name, spec)
-        self.output_names: list[str] = list(spec["outputs"])
-        self.kernel: Spec | None = spec.get("kernel")
+        self.output_names = list(spec.outputs)
+        self.kernel = spec.kernel
+        self.runs = spec.runs
         self.holds_graph = any(attribute.type == "graph" for attribute in self.signature.attributes)
-        names = [parameter.local for parameter in self.signature.parameters]
-        names += [*spec["types"], *spec["sizes"], *self.output_names]
-        self.scope = Scope(
-            registry, frozenset(names + [f"{name}_grad" for name in self.output_names]), spec["let"]
-        )
+        given = frozenset([*[parameter.local for parameter in self.signature.parameters], *spec.types])
+        results = frozenset([*spec.sizes, *spec.outputs, *[f"{name}_grad" for name in spec.outputs]])
+        self.scope = Scope(registry, given | results, spec.let, results - given)
         self._operand_names = [parameter.name for parameter in self.signature.inputs]
-        self._codes: dict[tuple[str, ...], Code] = {}
+        self._codes: dict[int, tuple[Code, Source]] = {}
 
     def __repr__(self) -> str:
         return f"Rule({self.name})"
 
-    @property
-    def runs(self) -> bool:
-        """An op whose every output has a `value`, such as a tensor's shape, needs no `compute`."""
-        outputs = self.spec["outputs"].values()
-        return bool(self.kernel or self.spec["compute"]) or all("value" in output for output in outputs)
-
     @cached_property
     def _checks(self) -> list[Code]:
-        return [compile_check(self.scope, check) for check in self.spec["require"]]
+        return [compile_check(self.scope, check) for check in self.spec.require]
 
     @cached_property
     def outputs(self) -> list[Output]:
-        return [Output(self.scope, name, part) for name, part in self.spec["outputs"].items()]
+        return [Output(self.scope, name, part) for name, part in self.spec.outputs.items()]
 
     def is_list_output(self, name: str) -> bool:
-        return self.outputs[self.output_names.index(name)].is_list
+        return self.spec.outputs[name].is_list
 
-    def evaluate(self, frame: Frame, *keys: str) -> Any:
-        """The expression at those keys, such as ("compute", "out") or ("data", "x", "min"); None if it has none."""
-        if keys not in self._codes:
-            source: Any = self.spec
-            for key in keys:
-                source = source and source.get(key)
-            self._codes[keys] = self.scope.code(source) if source else lambda _: None
-        return self._codes[keys](frame)
+    def evaluate(self, frame: Frame, source: Source | None) -> Any:
+        """One of the spec's expressions, such as `spec.compute["out"]`. None where there is none."""
+        if source is None:
+            return None
+        # Hashing a source would walk its tree. It is kept beside its code, so that its id stays its own.
+        if id(source) not in self._codes:
+            self._codes[id(source)] = self.scope.code(source), source
+        return self._codes[id(source)][0](frame)
 
     def site(self, context: Context, arguments: tuple[Any, ...]) -> Site:
         return Site(self.name, context.node, tuple(zip(self._operand_names, arguments, strict=False)))
 
     def frame(self, context: Context, arguments: tuple[Any, ...]) -> Frame:
-        frame = self.signature.frame(context, arguments)
+        frame = frame_of(self.signature, context, arguments)
         frame[CONTEXT] = context
         return frame
 
     def validate(self, frame: Frame) -> None:
         for check in self._checks:
             check(frame)
-        for name, domain in self.spec["data"].items():
-            if "indexes" in domain:
-                self._check_indexes(frame, name)
+        for name, domain in self.spec.data.items():
+            if domain.indexes:
+                self._check_indexes(frame, name, domain)
 
     def infer(self, context: Context, arguments: tuple[Any, ...], nested: bool = False) -> tuple[Any, ...]:
         """One entry for each output. A nested call's refusals and guards are those of the op that made it."""
@@ -111,41 +118,106 @@ class Rule:
         return results
 
     def results(self, frame: Frame) -> tuple[Any, ...]:
-        for name in self.spec["sizes"]:
-            frame[name] = self._data_size(frame, name)
+        for name, size in self.spec.sizes.items():
+            frame[name] = self._data_size(frame, name, size)
         for output in self.outputs:
             frame[output.name] = output.infer(frame)
         return tuple([frame[name] for name in self.output_names])
 
-    def _data_size(self, frame: Frame, name: str) -> Any:
-        least, greatest = (self.evaluate(frame, "sizes", name, end) for end in ("min", "max"))
+    def _data_size(self, frame: Frame, name: str, size: SizeSpec) -> Any:
+        least, greatest = self.evaluate(frame, size.min), self.evaluate(frame, size.max)
         least, greatest = (
             0 if least is None or least is UNKNOWN else least,
             None if greatest is UNKNOWN else greatest,
         )
-        return frame[CONTEXT].data_size(
-            name, least, greatest, lambda: self.evaluate(frame, "sizes", name, "from")
-        )
+        if not isinstance(least, int | Dim) or not isinstance(greatest, int | Dim | None):
+            raise RuleFault(f"the bounds of {name} must be sizes", place=size.location.place)
+        return frame[CONTEXT].data_size(name, least, greatest, lambda: self.evaluate(frame, size.source))
 
-    def _check_indexes(self, frame: Frame, name: str) -> None:
+    def _check_indexes(self, frame: Frame, name: str, domain: DomainSpec) -> None:
         """Where the least and greatest element of an index are known, its range is checked before any run."""
         context: Context = frame[CONTEXT]
         index = meta_of(frame[self.signature.parameters[self.signature.positions[name]].local])
         if (
-            index is None
-            or index is UNKNOWN
+            not isinstance(index, Meta)
             or index.shape is None
             or not (index.value or index.extremes or index.columns)
         ):
             return
-        sizes, least = (self.evaluate(frame, "data", name, key) for key in ("indexes", "min"))
+        sizes, least = self.evaluate(frame, domain.indexes), self.evaluate(frame, domain.min)
         pairs = fields.columns(context, index) if type(sizes) is tuple else (fields.extremes(context, index),)
         if pairs is UNKNOWN or sizes is None:
             return
         empty = [compare(context, "==", dim, 0) for dim in index.shape]
         for size, pair in zip(sizes if type(sizes) is tuple else (sizes,), pairs, strict=False):
             if pair is not UNKNOWN and size is not UNKNOWN:
-                low = compare(context, ">=", pair[0], -size if least is None else least)
-                fits = some([*empty, every([low, compare(context, "<", pair[1], size)])])
+                low = relation(
+                    context, ">=", pair[0], unary(context, "neg", size) if least is None else least
+                )
+                fits = some([*empty, every([low, relation(context, "<", pair[1], size)])])
                 message = (f"{name} runs from ", pair[0], " to ", pair[1], ", but the axis has size ", size)
                 context.require(fits, lambda parts=message: Complaint("index-range", "IndexError", parts))  # type: ignore[misc]
+
+
+class Registry(Definitions):
+    """Definitions, each compiled on first use."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._forget_compiled()
+
+    def _changed(self) -> None:
+        super()._changed()
+        self._forget_compiled()
+
+    def _forget_compiled(self) -> None:
+        self._found: dict[tuple[str, int | None], Rule | None] = {}
+        # All the versions and aliases that have one spec share its rule.
+        self._rules: dict[int, Rule] = {}
+        self._roles: dict[str, Rule] = {}
+        self._helpers: dict[Location, Helper] = {}
+
+    def helper(self, name: str, file: str) -> Helper | None:
+        spec = self.helper_spec(name, file)
+        if spec is None:
+            return None
+        if spec.location not in self._helpers:
+            self._helpers[spec.location] = Helper(self, name, spec)
+        return self._helpers[spec.location]
+
+    def role(self, role: str) -> Rule:
+        """The op that stands for an operator, or for a job that the engine has."""
+        if role not in self._roles:
+            self._roles[role] = self.rule(self.op_of_role(role))
+        return self._roles[role]
+
+    def rule(self, name: str, version: int | None = None) -> Rule:
+        """`name` may end in @VERSION. Raises an InputError where there is no such op."""
+        bare, _, suffix = name.partition("@")
+        if suffix and not (suffix.isascii() and suffix.isdigit()):
+            raise InputError(f"{name}: the version after @ must be a number")
+        version = int(suffix) if suffix else version
+        rule = self.find(bare, version)
+        if rule is not None:
+            return rule
+        if version is not None and (known := self.versions(bare)):
+            raise InputError(f"{bare} has no rule for version {version}; its rule starts at {known[0]}")
+        names = self.names("ops")
+        full = [other for other in names if other.partition(".")[2] == bare]
+        raise InputError(f"there is no op {bare}{did_you_mean(full[0] if full else bare, names)}")
+
+    def find(self, name: str, version: int | None = None) -> Rule | None:
+        key = (name, version)
+        if key not in self._found:
+            found = self.resolve(name, NEWEST if version is None else version)
+            self._found[key] = None if found is None else self._compiled(*found)
+        return self._found[key]
+
+    def _compiled(self, name: str, spec: OpSpec) -> Rule:
+        if id(spec) not in self._rules:
+            self._rules[id(spec)] = Rule(self, name, spec)
+        return self._rules[id(spec)]
+
+
+# What the public functions use, and what `load_rules` adds to.
+DEFAULT = Registry()

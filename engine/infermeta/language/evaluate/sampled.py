@@ -5,21 +5,18 @@ for all sizes that meet the assumptions and the guards. A run plans this way, an
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.context import Context, Roles
 from infermeta.language.evaluate.guards import Complaint, Guard, Site, refusal
 from infermeta.support.errors import RuleFault
 from infermeta.symbolic.conditions import Condition, Truth, at_most, equal, holds, negate
 from infermeta.symbolic.dims import Dim, Size, evaluate
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
-if TYPE_CHECKING:
-    from infermeta.language.registry.registry import Registry
-
 
 class SampledContext(Context):
-    def __init__(self, registry: "Registry", sample: Mapping[str, int]) -> None:
+    def __init__(self, registry: Roles, sample: Mapping[str, int]) -> None:
         super().__init__(registry)
         self.sample = dict(sample)
         # The assumptions and the guards in the order in which they arose: each may rely on those before it.

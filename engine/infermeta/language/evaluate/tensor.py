@@ -40,3 +40,8 @@ def map_leaves(change: Callable[[Any], Any], value: Any, kind: Any = Tensor) -> 
     if type(value) is tuple:
         return tuple([map_leaves(change, item, kind) for item in value])
     return change(value) if isinstance(value, kind) else value
+
+
+def is_graph(value: object) -> bool:
+    """Whether it is a sub-graph, whose class belongs to a layer above the language."""
+    return hasattr(value, "nodes")

@@ -7,31 +7,31 @@ from infermeta.language.evaluate.builtins import CONSTANTS
 from infermeta.language.evaluate.compiler import Compiler, Scope
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.frames import CONTEXT
-from infermeta.language.registry.registry import Registry
+from infermeta.language.evaluate.rule import Registry
 from infermeta.language.syntax.parser import ParseError, parse
-from infermeta.language.syntax.tree import Tree
-from infermeta.support.errors import FAULTS, InfermetaError, InputError, did_you_mean
+from infermeta.language.syntax.places import (
+    Location,
+)
+from infermeta.language.syntax.tree import NameExpr, Source, nodes
+from infermeta.support.errors import InfermetaError, InputError, did_you_mean
 from infermeta.symbolic.spans import EVERYTHING
 from infermeta.symbolic.unknown import Undetermined
 
 
 def read_formula(text: str, sizes: Iterable[str]) -> Any:
     """Nothing is taken for granted of the sizes, so that `n >= 0` stays a condition."""
-    context = Context(Registry())
+    registry = Registry()
+    context = Context(registry)
     frame: dict[Any, Any] = {name: context.facts.declare(name, EVERYTHING) for name in sizes}
     try:
         tree = parse(text)
-        for name in _names(tree):
+        for name in (node.name for node in nodes(tree) if isinstance(node, NameExpr)):
             if name not in frame and name not in CONSTANTS:
                 listed = f"; the dims are {', '.join(frame)}" if frame else "; there are no named dims"
                 raise InputError(f"there is no dim {name}{did_you_mean(name, frame) or listed}")
-        code = Compiler(Scope(context.registry, frozenset(frame), {}), (tree, text, "", ()), {}).code(tree)
+        code = Compiler(Scope(registry, frozenset(frame), {}), Source(tree, text, Location("", ())), {}).code(
+            tree
+        )
         return code({**frame, CONTEXT: context})
-    except (ParseError, InfermetaError, Undetermined, *FAULTS) as error:
+    except (ParseError, InfermetaError, Undetermined, RecursionError) as error:
         raise InputError(f"cannot use `{text}`: {error}") from None
-
-
-def _names(tree: Tree) -> list[str]:
-    if tree[:1] == ("name",):
-        return [tree[2]]
-    return [name for part in tree if type(part) is tuple for name in _names(part)]

@@ -5,25 +5,24 @@ at least one dim, element or rank, so it ends.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.faults import ExpressionFault, primitive
 from infermeta.language.evaluate.joining import join
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.symbolic.unknown import UNKNOWN
 
-if TYPE_CHECKING:
-    from infermeta.language.evaluate.context import Context
 
-
-def fixed_point(context: "Context", first: tuple[Any, ...], turn: Callable[[tuple[Any, ...]], Any]) -> Any:
+def fixed_point(context: Context, first: tuple[Any, ...], turn: Callable[[tuple[Any, ...]], Any]) -> Any:
     """The covering state, followed by whatever else the last turn gave."""
-    state = tuple(first)
+    state: tuple[Any, ...] = primitive(tuple, first)
     while True:
         # A size that was given up gets a new name in each round: it is not the same in any two turns.
         given = tuple([_own_copy(context.settled(meta)) for meta in state])
         result = turn(given)
-        if len(result) < len(state):
-            raise ValueError(f"a turn gives {len(result)} values for a state of {len(state)}")
+        if primitive(len, result) < len(state):
+            raise ExpressionFault(f"a turn gives {len(result)} values for a state of {len(state)}")
         widened = tuple([_widen(context, *pair) for pair in zip(state, result, strict=False)])
         if widened == state:
             return state + tuple(result[len(state) :])
@@ -41,7 +40,7 @@ def _own_copy(meta: Any) -> Any:
     )
 
 
-def _widen(context: "Context", before: Any, after: Any) -> Any:
+def _widen(context: Context, before: Any, after: Any) -> Any:
     if isinstance(before, SequenceMeta) and isinstance(after, SequenceMeta) and before.length == -1:
         after = SequenceMeta(after.element if after.length != 0 else before.element)
     if isinstance(before, OptionalMeta) and isinstance(after, OptionalMeta):

@@ -1,159 +1,157 @@
-"""The rule of a gradient op, derived from the rule of its forward op.
+"""The spec of a gradient op, derived from that of its forward op.
 
 The derived rule states no shape logic. It calls the forward rule, compares each cotangent with the output that
 it belongs to, and computes by `pullback`. A second-order op is the gradient op of a gradient op.
 """
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TypeVar
 
-from infermeta.language.registry.variants import EMPTY, overlay
+from infermeta.language.registry.variants import overlay
 from infermeta.language.syntax.parser import parse, parse_clauses, parse_message
-from infermeta.language.syntax.tree import Problem, RuleFileError, Source, Spec, place_of_key
+from infermeta.language.syntax.places import problem_at
+from infermeta.language.syntax.specs import CheckSpec, DomainSpec, GradientSpec, InputSpec, OpSpec, OutputSpec
+from infermeta.language.syntax.tree import ConstExpr, Source, Tree
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta.support.errors import did_you_mean
 
-if TYPE_CHECKING:
-    from infermeta.language.evaluate.rule import Rule
+_Part = TypeVar("_Part")
 
 
-def derive(forward: "Rule", declared: Spec) -> Spec:
-    """`declared` may choose what the op `takes` and `gives`, and `let` stand in for an input it does not get."""
-    return _Derivation(forward, declared).spec()
+def derive(name: str, forward: OpSpec, float_inputs: Collection[str], declared: OpSpec) -> OpSpec:
+    """`name` is the forward op's, and `float_inputs` are those of its inputs that may hold floats.
+
+    `declared` may choose what the op `takes` and `gives`, and `let` stand in for an input it does not get.
+    """
+    return _Derivation(name, forward, float_inputs, declared).spec()
 
 
-def _may_be_float(output: Spec) -> bool:
-    return "dtype" not in output or output["dtype"][1] not in BITS or output["dtype"][1] in FLOATS
+def _may_be_float(output: OutputSpec) -> bool:
+    return output.dtype is None or output.dtype.text not in BITS or output.dtype.text in FLOATS
 
 
 class _Derivation:
-    def __init__(self, forward: "Rule", declared: Spec) -> None:
-        self.forward, self.declared = forward, declared
-        self.origin = {"file": declared["file"], "keys": declared["keys"]}
+    def __init__(self, name: str, forward: OpSpec, float_inputs: Collection[str], declared: OpSpec) -> None:
+        self.op, self.forward, self.float_inputs, self.declared = name, forward, float_inputs, declared
+        self.location = declared.location
         # Paddle's names: at the second order, out_grad is called grad_out, and the seed of x_grad grad_x_grad.
-        self.second = "cotangents" in forward.spec
-        renamed = {name: f"grad_{name.removesuffix('_grad')}" for name in forward.spec.get("cotangents", ())}
-        self.names = {p.name: renamed.get(p.name, p.name) for p in forward.signature.parameters}
-        self.locals = {p.name: renamed.get(p.name, p.local) for p in forward.signature.parameters}
+        self.second = forward.gradient is not None
+        seeds = forward.gradient.seed_names.values() if forward.gradient else ()
+        renamed = {seed: f"grad_{seed.removesuffix('_grad')}" for seed in seeds}
+        aliases = {
+            key: part.alias for parts in (forward.inputs, forward.attrs) for key, part in parts.items()
+        }
+        self.names = {key: renamed.get(key, key) for key in aliases}
+        self.locals = {key: renamed.get(key, alias or key) for key, alias in aliases.items()}
         self.cotangents = {
-            name: f"grad_{name}" if self.second else f"{name}_grad"
-            for name, output in forward.spec["outputs"].items()
+            key: f"grad_{key}" if self.second else f"{key}_grad"
+            for key, output in forward.outputs.items()
             if _may_be_float(output)
         }
 
-    def source(self, text: str, parser: Any = parse) -> Source:
-        return parser(text), text, self.origin["file"], self.origin["keys"]
+    def source(self, text: str, parser: Callable[[str], Tree] = parse) -> Source:
+        return Source(parser(text), text, self.location)
 
-    def part(self, **texts: str) -> Spec:
-        parsers = {"for": parse_clauses, "else": parse_message}
-        keys = {key.rstrip("_"): text for key, text in texts.items() if text}
-        parsed = {
-            key: text if key in ("id", "raise") else self.source(text, parsers.get(key, parse))
-            for key, text in keys.items()
-        }
-        return {**parsed, **self.origin}
-
-    def chosen(self, key: str, offered: Spec, default: list[str]) -> Spec:
-        for name in self.declared.get(key) or ():
+    def chosen(
+        self, key: str, names: tuple[str, ...], offered: Mapping[str, _Part], default: Iterable[str]
+    ) -> dict[str, _Part]:
+        for name in names:
             if name not in offered:
-                message = f"the gradient of {self.forward.name} has no {name}{did_you_mean(name, offered)}"
-                place = place_of_key(self.origin["file"], (*self.origin["keys"], key))
-                raise RuleFileError([Problem("unknown-name", message, place)])
-        return {name: offered[name] for name in self.declared.get(key) or default}
+                message = f"the gradient of {self.op} has no {name}{did_you_mean(name, offered)}"
+                raise problem_at("unknown-name", message, self.location, key)
+        return {name: offered[name] for name in names or default}
 
-    def spec(self) -> Spec:
-        forward, outputs = self.forward.spec, self.forward.spec["outputs"]
-        own = {self.names[name]: part for name, part in forward["inputs"].items()}
+    def spec(self) -> OpSpec:
+        forward, declared, outputs = self.forward, self.declared, self.forward.outputs
+        own = {self.names[name]: part for name, part in forward.inputs.items()}
         seeds_optional = self.second or len(self.cotangents) > 1
         like_output = {
-            name: {
-                "type": ["every"],
-                "list": self.forward.is_list_output(output),
-                "optional": optional,
-                **self.origin,
-            }
-            for output in outputs
+            name: InputSpec(self.location, ("every",), optional, part.is_list)
+            for output, part in outputs.items()
             for name, optional in ((output, False), (self.cotangents.get(output), seeds_optional))
             if name is not None
         }
-        inputs = self.chosen("takes", {**like_output, **own}, [*own, *self.cotangents.values()])
-        call = f"{self.forward.name}({', '.join(self.locals.values())})"
+        inputs = self.chosen("takes", declared.takes, like_output | own, [*own, *self.cotangents.values()])
+        call = f"{self.op}({', '.join(self.locals.values())})"
         seeds = [seed if (seed := self.cotangents.get(name)) in inputs else "None" for name in outputs]
-        checks = [self.part(use="forward_results")]
+        checks = [CheckSpec(self.location, use=self.source("forward_results"))]
         for at, output in enumerate(outputs):
             for name in (output, self.cotangents.get(output)):
                 if name in inputs and name not in own:
-                    checks += self.comparisons(name, f"forward_results[{at}]", inputs[name]["list"])
+                    checks += self.comparisons(name, f"forward_results[{at}]", inputs[name].is_list)
         gradients, compute = self.gradients()
-        gradients = self.chosen("gives", gradients, list(gradients))
-        derived = {
-            "doc": f"The gradients of {self.forward.name}.",
-            "types": forward["types"],
-            "inputs": inputs,
-            "attrs": forward["attrs"],
-            "let": {
+        gradients = self.chosen("gives", declared.gives, gradients, gradients)
+        derived = declared._replace(
+            doc=declared.doc or f"The gradients of {self.op}.",
+            types=forward.types,
+            inputs=inputs,
+            attrs=forward.attrs,
+            let={
                 "forward_results": self.source(call if len(outputs) > 1 else f"[{call}]"),
                 "input_gradients": self.source(f"pullback({call}, [{', '.join(map(str, seeds))}])"),
             },
-            "require": checks,
-            "data": {name: part for name, part in self.domains().items() if name in inputs},
-            "outputs": gradients,
-            "compute": {name: compute[name] for name in gradients},
-            "cotangents": list(self.cotangents.values()),
-            # What this op calls each of the forward op's parameters, and the cotangent of each of its outputs.
-            "parameter_names": self.names,
-            "seed_names": self.cotangents,
-            "forward": self.forward.name,
-        }
-        return overlay(
-            {**EMPTY, **derived}, {key: value for key, value in self.declared.items() if value != {}}
+            require=tuple(checks),
+            data={name: part for name, part in self.domains().items() if name in inputs},
+            outputs=gradients,
+            compute={name: compute[name] for name in gradients},
+            silence=(),
+            gradient=GradientSpec(self.op, self.names, self.cotangents),
         )
+        return overlay(derived, declared, stated=())
 
-    def domains(self) -> Spec:
+    def domains(self) -> dict[str, DomainSpec]:
         """Those of the forward op's domains that are plain numbers; the rest need its lets."""
         return {
             name: part
-            for name, part in self.forward.spec["data"].items()
-            if all(source[0][0] == "const" for key, source in part.items() if key not in self.origin)
+            for name, part in self.forward.data.items()
+            if all(isinstance(source.tree, ConstExpr) for source in part.sources())
         }
 
-    def comparisons(self, name: str, wanted: str, is_list: bool) -> list[Spec]:
+    def comparisons(self, name: str, wanted: str, is_list: bool) -> list[CheckSpec]:
         label, given = name.replace("_", "-"), f"{name} is not None"
-        checks = [
-            self.part(
-                id=f"{label}-{'count' if is_list else 'present'}",
-                when=given,
-                that=f"len({name}) == len({wanted})" if is_list else f"{wanted} is not None",
-                else_=f"{name} does not match the outputs of {self.forward.name}",
+        checks = []
+        if is_list or any(output.when for output in self.forward.outputs.values()):
+            checks.append(
+                CheckSpec(
+                    self.location,
+                    f"{label}-{'count' if is_list else 'present'}",
+                    when=self.source(given),
+                    that=self.source(f"len({name}) == len({wanted})" if is_list else f"{wanted} is not None"),
+                    message=self.source(f"{name} does not match the outputs of {self.op}", parse_message),
+                )
             )
-        ]
-        if not is_list and not any("when" in output for output in self.forward.spec["outputs"].values()):
-            checks = []
-        each = f"given_one, wanted_one in zip({name} or [], {wanted} if {name} else [])" if is_list else ""
+        each = f"given_one, wanted_one in zip({name} or [], {wanted} if {name} else [])"
         mine, theirs = ("given_one", "wanted_one") if is_list else (name, wanted)
         for field, error in (("shape", "ValueError"), ("dtype", "TypeError")):
             message = (
                 f"the {field} of {name} is {{{mine}.{field}}}, but the forward op gives {{{theirs}.{field}}}"
             )
-            that = f"{mine}.{field} == {theirs}.{field}"
             checks.append(
-                self.part(
-                    id=f"{label}-{field}", for_=each, when=given, that=that, raise_=error, else_=message
+                CheckSpec(
+                    self.location,
+                    f"{label}-{field}",
+                    each=self.source(each, parse_clauses) if is_list else None,
+                    when=self.source(given),
+                    that=self.source(f"{mine}.{field} == {theirs}.{field}"),
+                    error=error,
+                    message=self.source(message, parse_message),
                 )
             )
         return checks
 
-    def gradients(self) -> tuple[Spec, Spec]:
+    def gradients(self) -> tuple[dict[str, OutputSpec], dict[str, Source]]:
         outputs, compute = {}, {}
-        for at, parameter in enumerate(self.forward.signature.inputs):
-            if parameter.dtypes.isdisjoint(FLOATS):
+        for at, (key, part) in enumerate(self.forward.inputs.items()):
+            if key not in self.float_inputs:
                 continue
-            name, local = f"{self.names[parameter.name]}_grad", self.locals[parameter.name]
-            one, listed = ("one", local) if parameter.is_list else (local, f"[{local}]")
-            outputs[name] = self.part(
-                when=f"{local} is not None and all(one.dtype in floats for one in {listed})",
-                for_=f"one in {local}" if parameter.is_list else "",
-                shape=f"{one}.shape",
-                dtype=f"{one}.dtype",
+            name, local = f"{self.names[key]}_grad", self.locals[key]
+            one, listed = ("one", local) if part.is_list else (local, f"[{local}]")
+            outputs[name] = OutputSpec(
+                self.location,
+                when=self.source(f"{local} is not None and all(one.dtype in floats for one in {listed})"),
+                each=self.source(f"one in {local}", parse_clauses) if part.is_list else None,
+                shape=self.source(f"{one}.shape"),
+                dtype=self.source(f"{one}.dtype"),
             )
             compute[name] = self.source(f"input_gradients[{at}]")
         return outputs, compute

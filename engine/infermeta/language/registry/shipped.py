@@ -6,42 +6,36 @@ A cached dialect loads without YAML or pydantic, and each op stays packed until 
 import marshal
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import infermeta_rules
-from infermeta.language.syntax.tree import Problem, RuleFileError, Spec, place_of_key
+from infermeta.language.registry.packing import PackedSpecs, pack
+from infermeta.language.syntax.places import problem_at
+from infermeta.language.syntax.specs import DtypesSpec, FileSpec, HelperSpec, OpDefinition
 from infermeta.support.errors import InputError
 from infermeta.support.files import atomic_write, cache_folder
 
 ROOT = os.path.dirname(infermeta_rules.__file__)
 # A folder like a dialect's, but with no ops.
 COMMON = "common"
-SECTIONS = ("ops", "templates", "helpers", "dtypes")
-_PARSER_FILES = ("../syntax/parser.py", "../syntax/reader.py", "../syntax/schema.py", "shipped.py")
-
-
-class Bundle:
-    """The definitions of a file or of a dialect: section, then name, then a spec or its packed form."""
-
-    def __init__(self, content: Spec) -> None:
-        self.content = content
-
-    def get(self, section: str, name: str) -> Any:
-        entry = self.content[section].get(name)
-        if isinstance(entry, bytes):
-            entry = self.content[section][name] = marshal.loads(entry)
-        return entry
-
-    def names(self, section: str) -> list[str]:
-        return list(self.content[section])
-
-
-def with_aliases(content: Spec) -> Spec:
-    aliases = {alias: name for name, op in content["ops"].items() for alias in op.get("aliases", ())}
-    return {**content, "aliases": aliases}
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+# All that the cached form depends on.
+_PARSER_FILES = (
+    "language/syntax/limits.py",
+    "language/syntax/parser.py",
+    "language/syntax/places.py",
+    "language/syntax/reader.py",
+    "language/syntax/schema.py",
+    "language/syntax/specs.py",
+    "language/syntax/tree.py",
+    "language/registry/packing.py",
+    "language/registry/shipped.py",
+    "support/yaml_document.py",
+)
+# A file as it is cached: its roles and its aliases, then the packed specs of each section.
+_Cached = tuple[dict[str, str], dict[str, str], dict[str, dict[str, bytes]]]
 
 
 @cache
@@ -60,10 +54,10 @@ def files_of(dialect: str) -> list[str]:
 
 
 @cache
-def load_dialect(dialect: str) -> Bundle:
+def load_dialect(dialect: str) -> FileSpec:
     path = cache_folder() / f"rules-{dialect}-{zlib.crc32(os.fsencode(ROOT)):08x}-{marshal.version}.bin"
-    parser = tuple([_stamp(os.path.join(os.path.dirname(__file__), name)) for name in _PARSER_FILES])
-    stored: dict[Any, Spec] = {}
+    parser = tuple([_stamp(os.path.join(_PACKAGE, name)) for name in _PARSER_FILES])
+    stored: dict[object, _Cached] = {}
     with suppress(OSError, ValueError, EOFError, TypeError):
         packed = path.read_bytes()
         if zlib.crc32(packed[4:]) == int.from_bytes(packed[:4]):
@@ -76,22 +70,29 @@ def load_dialect(dialect: str) -> Bundle:
             with atomic_write(path) as stream:
                 packed = marshal.dumps(files)
                 stream.write(zlib.crc32(packed).to_bytes(4) + packed)
-    return Bundle({section: _merged(section, files.values()) for section in (*SECTIONS, "roles", "aliases")})
+    contents = files.values()
+    return FileSpec(
+        dialect,
+        roles={role: op for roles, _, _ in contents for role, op in roles.items()},
+        dtypes=PackedSpecs(_merged("dtypes", contents)),
+        helpers=PackedSpecs(_merged("helpers", contents)),
+        templates=PackedSpecs(_merged("templates", contents)),
+        ops=PackedSpecs(_merged("ops", contents)),
+        aliases={alias: op for _, aliases, _ in contents for alias, op in aliases.items()},
+    )
 
 
-def visible(dialect: str, section: str, name: str) -> Any:
-    """What a name means in a shipped file of the dialect, which never sees another one."""
-    for among in (dialect, COMMON, "prim"):
-        if among in dialects() and (spec := load_dialect(among).get(section, name)):
-            return spec
-    return None
+def visible(dialect: str) -> Iterator[FileSpec]:
+    """Where a shipped file of the dialect looks for a name. It never sees another dialect."""
+    return (load_dialect(among) for among in (dialect, COMMON, "prim") if among in dialects())
 
 
-def released(dialect: str, section: str, name: str) -> Any:
-    """What a user's file finds at a dialect's turn. The turn of `common` comes after all others."""
-    if section == "helpers" and name in infermeta_rules.MOVED_TO_COMMON.get(dialect, ()):
-        return load_dialect(COMMON).get(section, name)
-    return None if dialect == COMMON else load_dialect(dialect).get(section, name)
+def released(dialect: str, name: str) -> Iterator[FileSpec]:
+    """Where a user's file looks for a name at a dialect's turn. The turn of `common` comes after all others."""
+    if name in infermeta_rules.MOVED_TO_COMMON.get(dialect, ()):
+        yield load_dialect(COMMON)
+    if dialect != COMMON:
+        yield load_dialect(dialect)
 
 
 def _stamp(file: str) -> tuple[int, int]:
@@ -99,23 +100,23 @@ def _stamp(file: str) -> tuple[int, int]:
     return status.st_mtime_ns, status.st_size
 
 
-def _packed(file: str) -> Spec:
+def _packed(file: str) -> _Cached:
     from infermeta.language.syntax.reader import read_rule_file
 
-    content = with_aliases(read_rule_file(file))
-    return content | {
-        section: {name: marshal.dumps(spec) for name, spec in content[section].items()}
-        for section in SECTIONS
-    }
+    content = read_rule_file(file)
+    sections = {name: pack(getattr(content, name)) for name in ("dtypes", "helpers", "templates", "ops")}
+    return dict(content.roles), dict(content.aliases), sections
 
 
-def _merged(section: str, files: Iterable[Spec]) -> Spec:
-    whole: Spec = {}
-    for content in files:
-        if section in SECTIONS and (twice := whole.keys() & content[section].keys()):
+def _merged(section: str, files: Iterable[_Cached]) -> dict[str, bytes]:
+    whole: dict[str, bytes] = {}
+    for _, _, sections in files:
+        if twice := whole.keys() & sections[section].keys():
             name = min(twice)
-            specs = marshal.loads(whole[name]), marshal.loads(content[section][name])
-            first, second = (place_of_key(spec["file"], spec["keys"]) for spec in specs)
-            raise RuleFileError([Problem("schema", f"{name} is already defined at {first}", second)])
-        whole.update(content[section])
+            first, second = (
+                PackedSpecs[DtypesSpec | HelperSpec | OpDefinition](packed)[name].location
+                for packed in (whole, sections[section])
+            )
+            raise problem_at("schema", f"{name} is already defined at {first.place()}", second)
+        whole.update(sections[section])
     return whole

@@ -1,50 +1,64 @@
 """How an op takes over from the one it extends, and a variant from the version before it."""
 
-from infermeta.language.syntax.tree import Spec
+from collections.abc import Collection, Mapping
+from typing import TypeVar
 
-_MAPPINGS = ("types", "inputs", "attrs", "let", "data", "sizes", "outputs", "compute", "grad")
-_OWN = ("aliases", "examples", "variants", "extends")
-EMPTY: Spec = {**{section: {} for section in _MAPPINGS}, "require": [], "silence": []}
+from infermeta.language.syntax.specs import CheckSpec, OpDefinition, OpSpec
 
-
-def overlay(base: Spec, changes: Spec) -> Spec:
-    """Mappings merge by key and checks by id; anything else is replaced."""
-    result = {**base, **changes}
-    for section in _MAPPINGS:
-        if section in changes:
-            entries = {**base[section], **changes[section]}
-            result[section] = {name: entry for name, entry in entries.items() if entry is not None}
-    if "require" in changes or "drop" in changes:
-        dropped = changes.get("drop", ())
-        checks = [check for check in base["require"] if check.get("id") not in dropped]
-        places = {check["id"]: at for at, check in enumerate(checks) if "id" in check}
-        for check in changes.get("require", ()):
-            if check.get("id") in places:
-                checks[places.pop(check["id"])] = check
-            else:
-                checks.append(check)
-        result["require"] = checks
-    if "silence" in changes:
-        result["silence"] = base["silence"] + changes["silence"]
-    return result
+_Entry = TypeVar("_Entry")
+_REPLACED = ("doc", "until", "operands", "drop", "kernel", "flops", "gradient_of", "takes", "gives")
 
 
-def at_version(lineage: list[Spec], version: int) -> Spec:
-    """An op at one version. `lineage` runs from the farthest ancestor to the op itself.
+def overlay(base: OpSpec, changes: OpDefinition | OpSpec, stated: Collection[str]) -> OpSpec:
+    """Mappings merge by key and checks by id. Anything else is replaced, if it is among the `stated` keys."""
+    return base._replace(
+        types=_merged(base.types, changes.types),
+        inputs=_merged(base.inputs, changes.inputs),
+        attrs=_merged(base.attrs, changes.attrs),
+        let=_merged(base.let, changes.let),
+        require=_merged_checks(base.require, changes),
+        data=_merged(base.data, changes.data),
+        sizes=_merged(base.sizes, changes.sizes),
+        outputs=_merged(base.outputs, changes.outputs),
+        compute=_merged(base.compute, changes.compute),
+        grad=_merged(base.grad, changes.grad),
+        silence=base.silence + changes.silence,
+        **{key: getattr(changes, key) for key in _REPLACED if key in stated},
+    )
+
+
+def _merged(base: Mapping[str, _Entry], changes: Mapping[str, _Entry | None]) -> Mapping[str, _Entry]:
+    if not changes:
+        return base
+    return {name: entry for name, entry in {**base, **changes}.items() if entry is not None}
+
+
+def _merged_checks(base: tuple[CheckSpec, ...], changes: OpDefinition | OpSpec) -> tuple[CheckSpec, ...]:
+    checks = [check for check in base if check.id not in changes.drop]
+    places = {check.id: at for at, check in enumerate(checks) if check.id is not None}
+    for check in changes.require:
+        if check.id in places:
+            checks[places.pop(check.id)] = check
+        else:
+            checks.append(check)
+    return tuple(checks)
+
+
+def at_version(lineage: list[OpDefinition], version: int) -> OpSpec:
+    """An op from one of its `versions` on. `lineage` runs from the farthest ancestor to the op itself.
 
     Each ancestor is brought up to the version before its heir's changes are laid over it.
     """
-    result = EMPTY
-    for spec in lineage:
-        result = overlay({key: value for key, value in result.items() if key not in _OWN}, spec)
-        for variant in spec.get("variants", ()):
-            if variant["since"] <= version:
-                result = overlay(result, variant)
-    return {**result, "file": lineage[-1]["file"], "keys": lineage[-1]["keys"]}
+    own = lineage[-1]
+    result = OpSpec(own.location, own.dialect, since=version, aliases=own.aliases, examples=own.examples)
+    for definition in lineage:
+        for changes in (definition, *[one for one in definition.variants if one.since <= version]):
+            result = overlay(result, changes, changes.stated)
+    return result
 
 
-def versions(lineage: list[Spec]) -> list[int]:
+def versions(lineage: list[OpDefinition]) -> list[int]:
     """The versions at which the op starts or changes."""
-    first = next((spec["since"] for spec in reversed(lineage) if "since" in spec), 1)
-    later = {variant["since"] for spec in lineage for variant in spec.get("variants", ())}
+    first = next((definition.since for definition in reversed(lineage) if "since" in definition.stated), 1)
+    later = {variant.since for definition in lineage for variant in definition.variants}
     return [first, *sorted(version for version in later if version > first)]

@@ -3,10 +3,29 @@
 import ast
 import re
 import warnings
-from typing import Any
 
 from infermeta.language.syntax.limits import MAX_DEPTH, MAX_INTEGER, MAX_LENGTH
-from infermeta.language.syntax.tree import Tree
+from infermeta.language.syntax.tree import (
+    BinaryExpr,
+    CallExpr,
+    Clause,
+    CompareExpr,
+    ConstExpr,
+    EachExpr,
+    FieldExpr,
+    ForExpr,
+    IfExpr,
+    IndexExpr,
+    ListExpr,
+    LogicExpr,
+    MessageExpr,
+    NameExpr,
+    SliceExpr,
+    StarExpr,
+    Target,
+    Tree,
+    UnaryExpr,
+)
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
@@ -32,13 +51,13 @@ def parse(text: str, start: int = 0) -> Tree:
 def parse_clauses(text: str) -> Tree:
     """Reads `i, size in enumerate(x.shape)`, the text after a `for`."""
     tree = _Reader(text, 0, "[0 for ", "]").read()
-    if tree[0] != "each":
+    if not isinstance(tree, EachExpr):
         raise ParseError("write it like `i in range(n)`", 0)
-    return "clauses", 0, tree[3]
+    return ForExpr(0, tree.clauses)
 
 
 def parse_message(text: str) -> Tree:
-    parts: list[Any] = []
+    parts: list[str | Tree] = []
     end = 0
     for match in _FIELD.finditer(text):
         parts.append(text[end : match.start()])
@@ -46,17 +65,22 @@ def parse_message(text: str) -> Tree:
             raise ParseError(f"this {match[0]} has no partner; write it twice to print it", match.start())
         parts.append(match[0][0] if match[1] is None else parse(match[1], match.start(1)))
         end = match.end()
-    return "text", 0, tuple(part for part in [*parts, text[end:]] if part)
+    return MessageExpr(0, tuple(part for part in [*parts, text[end:]] if part))
 
 
 def parse_signature(text: str) -> tuple[str, tuple[str, ...]]:
     tree = parse(text)
-    if tree[0] != "call" or "." in tree[2] or tree[4] or any(argument[0] != "name" for argument in tree[3]):
+    if (
+        not isinstance(tree, CallExpr)
+        or tree.calls_op
+        or tree.keywords
+        or not all(isinstance(argument, NameExpr) for argument in tree.arguments)
+    ):
         raise ParseError("a helper's key is its name and parameters, like `axis_of(x, axis)`", 0)
-    names = tuple(argument[2] for argument in tree[3])
+    names = tuple(argument.name for argument in tree.arguments if isinstance(argument, NameExpr))
     if len(set(names)) < len(names):
         raise ParseError("two parameters have one name", 0)
-    return tree[2], names
+    return tree.name, names
 
 
 class _Reader:
@@ -105,52 +129,52 @@ class _Reader:
             case ast.Constant(value=bool() | int() | float() | str() | None as value):
                 if isinstance(value, int) and value > MAX_INTEGER:
                     raise ParseError("the number is too large", at)
-                return "const", at, value
+                return ConstExpr(at, value)
             case ast.Name():
-                return "name", at, node.id
+                return NameExpr(at, node.id)
             case ast.Attribute():
-                return "attr", at, sub(node.value), node.attr
+                return FieldExpr(at, sub(node.value), node.attr)
             case ast.List() | ast.Tuple():
                 items = [
-                    ("star", at, sub(i.value)) if isinstance(i, ast.Starred) else sub(i) for i in node.elts
+                    StarExpr(at, sub(i.value)) if isinstance(i, ast.Starred) else sub(i) for i in node.elts
                 ]
-                return "list", at, tuple(items)
+                return ListExpr(at, tuple(items))
             case ast.Subscript(slice=ast.Slice() as cut):
-                return (
-                    "slice",
-                    at,
-                    sub(node.value),
-                    *[end and sub(end) for end in (cut.lower, cut.upper, cut.step)],
-                )
+                owner, ends = sub(node.value), (cut.lower, cut.upper, cut.step)
+                return SliceExpr(at, owner, tuple([None if end is None else sub(end) for end in ends]))
             case ast.Subscript():
-                return "index", at, sub(node.value), sub(node.slice)
-            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float())):
-                return "const", at, -sub(node.operand)[2]
+                return IndexExpr(at, sub(node.value), sub(node.slice))
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+                sub(node.operand)  # refuses a number that is too large
+                return ConstExpr(at, -number)
             case ast.UnaryOp() if type(node.op) in _OPERATORS:
-                return "unary", at, _OPERATORS[type(node.op)], sub(node.operand)
+                return UnaryExpr(at, _OPERATORS[type(node.op)], sub(node.operand))
             case ast.BinOp():
-                return "binary", at, _OPERATORS[type(node.op)], sub(node.left), sub(node.right)
+                return BinaryExpr(at, _OPERATORS[type(node.op)], sub(node.left), sub(node.right))
             case ast.BoolOp():
-                return "and" if isinstance(node.op, ast.And) else "or", at, tuple(map(sub, node.values))
+                return LogicExpr(
+                    at, "and" if isinstance(node.op, ast.And) else "or", tuple(map(sub, node.values))
+                )
             case ast.Compare():
                 signs = tuple(_OPERATORS[type(sign)] for sign in node.ops)
                 operands = tuple(map(sub, [node.left, *node.comparators]))
                 for sign, right in zip(signs, operands[1:], strict=True):
-                    if sign.startswith("is") and right[::2] != ("const", None):
+                    if sign.startswith("is") and not (isinstance(right, ConstExpr) and right.value is None):
                         raise ParseError("`is` only tests for None; use ==", at)
-                return "compare", at, signs, operands
+                return CompareExpr(at, signs, operands)
             case ast.IfExp():
-                return "if", at, sub(node.test), sub(node.body), sub(node.orelse)
+                return IfExpr(at, sub(node.test), sub(node.body), sub(node.orelse))
             case ast.ListComp() | ast.GeneratorExp():
                 clauses = [
-                    (self.target(c.target), sub(c.iter), tuple(map(sub, c.ifs))) for c in node.generators
+                    Clause(self.target(c.target), sub(c.iter), tuple(map(sub, c.ifs)))
+                    for c in node.generators
                 ]
-                return "each", at, sub(node.elt), tuple(clauses)
+                return EachExpr(at, sub(node.elt), tuple(clauses))
             case ast.Call() if all(keyword.arg for keyword in node.keywords):
-                keywords = tuple((keyword.arg, sub(keyword.value)) for keyword in node.keywords)
+                keywords = tuple((str(keyword.arg), sub(keyword.value)) for keyword in node.keywords)
                 if len(dict(keywords)) < len(keywords):
                     raise ParseError("an argument is given twice", at)
-                return "call", at, self.callee(node.func), tuple(map(sub, node.args)), keywords
+                return CallExpr(at, self.callee(node.func), tuple(map(sub, node.args)), keywords)
         raise ParseError(f"`{ast.unparse(node)[:40]}` is not part of the rule language", at)
 
     def callee(self, node: ast.expr) -> str:
@@ -161,7 +185,7 @@ class _Reader:
                 return f"{dialect.id}.{node.attr}"
         raise ParseError("only a builtin, a helper or an op (dialect.name) can be called", self.offset(node))
 
-    def target(self, node: ast.expr) -> Any:
+    def target(self, node: ast.expr) -> Target:
         if isinstance(node, ast.Name):
             return node.id
         if isinstance(node, ast.Tuple | ast.List):

@@ -1,19 +1,35 @@
-"""One rule file to plain data: validated against the schema, with its expressions parsed."""
+"""One rule file to specs: validated against the schema, with its expressions parsed."""
 
 import os
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from infermeta.language.syntax import schema
 from infermeta.language.syntax.parser import ParseError, parse, parse_clauses, parse_message, parse_signature
-from infermeta.language.syntax.tree import Keys, Place, Problem, RuleFileError, Spec, Tree, keep_document
+from infermeta.language.syntax.places import Keys, Location, Place, Problem, RuleFileError, keep_document
+from infermeta.language.syntax.specs import (
+    AttributeSpec,
+    CheckSpec,
+    DomainSpec,
+    DtypesSpec,
+    ExampleSpec,
+    FileSpec,
+    HelperSpec,
+    InputSpec,
+    KernelSpec,
+    OpDefinition,
+    OutputSpec,
+    SilenceSpec,
+    SizeSpec,
+)
+from infermeta.language.syntax.tree import ConstExpr, Source, Tree
 from infermeta.support.errors import did_you_mean
 from infermeta.support.yaml_document import Document, YamlError, read_yaml
 
-_NOT_EXPRESSIONS = ("id", "raise", "list")
-_PARSERS: dict[str, Callable[[str], Tree]] = {"for": parse_clauses, "else": parse_message}
+_Written = TypeVar("_Written")
+_Read = TypeVar("_Read")
 _SECTIONS: dict[object, type[BaseModel]] = {
     "ops": schema.Op, "templates": schema.Op, "variants": schema.Body, "helpers": schema.Helper,
     "inputs": schema.Input, "attrs": schema.Attribute, "require": schema.Check, "data": schema.Domain,
@@ -21,7 +37,7 @@ _SECTIONS: dict[object, type[BaseModel]] = {
 }  # fmt: skip
 
 
-def read_rule_file(path: str | os.PathLike[str]) -> Spec:
+def read_rule_file(path: str | os.PathLike[str]) -> FileSpec:
     """Raises a RuleFileError with every fault of form that the file has."""
     try:
         document = read_yaml(path)
@@ -29,7 +45,7 @@ def read_rule_file(path: str | os.PathLike[str]) -> Spec:
         raise RuleFileError(
             [Problem("schema", error.message, Place(str(error.path), error.line, error.column))]
         ) from None
-    keep_document(document)
+    keep_document(str(document.path), document)
     return _FileReader(document).read()
 
 
@@ -44,32 +60,28 @@ class _FileReader:
         op = f"{self.dialect}.{keys[1]}" if self.dialect and len(keys) > 1 and keys[0] == "ops" else None
         self.problems.append(Problem("schema", message, Place(self.file, *spot), op))
 
-    def read(self) -> Spec:
-        content = self.validated()
-        result: Spec = {"dialect": self.dialect, "roles": content.get("roles", {}), "helpers": {}}
-        result["dtypes"] = {
-            name: {"type": members, **self.origin(("dtypes", name))}
-            for name, members in content.get("dtypes", {}).items()
-        }
-        for section in ("ops", "templates"):
-            result[section] = {
-                name: self.body(op, (section, name)) for name, op in content.get(section, {}).items()
-            }
-        for signature, helper in content.get("helpers", {}).items():
-            keys = ("helpers", signature)
+    def read(self) -> FileSpec:
+        file, top = self.validated(), Location(self.file, ())
+        dtypes = {name: _dtypes(members, top.below("dtypes", name)) for name, members in file.dtypes.items()}
+        ops = {name: self.op(op, top.below("ops", name)) for name, op in file.ops.items()}
+        templates = {name: self.op(op, top.below("templates", name)) for name, op in file.templates.items()}
+        helpers: dict[str, HelperSpec] = {}
+        for signature, helper in file.helpers.items():
+            at = top.below("helpers", signature)
             try:
                 name, parameters = parse_signature(signature)
-                if name in result["helpers"]:
+                if name in helpers:
                     raise ParseError(f"the helper {name} is defined twice", 0)
             except ParseError as error:
-                self.complain(keys, str(error), self.document.place(keys, key=True))
+                self.complain(at.keys, str(error), self.document.place(at.keys, key=True))
                 continue
-            result["helpers"][name] = {**self.body(helper, keys), "parameters": parameters}
+            helpers[name] = self.helper(helper, parameters, at)
         if self.problems:
             raise RuleFileError(self.problems)
-        return result
+        aliases = {alias: name for name, op in ops.items() for alias in op.aliases}
+        return FileSpec(self.dialect, file.roles, dtypes, helpers, templates, ops, aliases)
 
-    def validated(self) -> Spec:
+    def validated(self) -> schema.RuleFile:
         data = self.document.data
         if not isinstance(data, dict):
             self.complain((), "a rule file is a mapping that starts with `format: 1` and `dialect:`", (1, 1))
@@ -81,69 +93,136 @@ class _FileReader:
         else:
             self.dialect = str(data.get("dialect", ""))
             try:
-                return schema.RuleFile.model_validate(data).model_dump(by_alias=True, exclude_unset=True)
+                return schema.RuleFile.model_validate(data)
             except ValidationError as error:
                 for keys, message, at_key in _explained(error):
                     self.complain(keys, message, self.document.place(keys, key=at_key))
         raise RuleFileError(self.problems)
 
-    def origin(self, keys: Keys) -> Spec:
-        return {"file": self.file, "keys": keys}
-
-    def source(self, text: str | None, keys: Keys, parser: Callable[[str], Tree] = parse) -> Any:
-        if text is None:
-            return None
+    def source(self, text: str, at: Location, parser: Callable[[str], Tree] = parse) -> Source:
         try:
-            return parser(text), text, self.file, keys
+            return Source(parser(text), text, at)
         except ParseError as error:
-            comment = self.document.comment_after(keys)
+            comment = self.document.comment_after(at.keys)
             hint = f"; YAML took `{comment}` for a comment, so quote the whole value" if comment else ""
-            self.complain(keys, f"{error}{hint}", self.document.place_in(keys, error.offset))
-            return None
+            self.complain(at.keys, f"{error}{hint}", self.document.place_in(at.keys, error.offset))
+            # The file is refused. This only lets the rest of it be read.
+            return Source(ConstExpr(0, None), text, at)
 
-    def part(self, part: Spec | None, keys: Keys) -> Spec | None:
-        """A check, an output, a domain or a size: nearly all its keys hold expressions."""
-        if part is None:
+    def field(
+        self, part: schema.Part, name: str, at: Location, parser: Callable[[str], Tree] = parse
+    ) -> Source | None:
+        """The expression in a field of the schema, if the file states one."""
+        if name not in part.model_fields_set:
             return None
-        parsed = {
-            key: value
-            if key in _NOT_EXPRESSIONS
-            else self.source(value, (*keys, key), _PARSERS.get(key, parse))
-            for key, value in part.items()
-        }
-        return {**parsed, **self.origin(keys)}
+        return self.source(getattr(part, name), at.below(type(part).model_fields[name].alias or name), parser)
 
-    def body(self, body: Spec, keys: Keys) -> Spec:
-        result = {**body, **self.origin(keys), "dialect": self.dialect}
-        for section in body.keys() & {"let", "compute", "grad"}:
-            result[section] = {
-                name: self.source(text, (*keys, section, name)) for name, text in body[section].items()
-            }
-        for section in body.keys() & {"data", "sizes", "outputs"}:
-            result[section] = {
-                name: self.part(part, (*keys, section, name)) for name, part in body[section].items()
-            }
-        for section in body.keys() & {"inputs", "attrs"}:
-            result[section] = {
-                name: part and {**part, **self.origin((*keys, section, name))}
-                for name, part in body[section].items()
-            }
-        if "types" in body:
-            result["types"] = {
-                name: None if members is None else {"type": members, **self.origin((*keys, "types", name))}
-                for name, members in body["types"].items()
-            }
-        for section, read in (("require", self.part), ("variants", self.body)):
-            if section in body:
-                result[section] = [read(item, (*keys, section, at)) for at, item in enumerate(body[section])]
-        if "examples" in body:
-            result["examples"] = [
-                {**example, **self.origin((*keys, "examples", at))}
-                for at, example in enumerate(body["examples"])
-            ]
-        for key in body.keys() & {"return", "flops"}:
-            result[key] = self.source(body[key], (*keys, key))
-        return result
+    def checks(self, checks: list[schema.Check], at: Location) -> tuple[CheckSpec, ...]:
+        return tuple([self.check(check, at.below("require", number)) for number, check in enumerate(checks)])
+
+    def check(self, check: schema.Check, at: Location) -> CheckSpec:
+        return CheckSpec(
+            at,
+            check.id,
+            self.field(check, "use", at),
+            self.field(check, "each", at, parse_clauses),
+            self.field(check, "when", at),
+            self.field(check, "that", at),
+            check.error if "error" in check.model_fields_set else None,
+            self.field(check, "message", at, parse_message),
+        )
+
+    def domain(self, domain: schema.Domain, at: Location) -> DomainSpec:
+        return DomainSpec(at, **{name: self.field(domain, name, at) for name in schema.Domain.model_fields})
+
+    def size(self, size: schema.DataSize, at: Location) -> SizeSpec:
+        return SizeSpec(at, **{name: self.field(size, name, at) for name in schema.DataSize.model_fields})
+
+    def output(self, output: schema.Output, at: Location) -> OutputSpec:
+        return OutputSpec(
+            at,
+            self.field(output, "when", at),
+            self.field(output, "each", at, parse_clauses),
+            self.field(output, "like", at),
+            output.many if "many" in output.model_fields_set else None,
+            *[self.field(output, name, at) for name in ("shape", "dtype", "value", "extremes", "columns")],
+        )
+
+    def helper(self, helper: schema.Helper, parameters: tuple[str, ...], at: Location) -> HelperSpec:
+        return HelperSpec(
+            at,
+            parameters,
+            helper.doc,
+            {name: self.source(text, at.below("let", name)) for name, text in helper.let.items()},
+            self.checks(helper.require, at),
+            self.field(helper, "result", at),
+            _silences(helper.silence, at),
+        )
+
+    def body(self, body: schema.Body, at: Location) -> OpDefinition:
+        return OpDefinition(
+            at,
+            self.dialect,
+            stated=frozenset(body.model_fields_set),
+            doc=body.doc,
+            since=body.since,
+            until=body.until,
+            types=_entries(body.types, at.below("types"), _dtypes),
+            inputs=_entries(body.inputs, at.below("inputs"), _input),
+            attrs=_entries(body.attrs, at.below("attrs"), _attribute),
+            operands=tuple(body.operands or ()),
+            let=_entries(body.let, at.below("let"), self.source),
+            require=self.checks(body.require, at),
+            drop=tuple(body.drop),
+            data=_entries(body.data, at.below("data"), self.domain),
+            sizes=_entries(body.sizes, at.below("sizes"), self.size),
+            outputs=_entries(body.outputs, at.below("outputs"), self.output),
+            kernel=None if body.kernel is None else KernelSpec(body.kernel.kind, body.kernel.function),
+            compute=_entries(body.compute, at.below("compute"), self.source),
+            grad=_entries(body.grad, at.below("grad"), self.source),
+            flops=self.field(body, "flops", at),
+            silence=_silences(body.silence, at),
+        )
+
+    def op(self, op: schema.Op, at: Location) -> OpDefinition:
+        examples = [
+            ExampleSpec(at.below("examples", number), one.given, one.gives, one.breaks, one.version)
+            for number, one in enumerate(op.examples)
+        ]
+        return self.body(op, at)._replace(
+            extends=op.extends,
+            aliases=tuple(op.aliases),
+            variants=tuple([self.body(one, at.below("variants", n)) for n, one in enumerate(op.variants)]),
+            gradient_of=op.gradient_of,
+            takes=tuple(op.takes or ()),
+            gives=tuple(op.gives or ()),
+            examples=tuple(examples),
+        )
+
+
+def _entries(
+    section: Mapping[str, _Written | None], at: Location, read: Callable[[_Written, Location], _Read]
+) -> dict[str, _Read | None]:
+    return {name: None if entry is None else read(entry, at.below(name)) for name, entry in section.items()}
+
+
+def _dtypes(members: list[str], at: Location) -> DtypesSpec:
+    return DtypesSpec(at, tuple(members))
+
+
+def _input(given: schema.Input, at: Location) -> InputSpec:
+    return InputSpec(at, tuple(given.type), given.optional, given.many, tuple(given.kinds), given.alias)
+
+
+def _attribute(given: schema.Attribute, at: Location) -> AttributeSpec:
+    required, operand = "default" not in given.model_fields_set, tuple(given.operand or ())
+    return AttributeSpec(
+        at, given.type, required, given.default, given.choices, given.alias, operand, given.counts_outputs
+    )
+
+
+def _silences(silences: list[schema.Silence], at: Location) -> tuple[SilenceSpec, ...]:
+    return tuple([SilenceSpec(at.below("silence", n), one.code, one.check) for n, one in enumerate(silences)])
 
 
 def _explained(error: ValidationError) -> Iterator[tuple[Keys, str, bool]]:

@@ -1,82 +1,198 @@
-"""The parsed form of a rule file. It is plain data, so that it can be cached and read back without a parser.
+"""The expressions of a rule file, parsed. `at` is a node's offset into the text of its expression.
 
-A tree is (kind, offset, *children), where the offset is into the expression's text:
-
-const value | name id | attr tree name | list items | star tree | index tree tree | slice tree low high step
-unary op tree | binary op left right | compare ops operands | and parts | or parts | if test then otherwise
-call name arguments keywords | each element clauses
-
-`keywords` are (name, tree) pairs. A clause is (target, iterable, conditions); a target is a name or a tuple
-of targets. A message is ("text", offset, parts), whose parts are strings and trees, and the `for` of a check
-or an output is ("clauses", offset, clauses).
+Nodes are named tuples, which cost a check far less to define than dataclasses. So `==` does not tell one class
+from another: to ask whether two trees say the same, compare them `without_offsets`.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
-from infermeta.support.errors import InputError
+from infermeta.language.syntax.places import Location, Place
 
-if TYPE_CHECKING:
-    from infermeta.support.yaml_document import Document
-
-Tree = tuple[Any, ...]
-Keys = tuple[str | int, ...]
-# An op, a helper or one of their parts, under the keys of the file. Each expression is a Source.
-Spec = dict[str, Any]
-# (tree, text, file, keys): a bare tuple, as marshal stores no other kind.
-Source = tuple[Tree, str, str, Keys]
-
-_documents: dict[str, "Document"] = {}
+Literal = bool | int | float | str | None
+# What a loop assigns to: a name, or several targets.
+Target = str | tuple["Target", ...]
 
 
-def keep_document(document: "Document") -> None:
-    _documents[str(document.path)] = document
+class ConstExpr(NamedTuple):
+    at: int
+    value: Literal
 
 
-def document_of(file: str) -> "Document":
-    """Places are worked out only when something is reported; a cached file is read again for that."""
-    if file not in _documents:
-        from infermeta.support.yaml_document import read_yaml
-
-        keep_document(read_yaml(file))
-    return _documents[file]
+class NameExpr(NamedTuple):
+    at: int
+    name: str
 
 
-class Place(NamedTuple):
-    file: str
-    line: int
-    column: int
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}"
+class FieldExpr(NamedTuple):
+    at: int
+    owner: "Tree"
+    name: str
 
 
-def place_of_key(file: str, keys: Keys) -> Place:
-    return Place(file, *document_of(file).place(keys, key=True))
+class ListExpr(NamedTuple):
+    at: int
+    items: tuple["Tree", ...]
 
 
-def place_in(source: Source, offset: int = 0) -> Place:
-    _, _, file, keys = source
-    return Place(file, *document_of(file).place_in(keys, offset))
+class StarExpr(NamedTuple):
+    """`*items`, in a list."""
+
+    at: int
+    items: "Tree"
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
-    """A fault in the text of a rule file. The code is schema, unknown-name or type."""
-
-    code: str
-    message: str
-    place: Place
-    op: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self.message} [{self.code}]"
+class IndexExpr(NamedTuple):
+    at: int
+    owner: "Tree"
+    position: "Tree"
 
 
-class RuleFileError(InputError):
-    def __init__(self, problems: list[Problem]) -> None:
-        super().__init__(problems)
-        self.problems = problems
+class SliceExpr(NamedTuple):
+    """`ends` are the start, the stop and the step."""
 
-    def __str__(self) -> str:
-        return "\n".join(map(str, self.problems))
+    at: int
+    owner: "Tree"
+    ends: tuple["Tree | None", ...]
+
+
+class UnaryExpr(NamedTuple):
+    """The sign is neg, not or ~."""
+
+    at: int
+    sign: str
+    operand: "Tree"
+
+
+class BinaryExpr(NamedTuple):
+    at: int
+    sign: str
+    left: "Tree"
+    right: "Tree"
+
+
+class CompareExpr(NamedTuple):
+    """A chain such as `0 <= axis < rank`, with one sign between each two operands."""
+
+    at: int
+    signs: tuple[str, ...]
+    operands: tuple["Tree", ...]
+
+
+class LogicExpr(NamedTuple):
+    """The sign is `and` or `or`."""
+
+    at: int
+    sign: str
+    parts: tuple["Tree", ...]
+
+
+class IfExpr(NamedTuple):
+    at: int
+    test: "Tree"
+    then: "Tree"
+    otherwise: "Tree"
+
+
+class CallExpr(NamedTuple):
+    at: int
+    name: str
+    arguments: tuple["Tree", ...]
+    keywords: tuple[tuple[str, "Tree"], ...]
+
+    @property
+    def calls_op(self) -> bool:
+        """Else it calls a builtin or a helper."""
+        return "." in self.name
+
+
+class Clause(NamedTuple):
+    """`for target in iterable if condition`"""
+
+    target: Target
+    iterable: "Tree"
+    conditions: tuple["Tree", ...]
+
+
+class EachExpr(NamedTuple):
+    """A list comprehension."""
+
+    at: int
+    element: "Tree"
+    clauses: tuple[Clause, ...]
+
+
+class ForExpr(NamedTuple):
+    """The `for` of a check or an output."""
+
+    at: int
+    clauses: tuple[Clause, ...]
+
+
+class MessageExpr(NamedTuple):
+    """The `else` of a check: its text, and the fields in it."""
+
+    at: int
+    parts: tuple["str | Tree", ...]
+
+
+Tree = (
+    ConstExpr | NameExpr | FieldExpr | ListExpr | StarExpr | IndexExpr | SliceExpr | UnaryExpr | BinaryExpr
+    | CompareExpr | LogicExpr | IfExpr | CallExpr | EachExpr | ForExpr | MessageExpr
+)  # fmt: skip
+
+
+class Source(NamedTuple):
+    """An expression, with the text that it was read from."""
+
+    tree: Tree
+    text: str
+    location: Location
+
+    @property
+    def clauses(self) -> tuple[Clause, ...]:
+        """Those of a `for`."""
+        return self.tree.clauses if isinstance(self.tree, ForExpr) else ()
+
+    @property
+    def one_line(self) -> str:
+        return " ".join(self.text.split())
+
+    def place(self, offset: int = 0) -> Place:
+        return self.location.place_in_text(offset)
+
+
+def children(tree: Tree) -> list[Tree]:
+    """The nodes right below a node, in the order of its fields."""
+    return _nodes_among(tree)
+
+
+def _nodes_among(parts: tuple[object, ...]) -> list[Tree]:
+    found: list[Tree] = []
+    for part in parts:
+        if isinstance(part, tuple):
+            found += [part] if isinstance(part, Tree) else _nodes_among(part)
+    return found
+
+
+def nodes(*trees: Tree) -> Iterator[Tree]:
+    """The trees and all that are below them, parents first."""
+    for tree in trees:
+        yield tree
+        yield from nodes(*children(tree))
+
+
+def without_offsets(tree: Tree | tuple[Tree, ...], names: dict[str, int] | None = None) -> Hashable:
+    """Equal for two trees that say the same. With `names`, their names may differ: they are numbered in order."""
+
+    def bare(part: object) -> Hashable:
+        if not isinstance(part, tuple):
+            return repr(part)
+        if names is not None and isinstance(part, NameExpr):
+            return "NameExpr", names.setdefault(part.name, len(names))
+        if names is not None and isinstance(part, EachExpr):
+            # A loop's variables show in where they are used.
+            return "EachExpr", bare((part.element, *[(c.iterable, c.conditions) for c in part.clauses]))
+        return (type(part).__name__, bare(part[1:])) if isinstance(part, Tree) else tuple(map(bare, part))
+
+    return bare(tree)

@@ -1,0 +1,168 @@
+"""An op's parameters: binding a call's arguments to them, and the form that each type of attribute has."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from infermeta.language.evaluate.faults import primitive
+from infermeta.language.evaluate.guards import ARGUMENTS
+from infermeta.language.evaluate.numbers import SCALARS, as_float, as_number, as_truth
+from infermeta.language.evaluate.tensor import Tensor, is_graph, meta_of
+from infermeta.language.registry.definitions import Definitions
+from infermeta.language.syntax.specs import (
+    AttributeSpec,
+    DtypesSpec,
+    OpSpec,
+)
+from infermeta.meta import Meta, OptionalMeta, SequenceMeta
+from infermeta.support.dtypes import FLOATS, dtype_name
+from infermeta.support.errors import InputError, RuleError, RuleFault, RuleTypeError, did_you_mean
+from infermeta.symbolic.conditions import Condition
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.unknown import UNKNOWN
+
+REQUIRED: Any = object()
+
+
+class Input(NamedTuple):
+    name: str
+    local: str
+    default: Any
+    dtypes: frozenset[str]
+    variable: str | None
+    is_list: bool
+    kinds: Sequence[str]
+
+
+class Attribute(NamedTuple):
+    name: str
+    local: str
+    default: Any
+    type: str
+    choices: tuple[Any, ...] | None
+    operand_dtypes: tuple[str, ...] | None
+    counts_outputs: bool
+
+
+class Signature:
+    """Arguments travel as one tuple: the inputs, then the attributes."""
+
+    def __init__(self, definitions: Definitions, op: str, spec: OpSpec) -> None:
+        self.op = op
+        self.types = {name: definitions.dtypes(part) for name, part in spec.types.items()}
+        self.inputs = [self._input(definitions, spec, name) for name in spec.inputs]
+        self.attributes = [_attribute(definitions, name, part) for name, part in spec.attrs.items()]
+        self.parameters: list[Input | Attribute] = [*self.inputs, *self.attributes]
+        self.positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
+        self.operands = list(spec.operands or spec.inputs)
+        self._aliases = {parameter.local: at for at, parameter in enumerate(self.parameters)}
+        self._defaults = [parameter.default for parameter in self.parameters]
+
+    def _input(self, definitions: Definitions, spec: OpSpec, name: str) -> Input:
+        part = spec.inputs[name]
+        variable, default = spec.variable_of(part), None if part.optional else REQUIRED
+        dtypes = self.types[variable] if variable else definitions.input_dtypes(spec, part)
+        return Input(name, part.alias or name, default, frozenset(dtypes), variable, part.is_list, part.kinds)
+
+    def misfit(self, reason: str) -> RuleError:
+        return RuleTypeError(self.op, ARGUMENTS, reason)
+
+    def bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """None stands for an argument that is left out."""
+        if len(positional) > len(self.parameters):
+            raise self.misfit(f"it takes at most {len(self.parameters)} arguments, not {len(positional)}")
+        arguments = [*positional, *self._defaults[len(positional) :]]
+        for name, value in named.items():
+            at = self.positions.get(name, self._aliases.get(name))
+            if at is None:
+                raise self.misfit(f"it has no input or attribute {name}{did_you_mean(name, self.positions)}")
+            if at < len(positional):
+                raise self.misfit(f"{name} is given twice")
+            arguments[at] = value
+        for at, value in enumerate(arguments):
+            if value is None:
+                value = arguments[at] = self._defaults[at]
+            if value is REQUIRED:
+                raise self.misfit(f"{self.parameters[at].name} is missing")
+        return tuple(arguments)
+
+    def lift_scalars(self, arguments: tuple[Any, ...], lift: Callable[[Any, str], Any]) -> tuple[Any, ...]:
+        """A number given for an input becomes a 0-D tensor, of the dtype of the tensors beside it."""
+        if not any(isinstance(argument, SCALARS) for argument in arguments[: len(self.inputs)]):
+            return arguments
+        beside = [
+            (parameter.variable, dtype_name(leaf.dtype))
+            for parameter, argument in zip(self.inputs, arguments, strict=False)
+            for leaf in (meta_of(argument) if type(argument) is tuple else (meta_of(argument),))
+            if getattr(leaf, "dtype", None) is not None
+        ]
+        lifted = list(arguments)
+        for at, (parameter, number) in enumerate(zip(self.inputs, arguments, strict=False)):
+            if isinstance(number, SCALARS):
+                real, flag = isinstance(number, float | Ratio), isinstance(number, bool | Condition)
+                tied = [dtype for variable, dtype in beside if variable and variable == parameter.variable]
+                own = ["float32"] if real else ["bool"] if flag else ["int64", "float32"]
+                options = [
+                    *tied,
+                    *[dtype for _, dtype in beside if flag or dtype != "bool"],
+                    *own,
+                    *sorted(parameter.dtypes),
+                ]
+                fitting = [d for d in options if d in parameter.dtypes and (d in FLOATS or not real)]
+                lifted[at] = lift(number, (fitting or own)[0])
+        return tuple(lifted)
+
+
+def _attribute(definitions: Definitions, name: str, part: AttributeSpec) -> Attribute:
+    operand = definitions.dtypes(DtypesSpec(part.location, part.operand)) if part.operand else None
+    try:
+        choices = None if part.choices is None else convert(f"list[{part.type}]", part.choices)
+        default = (
+            REQUIRED if part.required else None if part.default is None else convert(part.type, part.default)
+        )
+    except InputError as error:
+        raise RuleFault(f"the attribute {name} is ill typed: {error}", "type", part.location.place) from None
+    return Attribute(name, part.alias or name, default, part.type, choices, operand, part.counts_outputs)
+
+
+def convert(kind: str, value: Any) -> Any:
+    """A value in the form that an attribute of that type has. Raises an InputError if it has none."""
+    if value is UNKNOWN:
+        return value
+    if hasattr(value, "tolist") and kind != "tensor" and not isinstance(value, type):
+        value = value.tolist()
+    if kind.startswith("list["):
+        items = value if isinstance(value, list | tuple | range) else (value,)
+        return tuple(
+            [
+                item if type(item) is int and kind == "list[int]" else convert(kind[5:-1], item)
+                for item in items
+            ]
+        )
+    if kind == "dtype":
+        return dtype_name(value)
+    if kind == "int":
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        if isinstance(value, Ratio) and value.denominator == 1:
+            return value.numerator
+        if isinstance(value, Dim | Condition):
+            return as_number(value)
+        if hasattr(type(value), "__index__"):
+            return int(primitive(operator.index, value))
+    if kind in ("float", "number") and isinstance(value, SCALARS):
+        return as_float(value) if kind == "float" else value
+    if kind == "bool" and (isinstance(value, Condition | Dim) or value in (0, 1)):
+        return as_truth(value)
+    if _FITS.get(kind, lambda _: False)(value):
+        return value
+    raise InputError(f"{value!r} is no {kind}")
+
+
+_FITS: dict[str, Callable[[Any], bool]] = {
+    "str": lambda value: isinstance(value, str),
+    "tensor": lambda value: isinstance(value, Meta | Tensor),
+    "type": lambda value: isinstance(value, Meta | SequenceMeta | OptionalMeta),
+    "graph": is_graph,
+}

@@ -1,0 +1,222 @@
+"""Finds the definitions of ops, helpers and dtype groups by name. A dialect is loaded on first use."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal, Self, TypeVar
+
+from infermeta.language.registry import shipped, variants
+from infermeta.language.syntax.places import problem_at
+from infermeta.language.syntax.specs import DtypesSpec, FileSpec, HelperSpec, InputSpec, OpDefinition, OpSpec
+from infermeta.support.dtypes import BITS, FLOATS, GROUPS, dtype_name
+from infermeta.support.errors import InputError, did_you_mean
+
+NEWEST = 1 << 30
+MAX_LINEAGE = 16
+_Entry = TypeVar("_Entry")
+
+
+class Definitions:
+    """The shipped rules, under the files that were added. A later file replaces an op of the same name."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, FileSpec] = {}
+        self._specs: dict[tuple[str, int], OpSpec] = {}
+        self._deriving: list[str] = []
+        # Whoever keeps something that was made from the rules can tell by this that they have changed.
+        self.generation = 0
+
+    def add(self, content: FileSpec, file: str) -> None:
+        """Takes what `read_rule_file` gave, unchecked. `loading.load_files` is the checked way."""
+        self._files.pop(file, None)
+        self._files[file] = content
+        self._changed()
+
+    def forget_files(self) -> None:
+        if self._files:
+            self._files = {}
+            self._changed()
+
+    def _changed(self) -> None:
+        self._specs = {}
+        self.generation += 1
+
+    def copy(self) -> Self:
+        twin = type(self)()
+        twin._files = dict(self._files)
+        return twin
+
+    def _added(self, dialect: str | None) -> list[FileSpec]:
+        return [content for content in reversed(self._files.values()) if dialect in (None, content.dialect)]
+
+    def _contents(self, dialect: str | None) -> Iterator[FileSpec]:
+        yield from self._added(dialect)
+        yield from (shipped.load_dialect(name) for name in shipped.dialects() if dialect in (None, name))
+
+    def _entry(self, section: Callable[[FileSpec], Mapping[str, _Entry]], full_name: str) -> _Entry | None:
+        dialect, _, name = full_name.partition(".")
+        return next(filter(None, (section(content).get(name) for content in self._contents(dialect))), None)
+
+    def definition(self, name: str) -> OpDefinition | None:
+        """An op as it was written."""
+        return self._entry(lambda content: content.ops, name)
+
+    def template(self, name: str) -> OpDefinition | None:
+        return self._entry(lambda content: content.templates, name)
+
+    def op_of_role(self, role: str) -> str:
+        """The op that stands for an operator, or for a job that the engine has: it knows none by name."""
+        name = self._entry(lambda content: content.roles, f"prim.{role}")
+        assert name is not None, f"prim gives no op the role {role}"
+        return name
+
+    def helper_spec(self, name: str, file: str) -> HelperSpec | None:
+        return self._shared(lambda content: content.helpers, name, file)
+
+    def group(self, name: str, file: str) -> tuple[str, ...] | None:
+        """The dtypes of a group that a rule file defines."""
+        spec = self._shared(lambda content: content.dtypes, name, file)
+        return None if spec is None else self.dtypes(spec)
+
+    def has_group(self, name: str, file: str) -> bool:
+        return self._shared(lambda content: content.dtypes, name, file) is not None
+
+    def _shared(
+        self, section: Callable[[FileSpec], Mapping[str, _Entry]], name: str, file: str
+    ) -> _Entry | None:
+        found = (section(content).get(name) for content in self._searched(name, file))
+        return next(filter(None, found), None)
+
+    def _searched(self, name: str, file: str) -> Iterator[FileSpec]:
+        """Where a helper or a dtype group is sought, in the order that docs/rules.md gives."""
+        own = self._files.get(file)
+        if own is not None:
+            yield own
+        if file.startswith(shipped.ROOT + os.sep):
+            # A shipped rule means the same whatever files are loaded.
+            yield from shipped.visible(os.path.basename(os.path.dirname(file)))
+            return
+        for among in (own.dialect if own else "prim", "prim", None):
+            yield from self._added(among)
+            for dialect in shipped.dialects():
+                if among in (None, dialect):
+                    yield from shipped.released(dialect, name)
+        yield shipped.load_dialect(shipped.COMMON)
+
+    def names(
+        self, section: Literal["ops", "templates", "aliases", "helpers", "dtypes"], dialect: str | None = None
+    ) -> list[str]:
+        """Ops and templates are listed by their full names."""
+        prefixed = section in ("ops", "templates", "aliases")
+        return sorted(
+            {
+                f"{content.dialect}.{name}" if prefixed else name
+                for content in self._contents(dialect)
+                for name in getattr(content, section)
+            }
+        )
+
+    def dialects(self) -> list[str]:
+        added = {content.dialect for content in self._files.values()}
+        return sorted({*shipped.dialects()} - {shipped.COMMON} | added)
+
+    def dtypes(self, spec: DtypesSpec, depth: int = 0) -> tuple[str, ...]:
+        """The dtypes that it lists, with its groups spelt out."""
+        found: list[str] = []
+        for name in spec.members:
+            if name in BITS or name in GROUPS:
+                found += GROUPS.get(name, (name,))
+            elif depth < MAX_LINEAGE and (
+                group := self._shared(lambda content: content.dtypes, name, spec.location.file)
+            ):
+                found += self.dtypes(group, depth + 1)
+            else:
+                try:
+                    found.append(dtype_name(name))
+                except InputError:
+                    hint = did_you_mean(name, [*BITS, *GROUPS, *self.names("dtypes")])
+                    message = f"{name} is no dtype, group or entry of `types`{hint}"
+                    raise problem_at("unknown-name", message, spec.location) from None
+        return tuple(dict.fromkeys(found))
+
+    def input_dtypes(self, op: OpSpec, part: InputSpec) -> tuple[str, ...]:
+        variable = op.variable_of(part)
+        return self.dtypes(op.types[variable] if variable else DtypesSpec(part.location, part.type))
+
+    def versions(self, name: str) -> list[int]:
+        """The versions at which the op's rule starts or changes."""
+        lineage = self._lineage(name)
+        return variants.versions(lineage) if lineage else []
+
+    def _lineage(self, name: str) -> list[OpDefinition]:
+        found = self.definition(name)
+        lineage = [found] if found else []
+        while lineage and (parent := lineage[0].extends):
+            heir = lineage[0]
+            parent = parent if "." in parent else f"{heir.dialect}.{parent}"
+            found = self.template(parent) or self.definition(parent)
+            if found is None:
+                hint = did_you_mean(parent, self.names("templates") + self.names("ops"))
+                message = f"there is no template or op {parent}{hint}"
+                raise problem_at("unknown-name", message, heir.location, "extends")
+            if len(lineage) > MAX_LINEAGE:
+                raise problem_at("schema", "`extends` goes round in a circle", heir.location, "extends")
+            lineage.insert(0, found)
+        return lineage
+
+    def resolve(self, name: str, version: int = NEWEST) -> tuple[str, OpSpec] | None:
+        """The op's own name, for `name` may be an alias, and its spec at that version."""
+        lineage = self._lineage(name)
+        if not lineage:
+            original = self._entry(lambda content: content.aliases, name)
+            if original:
+                return self.resolve(f"{name.partition('.')[0]}.{original}", version)
+            return self._implied(name, version)
+        since = max((first for first in variants.versions(lineage) if first <= version), default=None)
+        if since is None:
+            return None
+        spec = self._specs.get((name, since)) or variants.at_version(lineage, since)
+        if version != NEWEST and version > (spec.until or NEWEST):
+            return None
+        if (name, since) not in self._specs:
+            self._specs[name, since] = self._derived(name, spec, version) if spec.gradient_of else spec
+        return name, self._specs[name, since]
+
+    def _implied(self, name: str, version: int) -> tuple[str, OpSpec] | None:
+        """Every op that can be run has NAME_grad and NAME_double_grad, whether or not a file lists them."""
+        if not name.endswith("_grad"):
+            return None
+        found = self.resolve(
+            name.replace("_double_grad", "_grad") if name.endswith("_double_grad") else name[:-5], version
+        )
+        if found is None or not found[1].runs:
+            return None
+        target, forward = found
+        declared = OpSpec(forward.location, forward.dialect, since=forward.since, gradient_of=target)
+        spec = self._derived(name, declared, version)
+        return (name, spec) if spec.outputs and spec.gradient and spec.gradient.seed_names else None
+
+    def _derived(self, name: str, declared: OpSpec, version: int) -> OpSpec:
+        # It needs the parser, which a check of a forward graph does without.
+        from infermeta.language.registry.gradient_ops import derive
+
+        if name in self._deriving:
+            raise problem_at(
+                "schema", "`gradient_of` goes round in a circle", declared.location, "gradient_of"
+            )
+        target = declared.gradient_of or ""
+        target = target if "." in target else f"{declared.dialect}.{target}"
+        self._deriving.append(name)
+        try:
+            found = self.resolve(target, version)
+        finally:
+            self._deriving.pop()
+        if found is None:
+            message = f"there is no op {target}{did_you_mean(target, self.names('ops'))}"
+            raise problem_at("unknown-name", message, declared.location, "gradient_of")
+        target, forward = found
+        floats = [
+            key
+            for key, part in forward.inputs.items()
+            if not set(FLOATS).isdisjoint(self.input_dtypes(forward, part))
+        ]
+        return derive(target, forward, floats, declared)
