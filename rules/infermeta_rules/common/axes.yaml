@@ -33,3 +33,13 @@ helpers:
 
   is_empty(shape):
     return: any(dim == 0 for dim in shape)
+
+  with_new_axes(shape, axes):
+    doc: The shape with a 1 put in at each of the axes, one after another.
+    let:
+      at: axis_in(axes[0], len(shape) + 1)
+    return: with_new_axes(shape[:at] + [1] + shape[at:], axes[1:]) if len(axes) > 0 else shape
+
+  has_one_element(x, rank):
+    doc: Whether x holds one element, on at most so many axes.
+    return: x.rank <= rank and all(dim == 1 for dim in x.shape)

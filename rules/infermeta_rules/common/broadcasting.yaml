@@ -20,4 +20,12 @@ helpers:
   broadcast_all(shapes):
     let:
       half: len(shapes) // 2
-    return: broadcast(broadcast_all(shapes[:half]), broadcast_all(shapes[half:])) if half else shapes[0]
+    return: broadcast(broadcast_all(shapes[:half]), broadcast_all(shapes[half:])) if half else (shapes + [[]])[0]
+
+  broadcast_pairs(x, y, shape):
+    doc: For each position of the shape, the elements that x and y have there.
+    return: zip(spread(x, shape), spread(y, shape))
+
+  axis_layout(x, axis):
+    doc: The shape under which a vector with an entry for each position of the axis broadcasts to x.
+    return: with_size([1] * x.rank, axis, x.shape[axis])

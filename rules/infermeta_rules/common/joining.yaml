@@ -23,3 +23,7 @@ helpers:
     return: >-
       [item for outer in range(prod(parts[0].shape[:axis])) for part in parts
        for item in part.value[outer * prod(part.shape[axis:]):(outer + 1) * prod(part.shape[axis:])]]
+
+  stacked_along(parts, axis):
+    doc: Tensors of one shape, joined along a new axis.
+    return: prim.concat([prim.reshape(part, with_new_axes(part.shape, [axis])) for part in parts], axis)

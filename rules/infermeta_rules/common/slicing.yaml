@@ -16,3 +16,11 @@ helpers:
     let:
       gap: slice_start(size, end, step) - slice_start(size, start, step)
     return: ceil_div(max(gap, 0), step) if step > 0 else ceil_div(max(-gap, 0), -step)
+
+  sliced_value(x, starts, shape, steps):
+    doc: The elements of the slice that `prim.slice` takes.
+    return: "[element(x, [start + at * step for at, start, step in zip(place, starts, steps)]) for place in positions(shape)]"
+
+  piece_value(x, axis, start, size):
+    doc: The elements of a part of one axis.
+    return: sliced_value(x, with_size([0] * x.rank, axis, start), with_size(x.shape, axis, size), [1] * x.rank)

@@ -2,23 +2,6 @@ format: 1
 dialect: onnx
 
 helpers:
-  softplus_of(x):
-    doc: log(1 + exp(x)). No exponent is above 0, and the arm that is not taken adds no NaN to a gradient.
-    let:
-      positive: x > 0
-    return: prim.where(positive, x, 0) + prim.log1p(prim.exp(prim.where(positive, -x, x)))
-
-  exponential_unit(x, alpha, rate):
-    doc: x above 0, and alpha * (exp(rate * x) - 1) elsewhere.
-    let:
-      below: prim.where(x > 0, 0, x)
-    return: prim.where(x > 0, x, alpha * prim.expm1(below if rate == 1 else below * rate))
-
-  gelu_of(x, approximate):
-    return: >-
-      x * prim.sigmoid(x * (sqrt(8 / pi) + sqrt(8 / pi) * 0.044715 * x * x)) if approximate == 'tanh'
-      else 0.5 * x * (1 + prim.erf(x * sqrt(0.5)))
-
   swish_of(x, alpha):
     return: x * prim.sigmoid(x if alpha == 1 else alpha * x)
 
@@ -138,7 +121,7 @@ ops:
     attrs:
       alpha: {type: float, default: 1.0}
     compute:
-      Y: prim.cast(exponential_unit(x, alpha, 1), T)
+      Y: prim.cast(elu_of(x, alpha, x), T)
     examples:
       - {given: {X: "float32[n]"}, gives: ["float32[n]"]}
 
@@ -150,7 +133,7 @@ ops:
       alpha: {type: float, default: 1.6732631921768188}
       gamma: {type: float, default: 1.0507010221481323}
     compute:
-      Y: prim.cast(gamma * exponential_unit(x, alpha, 1), T)
+      Y: prim.cast(gamma * elu_of(x, alpha, x), T)
     examples:
       - {given: {X: "float32[n]"}, gives: ["float32[n]"]}
 
@@ -168,7 +151,7 @@ ops:
     outputs:
       Y: {shape: X.shape, dtype: T}
     compute:
-      Y: prim.cast(exponential_unit(widened(X), alpha, 1 / alpha), T)
+      Y: prim.cast(elu_of(widened(X), alpha, widened(X) / alpha), T)
     variants:
       - {since: 28, types: {T: floats}}
     examples:

@@ -7,9 +7,7 @@ helpers:
     return: x.value if x.numel <= 16 or known(x.value[0]) else unknown
 
   element_pairs(x, y, shape):
-    return: >-
-      zip(spread(x, shape), spread(y, shape))
-      if prod(shape) <= 16 or (known(followed(x)) and known(followed(y))) else unknown
+    return: broadcast_pairs(x, y, shape) if prod(shape) <= 16 or (known(followed(x)) and known(followed(y))) else unknown
 
   extremes_meet(x, y):
     doc: Whether each end of x meets each end of y somewhere, once they are broadcast.
@@ -71,12 +69,12 @@ helpers:
       raised: number if low is None else max(number, low)
     return: raised if high is None else min(raised, high)
 
-  one_number(x, name):
+  scalar_operand(x, name):
     doc: The specification wants a 0-D tensor, and runtimes also take a 1-D one of one element.
     require:
       - id: not-scalar
         when: x is not None
-        that: x.shape == [] or x.shape == [1]
+        that: has_one_element(x, 1)
         else: "{name} must be one number, but is {x}"
     return: None if x is None else prim.reshape(x, [])
 
@@ -325,9 +323,9 @@ ops:
           low: None if min is None else min.value[0]
           high: None if max is None else max.value[0]
         require:
-          - use: "[one_number(min, 'min'), one_number(max, 'max')]"
+          - use: "[scalar_operand(min, 'min'), scalar_operand(max, 'max')]"
         compute:
-          output: clipped(input, one_number(min, 'min'), one_number(max, 'max'))
+          output: clipped(input, scalar_operand(min, 'min'), scalar_operand(max, 'max'))
       - {since: 12, types: {T: numbers_1}}
       - {since: 13, types: {T: numbers}}
     examples:

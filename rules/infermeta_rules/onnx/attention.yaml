@@ -259,7 +259,7 @@ ops:
         outputs:
           states: {shape: "[q[0], q[2]] + state_shape[1:]", dtype: state_dtype}
         compute:
-          states: prim.full(states.shape, 0, state_dtype) if q[2] == 0 else prim.cast(stacked(turns, 1), state_dtype)
+          states: prim.full(states.shape, 0, state_dtype) if q[2] == 0 else prim.cast(stacked_along(turns, 1), state_dtype)
     examples:
       - given:
           {query: "float16[n, t, 16]", key: "float16[n, t, 8]", value: "float16[n, t, 6]", past_state: "float32[n, 2, 4, 3]",

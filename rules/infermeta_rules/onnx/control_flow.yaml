@@ -2,10 +2,6 @@ format: 1
 dialect: onnx
 
 helpers:
-  stacked(items, axis):
-    doc: Tensors of one shape, joined along a new axis that is counted from the front.
-    return: prim.concat([prim.reshape(item, item.shape[:axis] + [1] + item.shape[axis:]) for item in items], axis)
-
   stack_of(item, axis, count):
     doc: >-
       The meta of so many tensors like the item, joined along a new axis. After no turn at all, onnxruntime
@@ -197,7 +193,7 @@ ops:
         list: true
     compute:
       v_final_and_scan_outputs: >-
-        turns[-1][1:width] + [stacked([results[k] for results in turns], 0) for k in scans] if turns
+        turns[-1][1:width] + [stacked_along([results[k] for results in turns], 0) for k in scans] if turns
         else v_initial + [empty_stack(opening[k], 0) for k in scans]
     variants:
       - since: 13
@@ -256,8 +252,8 @@ ops:
       computed: >-
         unsupported('sequences that are empty, or have lengths of their own')
         if sequence_lens is not None or batch == 0 or length == 0
-        else [stacked([turns[-1][k] for turns in runs], 0) for k in range(width)]
-        + [stacked([stacked([turn[k] for turn in turns], 0) for turns in runs], 0) for k in scans]
+        else [stacked_along([turns[-1][k] for turns in runs], 0) for k in range(width)]
+        + [stacked_along([stacked_along([turn[k] for turn in turns], 0) for turns in runs], 0) for k in scans]
     require:
       - id: scan-count
         that: 1 <= num_scan_inputs <= len(given)
@@ -300,7 +296,7 @@ ops:
           turns: scan_turns(body, state, sources, axes, backwards, length)
           computed: >-
             turns[-1][:width]
-            + [stacked([turn[k] for turn in (reversed(turns) if back else turns)], axis_in(axis, turns[0][k].rank + 1))
+            + [stacked_along([turn[k] for turn in (reversed(turns) if back else turns)], axis_in(axis, turns[0][k].rank + 1))
                for k, axis, back in zip(scans, output_axes, prepends)]
             if turns else state + [empty_stack(step[k], axis) for k, axis in zip(scans, output_axes)]
         drop: [same-batch]

@@ -3,18 +3,11 @@ dialect: onnx
 
 # Tensors here are [batch, channels, *space], with any number of space axes.
 helpers:
-  same_padding(sizes, taps, steps, spacing):
-    doc: For each axis, the padding of both ends together that gives size / stride windows, rounded up.
-    return: >-
-      [max((size - 1) // step * step + gap * (width - 1) + 1 - size, 0)
-       for size, width, step, gap in zip(sizes, taps, steps, spacing)]
-
   split_padding(totals, auto_pad):
     doc: The totals as `pads` lists them. An odd one out goes to the end for SAME_UPPER, and otherwise to the front.
     let:
-      small: "[total // 2 for total in totals]"
-      large: "[total - total // 2 for total in totals]"
-    return: small + large if auto_pad == 'SAME_UPPER' else large + small
+      ends: halved_padding(totals, auto_pad != 'SAME_UPPER')
+    return: ends[0] + ends[1]
 
   per_channel(x, rank):
     doc: A 1-D or 0-D tensor, laid along the channel axis.

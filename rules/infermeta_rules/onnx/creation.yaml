@@ -6,7 +6,7 @@ helpers:
   holds_one_number(x):
     require:
       - id: one-number
-        that: x.rank <= 1 and x.numel == 1
+        that: has_one_element(x, 1)
         else: "{x} stands where one number is wanted"
 
   diagonal_offsets(shape):

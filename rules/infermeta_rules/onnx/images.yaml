@@ -129,7 +129,7 @@ ops:
                 state=[scores > (-inf if score_threshold is None else score_threshold)])
       chosen: prim.concat([state[1] for state in turns] + [prim.full(scores.shape[:2] + [1], -1, int64)], 2)
       rows: >-
-        stacked([prim.reshape(prim.expand(column, chosen.shape), [chosen.numel])
+        stacked_along([prim.reshape(prim.expand(column, chosen.shape), [chosen.numel])
                  for column in [prim.iota_along(chosen.shape, 0), prim.iota_along(chosen.shape, 1), chosen]], 1)
     require:
       - id: rank

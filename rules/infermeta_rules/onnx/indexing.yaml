@@ -4,34 +4,21 @@ dialect: onnx
 # Ops that read or write at positions which a tensor gives. A negative index counts from the end.
 helpers:
   within_other_axes(data, indices, axis):
-    doc: There is one index for each element, so on the other axes they cannot outnumber the data.
+    doc: The indices have the rank of the data, and on the other axes cover a corner of it.
     require:
       - id: index-rank
         that: indices.rank == data.rank
         else: "{indices} and {data} differ in rank"
-      - id: other-axes
-        for: at in range(data.rank)
-        that: at == axis or indices.shape[at] <= data.shape[at]
-        else: "{indices.shape} goes beyond {data.shape} on axis {at}"
+      - use: fits_other_axes(data, indices, axis)
       - use: indexable(data, axis, indices)
-
-  addressed_corner(data, indices, axis):
-    doc: The part of the data that the indices cover on the other axes.
-    return: prim.slice(data, [0] * data.rank, with_size(indices.shape, axis, data.shape[axis]), [1] * data.rank)
 
   addressed_sizes(data, indices, skipped):
     doc: The sizes that the coordinates on the last axis of the indices run over, after so many batch axes.
-    let:
-      found: data.shape[skipped:skipped + indices.shape[-1]]
     require:
       - id: coordinate-count
         that: skipped + indices.shape[-1] <= data.rank
         else: "{indices} has more coordinates than {data} has axes to address"
-      - id: empty-axis
-        that: not is_empty(found) or is_empty(indices.shape[:-1])
-        raise: IndexError
-        else: an axis of {data} is empty, so no index is in range
-    return: found
+    return: coordinate_sizes(data, indices, skipped)
 
   position_among(coordinates, sizes):
     return: sum(at % size * prod(sizes[k + 1:]) for k, (at, size) in enumerate(zip(coordinates, sizes)))

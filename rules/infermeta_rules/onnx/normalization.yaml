@@ -2,22 +2,6 @@ format: 1
 dialect: onnx
 
 helpers:
-  centred(x, axes):
-    return: x - mean_along(x, axes)
-
-  mean_square(x, axes):
-    return: mean_along(x * x, axes)
-
-  inverse_rms(x, axes, epsilon):
-    return: 1 / prim.sqrt(mean_square(x, axes) + epsilon)
-
-  standardised(x, axes, epsilon):
-    doc: x with a mean of 0 and a variance of 1 over the axes.
-    return: centred(x, axes) * inverse_rms(centred(x, axes), axes, epsilon)
-
-  scaled_channels(x, scale, bias):
-    return: with_channel_bias(x * per_channel(prim.cast(scale, x.dtype), x.rank), bias)
-
   stash_dtype(code, allowed):
     doc: The dtype of the statistics.
     require:
@@ -131,7 +115,8 @@ ops:
     outputs:
       output: {shape: input.shape, dtype: T}
     compute:
-      output: prim.cast(scaled_channels(standardised(widened(input), range(2, input.rank), epsilon), scale, B), T)
+      output: >-
+        prim.cast(scaled_and_shifted(standardised(widened(input), range(2, input.rank), epsilon), scale, B, axis_layout(input, 1)), T)
     examples:
       - given: {input: "float32[n, 3, w]", scale: "float32[3]", B: "float32[3]"}
         gives: ["float32[n, 3, w]"]
@@ -161,7 +146,7 @@ ops:
     outputs:
       Y: {shape: X.shape, dtype: T}
     compute:
-      Y: prim.cast(prim.reshape(scaled_channels(normal, scale, bias), X.shape), T)
+      Y: prim.cast(prim.reshape(scaled_and_shifted(normal, scale, bias, axis_layout(normal, 1)), X.shape), T)
     variants:
       - since: 21
         attrs: {stash_type: {type: int, default: 1}}
@@ -169,7 +154,7 @@ ops:
         require:
           - use: stash_dtype(stash_type, floats)
         compute:
-          Y: prim.cast(scaled_channels(prim.reshape(normal, X.shape), scale, bias), T)
+          Y: prim.cast(scaled_and_shifted(prim.reshape(normal, X.shape), scale, bias, axis_layout(X, 1)), T)
     examples:
       - given: {X: "float32[n, 6, w]", scale: "float32[6]", bias: "float32[6]", num_groups: 2}
         gives: ["float32[n, 6, w]"]

@@ -28,10 +28,6 @@ helpers:
       total: prim.reduce(prim.abs(x) if p == 1 else x * x if p == 2 else prim.abs(x) ** p, axes, 'sum', keep)
     return: total if p == 1 else prim.sqrt(total) if p == 2 else total ** (1 / p)
 
-  mean_along(x, axes):
-    doc: The mean over axes that are counted from the front. Each is left as a 1.
-    return: prim.reduce(x, axes, 'sum', True) / prod(x.shape[at] for at in axes)
-
   norm_order(p):
     require:
       - id: norm-order
@@ -41,9 +37,7 @@ helpers:
   pool_windows(x, filler, counts, taps, steps, spacing, before):
     doc: So many windows of x on each axis, as [batch, channels, *counts, *taps]. The end is padded as far as they reach.
     let:
-      after: >-
-        [max((count - 1) * step + gap * (width - 1) + 1 - size - low, 0)
-         for count, step, gap, width, size, low in zip(counts, steps, spacing, taps, x.shape[2:], before)]
+      after: overhang(x.shape[2:], counts, taps, steps, spacing, before)
     return: >-
       prim.full(x.shape[:2] + counts + taps, filler, x.dtype) if is_empty(counts)
       else prim.windows(x, filler, steps, spacing, before, after, taps)

@@ -254,11 +254,11 @@ ops:
       product: prim.reshape(product_of(centred_operand(a, a_zero_point, -1), centred_operand(b, b_zero_point, -2)), whole)
       factor: >-
         prim.reshape(widened(a_scale), matrix_parameter(a, a_scale, -1))
-        * prim.reshape(widened(b_scale), matrix_parameter(b, b_scale, -2)) / widened(one_number(y_scale, 'y_scale'))
+        * prim.reshape(widened(b_scale), matrix_parameter(b, b_scale, -2)) / widened(scalar_operand(y_scale, 'y_scale'))
       moved: prim.round(prim.cast(product, float32) * factor) + prim.cast(prim.reshape(y_zero_point, []), float32)
     require:
       - use: shape
-      - use: "[matrix_parameter(a, a_scale, -1), matrix_parameter(b, b_scale, -2), one_number(y_scale, 'y_scale')]"
+      - use: "[matrix_parameter(a, a_scale, -1), matrix_parameter(b, b_scale, -2), scalar_operand(y_scale, 'y_scale')]"
       - use: >-
           [paired_with_scale(a_zero_point, a_scale), paired_with_scale(b_zero_point, b_scale),
            paired_with_scale(y_zero_point, y_scale)]

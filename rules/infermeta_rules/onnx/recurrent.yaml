@@ -23,8 +23,8 @@ helpers:
       else prim.where(z < 0, alpha * z, z) if name == 'LeakyRelu' else prim.where(z < alpha, 0, z) if name == 'ThresholdedRelu'
       else alpha * prim.tanh(beta * z) if name == 'ScaledTanh'
       else prim.minimum(prim.maximum(alpha * z + beta, 0), 1) if name == 'HardSigmoid'
-      else prim.where(z < 0, alpha * prim.expm1(z), z) if name == 'Elu' else z / (1 + prim.abs(z)) if name == 'Softsign'
-      else prim.maximum(z, 0) + prim.log1p(prim.exp(-prim.abs(z)))
+      else elu_of(z, alpha, z) if name == 'Elu' else z / (1 + prim.abs(z)) if name == 'Softsign'
+      else softplus_of(z)
 
   slab(x, at):
     doc: x[at], without the first axis.
@@ -104,7 +104,7 @@ templates:
       ends: "[([start] + states)[-1] for start, states in zip(starts, runs)]"
       # A sequence of no length ends in zeros, as in onnxruntime.
       last: >-
-        [prim.cast(stacked([end[at] if lengths is None else prim.where(lengths > 0, end[at], 0) for end in ends],
+        [prim.cast(stacked_along([end[at] if lengths is None else prim.where(lengths > 0, end[at], 0) for end in ends],
                            layout), T) for at in range(len(initial))]
       history: >-
         prim.reshape(prim.concat([runs[way][times[way][time]][0] for time in range(length) for way in range(ways)], 0),

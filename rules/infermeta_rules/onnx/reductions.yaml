@@ -18,12 +18,6 @@ helpers:
         for step in (range(at[axis] + exclusive, x.shape[axis]) if reverse else range(at[axis] + 1 - exclusive))]
        for at in positions(x.shape)]
 
-  running(x, axis, function, exclusive, reverse):
-    let:
-      start: int(function == 'prod')
-      items: shifted_along(x, axis, -1 if reverse else 1, start) if exclusive else x
-    return: scan_back(items, axis, function) if reverse else prim.scan(items, axis, function)
-
   finite_or_zero(x):
     doc: What to take out of exponents. An infinity would leave NaN behind.
     return: prim.stop_gradient(prim.where(prim.abs(x) == inf, 0, x))
@@ -274,7 +268,7 @@ ops:
     outputs:
       y: {shape: x.shape, dtype: T, value: "[sum(group) for group in order_free(groups, T)]"}
     compute:
-      y: prim.cast(running(widened(x), at, 'sum', exclusive, reverse), T)
+      y: prim.cast(running_total(widened(x), at, 'sum', exclusive, reverse), T)
     variants:
       - {since: 14, types: {T: wide_numbers_13}}
     examples:
@@ -292,7 +286,7 @@ ops:
     outputs:
       y: {shape: x.shape, dtype: T, value: "[prod(group) for group in order_free(groups, T)]"}
     compute:
-      y: prim.cast(running(widened(x), at, 'prod', exclusive, reverse), T)
+      y: prim.cast(running_total(widened(x), at, 'prod', exclusive, reverse), T)
     examples:
       - given: {x: "int64[3] = [a, b, 2]", axis: 0, exclusive: 1}
         gives: ["int64[3] = [1, a, a * b]"]

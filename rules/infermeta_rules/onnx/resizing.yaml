@@ -29,18 +29,6 @@ helpers:
       prim.floor(coordinates) if rounding == 'floor' else prim.ceil(coordinates) if rounding == 'ceil'
       else prim.ceil(coordinates - 0.5) if rounding == 'round_prefer_floor' else prim.floor(coordinates + 0.5)
 
-  clamped_index(places, size):
-    doc: Whole floats as positions on an axis. One that lies outside it goes to the nearer end.
-    return: prim.minimum(prim.maximum(prim.cast(places, int64), 0), size - 1)
-
-  tap_weight(distance, cubic, a):
-    doc: What an element counts for at a distance, under the linear filter or Keys' cubic one.
-    let:
-      d: prim.abs(distance)
-    return: >-
-      prim.where(d <= 1, ((a + 2) * d - (a + 3)) * d * d + 1, prim.where(d < 2, a * (((d - 5) * d + 8) * d - 4), 0))
-      if cubic else prim.maximum(1 - d, 0)
-
   interpolated(x, axis, coordinates, cubic, a, shrink, exclude_outside):
     doc: x at the coordinates. A `shrink` below 1 widens the filter by its inverse, against aliasing.
     let:

@@ -12,16 +12,10 @@ helpers:
 
   taps_around(coordinates, size, mode, outside, align_corners):
     doc: The taps that interpolate along one axis. `outside` says what lies beyond it.
-    let:
-      offsets: range(-1, 3) if mode == 'cubic' else range(2)
-      places: "[prim.round(coordinates)] if mode == 'nearest' else [prim.floor(coordinates) + offset for offset in offsets]"
-      weights: >-
-        [prim.full_like(coordinates, 1)] if mode == 'nearest'
-        else [tap_weight(place - coordinates, mode == 'cubic', -0.75) for place in places]
     return: >-
       [[mirrored_index(place, size, align_corners) if outside == 'reflection' else clamped_index(place, size),
         prim.where((place < 0) | (place >= size), 0, weight) if outside == 'zeros' else weight]
-       for place, weight in zip(places, weights)]
+       for place, weight in filter_taps(coordinates, mode)]
 
   tapped(x, sizes, taps):
     doc: >-

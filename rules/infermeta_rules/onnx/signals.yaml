@@ -213,8 +213,8 @@ ops:
     operands: [num_mel_bins, dft_length, sample_rate, lower_edge_hertz, upper_edge_hertz]
     let:
       dtype: number_type(output_datatype)
-      rate: one_number(sample_rate, 'sample_rate')
-      edges: "[one_number(lower_edge_hertz, 'lower_edge_hertz'), one_number(upper_edge_hertz, 'upper_edge_hertz')]"
+      rate: scalar_operand(sample_rate, 'sample_rate')
+      edges: "[scalar_operand(lower_edge_hertz, 'lower_edge_hertz'), scalar_operand(upper_edge_hertz, 'upper_edge_hertz')]"
       mels: prim.iota(num_mel_bins + 2, float64) * ((mel_of(edges[1]) - mel_of(edges[0])) / (num_mel_bins + 2)) + mel_of(edges[0])
       corners: prim.floor((dft_length + 1) * (700 * prim.expm1(mels)) / prim.cast(rate, float64))
       left: prim.narrow(corners, 0, 0, num_mel_bins)

@@ -33,27 +33,6 @@ helpers:
         else: parts of {sizes} do not add up to {size}
     return: sizes
 
-  part_value(x, axis, start, shape):
-    doc: The elements of the part of x that begins at `start` on an axis.
-    return: >-
-      [element(x, with_size(place, axis, place[axis] + start)) for place in positions(shape)] if tracked(x) else unknown
-
-  border_sources(size, before, total, mode):
-    doc: For each position of a padded axis, the position that it copies.
-    let:
-      place: prim.iota(total) - before
-      period: max(2 * size - 2, 1)
-    return: >-
-      prim.minimum(prim.maximum(place, 0), size - 1) if mode == 'edge'
-      else place % size if mode == 'wrap'
-      else prim.minimum(place % period, period - place % period)
-
-  copied_borders(x, before, shape, mode, at):
-    doc: x grown to the shape on the axes from `at` on, with copies of its own elements.
-    let:
-      grown: x if shape[at] == x.shape[at] else prim.take(x, border_sources(x.shape[at], before[at], shape[at], mode), at)
-    return: x if at == x.rank else copied_borders(grown, before, shape, mode, at + 1)
-
 ops:
   Slice:
     extends: any_tensor_13
@@ -90,8 +69,7 @@ ops:
         value: >-
           unknown if not tracked(data)
           else [data.value[origin[0] + at * walk[0]] for at in range(output.numel)] if data.rank == 1
-          else [element(data, [first + at * step for at, first, step in zip(place, origin, walk)])
-                for place in positions(output.shape)]
+          else sliced_value(data, origin, output.shape, walk)
         extremes: >-
           widest(picked) if known(picked)
           else data.extremes if known(data.extremes) and (data.extremes[0] == data.extremes[1] or output.shape == data.shape)
@@ -156,7 +134,7 @@ ops:
         for: k, part in enumerate(sizes)
         shape: with_size(input.shape, at, part)
         dtype: T
-        value: part_value(input, at, sum(sizes[:k]), with_size(input.shape, at, part))
+        value: piece_value(input, at, sum(sizes[:k]), part) if tracked(input) else unknown
     compute:
       outputs: "[prim.narrow(input, at, sum(sizes[:k]), part) for k, part in enumerate(sizes)]"
     variants:

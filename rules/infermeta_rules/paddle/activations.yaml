@@ -1,17 +1,6 @@
 format: 1
 dialect: paddle
 
-helpers:
-  soft_plus(x):
-    doc: log(1 + exp(x)), which cannot overflow.
-    return: prim.maximum(x, 0) + prim.log1p(prim.exp(-prim.abs(x)))
-
-  exponential_below_zero(x, gain, width):
-    doc: x above 0, and gain * expm1(x / width) elsewhere. The arm that is not taken stays finite, for the gradient.
-    let:
-      below: prim.where(x > 0, 0, x)
-    return: prim.where(x > 0, x, gain * prim.expm1(below if width == 1 else below / width))
-
 templates:
   # An activation with a corner or a step at 0.
   kinked:
@@ -117,7 +106,7 @@ ops:
     aliases: [elu_]
     attrs:
       alpha: {type: float, default: 1.0}
-    compute: {out: "exponential_below_zero(x, alpha, 1)"}
+    compute: {out: "elu_of(x, alpha, x)"}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
 
@@ -128,7 +117,7 @@ ops:
       - id: alpha
         that: alpha != 0
         else: alpha must not be 0
-    compute: {out: "exponential_below_zero(x, alpha, alpha)"}
+    compute: {out: "elu_of(x, alpha, x / alpha)"}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
       - {given: {x: "float32[2]", alpha: 0}, breaks: alpha}
@@ -149,10 +138,7 @@ ops:
     attrs:
       approximate: {type: bool, default: false}
     compute:
-      # (1 + tanh(u)) / 2 is sigmoid(2 * u), which keeps its digits far below 0.
-      out: >-
-        x * prim.sigmoid(x * (sqrt(8 / pi) + 0.044715 * sqrt(8 / pi) * x * x)) if approximate
-        else x * (0.5 + 0.5 * prim.erf(x * sqrt(0.5)))
+      out: gelu_of(x, 'tanh' if approximate else 'none')
     examples:
       - {given: {x: "float32[n]", approximate: true}, gives: ["float32[n]"]}
 
@@ -189,7 +175,7 @@ ops:
       threshold: {type: float, default: 20.0}
     let:
       scaled: x * beta
-    compute: {out: "prim.where(scaled > threshold, x, soft_plus(scaled) / beta)"}
+    compute: {out: "prim.where(scaled > threshold, x, softplus_of(scaled) / beta)"}
     grad: {x: "prim.where(scaled > threshold, out_grad, out_grad * prim.sigmoid(scaled))"}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
@@ -197,7 +183,7 @@ ops:
   logsigmoid:
     extends: same_shape
     doc: log(sigmoid(x)), without its underflow.
-    compute: {out: -soft_plus(-x)}
+    compute: {out: -softplus_of(-x)}
     grad: {x: out_grad * prim.sigmoid(-x)}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}

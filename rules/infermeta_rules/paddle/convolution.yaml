@@ -30,8 +30,6 @@ helpers:
     doc: >-
       The padding before and the padding after each space axis. The paddings hold one count for each axis, or a pair.
       SAME pads so that there are ceil(size / stride) windows, with the odd element at the end.
-    let:
-      totals: "[max(width - 1 - (size - 1) % stride, 0) for size, width, stride in zip(sizes, taps, strides)]"
     require:
       - id: padding-count
         that: len(paddings) in [len(sizes), 2 * len(sizes)]
@@ -42,7 +40,7 @@ helpers:
     return: >-
       ([paddings, paddings] if len(paddings) == len(sizes) else [paddings[::2], paddings[1::2]]) if algorithm == 'EXPLICIT'
       else [[0] * len(sizes)] * 2 if algorithm == 'VALID'
-      else [[total // 2 for total in totals], [total - total // 2 for total in totals]]
+      else halved_padding(same_padding(sizes, taps, strides, [1] * len(sizes)), False)
 
   same_counts(sizes, strides):
     doc: How many windows each axis has under SAME padding.

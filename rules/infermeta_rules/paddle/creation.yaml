@@ -6,7 +6,7 @@ helpers:
     doc: The only element of a tensor.
     require:
       - id: one-element
-        that: all(dim == 1 for dim in x.shape)
+        that: has_one_element(x, x.rank)
         else: "{x} must hold one number"
     return: x.value[0]
 

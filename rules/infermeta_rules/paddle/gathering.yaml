@@ -16,8 +16,7 @@ helpers:
       - id: index-depth
         that: index.rank >= 1 and index.shape[-1] <= x.rank
         else: the last axis of {index} must hold at most {x.rank} coordinates
-      - use: "[indexable(x, at, index) if at < index.shape[-1] else None for at in range(x.rank)]"
-    return: x.shape[:index.shape[-1]]
+    return: coordinate_sizes(x, index, 0)
 
   element_index(arr, indices, axis):
     doc: The axis from the front. The indices have the rank of arr, and on the other axes cover a corner of it.
@@ -28,15 +27,8 @@ helpers:
         that: indices.rank == arr.rank
         else: "{indices} must have the rank of {arr}"
       - use: indexable(arr, at, indices)
-      - id: other-axes
-        for: other in range(arr.rank)
-        when: other != at
-        that: indices.shape[other] <= arr.shape[other]
-        else: the indices have {indices.shape[other]} on axis {other}, where arr has only {arr.shape[other]}
+      - use: fits_other_axes(arr, indices, at)
     return: at
-
-  corner(x, shape):
-    return: prim.slice(x, [0] * x.rank, shape, [1] * x.rank)
 
 ops:
   gather:
@@ -145,7 +137,7 @@ ops:
     outputs:
       out: {shape: indices.shape, dtype: T}
     compute:
-      out: prim.gather(corner(arr, with_size(indices.shape, at, arr.shape[at])), indices, at)
+      out: prim.gather(addressed_corner(arr, indices, at), indices, at)
     flops: "0"
     examples:
       - given: {arr: "float32[3, 5]", indices: "int64[1, k]", axis: -1}

@@ -2,12 +2,6 @@ format: 1
 dialect: paddle
 
 helpers:
-  cubic_weight(distance):
-    doc: The cubic convolution kernel with a = -0.75, for a distance from 0 to 2.
-    return: >-
-      prim.where(distance <= 1, (1.25 * distance - 2.25) * distance * distance + 1,
-                 ((-0.75 * distance + 3.75) * distance - 6) * distance + 3)
-
   resampled_axis(x, at, count, scale, method, align_corners, align_mode):
     doc: One axis resampled to so many elements. The scale is the one that gave the count, or 0.
     let:
@@ -22,13 +16,10 @@ helpers:
       centred: not align_corners and (align_mode == 0 or method == 'bicubic')
       places: (steps + 0.5) * step - 0.5 if centred else steps * step
       nearest: prim.cast(steps * step + 0.5 if align_corners else steps * step, int64)
-      neighbours: "[prim.floor(places) + offset for offset in (range(-1, 3) if method == 'bicubic' else range(2))]"
-      weights: >-
-        [cubic_weight(prim.abs(places - place)) if method == 'bicubic' else 1 - prim.abs(places - place) for place in neighbours]
-      values: "[prim.take(x, prim.minimum(prim.maximum(prim.cast(place, int64), 0), size - 1), at) for place in neighbours]"
-    return: >-
-      prim.take(x, prim.minimum(nearest, size - 1), at) if method == 'nearest'
-      else prim.cast(sum([prim.cast(value, real) * along_axis(weight, at, x.rank) for value, weight in zip(values, weights)]), x.dtype)
+      terms: >-
+        [prim.cast(prim.take(x, clamped_index(place, size), at), real) * along_axis(weight, at, x.rank)
+         for place, weight in filter_taps(places, 'cubic' if method == 'bicubic' else 'linear')]
+    return: prim.take(x, prim.minimum(nearest, size - 1), at) if method == 'nearest' else prim.cast(sum(terms), x.dtype)
 
   resampled(x, axes, counts, scales, method, align_corners, align_mode):
     let:

@@ -9,18 +9,6 @@ helpers:
         else: the list of tensors is empty
     return: ([part.shape for part in parts if known(part.shape)] + [unknown])[0]
 
-  stacked(parts, axis):
-    doc: Tensors of one shape, joined along a new axis that is counted from the front.
-    return: prim.concat([prim.reshape(part, with_new_axes(part.shape, [axis])) for part in parts], axis)
-
-  piece_value(x, axis, start, size):
-    doc: The elements of a part of one axis.
-    let:
-      inner: prod(x.shape[axis + 1:])
-    return: >-
-      [item for outer in range(prod(x.shape[:axis]))
-       for item in x.value[(outer * x.shape[axis] + start) * inner:(outer * x.shape[axis] + start + size) * inner]]
-
 templates:
   joining:
     types: {T: runnable}
@@ -85,7 +73,7 @@ ops:
     outputs:
       out: {shape: "first[:at] + [len(x)] + first[at:]", dtype: T, value: "joined_value(x, at)"}
     compute:
-      out: stacked(x, at)
+      out: stacked_along(x, at)
     examples:
       - given: {x: ["int64[] = [2]", "int64[] = [3]"]}
         gives: ["int64[2] = [2, 3]"]
@@ -148,7 +136,7 @@ ops:
     compute:
       out: "[prim.reshape(prim.narrow(x, at, start, 1), without_axes(x.shape, [at])) for start, size in spans]"
     grad:
-      x: stacked(out_grad, at) if len(spans) > 0 else None
+      x: stacked_along(out_grad, at) if len(spans) > 0 else None
     examples:
       - given: {x: "float32[2, n]"}
         gives: ["float32[n]", "float32[n]"]

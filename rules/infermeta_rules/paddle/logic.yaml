@@ -26,7 +26,7 @@ templates:
     inputs: {x: T, y: T}
     let:
       shape: broadcast(x.shape, y.shape)
-      pairs: element_pairs(x, y, shape)
+      pairs: broadcast_pairs(x, y, shape)
     outputs:
       out: {shape: shape, dtype: T}
 
@@ -151,7 +151,7 @@ ops:
     doc: Whether neither x nor y is 0, broadcast. Only floats mix.
     aliases: [logical_and_]
     outputs:
-      out: {shape: shape, dtype: bool, value: "[a and b for a, b in element_pairs(truth_of(x), truth_of(y), shape)]"}
+      out: {shape: shape, dtype: bool, value: "[a and b for a, b in broadcast_pairs(truth_of(x), truth_of(y), shape)]"}
     compute: {out: truth_of(x) & truth_of(y)}
     examples:
       - {given: {x: "float32[n, 1]", y: "float64[3]"}, gives: ["bool[n, 3]"]}
@@ -162,7 +162,7 @@ ops:
     doc: Whether x or y is not 0, broadcast. Only floats mix.
     aliases: [logical_or_]
     outputs:
-      out: {shape: shape, dtype: bool, value: "[a or b for a, b in element_pairs(truth_of(x), truth_of(y), shape)]"}
+      out: {shape: shape, dtype: bool, value: "[a or b for a, b in broadcast_pairs(truth_of(x), truth_of(y), shape)]"}
     compute: {out: truth_of(x) | truth_of(y)}
     examples:
       - {given: {x: "int64[2] = [3, 0]", y: "int64[] = [0]"}, gives: ["bool[2] = [True, False]"]}
@@ -172,7 +172,7 @@ ops:
     doc: Whether just one of x and y is 0, broadcast. Only floats mix.
     aliases: [logical_xor_]
     outputs:
-      out: {shape: shape, dtype: bool, value: "[a != b for a, b in element_pairs(truth_of(x), truth_of(y), shape)]"}
+      out: {shape: shape, dtype: bool, value: "[a != b for a, b in broadcast_pairs(truth_of(x), truth_of(y), shape)]"}
     compute: {out: truth_of(x) ^ truth_of(y)}
     examples:
       - {given: {x: "int64[2] = [0, 3]", y: "int64[] = [5]"}, gives: ["bool[2] = [True, False]"]}

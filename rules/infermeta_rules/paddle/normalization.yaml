@@ -7,9 +7,7 @@ helpers:
 
   per_channel_shape(x, data_format):
     doc: The shape under which a vector with an entry for each channel broadcasts to x.
-    let:
-      at: channel_axis_of(x, data_format)
-    return: with_size([1] * x.rank, at, x.shape[at])
+    return: axis_layout(x, channel_axis_of(x, data_format))
 
   norm_parameters(x, parameters, names, shape):
     doc: Each one that is given has the shape, and the dtype of x, or float32 beside a 16-bit x.
@@ -32,15 +30,6 @@ helpers:
         that: 2 <= x.rank <= 5
         else: x must have 2 to 5 axes, but is {x.shape}
 
-  laid_out(parameter, shape):
-    return: prim.reshape(widened(parameter), shape)
-
-  scaled_and_shifted(x, scale, bias, shape):
-    doc: x * scale + bias, where either may be absent. They are laid out under the shape.
-    let:
-      scaled: x if scale is None else x * laid_out(scale, shape)
-    return: scaled if bias is None else scaled + laid_out(bias, shape)
-
 templates:
   # Brings `samples` to mean 0 and variance 1 over `axes`.
   standardising:
@@ -48,10 +37,10 @@ templates:
     let:
       statistic: working_dtype(T)
       samples: widened(x)
-      centre: mean_over(samples, axes, True)
+      centre: mean_along(samples, axes)
       centred: samples - centre
-      spread: mean_over(centred * centred, axes, True)
-      inverse_deviation: 1 / prim.sqrt(spread + epsilon)
+      spread: mean_square(centred, axes)
+      inverse_deviation: inverse_root(spread, epsilon)
       standard: centred * inverse_deviation
 
   standardising_samples:
@@ -113,7 +102,7 @@ ops:
       inner: normalized_shape or x.shape[-1:]
       first: x.rank - len(inner)
       wide: widened(x)
-      factor: 1 / prim.sqrt(mean_over(wide * wide, range(first, x.rank), True) + epsilon)
+      factor: inverse_rms(wide, range(first, x.rank), epsilon)
     require:
       - id: normalized-shape
         that: 1 <= len(inner) <= x.rank and x.shape[first:] == inner
@@ -183,7 +172,7 @@ ops:
       old_variance: widened(variance)
       used_mean: old_mean if frozen else prim.reshape(centre, channels)
       used_variance: old_variance if frozen else prim.reshape(spread, channels)
-      factor: 1 / prim.sqrt(used_variance + epsilon)
+      factor: inverse_root(used_variance, epsilon)
       gain: scaled_and_shifted(factor, scale, None, channels)
     require:
       - use: channel_ranks(x)
@@ -197,7 +186,7 @@ ops:
       saved_variance: {shape: channels, dtype: statistic}
       reserve_space: {shape: "[0]", dtype: uint8}
     compute:
-      out: prim.cast(scaled_and_shifted(samples - laid_out(used_mean, layout), gain, bias, layout), T)
+      out: prim.cast(scaled_and_shifted(samples - prim.reshape(used_mean, layout), gain, bias, layout), T)
       mean_out: old_mean if frozen else momentum * old_mean + (1 - momentum) * used_mean
       variance_out: old_variance if frozen else momentum * old_variance + (1 - momentum) * used_variance
       saved_mean: used_mean

@@ -5,14 +5,9 @@ helpers:
   continued(x, lows, highs, mode):
     doc: x with its first axes padded from its own elements.
     let:
-      at: len(lows) - 1
-      size: x.shape[at]
-      places: prim.iota(size + lows[at] + highs[at]) - lows[at]
-      sources: >-
-        places % size if mode == 'circular' else prim.minimum(prim.maximum(places, 0), size - 1) if mode == 'replicate'
-        else size - 1 - prim.abs(size - 1 - prim.abs(places))
-      once: x if lows[at] == 0 and highs[at] == 0 else prim.take(x, sources, at)
-    return: continued(once, lows[:-1], highs[:-1], mode) if len(lows) > 0 else x
+      shape: "[size + low + high for size, low, high in zip(x.shape, lows, highs)] + x.shape[len(lows):]"
+      copying: "'wrap' if mode == 'circular' else 'edge' if mode == 'replicate' else 'reflect'"
+    return: copied_borders(x, lows + [0] * (x.rank - len(lows)), shape, copying, 0)
 
 ops:
   pad:

@@ -30,12 +30,6 @@ helpers:
       cut: iterate([adaptive_windows(image, 2 + 2 * at, counts[at])[0] for at in range(len(counts))], image=x)[-1]
     return: prim.transpose(cut, [0, 1] + range(2, cut.rank, 2) + range(3, cut.rank, 2))
 
-  reached_padding(sizes, counts, taps, strides, before):
-    doc: How far the last window of each axis hangs over its end.
-    return: >-
-      [max((count - 1) * stride + width - low - size, 0)
-       for size, count, width, stride, low in zip(sizes, counts, taps, strides, before)]
-
   taps_within(counts, taps, strides, before, low, high):
     doc: How many taps of each window lie between the positions `low` and `high` of the unpadded axes.
     let:
@@ -77,7 +71,7 @@ ops:
         else same_counts(sizes, strides) if padding_algorithm == 'SAME' and not ceil_mode
         else window_counts(sizes, kernel_size, strides, ones, pads[0], overhang)
       image: to_channels_first(x, data_format)
-      after: reached_padding(sizes, counts, kernel_size, strides, pads[0])
+      after: overhang(sizes, counts, kernel_size, strides, [1] * len(sizes), pads[0])
       # With ceil_mode a window may hold padding alone, and its greatest is then the lowest float32.
       filler: 0 if pooling_type == 'avg' else -3.4028234663852886e38 if ceil_mode else -inf
       windows: prim.windows(image, filler, strides, ones, pads[0], after, kernel_size)
@@ -140,7 +134,7 @@ ops:
       # Above every position, and -1 as an int32.
       nowhere: 2**32 - 1
       places: prim.reshape(prim.iota(prod(x.shape[2:])), [1, 1] + x.shape[2:])
-      after: reached_padding(x.shape[2:], counts, kernel_size, strides, paddings)
+      after: overhang(x.shape[2:], counts, kernel_size, strides, [1] * space, paddings)
       windows: >-
         [adaptive_taps(image, counts) if adaptive or global_pooling
          else prim.windows(image, filler, strides, [1] * space, paddings, after, kernel_size)

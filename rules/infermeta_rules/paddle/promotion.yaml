@@ -34,9 +34,6 @@ helpers:
       else wider_dtype(x.dtype, y.dtype) if x.rank == y.rank or not alike
       else x.dtype if x.rank > 0 else y.dtype
 
-  element_pairs(x, y, shape):
-    return: zip(spread(x, shape), spread(y, shape))
-
   working_dtype(dtype):
     doc: Sums and statistics of 16-bit floats are worked out in float32.
     return: float32 if dtype in [float16, bfloat16] else dtype
@@ -56,7 +53,7 @@ templates:
       shape: broadcast(x.shape, y.shape)
       left: prim.cast(x, common)
       right: prim.cast(y, common)
-      pairs: element_pairs(left, right, shape) if tracked(x) or tracked(y) else unknown
+      pairs: broadcast_pairs(left, right, shape) if tracked(x) or tracked(y) else unknown
     outputs:
       out: {shape: shape, dtype: common}
 

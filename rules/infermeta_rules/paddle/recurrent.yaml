@@ -35,7 +35,7 @@ helpers:
       states: >-
         iterate([held_past_end(state, cell_step(mode, row_of(projected, times[turn]), state, cell), times[turn], lengths)
                  for turn in range(len(times))], state=first)
-      history: stacked([states[turn][0] for turn in times], 0)
+      history: stacked_along([states[turn][0] for turn in times], 0)
       within: prim.iota_along(x.shape, 0) < along_axis(prim.cast(lengths, int64), 1, 3)
     return: "[history if lengths is None else prim.where(within, history, 0)] + states[-1]"
 
@@ -111,7 +111,7 @@ ops:
       reserve: {shape: unknown, dtype: uint8}
     compute:
       out: prim.concat([one[0] for one in passes[-directions:]], 2)
-      state: "[stacked([one[at + 1] for one in passes], 0) for at in range(len(pre_state))]"
+      state: "[stacked_along([one[at + 1] for one in passes], 0) for at in range(len(pre_state))]"
     flops: 2 * x.shape[0] * x.shape[1] * sum(weight.numel for weight in weight_list[:2 * count])
     examples:
       - given:

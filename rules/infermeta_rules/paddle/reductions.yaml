@@ -8,12 +8,6 @@ helpers:
       named: axes_in(axis, max(x.rank, 1))
     return: range(x.rank) if len(named) == 0 or everything or x.rank == 0 else named
 
-  folded_count(x, axes):
-    return: prod(x.shape[at] for at in axes)
-
-  mean_over(x, axes, keep):
-    return: prim.reduce(x, axes, 'sum', keep) / folded_count(x, axes)
-
   has_extreme(x, axes):
     require:
       - id: empty-axis

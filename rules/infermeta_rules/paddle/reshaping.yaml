@@ -2,15 +2,6 @@ format: 1
 dialect: paddle
 
 helpers:
-  with_new_axes(shape, axes):
-    doc: The shape with a 1 put in at each of the axes, one after another.
-    let:
-      at: axis_in(axes[0], len(shape) + 1)
-    return: with_new_axes(shape[:at] + [1] + shape[at:], axes[1:]) if len(axes) > 0 else shape
-
-  shape_of_all(shapes):
-    return: broadcast(shape_of_all(shapes[:-1]), shapes[-1]) if len(shapes) > 0 else []
-
   copies_sizes(x, axes):
     doc: >-
       Whether the zeros of a reshape, which stand at these axes, copy sizes. Where two or more copied sizes may each be
@@ -249,7 +240,7 @@ ops:
     inputs:
       input: {type: T, list: true}
     let:
-      common: shape_of_all([part.shape for part in input])
+      common: broadcast_all([part.shape for part in input])
     require:
       - use: some_tensors(input)
     outputs:

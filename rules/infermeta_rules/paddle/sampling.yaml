@@ -14,12 +14,9 @@ helpers:
 
   grid_taps(place, size, mode):
     doc: The elements that a position reads, each as its index and its weight. One outside the axis weighs nothing.
-    let:
-      taps: "[prim.round(place)] if mode == 'nearest' else [prim.floor(place), prim.floor(place) + 1]"
     return: >-
-      [[prim.minimum(prim.maximum(prim.cast(tap, int64), 0), size - 1),
-        prim.cast((tap >= 0) & (tap < size), place.dtype) * (1 if mode == 'nearest' else 1 - prim.abs(place - tap))]
-       for tap in taps]
+      [[clamped_index(tap, size), prim.cast((tap >= 0) & (tap < size), place.dtype) * weight]
+       for tap, weight in filter_taps(place, 'nearest' if mode == 'nearest' else 'linear')]
 
 ops:
   grid_sample:
@@ -78,7 +75,7 @@ ops:
       space: len(sizes)
       planes: >-
         [prim.expand(along_axis(unit_coordinates(size, align_corners, float64), at, space), sizes) for at, size in enumerate(sizes)]
-      points: prim.cast(stacked(reversed(planes) + [prim.full(sizes, 1, float64)], space), T)
+      points: prim.cast(stacked_along(reversed(planes) + [prim.full(sizes, 1, float64)], space), T)
     require:
       - id: map-shape
         that: 2 <= space <= 3 and input.shape[1:] == [space, space + 1]

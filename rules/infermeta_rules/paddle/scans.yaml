@@ -2,13 +2,6 @@ format: 1
 dialect: paddle
 
 helpers:
-  running(x, at, function, exclusive, reverse):
-    doc: A running sum or product along an axis. An exclusive one leaves each element out of its own result.
-    let:
-      identity: 0 if function == 'sum' else 1
-      terms: shifted_along(x, at, -1 if reverse else 1, identity) if exclusive else x
-    return: scan_back(terms, at, function) if reverse else prim.scan(terms, at, function)
-
   running_logsumexp(x, at, reach):
     doc: Each element takes in the one `reach` places before it, then the reach doubles. A negative one looks ahead.
     let:
@@ -60,7 +53,7 @@ ops:
     outputs:
       out: {shape: lined_up if flatten else x.shape, dtype: T}
     compute:
-      out: prim.reshape(running(prim.reshape(x, lined_up), at, 'sum', exclusive, reverse), out.shape)
+      out: prim.reshape(running_total(prim.reshape(x, lined_up), at, 'sum', exclusive, reverse), out.shape)
     examples:
       - {given: {x: "int32[n, 3]", axis: 0}, gives: ["int32[n, 3]"]}
       - {given: {x: "float32[n, 3]", flatten: true}, gives: ["float32[3 * n]"]}
@@ -94,7 +87,7 @@ ops:
     require:
       - use: at
     compute:
-      out: prim.reshape(running(prim.reshape(x, x.shape or [1]), at, 'prod', exclusive, reverse), x.shape)
+      out: prim.reshape(running_total(prim.reshape(x, x.shape or [1]), at, 'prod', exclusive, reverse), x.shape)
     examples:
       - {given: {x: "float32[n, 3]", dim: -1}, gives: ["float32[n, 3]"]}
 

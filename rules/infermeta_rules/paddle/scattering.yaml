@@ -131,7 +131,7 @@ ops:
       function: >-
         'sum' if reduce in ['add', 'mean'] else 'prod' if reduce in ['mul', 'multiply'] else replace(reduce, 'am', 'm')
       neutral: 1 if function == 'prod' else lowest(T) if function == 'max' else highest(T) if function == 'min' else 0
-      part: corner(arr, with_size(indices.shape, at, arr.shape[at]))
+      part: addressed_corner(arr, indices, at)
       base: part if include_self or reduce == 'assign' else prim.scatter(part, indices, prim.full(indices.shape, neutral, T), at)
       merged: prim.scatter(base, indices, corner(values, indices.shape), at, function)
       counts: prim.scatter(prim.full(part.shape, int(include_self), T), indices, prim.full(indices.shape, 1, T), at, 'sum')

@@ -53,9 +53,7 @@ helpers:
     return: prim.slice(x, [walk[0] for walk in walks], [walk[1] for walk in walks], [walk[2] for walk in walks])
 
   walked_value(x, walks):
-    return: >-
-      [element(x, [walk[0] + at * walk[2] for at, walk in zip(place, walks)])
-       for place in positions([walk[1] for walk in walks])]
+    return: sliced_value(x, [walk[0] for walk in walks], [walk[1] for walk in walks], [walk[2] for walk in walks])
 
   rolled(x, axes, shifts):
     let:
