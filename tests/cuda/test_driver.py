@@ -169,5 +169,5 @@ def test_a_machine_without_a_gpu_says_what_to_do():
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, driver.__name__)
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
-    with pytest.raises(DeviceError, match=r"pip install 'infermeta\[cuda\]'"):
+    with pytest.raises(DeviceError, match=r"pip install '\.\[cuda\]'"):
         devices.backend.__wrapped__("cuda")

@@ -56,7 +56,7 @@ def test_memory_is_limited():
 
 
 def test_a_missing_framework_says_how_to_install_it():
-    with pytest.raises(InputError, match=r"cannot be imported.*pip install 'infermeta\[no_such_framework\]'"):
+    with pytest.raises(InputError, match=r"cannot be imported.*pip install '\.\[no_such_framework\]'"):
         Isolated(Missing())
 
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from infermeta.fuzz.framework import Framework
 from infermeta.support.errors import InputError
+from infermeta.support.extras import install_advice
 
 SECONDS, BYTES = 10.0, 4 << 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -52,8 +53,7 @@ class Isolated:
             self.version, failure = self._exchange((framework, seconds, memory))
             if failure is not None:
                 raise InputError(
-                    f"{framework.name} cannot be imported ({failure}); "
-                    f"install it with: pip install 'infermeta[{framework.name}]'"
+                    f"{framework.name} cannot be imported ({failure}); {install_advice(framework.name)}"
                 )
         except BaseException:
             self.__exit__()

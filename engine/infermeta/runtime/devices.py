@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from infermeta.runtime.backend import Array, Backend
 from infermeta.support.errors import DeviceError, InputError, did_you_mean
+from infermeta.support.extras import install_advice
 
 # DLPack's kinds of memory: host, CUDA, pinned host and CUDA managed.
 _DLPACK_DEVICES = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}
@@ -26,7 +27,7 @@ def backend(name: str) -> Backend:
     try:
         made: Backend = found[name].load()()
     except ImportError as error:
-        advice = "" if name == "cpu" else f"; install it with: pip install 'infermeta[{name}]'"
+        advice = "" if name == "cpu" else f"; {install_advice(name)}"
         raise DeviceError(f"the {name} backend cannot be loaded ({error}){advice}") from error
     return made
 

@@ -16,11 +16,12 @@ from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import InputError
+from infermeta.support.extras import install_advice
 
 try:
     from hypothesis import strategies
 except ImportError as error:
-    raise ImportError("infermeta.testing needs Hypothesis: pip install 'infermeta[testing]'") from error
+    raise ImportError(f"infermeta.testing needs Hypothesis; {install_advice('testing')}") from error
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from infermeta.support.disk_cache import cached_code
 from infermeta.support.errors import DeviceError
-
-INSTALL_ADVICE = "install it with: pip install 'infermeta[cuda]'"
+from infermeta.support.extras import install_advice
 
 
 @cache
@@ -27,7 +26,7 @@ def cubin_of(source: str, capability: tuple[int, int], block: int) -> bytes:
             for library in ("nvvm", "nvrtc", "nvJitLink"):
                 load_nvidia_dynamic_lib(library)
         except RuntimeError as error:
-            raise DeviceError(f"NVIDIA's compiler is missing; {INSTALL_ADVICE}") from error
+            raise DeviceError(f"NVIDIA's compiler is missing; {install_advice('cuda')}") from error
         from numba.cuda.cudadrv.nvrtc import get_lowest_supported_cc
 
         from infermeta_numba.gpu.compiler import to_cubin, to_ptx
