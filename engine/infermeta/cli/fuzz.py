@@ -3,16 +3,27 @@
 import argparse
 from dataclasses import asdict
 from importlib import import_module
-from typing import Any
+from typing import TypedDict
 
-from infermeta.cli.output import plain, print_json, progress, styled
+from infermeta.cli.output import plain, print_json, styled
 from infermeta.fuzz.fuzzer import Finding, full_names, fuzz_op
 from infermeta.fuzz.isolation import SECONDS, Isolated
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.lint.findings import infer_command
 from infermeta.support.errors import InputError
+from infermeta.support.progress import with_progress
 
 _FRAMEWORKS = {"paddle": ("paddle_ops", "Paddle"), "onnxruntime": ("onnx_nodes", "OnnxRuntime")}
+
+
+class _Summary(TypedDict):
+    framework: str
+    version: str
+    seed: int
+    ops: list[str]
+    calls: int
+    no_kernel: int
+    skipped: dict[str, str]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,12 +55,12 @@ def execute(arguments: argparse.Namespace) -> int:
     framework = getattr(import_module(f"infermeta.fuzz.{module}"), name)()
     ops, outcomes = full_names(DEFAULT, framework, arguments.ops), []
     with Isolated(framework, arguments.timeout) as child:
-        for op in progress(ops, len(ops), "fuzzing"):
+        for op in with_progress(ops, "fuzzing"):
             outcomes.append(fuzz_op(DEFAULT, child, op, arguments.count, arguments.seed))
             for finding in outcomes[-1].findings if arguments.format == "text" else ():
                 print(_as_text(finding, arguments.rules), end="\n\n", flush=True)
     findings = [finding for outcome in outcomes for finding in outcome.findings]
-    summary = {
+    summary: _Summary = {
         "framework": framework.name,
         "version": child.version,
         "seed": arguments.seed,
@@ -77,7 +88,7 @@ def _as_text(finding: Finding, rules: list[str]) -> str:
     return "\n".join([head, f"  $ {plain(command)}", *script])
 
 
-def _summary(findings: int, summary: dict[str, Any]) -> list[str]:
+def _summary(findings: int, summary: _Summary) -> list[str]:
     lines = [f"{plain(op)} was skipped: {plain(reason)}" for op, reason in summary["skipped"].items()]
     lines.append(
         f"{_counted(findings, 'finding')} in {_counted(summary['calls'], 'call')} of "

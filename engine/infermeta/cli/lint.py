@@ -6,9 +6,8 @@ import textwrap
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from infermeta.cli.output import plain, print_json, progress, styled
+from infermeta.cli.output import plain, print_json, styled
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.language.loading import rule_files
 from infermeta.language.registry import shipped
@@ -17,6 +16,7 @@ from infermeta.lint.linter import lint_files
 from infermeta.lint.sarif import to_sarif
 from infermeta.lint.workers import usable_cores
 from infermeta.support.errors import InputError
+from infermeta.support.progress import Item, with_progress
 
 FORMATS = ("text", "json", "sarif")
 _MAX_NAMED = 12
@@ -61,11 +61,11 @@ def _is_shipped(path: str) -> bool:
     return Path(path).resolve().is_relative_to(Path(shipped.ROOT).resolve())
 
 
-def _progress(items: Iterable[Any], total: int) -> Iterable[Any]:
-    return items if total < _MAX_NAMED else progress(items, total, "linting")
+def _progress(items: Iterable[Item], total: int) -> Iterable[Item]:
+    return with_progress(items, "linting", total)
 
 
-def _as_json(finding: Finding) -> dict[str, Any]:
+def _as_json(finding: Finding) -> dict[str, object]:
     return {
         "code": finding.code,
         "severity": finding.severity,

@@ -4,8 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TextIO
+from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
@@ -41,25 +41,8 @@ def remark(message: str) -> None:
     print(styled(message, "dim", sys.stderr), file=sys.stderr)
 
 
-def print_json(content: Any) -> None:
+def print_json(content: object) -> None:
     print(json.dumps(content))
-
-
-def progress(items: Iterable[Any], total: int, doing: str) -> Iterable[Any]:
-    """Shows a bar while the items are taken, if there is a terminal to show it on."""
-    if not sys.stderr.isatty():
-        return items
-    return _with_bar(items, total, doing)
-
-
-def _with_bar(items: Iterable[Any], total: int, doing: str) -> Iterator[Any]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # What is printed meanwhile goes above the bar, unless it is bound for a file.
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        yield from bar.track(items, total, description=doing)
 
 
 def table(rows: Iterable[Sequence[object]], indent: str = "  ") -> list[str]:
