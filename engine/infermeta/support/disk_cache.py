@@ -1,33 +1,48 @@
-"""Keeps compiled kernels on disk.
+"""Keeps parsed rules and compiled kernels on disk.
 
-An entry is a checksum and the code. One that is missing, damaged or cannot be written is compiled again.
+An entry is a checksum and the content. One that is missing, damaged or cannot be written is made again.
 """
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from hashlib import blake2b
 
 from infermeta.support.errors import InputError
 from infermeta.support.files import atomic_write, cache_folder
 
-_CHECKSUM_BYTES = 32
+_CHECKSUM_BYTES = 4
 
 
-def _checksum(name: str, code: bytes) -> bytes:
-    return blake2b(name.encode() + code, digest_size=_CHECKSUM_BYTES).digest()
+def _checksum(name: str, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(name.encode())).to_bytes(_CHECKSUM_BYTES)
+
+
+def read_entry(name: str) -> bytes | None:
+    """`name` is a path within the cache's folder."""
+    try:
+        entry = (cache_folder() / name).read_bytes()
+    except OSError:
+        return None
+    content = entry[_CHECKSUM_BYTES:]
+    return content if entry[:_CHECKSUM_BYTES] == _checksum(name, content) else None
+
+
+def write_entry(name: str, content: bytes) -> None:
+    path = cache_folder() / name
+    with suppress(OSError, InputError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with atomic_write(path) as stream:
+            stream.write(_checksum(name, content) + content)
 
 
 def cached_code(device: str, key: bytes, compile_code: Callable[[], bytes]) -> bytes:
     """`key` holds all that the code depends on."""
-    name = blake2b(key, digest_size=16).hexdigest()
-    path = cache_folder() / device / name
-    with suppress(OSError):
-        entry = path.read_bytes()
-        if entry[:_CHECKSUM_BYTES] == _checksum(name, entry[_CHECKSUM_BYTES:]):
-            return entry[_CHECKSUM_BYTES:]
-    code = compile_code()
-    with suppress(OSError, InputError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic_write(path) as stream:
-            stream.write(_checksum(name, code) + code)
+    # hashlib loads OpenSSL, which a check need not wait for.
+    from hashlib import blake2b
+
+    name = f"{device}/{blake2b(key, digest_size=16).hexdigest()}.bin"
+    code = read_entry(name)
+    if code is None:
+        code = compile_code()
+        write_entry(name, code)
     return code
