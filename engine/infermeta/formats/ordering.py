@@ -2,10 +2,11 @@
 
 import heapq
 from collections.abc import Collection
-from typing import Any
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 from infermeta.formats.limits import limit_nodes
-from infermeta.graph.model import Graph, Node, port_names
+from infermeta.graph.model import Graph, Node, Port, port_names
 from infermeta.support.errors import InputError, did_you_mean
 
 _MAX_SUGGESTED_FROM = 5000
@@ -54,7 +55,7 @@ def _order(graph: Graph) -> dict[str, Node | None]:
     limit_nodes(len(graph.nodes))
     for name in graph.inputs.keys() & graph.constants.keys():
         raise defined_twice(name)
-    defined: set[Any] = {None, *graph.inputs, *graph.constants}
+    defined: set[Port] = {None, *graph.inputs, *graph.constants}
     early: dict[str, Node | None] = {}
     captured: dict[Node, list[str]] = {}
     for node in graph.nodes:
@@ -78,37 +79,32 @@ def _order(graph: Graph) -> dict[str, Node | None]:
 
 
 def _sorted(nodes: list[Node], captured: dict[Node, list[str]]) -> list[Node]:
+    """The earliest node that can run comes next."""
     maker = {name: index for index, node in enumerate(nodes) for name in port_names(node.outputs)}
-    needs = [
-        {maker[name]: name for name in port_names(node.inputs) + captured.get(node, []) if name in maker}
-        for node in nodes
-    ]
-    readers: list[list[int]] = [[] for _ in nodes]
-    for index, needed in enumerate(needs):
-        for earlier in needed:
-            readers[earlier].append(index)
-    ready = [index for index, needed in enumerate(needs) if not needed]
+    needs = {
+        index: {
+            maker[name]: name for name in port_names(node.inputs) + captured.get(node, []) if name in maker
+        }
+        for index, node in enumerate(nodes)
+    }
+    sorter = TopologicalSorter(needs)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        # Each needs the next, from the earliest node round to itself.
+        ring = error.args[1][:0:-1]
+        first = ring.index(min(ring))
+        names = [needs[reader][made] for reader, made in pairwise(ring[first:] + ring[: first + 1])]
+        raise WiringError(f"the graph has a cycle: {_chain(names)}", names[0], nodes[ring[first]]) from None
+    ready: list[int] = []
     ordered = []
-    while ready:
+    for _ in nodes:
+        for index in sorter.get_ready():
+            heapq.heappush(ready, index)
         index = heapq.heappop(ready)
         ordered.append(nodes[index])
-        for reader in readers[index]:
-            del needs[reader][index]
-            if not needs[reader]:
-                heapq.heappush(ready, reader)
-    if len(ordered) < len(nodes):
-        raise _cycle(nodes, needs)
+        sorter.done(index)
     return ordered
-
-
-def _cycle(nodes: list[Node], needs: list[dict[int, str]]) -> WiringError:
-    index = next(index for index, needed in enumerate(needs) if needed)
-    walked: dict[int, str] = {}
-    while index not in walked:
-        earlier, walked[index] = next(iter(needs[index].items()))
-        index = earlier
-    names = list(walked.values())[list(walked).index(index) :]
-    return WiringError(f"the graph has a cycle: {_chain(names)}", names[0], nodes[index])
 
 
 def _chain(names: Collection[str]) -> str:
