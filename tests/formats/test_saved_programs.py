@@ -25,14 +25,12 @@ def test_check_and_run(name, ending, shape):
 
 
 def test_each_old_form_fits_the_rule_of_its_op():
-    steps = [
-        step for entry in forms().values() for form in entry for step in (form, form.get("first")) if step
-    ]
-    rules = [(form, rule) for form in steps if (rule := DEFAULT.find(f"paddle.{form['op']}"))]
+    steps = [step for entry in forms().values() for form in entry for step in (form, form.first) if step]
+    rules = [(form, rule) for form in steps if (rule := DEFAULT.find(f"paddle.{form.op}"))]
     assert len(rules) > 150
     for form, rule in rules:
-        signature, given = rule.signature, {*form["attrs"], *form["set"]}
+        signature, given = rule.signature, {*form.attrs, *form.presets}
         required = {each.name for each in signature.attributes if each.default is REQUIRED}
         assert required <= given <= signature.positions.keys(), rule.name
-        assert signature.operands[len(form["inputs"]) :][: len(form["fed"])] == list(form["fed"]), rule.name
-        assert len(form["outputs"]) <= len(rule.output_names), rule.name
+        assert signature.operands[len(form.inputs) :][: len(form.fed)] == list(form.fed), rule.name
+        assert len(form.outputs) <= len(rule.output_names), rule.name

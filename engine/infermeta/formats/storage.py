@@ -2,13 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from infermeta.formats.recognise import foreign, head_of
+from infermeta.support.dtypes import Array
 from infermeta.support.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
 
 
 class ModelFolder:
@@ -44,7 +41,7 @@ def require_weights(path: Path) -> None:
         raise InputError(f"{str(path)!r}: {foreign(head)}")
 
 
-def read_bytes(path: Path, offset: int, size: int) -> "np.ndarray[Any, Any]":
+def read_bytes(path: Path, offset: int, size: int) -> Array:
     import numpy as np
 
     with open(path, "rb") as stream:

@@ -1,7 +1,7 @@
 """Protobuf's wire format, for walking a file without holding it in memory."""
 
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from infermeta.support.errors import InputError
 
@@ -15,7 +15,7 @@ class WireError(InputError):
         return "the file is cut off or damaged"
 
 
-def text(field: Any) -> str:
+def text(field: str | bytes) -> str:
     """Protobuf gives bytes for a name that is not UTF-8."""
     if not isinstance(field, str):
         raise InputError(f"the name {field[:80]!r} is not UTF-8 text, so the file is damaged")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Any
 
 # A file, a line and a column.
 Spot = tuple[str, int, int]
@@ -81,7 +80,7 @@ class RuleFault(InputError):
     def place(self) -> Spot | None:
         return self._place() if callable(self._place) else self._place
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return RuleFault, (self.message, self.code, self.place)
 
     def __str__(self) -> str:

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ MAX_NESTING = 64
 # How many values the aliases of one file may stand for.
 MAX_ALIASED = 100_000
 
+# What a file holds, before a schema has checked it.
+Data = Any
 Keys = tuple[str | int, ...]
 Place = tuple[int, int]
 
@@ -30,7 +32,7 @@ _ODD_SPACE = re.compile("^[ -]*([A-Za-z_]+:)?[\xa0\u2000-\u200b\u202f\u3000]", r
 _INTEGER = re.compile(r"[-+]?[0-9]{1,60}(_[0-9]{3}){0,9}")
 _FLOAT = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ESCAPE = re.compile(r"\\(x..|u.{4}|U.{8}|.?)")
-_WORDS: dict[str, Any] = {
+_WORDS: dict[str, float | None] = {
     **dict.fromkeys(("", "~", "null")),
     "true": True,
     "false": False,
@@ -56,14 +58,20 @@ class YamlError(InputError):
 class _Spot:
     """A value with its 0-based extent. `style` is a quote, a block sign, or [ for a flow collection."""
 
-    value: Any
+    value: Data
     start: Place
     end: Place
     style: str = ""
-    children: Any = None
+    # By key or by position.
+    children: "dict[object, _Spot]" = field(default_factory=dict)
     key: "_Spot | None" = None
     size: int = 1
     depth: int = 0
+
+    @property
+    def head(self) -> "_Spot":
+        """Its key, if it has one."""
+        return self.key or self
 
 
 class Document:
@@ -72,14 +80,14 @@ class Document:
     def __init__(self, path: Path, lines: list[str], root: _Spot) -> None:
         self.path = path
         self.lines = lines
-        self.data: Any = root.value
+        self.data: Data = root.value
         self._root = root
 
     def place(self, keys: Keys, key: bool = False) -> Place:
         """Where the content of the value starts, or its key."""
         spot, found = self._find(keys)
-        if spot.key is not None and (key or not found):
-            spot = spot.key
+        if key or not found:
+            spot = spot.head
         if isinstance(spot.value, str):
             return next(self._characters(spot), _one_based(spot.start))
         return _one_based(spot.start)
@@ -110,10 +118,9 @@ class Document:
     def _find(self, keys: Keys) -> tuple[_Spot, bool]:
         spot = self._root
         for key in keys:
-            try:
-                spot = spot.children[key]
-            except (KeyError, IndexError, TypeError):
+            if key not in spot.children:
                 return spot, False
+            spot = spot.children[key]
         return spot, True
 
     def _characters(self, spot: _Spot) -> Iterator[Place]:
@@ -160,13 +167,13 @@ def _one_based(place: Place) -> Place:
 
 
 def _comment_after(spot: _Spot, lines: list[str]) -> str | None:
-    if spot.style or spot.children is not None or spot.end[0] >= len(lines):
+    if spot.style or isinstance(spot.value, dict | list) or spot.end[0] >= len(lines):
         return None
     rest = lines[spot.end[0]][spot.end[1] :].strip()
     return rest if rest.startswith("#") else None
 
 
-def plain_value(text: str) -> Any:
+def plain_value(text: str) -> float | str | None:
     """What unquoted text means."""
     if len(text) <= 5 and text.lower() in _WORDS:
         return _WORDS[text.lower()]
@@ -226,9 +233,7 @@ class _Builder:
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             empty = dict if kind is yaml.MappingStartEvent else list
             self._limit_nesting(start, 1)
-            self.open.append(
-                (_Spot(empty(), start, end, "[" if event.flow_style else "", empty()), event.anchor)
-            )
+            self.open.append((_Spot(empty(), start, end, "[" if event.flow_style else ""), event.anchor))
             self.waiting_keys.append(None)
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             spot, anchor = self.open.pop()
@@ -275,16 +280,16 @@ class _Builder:
         parent.depth = max(parent.depth, spot.depth)
         if isinstance(parent.value, list):
             parent.value.append(spot.value)
-            parent.children.append(spot)
+            parent.children[len(parent.children)] = spot
         elif key is not None:
             spot.key = key
             parent.value[key.value] = spot.value
             parent.children[key.value] = spot
             self.waiting_keys[-1] = None
-        elif spot.children is not None:
+        elif isinstance(spot.value, dict | list):
             raise self._fail(spot.start, f"a list or mapping cannot be a key; if it is text, {_QUOTE_IT}")
         elif spot.value in parent.value:
-            first = parent.children[spot.value].key.start[0] + 1
+            first = parent.children[spot.value].head.start[0] + 1
             raise self._fail(
                 spot.start, f"the key {spot.value} is given twice (first on line {first}); keep one"
             )
@@ -292,13 +297,13 @@ class _Builder:
             self.waiting_keys[-1] = spot
 
     def _merge(self, spot: _Spot) -> None:
-        if not isinstance(spot.value, dict) or "<<" not in spot.value or spot.children["<<"].key.style:
+        if not isinstance(spot.value, dict) or "<<" not in spot.value or spot.children["<<"].head.style:
             return
         del spot.value["<<"]
         merged = spot.children.pop("<<")
-        for source in merged.children if isinstance(merged.value, list) else [merged]:
+        for source in merged.children.values() if isinstance(merged.value, list) else [merged]:
             if not isinstance(source.value, dict):
-                raise self._fail(merged.key.start, "<< merges a mapping, or a list of mappings")
+                raise self._fail(merged.head.start, "<< merges a mapping, or a list of mappings")
             for name, child in source.children.items():
                 spot.value.setdefault(name, child.value)
                 spot.children.setdefault(name, child)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto
@@ -27,14 +27,15 @@ _LEADS_TO = {
 _ELEMENT_FIELDS = (4, 9, 10)
 
 
-def parse_model(path: Path, with_weights: bool = False) -> Any:
+def parse_model(path: Path, with_weights: bool = False) -> ModelProto:
     with open(path, "rb") as stream:
         size = os.fstat(stream.fileno()).st_size
         starts_well = stream.read(1) == b"\x08"
         stream.seek(0)
         try:
             whole = with_weights or size < SKIM_FROM_BYTES
-            model = ModelProto.FromString(stream.read() if whole else _Skimmer(stream).copy("model", 0, size))
+            content = stream.read() if whole else _Skimmer(stream).copy("model", 0, size)
+            model: ModelProto = ModelProto.FromString(content)
         except (DecodeError, wire.WireError, UnicodeDecodeError) as error:
             if "depth" in str(error).lower():
                 limit_nesting(MAX_NESTING + 1)

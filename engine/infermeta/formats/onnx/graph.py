@@ -1,11 +1,12 @@
 """Reads an ONNX model. Functions are inlined, and no two values anywhere in the result share a name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, cast
 
-from onnx import AttributeProto, helper
+from google.protobuf.message import Message
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto, helper
 
 from infermeta.formats.limits import limit_nesting, limit_nodes
 from infermeta.formats.onnx.file import parse_model
@@ -13,7 +14,7 @@ from infermeta.formats.onnx.tensors import Tensors
 from infermeta.formats.onnx.types import input_metas, type_meta
 from infermeta.formats.ordering import defined_twice
 from infermeta.formats.wire import text
-from infermeta.graph.model import Constant, Graph, Node
+from infermeta.graph.model import AttributeValue, Constant, Graph, Node
 from infermeta.meta import AnyMeta, Meta
 from infermeta.support.errors import InputError
 
@@ -59,10 +60,21 @@ class _Scope:
     opsets: dict[str, int]
     names: dict[str, str | None] = field(default_factory=dict)
     # The attributes that a function was called with, each with the scope that it was written in.
-    arguments: dict[str, tuple[Any, "_Scope"]] = field(default_factory=dict)
+    arguments: dict[str, tuple[AttributeProto, "_Scope"]] = field(default_factory=dict)
     # The function calls that lead here, and the sub-graph attributes since the last of them.
     prefix: str = ""
     within: str = ""
+
+    def renamed(self, name: str) -> str:
+        return self.names.get(name) or name
+
+
+class _Call(NamedTuple):
+    """A node that calls a function."""
+
+    name: str
+    inputs: list[str | None]
+    outputs: list[str | None]
 
 
 def read_graph(path: Path) -> Graph:
@@ -70,16 +82,16 @@ def read_graph(path: Path) -> Graph:
 
 
 class ModelReader:
-    def __init__(self, model: Any, path: Path) -> None:
+    def __init__(self, model: ModelProto, path: Path) -> None:
         self.model = model
         self.path = path
         self.tensors = Tensors(path)
         self.functions = {(_domain(each.domain), each.name, each.overload): each for each in model.functions}
         # The graphs outside functions, with the new name of each value that needed one.
-        self.renamed: list[tuple[Any, dict[str, str | None]]] = []
+        self.renamed: list[tuple[GraphProto, dict[str, str | None]]] = []
         self._taken: dict[str, int] = {}
         self._stored: dict[bytes, AnyMeta] = {}
-        self._sizes: dict[Any, int | None] = {}
+        self._sizes: dict[int, int | None] = {}
         self._depth = 0
         self._inlined = 0
 
@@ -91,21 +103,21 @@ class ModelReader:
         graph.name = self.path.stem
         return graph
 
-    def _graph(self, proto: Any, scope: _Scope) -> Graph:
+    def _graph(self, proto: GraphProto, scope: _Scope) -> Graph:
         if not scope.prefix:
             self.renamed.append((proto, scope.names))
-        rename: Any = scope.names.get
-        graph = Graph(text(proto.name), {}, [], [text(rename(each.name, each.name)) for each in proto.output])
+        rename = scope.renamed
+        graph = Graph(text(proto.name), {}, [], [text(rename(each.name)) for each in proto.output])
         for tensor in proto.initializer:
             name = tensor.name
-            _define(graph, rename(name, name), self.tensors.constant(tensor, name))
+            _define(graph, rename(name), self.tensors.constant(tensor, name))
         for sparse in proto.sparse_initializer:
             name = sparse.values.name
-            _define(graph, rename(name, name), self.tensors.sparse_constant(sparse, name))
-        fed = [each for each in proto.input if rename(each.name, each.name) not in graph.constants]
+            _define(graph, rename(name), self.tensors.sparse_constant(sparse, name))
+        fed = [each for each in proto.input if rename(each.name) not in graph.constants]
         types = [each.type for each in fed]
         for each, meta in zip(fed, map(type_meta, types) if self._depth else input_metas(types), strict=True):
-            name = text(rename(each.name, each.name))
+            name = text(rename(each.name))
             if name in graph.inputs:
                 raise defined_twice(name)
             graph.inputs[name] = meta
@@ -114,7 +126,7 @@ class ModelReader:
         _require_text(graph)
         return graph
 
-    def _claims(self, infos: list[Any], scope: _Scope) -> dict[str, Meta]:
+    def _claims(self, infos: list[ValueInfoProto], scope: _Scope) -> dict[str, Meta]:
         claims = {}
         for info in infos:
             name, proto = info.name, info.type
@@ -123,12 +135,12 @@ class ModelReader:
             if meta is None:
                 meta = self._stored[key] = type_meta(proto)
             if type(meta) is Meta and (meta.dtype is not None or meta.shape is not None):
-                claims[scope.names.get(name) or name] = meta
+                claims[scope.renamed(name)] = meta
         return claims
 
-    def _nodes(self, protos: Any, scope: _Scope, graph: Graph) -> None:
+    def _nodes(self, protos: Sequence[NodeProto], scope: _Scope, graph: Graph) -> None:
         limit_nodes(len(protos))
-        ops: dict[Any, tuple[str, int | None]] = {}
+        ops: dict[tuple[str, str], tuple[str, int | None]] = {}
         names, nodes = scope.names, graph.nodes
         for index, proto in enumerate(protos):
             kind = proto.domain, proto.op_type
@@ -146,7 +158,7 @@ class ModelReader:
             if scope.prefix:
                 name = scope.prefix + text(name)
             if self.functions and (function := self._function(proto)) is not None:
-                self._inline(function, Node(op, name, tuple(inputs), tuple(outputs)), proto, scope, graph)
+                self._inline(function, _Call(name, inputs, outputs), proto, scope, graph)
                 continue
             attributes = proto.attribute
             attrs = self._attrs(attributes, scope, name) if attributes else {}
@@ -158,8 +170,10 @@ class ModelReader:
             raise InputError("the model names no opset for its ops; the file may be cut off")
         return f"{domain.replace('.', '_') or 'onnx'}.{text(op_type)}", scope.opsets.get(domain)
 
-    def _attrs(self, attributes: Any, scope: _Scope, node: str) -> dict[str, Any]:
-        attrs = {}
+    def _attrs(
+        self, attributes: Iterable[AttributeProto], scope: _Scope, node: str
+    ) -> dict[str, AttributeValue]:
+        attrs: dict[str, AttributeValue] = {}
         for attribute in attributes:
             name, home = text(attribute.name), scope
             if scope.prefix and attribute.ref_attr_name:
@@ -175,7 +189,7 @@ class ModelReader:
                 attrs[name] = self._attr(attribute, home, f"{node}/{name}")
         return attrs
 
-    def _attr(self, attribute: Any, scope: _Scope, label: str) -> Any:
+    def _attr(self, attribute: AttributeProto, scope: _Scope, label: str) -> AttributeValue:
         # The first version of the format did not state an attribute's type.
         held = _FIELDS.get(attribute.type) or next(
             (entry.name for entry, _ in attribute.ListFields() if entry.name in _FIELDS.values()), None
@@ -187,7 +201,7 @@ class ModelReader:
             return tuple([self._item(item, scope, label) for item in content])
         return self._item(content, scope, label)
 
-    def _item(self, item: Any, scope: _Scope, label: str) -> Any:
+    def _item(self, item: float | bytes | Message, scope: _Scope, label: str) -> AttributeValue:
         if isinstance(item, int | float):
             return item
         if isinstance(item, bytes):
@@ -206,7 +220,7 @@ class ModelReader:
         self._depth -= 1
         return graph
 
-    def _constant(self, proto: Any, outputs: list[Any], scope: _Scope, graph: Graph) -> None:
+    def _constant(self, proto: NodeProto, outputs: list[str | None], scope: _Scope, graph: Graph) -> None:
         attributes = proto.attribute
         if len(outputs) != 1 or not outputs[0]:
             raise InputError(f"the Constant node {proto.name!r} must have one output")
@@ -215,20 +229,20 @@ class ModelReader:
             _define(graph, name, self.tensors.constant(attribute.t, name))
             return
         attrs = list(self._attrs(attributes, scope, name).items())
-        value: Any
         key, value = attrs[0] if len(attrs) == 1 else ("", None)
         if key in _LITERALS:
             shape, elements = ([len(value)], value) if isinstance(value, tuple) else ([], [value])
             if all(type(each).__name__[:3] == key[6:9] for each in elements):
-                value = self.tensors.constant(helper.make_tensor("", _LITERALS[key], shape, elements), name)
+                tensor = helper.make_tensor("", _LITERALS[key], shape, cast("list[float]", elements))
+                value = self.tensors.constant(tensor, name)
         if not isinstance(value, Constant):
             raise InputError(f"the Constant node that defines {name!r} must have exactly one value")
         _define(graph, name, value)
 
-    def _function(self, proto: Any) -> Any:
+    def _function(self, proto: NodeProto) -> FunctionProto | None:
         return self.functions.get((_domain(proto.domain), proto.op_type, proto.overload))
 
-    def _size(self, protos: Any, depth: int) -> int:
+    def _size(self, protos: Sequence[NodeProto], depth: int) -> int:
         """How many nodes these become once their functions are inlined."""
         limit_nesting(depth)
         count = len(protos)
@@ -245,14 +259,16 @@ class ModelReader:
             count += size
         return count
 
-    def _inline(self, function: Any, call: Node, proto: Any, scope: _Scope, graph: Graph) -> None:
+    def _inline(
+        self, function: FunctionProto, call: _Call, proto: NodeProto, scope: _Scope, graph: Graph
+    ) -> None:
         if len(call.inputs) > len(function.input) or len(call.outputs) > len(function.output):
             raise InputError(
                 f"node {call.name!r} has more inputs or outputs than its function {function.name!r}"
             )
         prefix = f"{text(call.name)}/"
         inner = _Scope(scope.opsets | _opsets(function), dict.fromkeys(function.input), {}, prefix)
-        names: dict[str, Any] = inner.names
+        names = inner.names
         names.update(zip(function.input, call.inputs, strict=False))
         copies = []
         for formal, actual in zip(function.output, call.outputs, strict=False):
@@ -274,7 +290,7 @@ class ModelReader:
         self._depth -= 1
         graph.nodes += copies
 
-    def _enter(self, protos: Any) -> None:
+    def _enter(self, protos: Sequence[NodeProto]) -> None:
         self._depth += 1
         self._inlined += len(protos)
         limit_nesting(self._depth)
@@ -297,7 +313,7 @@ def _define(graph: Graph, name: str, constant: Constant) -> None:
         raise defined_twice(name)
 
 
-def _defined_in(proto: Any) -> Iterable[str]:
+def _defined_in(proto: GraphProto) -> Iterable[str]:
     names = [each.name for group in (proto.input, proto.initializer) for each in group]
     names += [sparse.values.name for sparse in proto.sparse_initializer]
     for node in proto.node:
@@ -309,12 +325,12 @@ def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else text(name)
 
 
-def _opsets(proto: Any) -> dict[str, int]:
+def _opsets(proto: ModelProto | FunctionProto) -> dict[str, int]:
     return {_domain(entry.domain): entry.version for entry in proto.opset_import}
 
 
 def _require_text(graph: Graph) -> None:
-    names: list[Any] = [*graph.constants, *graph.stored]
+    names: list[object] = [*graph.constants, *graph.stored]
     for node in graph.nodes:
         names += node.inputs + node.outputs
         names.append(node.name)

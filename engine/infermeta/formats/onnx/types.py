@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+
+from onnx import TypeProto
 
 from infermeta.formats.limits import limit_rank
 from infermeta.formats.wire import text
@@ -24,7 +25,7 @@ DTYPES = dict(
 UNKNOWN = raw_meta(None, None)
 
 
-def type_meta(proto: Any, named: Callable[[str], Size] = lambda name: -1) -> AnyMeta:
+def type_meta(proto: TypeProto, named: Callable[[str], Size] = lambda name: -1) -> AnyMeta:
     """Maps, opaque types and nested containers have no meta of their own, and stay unknown."""
     kind = proto.WhichOneof("value")
     if kind in ("tensor_type", "sparse_tensor_type"):
@@ -49,7 +50,7 @@ def type_meta(proto: Any, named: Callable[[str], Size] = lambda name: -1) -> Any
     return UNKNOWN
 
 
-def input_metas(types: Iterable[Any]) -> list[AnyMeta]:
+def input_metas(types: Iterable[TypeProto]) -> list[AnyMeta]:
     """Equal dim names stay equal and different ones stay different, each as a bare identifier."""
     types = list(types)
     given: dict[str, None] = {}

@@ -5,16 +5,17 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
-from onnx import TensorProto
+from google.protobuf.message import Message
+from onnx import GraphProto, ModelProto, TensorProto, TypeProto
 
 from infermeta.formats.limits import stored_bytes
 from infermeta.formats.onnx.file import parse_model
 from infermeta.formats.onnx.graph import ModelReader
-from infermeta.formats.onnx.tensors import Tensors
+from infermeta.formats.onnx.tensor_data import place
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.formats.recognise import about, find_model, format_of
+from infermeta.formats.storage import ModelFolder
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.errors import InputError
 from infermeta.support.files import atomic_write
@@ -41,7 +42,7 @@ def write_shapes(
     for graph, names in reader.renamed:
         _annotate(graph, metas, names, graph is reader.renamed[0][0])
     data = Path(f"{target}.data")
-    copied = _relocate(model, reader.tensors, target, data)
+    copied = _relocate(model, reader.tensors.folder, target, data)
     if model.ByteSize() > _MAX_MODEL_BYTES:
         raise InputError(f"cannot write {target}: it would be over protobuf's limit of 2 GB")
     with ExitStack() as files:
@@ -55,7 +56,7 @@ def write_shapes(
 
 
 def _annotate(
-    graph: Any, metas: Mapping[str, AnyMeta], names: Mapping[str, str | None], is_top: bool
+    graph: GraphProto, metas: Mapping[str, AnyMeta], names: Mapping[str, str | None], is_top: bool
 ) -> None:
     # A loop body's inputs change from one turn to the next, so they keep what the file declares.
     kept = {each.name for each in (*graph.initializer, *(() if is_top else graph.input))}
@@ -77,7 +78,7 @@ def _dtype(meta: AnyMeta) -> str | None:
     return _dtype(meta.element if isinstance(meta, SequenceMeta) else meta.content)
 
 
-def _describe(proto: Any, meta: AnyMeta) -> None:
+def _describe(proto: TypeProto, meta: AnyMeta) -> None:
     """A type that the check could not tell stays as the file declares it."""
     if _dtype(meta) not in _ELEMENT_TYPES or proto.WhichOneof("value") == "sparse_tensor_type":
         return
@@ -100,13 +101,13 @@ def _describe(proto: Any, meta: AnyMeta) -> None:
                 dim.dim_value = size
 
 
-def _relocate(model: Any, tensors: Tensors, target: Path, data: Path) -> dict[Path, int]:
+def _relocate(model: ModelProto, home: ModelFolder, target: Path, data: Path) -> dict[Path, int]:
     """Points external data at where it will be. Gives the files to copy into `data`, with their offsets."""
     folder = Path(os.path.realpath(target.parent))
     copied: dict[Path, int] = {}
     end = 0
     for tensor in _external_tensors(model):
-        file, offset, _ = tensors.place(tensor)
+        file, offset, _ = place(home, tensor)
         if file == folder / target.name:
             raise InputError(f"cannot write {target}: it holds the model's weights")
         entries = {entry.key: entry for entry in tensor.external_data}
@@ -125,7 +126,7 @@ def _relocate(model: Any, tensors: Tensors, target: Path, data: Path) -> dict[Pa
     return copied
 
 
-def _external_tensors(message: Any) -> Iterator[Any]:
+def _external_tensors(message: Message) -> Iterator[TensorProto]:
     if isinstance(message, TensorProto):
         if message.data_location == TensorProto.EXTERNAL:
             yield message

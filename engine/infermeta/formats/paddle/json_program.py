@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,11 +12,16 @@ from infermeta.formats.literals import literal_constant
 from infermeta.formats.ordering import defined_twice
 from infermeta.formats.paddle.flow import Block, Flow, malformed_as_input_error
 from infermeta.formats.paddle.weights import Weights
-from infermeta.graph.model import Constant, Graph, Node, Port, port_names
+from infermeta.graph.model import AttributeValue, Constant, Graph, Node, Port, port_names
 from infermeta.meta import Meta, raw_meta, static_numel
+from infermeta.support.dtypes import Array
 from infermeta.support.errors import InputError
 
 Checked = TypeVar("Checked")
+# A part of the file, whose form nothing has checked yet.
+Json = Any
+# The id of a value, or a name for a member of a vector that has none.
+Variable = int | str
 
 _DTYPES = {
     "0.t_bool": "bool",
@@ -28,7 +34,7 @@ _DTYPES = {
     **{f"0.t_f{bits}": f"float{bits}" for bits in (16, 32, 64)},
     **{f"0.t_c{bits}": f"complex{bits}" for bits in (64, 128)},
 }
-_PLAIN_ATTRIBUTES = {
+_PLAIN_ATTRIBUTES: dict[str, type[int | str]] = {
     **dict.fromkeys(("0.a_i32", "0.a_i64", "0.a_index"), int),
     **dict.fromkeys(("0.a_str", "0.a_tensorname", "1.a_layout"), str),
     "0.a_bool": bool,
@@ -68,19 +74,19 @@ class _Reader:
         self.flow = Flow(self.top)
         self.weights = Weights(path)
         # The members of each vector, and the variable that each in-place result shares.
-        self.vectors: dict[Any, list[Any]] = {}
-        self.shared: dict[Any, Any] = {}
+        self.vectors: dict[Variable, Sequence[Variable]] = {}
+        self.shared: dict[Variable, Variable] = {}
         self.fetched: list[tuple[int, str]] = []
-        self.metas: dict[Any, Meta] = {}
+        self.metas: dict[object, Meta] = {}
         self.count = 0
         self.at = "the program"
 
-    def read(self, block: Any) -> Graph:
+    def read(self, block: Json) -> Graph:
         self._ops(block)
         self.top.outputs = [name for _, name in sorted(self.fetched, key=lambda fetch: fetch[0])]
         return self.top
 
-    def _ops(self, block: Any) -> None:
+    def _ops(self, block: Json) -> None:
         ops = _checked(block["ops"], list)
         limit_nodes(self.count + len(ops))
         # The first op that unpacks a vector gives its members their names.
@@ -93,19 +99,21 @@ class _Reader:
             else:
                 self._op(op, splits)
 
-    def _op(self, op: Any, splits: dict[Any, Any]) -> None:
+    def _op(self, op: Json, splits: dict[int, Json]) -> None:
         kind = op["#"].partition(".")[2] or op["#"]
         operands = [_checked(operand["%"], int) for operand in op.get("I", ())]
         results, given = op.get("O", []), {each["N"]: each["AT"] for each in op.get("A", ())}
-        attrs = {_checked(name, str): _attribute(given[name]) for name in given if name not in _NO_MEANING}
-        attrs = {name: value for name, value in attrs.items() if value is not None}
+        found = {_checked(name, str): _attribute(given[name]) for name in given if name not in _NO_MEANING}
+        attrs = {name: value for name, value in found.items() if value is not None}
         layer = _attribute(given["struct_name"]) if "struct_name" in given else ""
         name = f"{layer}{kind}%{results[0]['%']}" if results else f"{layer}{kind}"
         if op["#"] == "0.combine":
             self.vectors[results[0]["%"]] = operands
         elif op["#"] in ("0.split", "0.slice"):
             members = self.vectors[operands[0]]
-            self._unpack(name, [members[attrs["index"]]] if kind == "slice" else members, results)
+            self._unpack(
+                name, [members[_checked(attrs["index"], int)]] if kind == "slice" else members, results
+            )
         elif kind in ("data", "feed"):
             self._feed(_checked(attrs["name"], str), results[0])
         elif kind == "parameter":
@@ -128,7 +136,12 @@ class _Reader:
                 self._overwrite(operands[_OVERWRITES.get(kind, 0)], results[0]["%"])
 
     def _call(
-        self, kind: str, name: str, operands: list[int], outputs: list[Port], attrs: dict[str, Any]
+        self,
+        kind: str,
+        name: str,
+        operands: Sequence[Variable],
+        outputs: list[Port],
+        attrs: dict[str, AttributeValue],
     ) -> None:
         # Paddle infers no type for scratch results, and saves them as scalars.
         for scratch in port_names(tuple(outputs[1:])):
@@ -140,33 +153,33 @@ class _Reader:
         op = "paddle." + _DESTINATION_ONLY.get(kind, kind.removesuffix("_"))
         self.flow.graph.nodes.append(Node(op, name, tuple(inputs), tuple(outputs), attrs))
 
-    def _overwrite(self, operand: int, result: int) -> None:
+    def _overwrite(self, operand: Variable, result: int) -> None:
         """Whoever reads the operand from here on gets the result."""
         variable = self.shared[result] = self.shared.get(operand, operand)
         self.flow.write(variable, f"%{result}")
 
-    def _port(self, operand: Any) -> Port:
+    def _port(self, operand: Variable) -> Port:
         if operand in self.vectors:
             return tuple(map(self._value, self.vectors[operand]))
         return self._value(operand) if operand else None
 
-    def _value(self, operand: Any) -> str:
+    def _value(self, operand: Variable) -> str:
         return self.flow.value(self.shared.get(operand, operand)) or f"%{operand}"
 
     def _flat(self, operands: list[int]) -> list[str]:
         return port_names(tuple(map(self._port, operands)))
 
-    def _flat_results(self, results: Any) -> list[Port]:
+    def _flat_results(self, results: Json) -> list[Port]:
         ports = [self._result(each, {}) for each in results]
         return [name for port in ports for name in (port if isinstance(port, tuple) else (port,))]
 
-    def _result(self, result: Any, splits: dict[Any, Any]) -> Port:
+    def _result(self, result: Json, splits: dict[int, Json]) -> Port:
         number, described = _checked(result["%"], int), result["TT"]
         if described["#"] == "NULL":
             return None
         if described["#"] != "0.t_vec":
             return self._define(number, described)
-        members: list[tuple[Any, Any]]
+        members: list[tuple[Variable, Json]]
         if number in splits:
             members = [(_checked(each["%"], int), each["TT"]) for each in splits[number]["O"]]
         else:
@@ -174,24 +187,24 @@ class _Reader:
         self.vectors[number] = [member for member, _ in members]
         return tuple(self._define(*member) for member in members)
 
-    def _define(self, variable: Any, described: Any) -> str:
+    def _define(self, variable: Variable, described: Json) -> str:
         name = self.flow.write(variable, f"%{variable}")
         meta = self._meta(described)
         if meta.shape is not None:
             self.stored[name] = meta
         return name
 
-    def _unpack(self, name: str, members: list[Any], results: Any) -> None:
+    def _unpack(self, name: str, members: Sequence[Variable], results: Json) -> None:
         for member, result in zip(members, results, strict=True):
             if member != result["%"]:
                 self._call("assign", name, [member], [self._result(result, {})], {})
 
-    def _feed(self, name: str, result: Any) -> None:
+    def _feed(self, name: str, result: Json) -> None:
         if name in self.top.inputs:
             raise defined_twice(name)
         self.top.inputs[self.flow.write(result["%"], name)] = self._meta(result["TT"])
 
-    def _parameter(self, result: Any, name: str, persistable: bool) -> None:
+    def _parameter(self, result: Json, name: object, persistable: bool) -> None:
         value, meta = f"%{_checked(result['%'], int)}", self._meta(result["TT"])
         if value in self.top.constants:
             raise defined_twice(value)
@@ -202,7 +215,7 @@ class _Reader:
             # What is not saved is scratch space, such as a dropout state.
             self.top.constants[value] = Constant(meta, partial(_zeros, meta))
 
-    def _region(self, region: Any) -> Block:
+    def _region(self, region: Json) -> Block:
         at = self.at
         with self.flow.block(str(region.get("#", ""))) as inner:
             for block in region["blocks"][:1]:
@@ -213,7 +226,7 @@ class _Reader:
         self.at = at
         return inner
 
-    def _meta(self, described: Any) -> Meta:
+    def _meta(self, described: Json) -> Meta:
         if described["#"] != "0.t_dtensor":
             return raw_meta(None, None)
         key = described["D"][0]["#"], *described["D"][1]
@@ -225,19 +238,20 @@ class _Reader:
         return self.metas[key]
 
 
-def _zeros(meta: Meta) -> Any:
+def _zeros(meta: Meta) -> Array:
     if static_numel(meta) is None:
         raise InputError(f"a parameter of the type {meta} is not saved, so the program cannot be run")
     return literal_constant(meta.static_shape or (), str(meta.dtype), [0]).read()
 
 
-def _checked(value: Any, kind: type[Checked]) -> Checked:
-    if type(value) is not kind or (kind is int and not -(1 << 63) <= value < 1 << 63):  # type: ignore[operator]
+def _checked(value: object, kind: type[Checked]) -> Checked:
+    is_too_long = isinstance(value, int) and not -(1 << 63) <= value < 1 << 63
+    if type(value) is not kind or is_too_long:
         raise TypeError(f"expected {kind.__name__}, not {repr(value)[:40]}")
     return value
 
 
-def _attribute(attribute: Any) -> Any:
+def _attribute(attribute: Json) -> "AttributeValue | None":
     """None for an attribute that has no value, or none that a rule could take."""
     kind, data = attribute["#"], attribute.get("D")
     if kind in _PLAIN_ATTRIBUTES:
@@ -245,8 +259,8 @@ def _attribute(attribute: Any) -> Any:
     if kind in ("0.a_f32", "0.a_f64"):
         return float(attribute.get("VD", data))
     if kind == "0.a_array":
-        items = tuple(map(_attribute, data))
-        return None if None in items else items
+        items = tuple([item for item in map(_attribute, data) if item is not None])
+        return items if len(items) == len(data) else None
     if kind == "1.a_intarray":
         return tuple(_checked(item, int) for item in data)
     if kind == "1.a_dtype":

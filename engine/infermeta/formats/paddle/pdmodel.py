@@ -1,7 +1,7 @@
 """Reads the .pdmodel programs of Paddle 1 and 2 as today's ops. A value has the name of its variable."""
 
+from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
 
 from infermeta.formats.literals import literal_constant
 from infermeta.formats.ordering import defined_twice
@@ -9,7 +9,7 @@ from infermeta.formats.paddle.flow import Block, Flow, malformed_as_input_error
 from infermeta.formats.paddle.pdmodel_file import OldBlock, OldOp, parse_program
 from infermeta.formats.paddle.pdmodel_forms import Form, attributes, choose_form
 from infermeta.formats.paddle.weights import Weights
-from infermeta.graph.model import Graph, Node, Port
+from infermeta.graph.model import AttributeValue, Graph, Node, Port
 from infermeta.meta import Meta
 from infermeta.support.errors import InputError
 
@@ -36,14 +36,14 @@ class _Reader:
         self.entered: set[int] = set()
         self.fetched: list[tuple[int, str]] = []
         # For a variable that only one branch defines: its `if` and both branches.
-        self.branches: dict[Any, tuple[Node, Block, Block]] = {}
+        self.branches: dict[Hashable, tuple[Node, Block, Block]] = {}
         self.at = "the program"
 
     def read(self) -> Graph:
         block = self.blocks[0]
         for name in block.saved:
             self.top.constants[self._write(name)] = self.weights.parameter(name, block.tensors[name])
-        for op in sorted((op for op in block.ops if op.type == "feed"), key=lambda op: op.attrs["col"]):
+        for op in sorted((op for op in block.ops if op.type == "feed"), key=lambda op: op.whole("col")):
             (name,) = op.outputs["Out"]
             if self.flow.value(name) is not None:
                 raise defined_twice(name)
@@ -60,7 +60,7 @@ class _Reader:
         self.entered.add(number)
         for name, element in self.blocks[number].arrays.items():
             if self.flow.value(name) is None:
-                attrs = {"dtype": element.dtype} if element.dtype else {}
+                attrs: dict[str, AttributeValue] = {"dtype": element.dtype} if element.dtype else {}
                 self._add("paddle.create_array", name, [], [self._write(name)], attrs)
         ops, position = self.blocks[number].ops, 0
         while position < len(ops):
@@ -74,7 +74,7 @@ class _Reader:
             elif op.type == "while":
                 self._loop(op)
             elif op.type == "fetch":
-                self.fetched.append((int(op.attrs["col"]), self._read(op.inputs["X"][0])))
+                self.fetched.append((op.whole("col"), self._read(op.inputs["X"][0])))
             elif op.type != "feed":
                 self._op(op)
 
@@ -88,20 +88,21 @@ class _Reader:
         inputs, attrs = self._arguments(form, op)
         outputs = [
             self._results(op.outputs.get(slot.removesuffix("*"), []), slot.endswith("*"))
-            for slot in form["outputs"]
+            for slot in form.outputs
         ]
-        self._add(f"paddle.{form['op']}", _name(op), inputs, outputs, attrs)
+        self._add(f"paddle.{form.op}", _name(op), inputs, outputs, attrs)
 
-    def _arguments(self, form: Form, op: OldOp) -> tuple[list[Port], dict[str, Any]]:
+    def _arguments(self, form: Form, op: OldOp) -> tuple[list[Port], dict[str, AttributeValue]]:
         inputs = [
-            self._step(form["first"], op) if slot == "_" else self._slot(op, slot) for slot in form["inputs"]
+            self._step(form.first, op) if form.first and slot == "_" else self._slot(op, slot)
+            for slot in form.inputs
         ]
         attrs = attributes(form, op, self.declared)
-        if form.get("aligned"):
+        if form.aligned:
             self._align(op, inputs)
         fed = {
             name: next(filter(None, (self._slot(op, s) for s in slots)), None)
-            for name, slots in form["fed"].items()
+            for name, slots in form.fed.items()
         }
         if any(fed.values()):
             for name, port in fed.items():
@@ -111,16 +112,16 @@ class _Reader:
 
     def _step(self, form: Form, op: OldOp) -> str:
         inputs, attrs = self._arguments(form, op)
-        return self._extra(form["op"], op, inputs, attrs)
+        return self._extra(form.op, op, inputs, attrs)
 
-    def _extra(self, kind: str, op: OldOp, inputs: list[Port], attrs: dict[str, Any]) -> str:
+    def _extra(self, kind: str, op: OldOp, inputs: list[Port], attrs: dict[str, AttributeValue]) -> str:
         result = self.flow.fresh(f"{_name(op)}.{kind}")
         self._add(f"paddle.{kind}", result, inputs, [result], attrs)
         return result
 
     def _align(self, op: OldOp, inputs: list[Port]) -> None:
         """The file's ranks say how many axes of 1 to append, as they do when Paddle 3 loads it."""
-        axis = op.attrs.get("axis", -1)
+        axis = op.whole("axis") if "axis" in op.attrs else -1
         if axis < 0:
             return
         ranks = [len(self.declared[op.inputs[slot][0]].shape or ()) for slot in ("X", "Y")]
@@ -129,7 +130,7 @@ class _Reader:
         if added and ranks[shorter]:
             inputs[shorter] = self._extra("unsqueeze", op, [inputs[shorter]], {"axis": added})
 
-    def _constant(self, label: str, value: Any) -> str:
+    def _constant(self, label: str, value: "AttributeValue | None") -> str:
         elements = list(value) if isinstance(value, tuple) else [value]
         dtype = "int64" if all(isinstance(each, int) for each in elements) else "float64"
         name = self.flow.fresh(label)
@@ -150,16 +151,16 @@ class _Reader:
         if paired:
             self._op(following[0])
         with self.flow.block("then") as then:
-            self._ops(op.attrs["sub_block"])
+            self._ops(op.whole("sub_block"))
         with self.flow.block("else") as otherwise:
             if paired:
-                self._ops(following[1].attrs["sub_block"])
+                self._ops(following[1].whole("sub_block"))
         node = self.flow.add_if(_name(op), condition, [], then, otherwise)
         for name in then.written | otherwise.written:
             if self.flow.value(name) is None:
                 self.branches[name] = node, then, otherwise
                 if name in then.written and name in otherwise.written:
-                    self._add_result(str(name), [name, name], node, then, otherwise)
+                    self._add_result(str(name), [str(name)] * 2, node, then, otherwise)
         return 2 * paired
 
     def _select(self, op: OldOp) -> None:
@@ -171,7 +172,7 @@ class _Reader:
             found = self.flow.add_if(_name(op), condition, [], then, otherwise), then, otherwise
         self._add_result(op.outputs["Out"][0], [if_true, if_false], *found)
 
-    def _add_result(self, result: str, variables: list[Any], node: Node, *branches: Block) -> None:
+    def _add_result(self, result: str, variables: list[str], node: Node, *branches: Block) -> None:
         for variable, branch in zip(variables, branches, strict=True):
             value, outputs = branch.written.get(variable) or self._read(variable), branch.graph.outputs
             outputs.append(outputs[node.outputs.index(value)] if value in node.outputs else value)
@@ -180,12 +181,12 @@ class _Reader:
     def _loop(self, op: OldOp) -> None:
         (variable,) = op.inputs["Condition"]
         with self.flow.block("body") as body:
-            self._ops(op.attrs["sub_block"])
+            self._ops(op.whole("sub_block"))
             body.graph.outputs.append(self._read(variable))
         self.flow.add_while(_name(op), [self._read(variable)], [], body)
 
     def _add(
-        self, op: str, name: str, inputs: list[Port], outputs: list[Port], attrs: dict[str, Any]
+        self, op: str, name: str, inputs: list[Port], outputs: list[Port], attrs: dict[str, AttributeValue]
     ) -> None:
         self.flow.graph.nodes.append(Node(op, name, tuple(inputs), tuple(outputs), attrs))
 

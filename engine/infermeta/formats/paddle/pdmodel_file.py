@@ -1,17 +1,19 @@
 """Parses the protobuf of a .pdmodel file into plain blocks, variables and ops."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
 from infermeta.formats.limits import limit_nodes, limit_program, limit_rank
 from infermeta.formats.paddle.weights import DTYPES
 from infermeta.formats.wire import WireError, text
+from infermeta.graph.model import AttributeValue
 from infermeta.meta import Meta, raw_meta
 from infermeta.support.errors import InputError
 
@@ -62,7 +64,13 @@ class OldOp:
     type: str
     inputs: dict[str, list[str]]
     outputs: dict[str, list[str]]
-    attrs: dict[str, Any]
+    attrs: dict[str, AttributeValue]
+
+    def whole(self, name: str) -> int:
+        value = self.attrs[name]
+        if not isinstance(value, int):
+            raise TypeError(f"{name} is not a whole number")
+        return value
 
 
 @dataclass(slots=True)
@@ -83,7 +91,7 @@ def parse_program(path: Path) -> list[OldBlock]:
     return [_block(block) for block in program.blocks]
 
 
-def _block(proto: Any) -> OldBlock:
+def _block(proto: Message) -> OldBlock:
     block = OldBlock([_op(op) for op in proto.ops], {}, [], {})
     for variable in proto.vars:
         name, described = text(variable.name), variable.type
@@ -96,12 +104,12 @@ def _block(proto: Any) -> OldBlock:
     return block
 
 
-def _meta(tensor: Any) -> Meta:
+def _meta(tensor: Message) -> Meta:
     limit_rank(len(tensor.dims))
     return raw_meta(tuple([max(dim, -1) for dim in tensor.dims]), DTYPES.get(tensor.dtype))
 
 
-def _op(proto: Any) -> OldOp:
+def _op(proto: Message) -> OldOp:
     op = OldOp(text(proto.type), _slots(proto.inputs), _slots(proto.outputs), {})
     for attr in proto.attrs:
         name = text(attr.name)
@@ -111,19 +119,18 @@ def _op(proto: Any) -> OldOp:
         if field is None:
             raise InputError(f"the attribute {name!r} of {op.type!r} has the unknown type {attr.kind}")
         content = getattr(attr, field)
-        value: Any = tuple(map(_item, content)) if field.endswith("s") else _item(content)
         if field.startswith("variable"):
-            op.inputs[name] = list(value) if field == "variables" else [value]
+            op.inputs[name] = list(map(text, content if field == "variables" else [content]))
         else:
-            op.attrs[name] = value
+            op.attrs[name] = tuple(map(_item, content)) if field.endswith("s") else _item(content)
     return op
 
 
-def _slots(slots: Any) -> dict[str, list[str]]:
+def _slots(slots: Iterable[Message]) -> dict[str, list[str]]:
     return {text(slot.name): [text(name) for name in slot.arguments] for slot in slots}
 
 
-def _item(item: Any) -> Any:
+def _item(item: float | str | bytes | Message) -> float | str:
     if isinstance(item, int | float):
         return item
     if isinstance(item, str | bytes):

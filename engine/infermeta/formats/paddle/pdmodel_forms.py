@@ -1,26 +1,32 @@
 """Chooses today's op for an old one, and gives it its attributes, by the table in pdmodel_ops.yaml."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from infermeta.formats.paddle.pdmodel_file import OldOp
 from infermeta.formats.paddle.weights import DTYPES
+from infermeta.graph.model import AttributeValue
 from infermeta.meta import Meta
-from infermeta.support.yaml_document import read_yaml
+from infermeta.support.yaml_document import Data, read_yaml
 
-Form = dict[str, Any]
 
-_DEFAULTS: Form = {
-    "inputs": ["X"],
-    "outputs": ["Out"],
-    "keep": [],
-    "attrs": {},
-    "set": {},
-    "fed": {},
-    "when": {},
-}
+@dataclass(slots=True)
+class Form:
+    """One way to call today's op for an old one. The head of the table says what each field means."""
+
+    op: str
+    inputs: list[str]
+    outputs: list[str]
+    attrs: dict[str, str]
+    presets: dict[str, AttributeValue]
+    fed: dict[str, list[str]]
+    when: dict[str, list[AttributeValue]]
+    first: "Form | None"
+    aligned: bool
+    # The input slots that it uses.
+    slots: set[str]
 
 
 @cache
@@ -32,7 +38,7 @@ def forms() -> dict[str, list[Form]]:
         **table["ops"],
     }
     return {
-        old: [_filled(form, old) for form in (entry if isinstance(entry, list) else [entry])]
+        old: [_form(form, old) for form in (entry if isinstance(entry, list) else [entry])]
         for old, entry in entries.items()
     }
 
@@ -40,15 +46,15 @@ def forms() -> dict[str, list[Form]]:
 def choose_form(op: OldOp) -> Form | None:
     given = {slot for slot, names in op.inputs.items() if names}
     for form in forms().get(op.type, ()):
-        conditions = [(op.attrs[name], allowed) for name, allowed in form["when"].items() if name in op.attrs]
-        if given <= form["slots"] and all(value in map(_frozen, allowed) for value, allowed in conditions):
+        conditions = [(op.attrs[name], allowed) for name, allowed in form.when.items() if name in op.attrs]
+        if given <= form.slots and all(value in allowed for value, allowed in conditions):
             return form
     return None
 
 
-def attributes(form: Form, op: OldOp, declared: Mapping[str, Meta]) -> dict[str, Any]:
-    attrs = {name: _frozen(value) for name, value in form["set"].items()}
-    for name, sources in form["attrs"].items():
+def attributes(form: Form, op: OldOp, declared: Mapping[str, Meta]) -> dict[str, AttributeValue]:
+    attrs = dict(form.presets)
+    for name, sources in form.attrs.items():
         found = [
             value for source in sources.split("|") if (value := _source(source, op, declared)) is not None
         ]
@@ -60,20 +66,28 @@ def attributes(form: Form, op: OldOp, declared: Mapping[str, Meta]) -> dict[str,
     return attrs
 
 
-def _filled(form: Form, old: str) -> Form:
-    form = _DEFAULTS | {"op": old} | form
-    form["attrs"] = {name: name for name in form["keep"]} | form["attrs"]
+def _form(entry: dict[str, Data], old: str) -> Form:
+    attrs = {name: name for name in entry.get("keep", ())} | entry.get("attrs", {})
     # An attribute that is fed may also hold a variable, which is a slot of the old attribute's name.
-    form["fed"] = {name: [*slots, form["attrs"][name]] for name, slots in form["fed"].items()}
-    slots = [*form["inputs"], *(slot for slots in form["fed"].values() for slot in slots)]
-    form["slots"] = {slot.removesuffix("*") for slot in slots}
-    if "first" in form:
-        form["first"] = _filled(form["first"], old)
-        form["slots"] |= form["first"]["slots"]
-    return form
+    fed = {name: [*slots, attrs[name]] for name, slots in entry.get("fed", {}).items()}
+    inputs = entry.get("inputs", ["X"])
+    first = _form(entry["first"], old) if "first" in entry else None
+    slots = {slot.removesuffix("*") for group in (inputs, *fed.values()) for slot in group}
+    return Form(
+        op=entry.get("op", old),
+        inputs=inputs,
+        outputs=entry.get("outputs", ["Out"]),
+        attrs=attrs,
+        presets={name: _frozen(value) for name, value in entry.get("set", {}).items()},
+        fed=fed,
+        when={name: list(map(_frozen, allowed)) for name, allowed in entry.get("when", {}).items()},
+        first=first,
+        aligned=entry.get("aligned", False),
+        slots=slots | first.slots if first else slots,
+    )
 
 
-def _source(source: str, op: OldOp, declared: Mapping[str, Meta]) -> Any:
+def _source(source: str, op: OldOp, declared: Mapping[str, Meta]) -> "AttributeValue | None":
     *conversion, name = source.split()
     if conversion == ["declared"]:
         return declared[op.outputs[name][0]].dtype
@@ -81,14 +95,16 @@ def _source(source: str, op: OldOp, declared: Mapping[str, Meta]) -> Any:
     if not conversion or value is None:
         return value
     if conversion == ["dtype"]:
-        return DTYPES.get(value)
+        return DTYPES.get(value) if isinstance(value, int) else None
     if conversion == ["pair"]:
         return value, value
+    if not isinstance(value, str):
+        raise TypeError(f"{name} is not text")
     if value == "":
         return None
     # A float cannot hold every int64.
     return int(value) if value.removeprefix("-").isdigit() and abs(int(value)) > 1 << 53 else float(value)
 
 
-def _frozen(value: Any) -> Any:
+def _frozen(value: "AttributeValue | list[AttributeValue]") -> AttributeValue:
     return tuple(value) if isinstance(value, list) else value

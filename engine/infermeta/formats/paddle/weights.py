@@ -4,7 +4,7 @@ import os
 import struct
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import BinaryIO
 
 from infermeta.formats.limits import stored_bytes
 from infermeta.formats.recognise import about
@@ -12,11 +12,8 @@ from infermeta.formats.storage import ModelFolder, read_bytes, require_weights
 from infermeta.formats.wire import WireError, varint
 from infermeta.graph.model import Constant
 from infermeta.meta import Meta, raw_meta, static_numel
-from infermeta.support.dtypes import numpy_dtype
+from infermeta.support.dtypes import Array, numpy_dtype
 from infermeta.support.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
 
 # By their number in Paddle's VarType.
 DTYPES = {
@@ -42,7 +39,7 @@ class Weights:
         self._declared[name] = meta
         return Constant(meta, partial(self._read, name))
 
-    def _read(self, name: str) -> "np.ndarray[Any, Any]":
+    def _read(self, name: str) -> Array:
         with about(self._folder.model):
             if not self._records:
                 self._records = self._index()

@@ -1,13 +1,15 @@
 """Reads a graph that a person wrote. Every error has its file, line and column."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from infermeta.formats.literals import literal_constant
 from infermeta.formats.ordering import WiringError, put_in_order
@@ -17,7 +19,9 @@ from infermeta.graph.model import Constant, Graph, Node, Port, port_names
 from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.meta import Meta, parse_meta, raw_meta, static_numel
 from infermeta.support.errors import InputError, did_you_mean
-from infermeta.support.yaml_document import Document, Keys, YamlError, plain_value, read_yaml
+from infermeta.support.yaml_document import Data, Document, Keys, YamlError, plain_value, read_yaml
+
+Item = TypeVar("Item")
 
 _EXPECTED = {
     "inputs": "write a graph's inputs like `x: float32[n, 4]`, and a node's like [x, w]",
@@ -29,7 +33,7 @@ _EXPECTED = {
 }
 
 
-def json_schema() -> dict[str, Any]:
+def json_schema() -> dict[str, object]:
     """The JSON Schema of a YAML graph, for editors."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **GraphFile.model_json_schema()}
 
@@ -119,7 +123,7 @@ class _Reader:
                 hint = did_you_mean(name, known) or f"; it has {', '.join(known) or 'none'}"
                 raise self.document.error(keys + (name,), f"{complaint} {name}{hint}", key=True)
 
-    def _ports(self, call: Call, node: Node, keys: Keys, side: str) -> dict[Any, Port]:
+    def _ports(self, call: Call, node: Node, keys: Keys, side: str) -> dict[str | int, Port]:
         """The ports in the op's order, each under its key in the file."""
         given = getattr(call, side)
         if isinstance(given, dict):
@@ -154,7 +158,7 @@ def _is_misspelt(op: str) -> bool:
     return not dot or bool(get_close_matches(given.lower(), [each.lower() for each in known], cutoff=0.75))
 
 
-def _listed(given: Any) -> list[Any]:
+def _listed(given: Item | list[Item]) -> list[Item]:
     return given if isinstance(given, list) else [given]
 
 
@@ -177,23 +181,23 @@ def _constant(given: str | Tensor, name: str) -> Constant:
         )
     if elements is not None:
         return literal_constant(meta.static_shape or (), meta.dtype, elements)
-
-    def missing() -> NoReturn:
-        raise InputError(f"the constant {name!r} has no elements; to run it, write it like {meta} = 0.5")
-
-    return Constant(meta, missing)
+    return Constant(meta, partial(_no_elements, name, meta))
 
 
-def _tensor(given: str | Tensor) -> tuple[Meta, list[Any] | None]:
+def _no_elements(name: str, meta: Meta) -> NoReturn:
+    raise InputError(f"the constant {name!r} has no elements; to run it, write it like {meta} = 0.5")
+
+
+def _tensor(given: str | Tensor) -> tuple[Meta, Sequence[object] | None]:
     if isinstance(given, str):
         head, equals, data = given.partition("=")
         elements = [plain_value(part) for part in re.findall(r"[^\s,\[\]]+", data)]
         return parse_meta(head.strip()), elements if equals else None
     if given.value is None:
         return Meta(given.shape, given.dtype), None
-    shape, level = [], [given.value]
-    while level and all(isinstance(each, list) for each in level):
-        rows: list[Any] = level
+    shape = []
+    level: list[object] = [given.value]
+    while level and len(rows := [each for each in level if isinstance(each, list)]) == len(level):
         if len({len(row) for row in rows}) > 1:
             raise InputError("the rows of this value differ in length")
         shape.append(len(rows[0]))
@@ -217,17 +221,18 @@ def _schema_error(document: Document, error: ValidationError) -> YamlError:
     return document.error(keys, f"{repr(detail['input'])[:60]} does not fit here; {mend}")
 
 
-def _rank(detail: Any) -> int:
+def _rank(detail: ErrorDetails) -> int:
     if detail["type"] == "unknown_key":
         return 2 if "did you mean" in detail["msg"] else 1
     return 3 if detail["type"] == "missing" else 0
 
 
-def _keys_in(data: Any, location: tuple[Any, ...]) -> Keys:
+def _keys_in(data: Data, location: Keys) -> Keys:
     """Pydantic's locations also name the arms of unions, which the file does not have."""
-    keys: list[Any] = []
+    keys: list[str | int] = []
     for key in location:
-        if (isinstance(data, dict) and key in data) or (isinstance(data, list) and isinstance(key, int)):
+        children = dict(enumerate(data)) if isinstance(data, list) else data
+        if isinstance(children, dict) and key in children:
             keys.append(key)
-            data = data[key]
+            data = children[key]
     return tuple(keys)

@@ -1,6 +1,6 @@
 """The keys of a YAML graph."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 from infermeta.support.errors import did_you_mean
 
 
-def _numbers_as_text(given: Any) -> Any:
+def _numbers_as_text(given: object) -> object:
     return str(given) if type(given) is int else given
 
 
@@ -23,7 +23,7 @@ class Part(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
+    def _known_keys(cls, given: object) -> object:
         if not isinstance(given, dict):
             return given
         for key in given:
@@ -41,7 +41,7 @@ class Tensor(Part):
 
     dtype: str
     shape: list[int | str | None] | None = Field(None, description="Sizes, names, and -1 for unknown dims.")
-    value: bool | int | float | list[Any] | None = Field(None, description="All elements, or one for all.")
+    value: bool | int | float | list[object] | None = Field(None, description="All elements, or one for all.")
 
 
 class Call(Part):
