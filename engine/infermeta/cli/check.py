@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator
-from typing import Any
 
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
@@ -10,7 +9,7 @@ from infermeta.cli.output import plain, print_json, remark, styled, table
 from infermeta.graph.costs import Costs, costs_of
 from infermeta.graph.report import Report, meta_json
 from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.meta import Meta, meta_text, parse_meta
+from infermeta.meta import AnyMeta, Meta, meta_text, parse_meta
 from infermeta.report.costs import counted
 from infermeta.report.selection import find_value, select, why
 from infermeta.report.summary import Summary, summarise, verdict
@@ -91,7 +90,9 @@ def _write_files(arguments: argparse.Namespace, report: Report, costs: Costs | N
         write_page(arguments.html, arguments.model, report, costs)
 
 
-def _as_json(report: Report, costs: Costs | None, chosen: list[str] | None, traced: str | None) -> Any:
+def _as_json(
+    report: Report, costs: Costs | None, chosen: list[str] | None, traced: str | None
+) -> dict[str, object]:
     content = {**report.to_json(), "costs": costs and costs.to_json(report.example)}
     if chosen is not None:
         content["values"] = {name: meta_json(report.values[name]) for name in chosen}
@@ -113,9 +114,10 @@ def _summary_lines(summary: Summary, ok: bool) -> Iterator[str]:
         yield styled("This is a summary; --format json and --html hold everything.", "dim")
 
 
-def _with_elements(meta: Any) -> str:
-    is_short = isinstance(meta, Meta) and len(meta.value or ()) <= _MAX_ELEMENTS_SHOWN
-    return meta_text(meta) if is_short else str(meta)
+def _with_elements(meta: AnyMeta) -> str:
+    if isinstance(meta, Meta) and len(meta.value or ()) <= _MAX_ELEMENTS_SHOWN:
+        return meta_text(meta)
+    return str(meta)
 
 
 def _why_lines(report: Report, name: str) -> Iterator[str]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Attribute, Input
 from infermeta.support.dtypes import BITS
 from infermeta.support.errors import InputError
+
+Typed: TypeAlias = "float | str | list[Typed] | None"
 
 _TENSOR = r"[\w?]+\s*\[[^\]]*\](?:\s*=\s*(?:\[[^\]]*\]|[-\w.]+))?"
 _TOKEN = re.compile(rf"""\s*(?:'([^']*)'|"([^"]*)"|([\[\](),])|(\w+\(.*?\)|{_TENSOR}|[^\[\](),]+))""")
@@ -18,10 +20,10 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _MAX_NESTING = 8
 
 
-def read_call(rule: Rule, words: Sequence[str]) -> dict[str, Any]:
+def read_call(rule: Rule, words: Sequence[str]) -> dict[str, Typed]:
     """A mapping like an example's `given`. Arguments without a name go to the parameters in order."""
     parameters = {parameter.name: parameter for parameter in rule.signature.parameters}
-    given: dict[str, Any] = {}
+    given: dict[str, Typed] = {}
     for argument in _rejoined(words):
         if named := _NAMED.fullmatch(argument):
             name, text = named.groups()
@@ -49,7 +51,7 @@ def _rejoined(words: Sequence[str]) -> list[str]:
     return [argument.removesuffix(",") for argument in arguments]
 
 
-def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Any:
+def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Typed:
     if isinstance(parameter, Attribute) and parameter.type == "str":
         return None if text == "None" else text.strip("'\"")
     if isinstance(parameter, Attribute) and parameter.type == "int" and text in BITS:
@@ -70,7 +72,7 @@ def _onnx_number(dtype: str) -> int:
     return next(number for number, name in DTYPES.items() if name == dtype)
 
 
-def _tensor(parameter: Input, value: Any) -> Any:
+def _tensor(parameter: Input, value: Typed) -> Typed:
     """A bare shape gets the most usual of the dtypes that the input takes."""
     if isinstance(value, list) and not any(isinstance(dim, list) or "[" in str(dim) for dim in value):
         dtype = next(dtype for dtype in ("float32", "int64", *BITS) if dtype in parameter.dtypes)
@@ -79,9 +81,9 @@ def _tensor(parameter: Input, value: Any) -> Any:
     return f"{round_shape[1]}[{round_shape[2]}]" if round_shape else value
 
 
-def _read_value(name: str, text: str) -> Any:
+def _read_value(name: str, text: str) -> Typed:
     """Numbers, words and tensors, alone or in nested lists, with or without quotes."""
-    nesting: list[list[Any]] = [[]]
+    nesting: list[list[Typed]] = [[]]
     position = 0
     while text[position:].strip() and 0 < len(nesting) <= _MAX_NESTING:
         match = _TOKEN.match(text, position)
@@ -101,7 +103,7 @@ def _read_value(name: str, text: str) -> Any:
     return nesting[0][0] if len(nesting[0]) == 1 else nesting[0]
 
 
-def _word(text: str) -> Any:
+def _word(text: str) -> Typed:
     for number in (int, float):
         try:
             return number(text)

@@ -1,7 +1,6 @@
 """Sizes and conditions as plain data, for the interpreter in assets/formulas.js."""
 
 from math import inf
-from typing import Any
 
 from infermeta.symbolic.conditions import Choice, Condition, Junction, Within
 from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, all_terms
@@ -11,7 +10,7 @@ class FormulaTable:
     """An entry refers to earlier ones by position. Integers are text, as JavaScript's numbers would round them."""
 
     def __init__(self) -> None:
-        self.entries: list[list[Any]] = []
+        self.entries: list[list[object]] = []
         self._positions: dict[object, int] = {}
 
     def add(self, formula: Size | Atom | Condition) -> int:
@@ -21,7 +20,7 @@ class FormulaTable:
             self.entries.append(entry)
         return self._positions[formula]
 
-    def _entry(self, formula: Any) -> list[Any]:
+    def _entry(self, formula: Size | Atom | Condition) -> list[object]:
         if isinstance(formula, int | Dim):
             terms = all_terms(formula).items()
             return ["sum", [[str(factor), list(map(self.add, monomial))] for monomial, factor in terms]]

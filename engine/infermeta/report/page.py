@@ -6,7 +6,6 @@ import json
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Any
 
 from infermeta.graph.costs import Costs, values_read
 from infermeta.graph.model import all_nodes, port_names
@@ -40,11 +39,11 @@ def _hash(text: str) -> str:
     return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _data(title: str, report: Report, costs: Costs | None) -> dict[str, Any]:
+def _data(title: str, report: Report, costs: Costs | None) -> dict[str, object]:
     formulas = FormulaTable()
     positions = {name: at for at, name in enumerate(report.values)}
     kinds: dict[str, int] = {}
-    metas: list[dict[str, Any]] = []
+    metas: list[dict[str, object]] = []
     values = []
     for name, meta in report.values.items():
         if kinds.setdefault(text := str(meta), len(metas)) == len(metas):
@@ -54,10 +53,10 @@ def _data(title: str, report: Report, costs: Costs | None) -> dict[str, Any]:
     def places(names: list[str]) -> list[int]:
         return [positions[name] for name in dict.fromkeys(names) if name in positions]
 
-    def guard(one: Guard) -> dict[str, Any]:
+    def guard(one: Guard) -> dict[str, object]:
         return {**guard_json(one), "formula": formulas.add(one.condition)}
 
-    def figure(sizes: list[Size]) -> dict[str, Any] | None:
+    def figure(sizes: list[Size]) -> dict[str, object] | None:
         return {"expr": short_formula(sizes), "formulas": list(map(formulas.add, sizes))} if sizes else None
 
     example = report.example or {}
@@ -95,7 +94,7 @@ def _data(title: str, report: Report, costs: Costs | None) -> dict[str, Any]:
     }
 
 
-def _meta(formulas: FormulaTable, meta: AnyMeta) -> dict[str, Any]:
+def _meta(formulas: FormulaTable, meta: AnyMeta) -> dict[str, object]:
     if not isinstance(meta, Meta) or meta.shape is None:
         return {"text": str(meta), "dims": None}
     dims = [[str(dim), formulas.add(dim)] for dim in meta.shape]

@@ -1,19 +1,38 @@
 """Picks values of a report by name, and tells where the dims of one came from."""
 
 from collections import defaultdict
-from typing import Any
+from typing import TypedDict
 
 from infermeta.graph.costs import facts_of
 from infermeta.graph.model import port_names
 from infermeta.graph.origins import Origins, Step
 from infermeta.graph.report import Report
-from infermeta.meta import Element, Meta, raw_meta
+from infermeta.meta import AnyMeta, Element, Meta, raw_meta
 from infermeta.report.patterns import matching
 from infermeta.support.errors import InputError, did_you_mean
 from infermeta.symbolic.dims import Dim, Size, symbols_of
 
 # A size that one node makes of another, as a strided window does, is followed through this many such nodes.
 _MAX_CHANGES = 200
+
+# A place where a size was made. It is written as a call, since `from` is a reserved word.
+Change = TypedDict(
+    "Change",
+    {
+        "size": int | str,
+        "value": str,
+        "axis": int | None,
+        "node": str | None,
+        "from": str,
+        "through": list[str],
+    },
+)
+
+
+class AxisHistory(TypedDict):
+    axis: int
+    size: int | str
+    steps: list[Change]
 
 
 def select(report: Report, pattern: str) -> list[str]:
@@ -35,7 +54,7 @@ def find_value(report: Report, name: str) -> str:
     )
 
 
-def why(report: Report, name: str) -> list[dict[str, Any]]:
+def why(report: Report, name: str) -> list[AxisHistory]:
     """For each axis, the places that made its size, from the value back to an input, a constant or an op."""
     meta = report.values[name]
     if not isinstance(meta, Meta) or meta.shape is None:
@@ -55,12 +74,12 @@ class _Tracer:
     def __init__(self, report: Report) -> None:
         self.origins = Origins(report.graph, facts_of(report))
         # A branch that is never taken leaves its values without a meta.
-        self.values: dict[str, Any] = defaultdict(lambda: raw_meta(None, None), report.values)
+        self.values: dict[str, AnyMeta] = defaultdict(lambda: raw_meta(None, None), report.values)
 
-    def steps(self, name: str, axis: int, size: Size) -> list[dict[str, Any]]:
+    def steps(self, name: str, axis: int, size: Size) -> list[Change]:
         """Breadth first, as a sum of two dims has two histories. Histories that meet are told once."""
         pending: list[tuple[str, int | None, Size]] = [(name, axis, size)]
-        steps: dict[object, dict[str, Any]] = {}
+        steps: dict[object, Change] = {}
         for value, at, wanted in pending:
             trail = self.origins.trace(self.values, value, at, wanted)
             end = trail[-1]
@@ -70,7 +89,7 @@ class _Tracer:
                 "size": _json(wanted),
                 "value": end.value,
                 "axis": end.axis,
-                "node": end.node and end.node.name,
+                "node": end.node.name if end.node else None,
                 "from": self.origins.describe(end),
                 "through": [step.node.name for step in trail[:-1] if step.node],
             }
