@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from infermeta.support import progress
+from infermeta.support import fingerprint, progress
 from infermeta.support.errors import InputError
 from infermeta_numba.cpu import compiler, native, pool
+from infermeta_numba.gpu import binaries
 from support.programs import Builder, sample
 
 SOURCE = "def kernel(x):\n    export()\n    return x + 1\n"
@@ -55,6 +56,53 @@ def test_a_cache_that_cannot_be_written_only_costs_time(compiled, tmp_path, monk
     (tmp_path / "cpu").write_text("a file is in the folder's way")
     assert [add_one_in_a_new_process(monkeypatch, 1) for _ in range(2)] == [2, 2]
     assert len(compiled) == 2
+
+
+@pytest.fixture(params=[native, binaries], ids=["cpu", "gpu"])
+def current_key(request):
+    return request.param._fingerprint.__wrapped__
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "NOT_YET_KNOWN"],
+)
+def test_each_setting_of_numba_changes_the_key(current_key, monkeypatch, name):
+    keys = {current_key()}
+    for value in ("", "7"):
+        monkeypatch.setenv(f"NUMBA_{name}", value)
+        keys.add(current_key())
+    assert len(keys) == 3
+
+
+def test_a_settings_file_changes_the_key_and_a_thread_count_does_not(current_key, monkeypatch, tmp_path):
+    key = current_key()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "7")
+    assert current_key() == key
+    Path(".numba_config.yaml").write_text("cpu_name: generic")
+    assert current_key() != key
+
+
+def test_another_python_or_compiler_changes_the_key(current_key, monkeypatch):
+    keys, versions = {current_key()}, {}
+    monkeypatch.setattr(sys, "version", "3.99.0")
+    keys.add(current_key())
+    monkeypatch.setattr(fingerprint, "EXTENSION_SUFFIXES", [".cpython-399t.so"])
+    keys.add(current_key())
+    monkeypatch.setattr(fingerprint, "version", versions.get)
+    for package in ("numba", "llvmlite", "numpy"):
+        versions[package] = "99"
+        keys.add(current_key())
+    assert len(keys) == 6
+
+
+def test_code_for_another_processor_is_not_taken(tmp_path):
+    code = f"from infermeta_numba.cpu import native; native.addresses([{SOURCE!r}])"
+    for settings in ({"NUMBA_CPU_NAME": "generic"}, {}):
+        environment = {**os.environ, "INFERMETA_CACHE": str(tmp_path), **settings}
+        subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=120)
+    assert len(list((tmp_path / "cpu").iterdir())) == 2
 
 
 def model(rows, width):

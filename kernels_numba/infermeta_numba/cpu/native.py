@@ -3,14 +3,13 @@
 import threading
 from collections.abc import Iterable
 from functools import cache
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-import llvmlite
 from llvmlite import binding
 
 from infermeta.support.disk_cache import cached_code
+from infermeta.support.fingerprint import fingerprint
 from infermeta.support.progress import with_progress
 
 ENTRY = "infermeta_kernel"
@@ -48,10 +47,10 @@ def vector_bytes() -> int:
 def _fingerprint() -> bytes:
     """Of everything but a kernel's source that its code depends on."""
     processor = (binding.get_process_triple(), binding.get_host_cpu_name(), sorted(processor_features()))
-    digest = blake2b(repr((llvmlite.__version__, processor)).encode())
-    for name in ("compiler", "records", *LIBRARIES):
-        digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
-    return digest.digest()
+    modules = ("compiler", "native", "records", "source", "../shared/formulas", *LIBRARIES)
+    files = [Path(__file__).parent / f"{name}.py" for name in modules]
+    # Where Intel's vector math is installed, numba calls it.
+    return fingerprint(processor, ["intel-cmplr-lib-rt"], files)
 
 
 def _object_code(source: str) -> bytes:

@@ -1,21 +1,23 @@
 """The machine code of kernels, from the disk cache where it can be had."""
 
+import os
 from functools import cache
-from hashlib import blake2b
-from importlib.metadata import version
 from pathlib import Path
 
 from infermeta.support.disk_cache import cached_code
 from infermeta.support.errors import DeviceError
 from infermeta.support.extras import install_advice
+from infermeta.support.fingerprint import fingerprint
 
 
 @cache
 def _fingerprint() -> bytes:
-    digest = blake2b(version("numba-cuda").encode())
-    for name in ("compiler", "intrinsics", "source"):
-        digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
-    return digest.digest()
+    """Of everything but a kernel's source, capability and block that its code depends on."""
+    # NVIDIA's compiler comes in packages, or else from a toolkit that these variables find.
+    packages = ("numba-cuda", "nvidia-nvvm", "nvidia-cuda-nvrtc", "nvidia-nvjitlink")
+    toolkit = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH")]
+    modules = ("compiler", "intrinsics", "source", "../shared/formulas")
+    return fingerprint(toolkit, packages, [Path(__file__).parent / f"{name}.py" for name in modules])
 
 
 def cubin_of(source: str, capability: tuple[int, int], block: int) -> bytes:
