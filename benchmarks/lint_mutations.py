@@ -16,7 +16,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_values
-from infermeta.explore.calls import Call, Drawer
+from infermeta.explore.calls import Drawer, OpCall
 from infermeta.explore.mentions import Mentions
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.registry import shipped
@@ -120,12 +120,12 @@ def behaves_differently(original: Rule, mutated: Rule) -> bool:
         return False
     for first, second in ((original, mutated), (mutated, original)):
         examination = compare(first, second, first.name, WORK_PER_OP)
-        if any(finding.code in (REFUSED, DIFFERS) for finding in examination.findings()):
+        if any(fault.code in (REFUSED, DIFFERS) for fault, _ in examination.faults()):
             return True
         drawer, chance = Drawer(first), random.Random(0)
         with suppress(InputError):
             for call in (drawer.valid(chance) for _ in range(DRAWS)):
-                if Call.of(second, call.arguments).outputs != call.outputs:
+                if OpCall.of(second, call.arguments).outputs != call.outputs:
                     return True
     return any(other_values(examination, original))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from infermeta.explore.calls import Call
+from infermeta.explore.calls import OpCall
 from infermeta.language.evaluate.infer import read_arguments
 from infermeta.language.evaluate.rule import Registry
 from infermeta.lint import linter
@@ -31,7 +31,7 @@ def lint(path):
 
 def call(registry, finding):
     rule = registry.rule(finding.op)
-    return Call.of(rule, read_arguments(rule, finding.counterexample))
+    return OpCall.of(rule, read_arguments(rule, finding.counterexample))
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

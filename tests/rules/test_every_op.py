@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, note, settings, strategies
 
 from infermeta.explore import gradient_check
-from infermeta.explore.calls import Call, Drawer
+from infermeta.explore.calls import Drawer, OpCall
 from infermeta.explore.data import draw_data
 from infermeta.explore.forms import DTYPES, RUNNABLE
 from infermeta.language.evaluate.context import Context
@@ -99,8 +99,8 @@ def assert_same_answer(rule, symbolic, answer, undecided, sizes):
         symbolic,
         Meta,
     )
-    concrete = Call.of(rule, arguments)
-    story = f"{concrete.given} as {Call(rule, symbolic).given}"
+    concrete = OpCall.of(rule, arguments)
+    story = f"{concrete.given} as {OpCall(rule, symbolic).given}"
     verdicts = [False] if answer is None else [with_sizes(guard.condition, sizes) for guard in answer.guards]
     if concrete.breaks is not None:
         assert undecided or not all(verdicts), f"{story} breaks {concrete.breaks}, and no guard says so"

@@ -117,13 +117,9 @@ def _compare(label: str, first: Rule, second: Rule, result: Difference) -> None:
         result.changes += found.values()
         result.alike |= {} if found else {label: None}
         return
-    stated = [
-        (f.code, f.counterexample, f.message) for f in forward.findings() if f.code in (REFUSED, DIFFERS)
-    ]
+    stated = [(f.code, given, f.message) for f, given in forward.faults() if f.code in (REFUSED, DIFFERS)]
     stated += [
-        (ACCEPTED, f.counterexample, f"it broke {f.message}")
-        for f in backward.findings()
-        if f.code == REFUSED
+        (ACCEPTED, given, f"it broke {f.message}") for f, given in backward.faults() if f.code == REFUSED
     ]
     for kind, given, message in chain(stated, other_default(forward, second), other_values(forward, second)):
         found.setdefault(kind, Change(label, kind, message, given))

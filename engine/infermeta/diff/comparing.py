@@ -5,8 +5,9 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-from infermeta.explore.calls import Call, varied
+from infermeta.explore.calls import OpCall, varied
 from infermeta.explore.data import Domain, draw_data
+from infermeta.explore.examination import Examination, diverse
 from infermeta.explore.forms import Forms
 from infermeta.explore.paths import Walk
 from infermeta.explore.points import Point
@@ -16,7 +17,6 @@ from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import REQUIRED
 from infermeta.language.evaluate.tensor import leaves, meta_of
-from infermeta.lint.faults import Examination, diverse
 from infermeta.meta import Meta
 from infermeta.support.errors import InfermetaError, RuleError, RuleFault
 
@@ -64,7 +64,7 @@ class _Comparison(Probe):
 
 
 def compare(first: Rule, second: Rule, label: str, budget: int) -> Examination:
-    """Its findings have the codes REFUSED and DIFFERS, beside the first rule's own faults."""
+    """Its faults have the codes REFUSED and DIFFERS, beside the first rule's own faults."""
     contract = contract_of(first)
 
     def follow(point: Point, symbolic: bool = True) -> Run:
@@ -88,7 +88,7 @@ def other_default(examination: Examination, second: Rule) -> Iterator[tuple[str,
         ):
             arguments = run.point.arguments()
             with suppress(InfermetaError):
-                call = Call.of(first, (*arguments[:at], parameter.default, *arguments[at + 1 :]))
+                call = OpCall.of(first, (*arguments[:at], parameter.default, *arguments[at + 1 :]))
                 if call.breaks is None:
                     given = {name: value for name, value in call.given.items() if name != parameter.name}
                     if now is REQUIRED:
@@ -112,14 +112,14 @@ def other_values(examination: Examination, second: Rule) -> Iterator[tuple[str, 
     for point in sorted(points, key=size_of):
         for usual in (Domain(), Domain(min=0, max=1)):
             with suppress(InfermetaError, IndexError):
-                call = Call.of(first, point.arguments())
+                call = OpCall.of(first, point.arguments())
                 if call.breaks is None and call.is_small() and (what := _run_both(call, second, usual)):
                     yield DIFFERS, call.given, f"for random data, its {what} differ"
                     return
                 break
 
 
-def _run_both(call: Call, second: Rule, usual: Domain) -> str | None:
+def _run_both(call: OpCall, second: Rule, usual: Domain) -> str | None:
     import numpy as np
 
     from infermeta.explore import gradient_check

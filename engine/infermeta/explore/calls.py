@@ -29,7 +29,7 @@ _INTEGERS = (0, 1, 2, -1, 1, 3, -2, 2, 4, -3)
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class OpCall:
     """`arguments` are bound, with a meta for each tensor. It has `outputs`, or else the check that it `breaks`.
 
     A meta holds its elements only where the rule's answer depends on them.
@@ -41,7 +41,7 @@ class Call:
     breaks: str | None = None
 
     @classmethod
-    def of(cls, rule: Rule, arguments: tuple[Any, ...]) -> "Call":
+    def of(cls, rule: Rule, arguments: tuple[Any, ...]) -> "OpCall":
         """Raises a RuleFault where the rule itself fails."""
         try:
             return cls(rule, arguments, infer_call(rule, arguments).outputs)
@@ -96,7 +96,7 @@ class Drawer:
         self._dtypes = dtypes
         self._walked: dict[int, list[Run]] = {}
 
-    def valid(self, random: Random, wanted: Callable[[Call], bool] = lambda _: True) -> Call:
+    def valid(self, random: Random, wanted: Callable[[OpCall], bool] = lambda _: True) -> OpCall:
         """A small call that the rule accepts. Raises an UnsupportedError if none is found that is `wanted`."""
         for budget in (_FIRST_WALK, _LONGER_WALK):
             for call in self._calls(random, self._accepted(budget), repair=True):
@@ -104,7 +104,7 @@ class Drawer:
                     return call
         raise UnsupportedError(f"no small call was found that {self.rule.name} accepts")
 
-    def invalid(self, random: Random, check: str) -> Call:
+    def invalid(self, random: Random, check: str) -> OpCall:
         """A small call that passes all the checks before the one of that id, and fails that."""
         if check not in self._refused:
             known = ", ".join(self.checks())
@@ -154,7 +154,7 @@ class Drawer:
                     point.with_numbers({f"{ELEMENT}{stem}_0": beyond}), valued=point.valued | {stem}
                 )
 
-    def _calls(self, random: Random, runs: list[Run], repair: bool) -> Iterator[Call]:
+    def _calls(self, random: Random, runs: list[Run], repair: bool) -> Iterator[OpCall]:
         """Random calls near the runs, and at last the runs' own."""
         for _ in range(_TRIES if runs else 0):
             run = random.choice(runs)
@@ -170,12 +170,12 @@ class Drawer:
                 if (call := self._call(point)) is not None:
                     yield call
 
-    def _call(self, point: Point) -> Call | None:
-        call = Call(self.rule, point.arguments())
+    def _call(self, point: Point) -> OpCall | None:
+        call = OpCall(self.rule, point.arguments())
         if not call.is_small():
             return None
         try:
-            call = Call.of(self.rule, call.arguments)
+            call = OpCall.of(self.rule, call.arguments)
         except InputError:
             # A rule that fails is for the linter to report.
             return None

@@ -51,7 +51,7 @@ class Kind(Enum):
     GIVEN = "a bound that holds anyway"
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     """`subject` is the position of a parameter, the key of a check, or a pinned formula."""
 
     kind: Kind
@@ -72,7 +72,7 @@ class Run:
     """An accepted call has `outputs`, and a refused one `refusal` and `fired`. It may have a `fault` or nothing."""
 
     point: Point
-    steps: list[Step]
+    steps: list[PathStep]
     outputs: tuple[Any, ...] | None = None
     refusal: str | None = None
     fired: CheckKey | None = None
@@ -245,7 +245,7 @@ class Probe(Recorder):
 
     def note_use(self, name: Any) -> None:
         if name in self._unread:
-            self.run.steps.append(Step(Kind.READ, None, self._unread.pop(name)))
+            self.run.steps.append(PathStep(Kind.READ, None, self._unread.pop(name)))
         elif name in self.rule.signature.types:
             # A dtype variable has no value if all of its inputs are absent.
             tied = [parameter for parameter in self.rule.signature.inputs if parameter.variable == name]
@@ -267,7 +267,7 @@ class Probe(Recorder):
         if not self.symbolic:
             return self.sample[name]
         bounds = all_of([at_most(least, size), greatest is None or at_most(size, greatest)])
-        self.run.steps.append(Step(Kind.GIVEN, bounds))
+        self.run.steps.append(PathStep(Kind.GIVEN, bounds))
         self.facts.assume(bounds)
         return size
 
@@ -304,7 +304,7 @@ class Probe(Recorder):
         self._valued.add(stem)
         names = [element_name(stem, at, dtype) for at in range(count)]
         if names[0][0] != ELEMENT:
-            self.run.steps.append(Step(Kind.GIVEN, True, names))
+            self.run.steps.append(PathStep(Kind.GIVEN, True, names))
             return tuple([self.point.number(name) for name in names])
         elements = [self._bounded(name, *INTEGER_RANGES.get(dtype or "", (0, 1))) for name in names]
         return tuple([equal(element, 1) if dtype == "bool" else element for element in elements])
@@ -335,7 +335,7 @@ class Probe(Recorder):
         verdict = super().decide(truth)
         self.run.exact &= type(verdict) is bool or self.tracking
         if len(self.path) > taken:
-            self.run.steps.append(Step(self._fork, self.path[-1]))
+            self.run.steps.append(PathStep(self._fork, self.path[-1]))
         return verdict
 
     def number(self, value: Any) -> Any:
@@ -344,7 +344,7 @@ class Probe(Recorder):
         size, taken = evaluate(value, self.sample), len(self.run.steps)
         self.decide(equal(value, size))
         if len(self.run.steps) > taken:
-            self.run.steps[-1] = Step(Kind.PIN, equal(value, size), value)
+            self.run.steps[-1] = PathStep(Kind.PIN, equal(value, size), value)
         if abs(size) > _MAX_PINNED:
             raise _TooLarge(f"{size} is too large to follow")
         return size
@@ -389,6 +389,6 @@ class Probe(Recorder):
             passes = holds(verdict, self.sample)
             kind = Kind.BROKEN if not passes else Kind.HAZARD if self._accepted else Kind.PASSED
             self.run.steps.append(
-                Step(kind, verdict if passes else negate(verdict), self._key(complaint.check))
+                PathStep(kind, verdict if passes else negate(verdict), self._key(complaint.check))
             )
         super().add_guard(verdict, site, complaint)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.explore.calls import MAX_ELEMENTS, Call, Drawer
+from infermeta.explore.calls import MAX_ELEMENTS, Drawer, OpCall
 from infermeta.explore.data import attributes_in_domain, draw_data
 from infermeta.explore.gradient_check import run
 from infermeta.language.evaluate.guards import ARGUMENTS
@@ -29,7 +29,7 @@ class Calls:
         self.rule, self._random, self._drawer = rule, random, Drawer(rule, dtypes)
         self._dtypes = set(dtypes)
 
-    def valid(self, count: int) -> list[Call]:
+    def valid(self, count: int) -> list[OpCall]:
         """Most have no empty tensor, if the rule allows: `near` adds those."""
         calls = [self._drawer.valid(self._random, self._passable) for _ in range(count)]
         with suppress(UnsupportedError):
@@ -40,7 +40,7 @@ class Calls:
                     )
         return calls
 
-    def near(self, calls: list[Call]) -> Iterator[Call]:
+    def near(self, calls: list[OpCall]) -> Iterator[OpCall]:
         """For each valid call one with an empty axis, and a few that are a single step away.
 
         Most of the latter break one check and no other, so a framework has no other reason to refuse them.
@@ -50,13 +50,13 @@ class Calls:
             for options, count in ((emptied, 1), (list(_each_changed(call.arguments, _steps)), _NEIGHBOURS)):
                 yield from self._made(self._random.sample(options, min(count, len(options))))
 
-    def invalid(self, count: int) -> Iterator[Call]:
+    def invalid(self, count: int) -> Iterator[OpCall]:
         """So many for each check."""
         for check in self._drawer.checks():
             calls = [self._drawer.invalid(self._random, check) for _ in range(count)]
             yield from self._made(call.arguments for call in calls)
 
-    def simpler(self, call: Call) -> Iterator[Call]:
+    def simpler(self, call: OpCall) -> Iterator[OpCall]:
         """Bolder steps come first."""
         arguments, sizes = call.arguments, _sizes(call.arguments)
         rank = max([len(meta.shape or ()) for meta in leaves(arguments, Meta)], default=0)
@@ -71,28 +71,28 @@ class Calls:
         options += _each_changed(arguments, _lesser)
         return self._made(option for option in options if option != arguments)
 
-    def _passable(self, call: Call) -> bool:
+    def _passable(self, call: OpCall) -> bool:
         """NumPy refuses even an empty array whose other sizes multiply to too much."""
         return all(
             meta.dtype in self._dtypes and prod(filter(None, meta.static_shape or ())) <= MAX_ELEMENTS
             for meta in leaves((call.arguments, tuple(call.outputs or ())), Meta)
         )
 
-    def _made(self, options: Iterable[Arguments]) -> Iterator[Call]:
+    def _made(self, options: Iterable[Arguments]) -> Iterator[OpCall]:
         for arguments in options:
             # A rule that fails is for the linter to report.
             with suppress(InfermetaError):
-                call = Call.of(self.rule, arguments)
+                call = OpCall.of(self.rule, arguments)
                 in_domain = call.breaks is not None or attributes_in_domain(self.rule, arguments)
                 if call.breaks != ARGUMENTS and in_domain and call.is_small() and self._passable(call):
                     yield call
 
 
-def has_empty(call: Call) -> bool:
+def has_empty(call: OpCall) -> bool:
     return any(static_numel(meta) == 0 for meta in leaves(call.arguments, Meta))
 
 
-def data_for(call: Call, seed: int) -> Arguments:
+def data_for(call: OpCall, seed: int) -> Arguments:
     """Floats are rounded to keep scripts short. A tensor that has no valid data, in a refused call, holds zeros."""
     try:
         data: Arguments = draw_data(call.rule, call.arguments, np.random.default_rng(seed))

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import yaml
 
-from infermeta.explore.calls import Call
+from infermeta.explore.calls import OpCall
 from infermeta.language.evaluate.rule import Rule
 
 
@@ -53,7 +53,7 @@ class Framework(ABC):
         return error.strip().partition("\n")[0]
 
     @abstractmethod
-    def request(self, call: Call, data: tuple[Any, ...]) -> Any:
+    def request(self, call: OpCall, data: tuple[Any, ...]) -> Any:
         """What `run` and `script` take. Raises an UnsupportedError if the call cannot be put to the framework."""
 
     @abstractmethod

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
-from infermeta.explore.calls import Call
+from infermeta.explore.calls import OpCall
 from infermeta.fuzz.calls import Calls, data_for, has_empty
 from infermeta.fuzz.framework import Framework
 from infermeta.fuzz.isolation import Isolated
@@ -44,7 +44,7 @@ class Outcome:
 
 
 class _Trial(NamedTuple):
-    call: Call
+    call: OpCall
     seed: int
     request: Any
     difference: Difference | None
@@ -120,7 +120,7 @@ class _Fuzzer:
             )
         return outcome
 
-    def _try_all(self, calls: Iterable[Call]) -> None:
+    def _try_all(self, calls: Iterable[OpCall]) -> None:
         for call in calls:
             # A refusal does not depend on the data, so once is enough. So is one wait for a check whose calls hang.
             hangs = any(shown.hung and shown.call.breaks == call.breaks for shown in self._groups.values())
@@ -139,7 +139,7 @@ class _Fuzzer:
                 self._groups.setdefault(trial.group, trial)
                 self._counts[trial.group] += 1
 
-    def _trial(self, call: Call, seed: int, alone: bool = False) -> _Trial | None:
+    def _trial(self, call: OpCall, seed: int, alone: bool = False) -> _Trial | None:
         try:
             data = data_for(call, seed)
             request = self._framework.request(call, data)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infermeta.explore.calls import Call
+from infermeta.explore.calls import OpCall
 from infermeta.explore.gradient_check import run
 from infermeta.fuzz.framework import Framework, Result
 from infermeta.fuzz.isolation import Answer
@@ -28,7 +28,7 @@ class Difference(NamedTuple):
     cause: str = ""
 
 
-def judge(framework: Framework, call: Call, data: tuple[Any, ...], answer: Answer) -> Difference | None:
+def judge(framework: Framework, call: OpCall, data: tuple[Any, ...], answer: Answer) -> Difference | None:
     """Raises an UnsupportedError where the data turns out to be one that the rule's compute refuses."""
     name = framework.name
     if answer.error is not None:
@@ -49,7 +49,7 @@ def judge(framework: Framework, call: Call, data: tuple[Any, ...], answer: Answe
     return _compare(framework, call, values, answer.results)
 
 
-def _refusal(call: Call) -> str:
+def _refusal(call: OpCall) -> str:
     try:
         infer_call(call.rule, call.arguments)
     except RuleError as error:
@@ -57,7 +57,7 @@ def _refusal(call: Call) -> str:
     raise AssertionError("a refused call is refused again")
 
 
-def _computed(call: Call, data: tuple[Any, ...]) -> list[Any] | None:
+def _computed(call: OpCall, data: tuple[Any, ...]) -> list[Any] | None:
     if not (call.rule.runs and call.can_run()):
         return None
     try:
@@ -69,7 +69,7 @@ def _computed(call: Call, data: tuple[Any, ...]) -> list[Any] | None:
 
 
 def _compare(
-    framework: Framework, call: Call, values: list[Any] | None, results: list[Any]
+    framework: Framework, call: OpCall, values: list[Any] | None, results: list[Any]
 ) -> Difference | None:
     rule, metas = call.rule, call.outputs or []
     stated = [(at, meta, values[at] if values else None) for at, meta in enumerate(metas)]

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from infermeta.explore.calls import MAX_ELEMENTS, Call
+from infermeta.explore.calls import MAX_ELEMENTS, OpCall
 from infermeta.fuzz.framework import Framework, Result, bare_name, literal
 from infermeta.language.evaluate.signature import Attribute
 from infermeta.language.evaluate.tensor import leaves
@@ -60,7 +60,7 @@ class OnnxRuntime(Framework):
         # Leaves out the C++ file and function that an error comes from.
         return re.sub(r"/\S+:\d+ .*?\w\([^()]*\)( const)?( \[with [^]]*\])? |^.*?\] : \d+ : \w+ : ", "", text)
 
-    def request(self, call: Call, data: tuple[Any, ...]) -> Request:
+    def request(self, call: OpCall, data: tuple[Any, ...]) -> Request:
         rule, signature = call.rule, call.rule.signature
         sized = bool(self.quirk("sized", rule))
         feeds: dict[str, Any] = {}
@@ -97,7 +97,7 @@ class OnnxRuntime(Framework):
         )
         return Request(model.SerializeToString(), feeds)
 
-    def _constant(self, call: Call, parameter: Attribute, value: Any) -> Any:
+    def _constant(self, call: OpCall, parameter: Attribute, value: Any) -> Any:
         """An attribute that the node takes as an operand is an initializer, as it is in most models."""
         allowed = parameter.operand_dtypes
         dtype = _OPERAND_DTYPES.get(parameter.type.removeprefix("list[").rstrip("]"), "float32")
@@ -136,7 +136,7 @@ def _trimmed(ports: list[str]) -> list[str]:
     return ports[: max([at + 1 for at, port in enumerate(ports) if port], default=0)]
 
 
-def _outputs(call: Call) -> list[str]:
+def _outputs(call: OpCall) -> list[str]:
     """The node's outputs. A call that the rule refuses asks for those that are always there."""
     if call.outputs is not None:
         return ["" if meta is None else f"out{at}" for at, meta in enumerate(call.outputs)]

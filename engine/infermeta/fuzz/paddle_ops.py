@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infermeta.explore.calls import MAX_ELEMENTS, Call
+from infermeta.explore.calls import MAX_ELEMENTS, OpCall
 from infermeta.fuzz.framework import Framework, Result, bare_name, literal
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import leaves
@@ -46,7 +46,7 @@ class Paddle(Framework):
     def reason(self, error: str) -> str:
         return re.sub(r"\s*\(at \S+:\d+\)", "", super().reason(error.split("Summary:\n-" + "-" * 21)[-1]))
 
-    def request(self, call: Call, data: tuple[Any, ...]) -> Request:
+    def request(self, call: OpCall, data: tuple[Any, ...]) -> Request:
         return self._request(call.rule, dict(zip(call.rule.signature.positions, data, strict=True)))
 
     def _request(self, rule: Rule, given: dict[str, Any]) -> Request:

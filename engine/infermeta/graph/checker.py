@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from infermeta.graph.contract import contract
-from infermeta.graph.inference import Walk
+from infermeta.graph.inference import GraphInference
 from infermeta.graph.inputs import admit_inputs, assumptions, pinned_inputs
 from infermeta.graph.model import Graph, port_names
 from infermeta.graph.origins import Origins
@@ -30,23 +30,23 @@ def check_graph(
     assume: Iterable[str | Condition] = (),
     allow_empty: bool = False,
 ) -> Report:
-    walk = Walk(registry)
-    facts = walk.facts
+    inference = GraphInference(registry)
+    facts = inference.facts
     for name in {name for names in graph.named_sizes.values() for name in names.values()}:
         facts.declare(name, EVERYTHING, from_data=True)
-    admitted, dims = admit_inputs(walk, pinned_inputs(graph, inputs or {}))
+    admitted, dims = admit_inputs(inference, pinned_inputs(graph, inputs or {}))
     assumed = assumptions(dims, assume, allow_empty)
     for condition in assumed:
         if not facts.assume(facts.simplify(condition)):
             raise InputError(f"cannot assume `{condition}`: it contradicts the assumptions before it")
-    walk.walk(graph, admitted)
+    inference.walk(graph, admitted)
 
     known = frozenset(dims)
-    data_constraints = [guard for guard in walk.guards if not guard.condition.symbols <= known]
-    on_inputs = [guard for guard in walk.guards if guard.condition.symbols <= known]
+    data_constraints = [guard for guard in inference.guards if not guard.condition.symbols <= known]
+    on_inputs = [guard for guard in inference.guards if guard.condition.symbols <= known]
     constraints = contract(dims, assumed, on_inputs)
     answer = find_sizes(dims, [*assumed, *[guard.condition for guard in constraints]], facts)
-    diagnostics = _errors(graph, walk)
+    diagnostics = _errors(graph, inference)
     if answer.clash is not None:
         diagnostics.append(
             _clash(
@@ -55,7 +55,7 @@ def check_graph(
                 [assumed[at] for at in answer.clash if at < len(assumed)],
             )
         )
-    values = _final_values(walk)
+    values = _final_values(inference)
     values.update(admitted)
     return Report(
         inputs=admitted,
@@ -63,8 +63,8 @@ def check_graph(
         values=values,
         assumptions=assumed,
         constraints=constraints,
-        diagnostics=[*diagnostics, *walk.warnings.values(), *_stale(graph, values, facts)],
-        data_sizes=walk.data_sizes,
+        diagnostics=[*diagnostics, *inference.warnings.values(), *_stale(graph, values, facts)],
+        data_sizes=inference.data_sizes,
         data_constraints=data_constraints,
         example=answer.sizes,
         graph=graph,
@@ -72,29 +72,29 @@ def check_graph(
     )
 
 
-def _final_values(walk: Walk) -> dict[str, Any]:
+def _final_values(inference: GraphInference) -> dict[str, Any]:
     """Each shape in the light of all the guards, those after its node too."""
-    inner = {name: meta for name, meta in walk.inner_values.items() if name not in walk.scope}
-    values = dict(walk.scope)
+    inner = {name: meta for name, meta in inference.inner_values.items() if name not in inference.scope}
+    values = dict(inference.scope)
     for name, meta in inner.items():
         if meta is UNKNOWN or (isinstance(meta, Meta) and UNKNOWN in (meta.shape or ())):
-            meta = raw_meta(None, None) if meta is UNKNOWN else walk.settled(meta)
+            meta = raw_meta(None, None) if meta is UNKNOWN else inference.settled(meta)
         values[name] = meta
-    if walk.guards:
+    if inference.guards:
         shapes: dict[Any, Any] = {None: None}
         for name, meta in values.items():
             if type(meta) is Meta:
                 if meta.shape not in shapes:
-                    shapes[meta.shape] = tuple([walk.facts.size(dim) for dim in meta.shape or ()])
+                    shapes[meta.shape] = tuple([inference.facts.size(dim) for dim in meta.shape or ()])
                 if shapes[meta.shape] != meta.shape:
                     values[name] = raw_meta(shapes[meta.shape], meta.dtype, meta.value)
     return values
 
 
-def _errors(graph: Graph, walk: Walk) -> list[Diagnostic]:
-    if not walk.failures:
+def _errors(graph: Graph, inference: GraphInference) -> list[Diagnostic]:
+    if not inference.failures:
         return []
-    origins = Origins(graph, walk.facts)
+    origins = Origins(graph, inference.facts)
     return [
         Diagnostic(
             "error",
@@ -103,11 +103,11 @@ def _errors(graph: Graph, walk: Walk) -> list[Diagnostic]:
             port_names(node.outputs),
             str(error),
             error.op,
-            origins.notes(scope, node, error.quoted, walk.guards[:guard_count])
+            origins.notes(scope, node, error.quoted, inference.guards[:guard_count])
             if error.node == node.name
             else [],
         )
-        for node, error, scope, guard_count in walk.failures
+        for node, error, scope, guard_count in inference.failures
     ]
 
 

@@ -43,7 +43,7 @@ class Failure(NamedTuple):
     guard_count: int
 
 
-class Walk(Context):
+class GraphInference(Context):
     registry: Registry
 
     def __init__(self, registry: Registry) -> None:

@@ -13,7 +13,7 @@ from infermeta.symbolic.facts import Facts
 _MAX_NOTES = 4
 
 
-class Step(NamedTuple):
+class Occurrence(NamedTuple):
     """A place where the size stands: an axis of a value, or, with no axis, one of its elements."""
 
     value: str
@@ -31,33 +31,33 @@ class Origins:
             for node in pending.pop().nodes:
                 self.producers.update(dict.fromkeys(port_names(node.outputs), node))
                 pending += [value for value in node.attrs.values() if isinstance(value, Graph)]
-        self._traced: dict[tuple[str, int | None, Size], Step] = {}
+        self._traced: dict[tuple[str, int | None, Size], Occurrence] = {}
 
-    def trace(self, values: Mapping[str, Any], value: str, axis: int | None, size: Size) -> list[Step]:
+    def trace(self, values: Mapping[str, Any], value: str, axis: int | None, size: Size) -> list[Occurrence]:
         """Back from the value, for as long as a node got the size from one of its inputs."""
-        steps = [Step(value, axis, self.producers.get(value))]
-        while (earlier := self._earlier(values, steps[-1], size)) is not None:
-            steps.append(earlier)
-        return steps
+        occurrences = [Occurrence(value, axis, self.producers.get(value))]
+        while (earlier := self._earlier(values, occurrences[-1], size)) is not None:
+            occurrences.append(earlier)
+        return occurrences
 
-    def _earlier(self, values: Mapping[str, Any], step: Step, size: Size) -> Step | None:
-        if step.node is None:
+    def _earlier(self, values: Mapping[str, Any], occurrence: Occurrence, size: Size) -> Occurrence | None:
+        if occurrence.node is None:
             return None
-        made = values[step.value]
-        from_end = None if step.axis is None else len(made.shape) - step.axis
+        made = values[occurrence.value]
+        from_end = None if occurrence.axis is None else len(made.shape) - occurrence.axis
         options = []
-        for name in port_names(step.node.inputs):
+        for name in port_names(occurrence.node.inputs):
             meta = values[name]
             if isinstance(meta, Meta) and meta.shape is not None:
                 for axis in self.axes_of(meta, size):
-                    moved = axis != step.axis and len(meta.shape) - axis != from_end
-                    options.append((2 * moved, Step(name, axis, self.producers.get(name))))
+                    moved = axis != occurrence.axis and len(meta.shape) - axis != from_end
+                    options.append((2 * moved, Occurrence(name, axis, self.producers.get(name))))
                 if (
                     meta.value
                     and meta.dtype != "bool"
                     and any(type(v) is not float and v == size for v in meta.value)
                 ):
-                    options.append((1, Step(name, None, self.producers.get(name))))
+                    options.append((1, Occurrence(name, None, self.producers.get(name))))
         return min(options, key=lambda option: option[0])[1] if options else None
 
     def axes_of(self, meta: Meta, size: Size) -> list[int]:
@@ -68,23 +68,25 @@ class Origins:
             if isinstance(dim, int | Dim) and self.facts.size(dim) == wanted
         ]
 
-    def source(self, values: Mapping[str, Any], step: Step, size: Size) -> Step:
+    def source(self, values: Mapping[str, Any], occurrence: Occurrence, size: Size) -> Occurrence:
         """The end of the trace. Many errors in one long graph share the walk."""
         walked = []
-        while (key := (step.value, step.axis, size)) not in self._traced:
+        while (key := (occurrence.value, occurrence.axis, size)) not in self._traced:
             walked.append(key)
-            earlier = self._earlier(values, step, size)
+            earlier = self._earlier(values, occurrence, size)
             if earlier is None:
-                self._traced[key] = step
-            step = earlier or step
+                self._traced[key] = occurrence
+            occurrence = earlier or occurrence
         self._traced.update(dict.fromkeys(walked, self._traced[key]))
         return self._traced[key]
 
-    def describe(self, step: Step) -> str:
-        if step.node is not None:
-            return f"{step.node.name} ({step.node.op})"
-        where = "an element" if step.axis is None else f"axis {step.axis}"
-        return f"{where} of the {'input' if step.value in self.inputs else 'constant'} {step.value}"
+    def describe(self, occurrence: Occurrence) -> str:
+        if occurrence.node is not None:
+            return f"{occurrence.node.name} ({occurrence.node.op})"
+        where = "an element" if occurrence.axis is None else f"axis {occurrence.axis}"
+        return (
+            f"{where} of the {'input' if occurrence.value in self.inputs else 'constant'} {occurrence.value}"
+        )
 
     def notes(
         self, values: Mapping[str, Any], node: Node, quoted: tuple[Any, ...], guards: Sequence[Guard]
@@ -95,7 +97,7 @@ class Origins:
         for size in _clashing(quoted):
             for name in port_names(node.inputs):
                 if isinstance(meta := values[name], Meta) and (axes := self.axes_of(meta, size)):
-                    end = self.source(values, Step(name, axes[0], self.producers.get(name)), size)
+                    end = self.source(values, Occurrence(name, axes[0], self.producers.get(name)), size)
                     origin = "" if end.value == name and end.node is None else f", from {self.describe(end)}"
                     notes[f"axis {axes[0]} of {name} is {size}{origin}"] = None
                     at_end = size if end.axis is None else values[end.value].shape[end.axis]

@@ -6,14 +6,14 @@ from itertools import cycle
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from infermeta.explore.calls import Call, varied
+from infermeta.explore.calls import OpCall, varied
 from infermeta.explore.data import ANYWHERE, SPREAD, Domain, attributes_in_domain, draw_data
+from infermeta.explore.examination import Examination, diverse
 from infermeta.explore.points import DIM, INTEGER, Point
 from infermeta.explore.probing import Run
 from infermeta.explore.shrinking import size_of
 from infermeta.explore.solving import mend
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.lint.faults import Examination, diverse
 from infermeta.lint.findings import Finding
 from infermeta.support.errors import InfermetaError
 
@@ -67,7 +67,7 @@ def _contradiction(
     spread = max([SPREAD, *[2 * mark for mark in marks if seed % 2 and 2 * mark <= _MAX_SPREAD]])
     for guess in _GUESSES:
         try:
-            call = Call.of(rule, point.arguments())
+            call = OpCall.of(rule, point.arguments())
             if call.breaks or not (
                 call.is_small(_MAX_ELEMENTS) and call.can_run() and attributes_in_domain(rule, call.arguments)
             ):
@@ -113,7 +113,7 @@ def _confirmed(examination: Examination, point: Point, name: str, seed: int) -> 
             f"along a random direction the gradient of {name} gives a slope of {slopes.stated:.6g}, "
             f"but finite differences give {slopes.measured:.6g}"
         )
-        given = Call(rule, point.arguments()).given
+        given = OpCall(rule, point.arguments()).given
         yield Finding("grad-value", message, rule.spec.grad[name].place(), examination.label, given, name)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from infermeta.explore.examination import Examination
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.loading import examine_files
 from infermeta.language.registry import shipped
@@ -13,7 +14,7 @@ from infermeta.language.syntax.places import Location
 from infermeta.language.syntax.specs import OpSpec
 from infermeta.lint.duplicates import check_duplicates
 from infermeta.lint.examples import check_examples
-from infermeta.lint.faults import Examination
+from infermeta.lint.faults import check_faults
 from infermeta.lint.findings import Coverage, Finding, is_silenced
 from infermeta.lint.grad_value import check_gradients
 from infermeta.lint.never_fires import check_alive, checks_of
@@ -137,7 +138,7 @@ def examine_op(registry: Registry, job: tuple[str, int]) -> OpReport:
         except UnsupportedError as error:
             report.unexamined = str(error)
             continue
-        found = list(examination.findings())
+        found = list(check_faults(examination))
         if not examination.accepted():
             report.unexamined = f"no call was found that {label} accepts"
             found += filter(None, [check_satisfiable(rule, label)])

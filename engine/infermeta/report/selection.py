@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from infermeta.graph.costs import facts_of
 from infermeta.graph.model import port_names
-from infermeta.graph.origins import Origins, Step
+from infermeta.graph.origins import Occurrence, Origins
 from infermeta.graph.report import Report
 from infermeta.meta import AnyMeta, Element, Meta, raw_meta
 from infermeta.report.patterns import matching
@@ -96,7 +96,7 @@ class _Tracer:
             pending += self._ingredients(end, wanted)
         return list(steps.values())
 
-    def _ingredients(self, step: Step, size: Size) -> list[tuple[str, int | None, Size]]:
+    def _ingredients(self, step: Occurrence, size: Size) -> list[tuple[str, int | None, Size]]:
         """The dims and elements of the node's operands that are formulas in some of the size's own names."""
         found: list[tuple[str, int | None, Size]] = []
         for name in port_names(step.node.inputs) if step.node else ():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infermeta.explore.calls import Call, Drawer
+from infermeta.explore.calls import Drawer, OpCall
 from infermeta.explore.data import draw_data
 from infermeta.explore.forms import DTYPES, RUNNABLE
 from infermeta.language.evaluate.rule import DEFAULT, Rule
@@ -65,7 +65,7 @@ def breakable_checks(op: str) -> list[str]:
     return _drawer_for(op, None)[0].checks()
 
 
-def _drawer_for(op: str, dtypes: Iterable[Any] | None) -> tuple[Drawer, Callable[[Call], bool]]:
+def _drawer_for(op: str, dtypes: Iterable[Any] | None) -> tuple[Drawer, Callable[[OpCall], bool]]:
     if dtypes is None:
         return _drawer(DEFAULT.rule(op), tuple([name for name in DTYPES if name in RUNNABLE])), lambda _: True
     names = tuple(map(dtype_name, [dtypes] if isinstance(dtypes, str) else dtypes))
@@ -81,7 +81,7 @@ def _drawer(rule: Rule, dtypes: tuple[str, ...]) -> Drawer:
     return Drawer(rule, dtypes)
 
 
-def _cases(op: str, draw_call: Callable[[Random], Call]) -> "strategies.SearchStrategy[Case]":
+def _cases(op: str, draw_call: Callable[[Random], OpCall]) -> "strategies.SearchStrategy[Case]":
     def case(random: Random) -> Case:
         call = draw_call(random)
         values = draw_data(call.rule, call.arguments, np.random.default_rng(random.getrandbits(32)))

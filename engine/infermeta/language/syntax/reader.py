@@ -31,7 +31,7 @@ from infermeta.support.yaml_document import Document, YamlError, read_yaml
 _Written = TypeVar("_Written")
 _Read = TypeVar("_Read")
 _SECTIONS: dict[object, type[BaseModel]] = {
-    "ops": schema.Op, "templates": schema.Op, "variants": schema.Body, "helpers": schema.Helper,
+    "ops": schema.Op, "templates": schema.Op, "variants": schema.Variant, "helpers": schema.Helper,
     "inputs": schema.Input, "attrs": schema.Attribute, "require": schema.Check, "data": schema.Domain,
     "sizes": schema.DataSize, "outputs": schema.Output, "examples": schema.Example, "silence": schema.Silence,
 }  # fmt: skip
@@ -159,7 +159,7 @@ class _FileReader:
             _silences(helper.silence, at),
         )
 
-    def body(self, body: schema.Body, at: Location) -> OpDefinition:
+    def body(self, body: schema.Variant, at: Location) -> OpDefinition:
         return OpDefinition(
             at,
             self.dialect,

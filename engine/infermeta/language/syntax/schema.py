@@ -145,7 +145,7 @@ class Silence(Part):
     reason: Annotated[str, Field(min_length=1)]
 
 
-class Body(Part):
+class Variant(Part):
     """What an op, a template or a variant may state. In a mapping, null takes an inherited entry away."""
 
     doc: str = ""
@@ -176,10 +176,10 @@ class Body(Part):
     silence: list[Silence] = []
 
 
-class Op(Body):
+class Op(Variant):
     extends: OpName | None = None
     aliases: list[Name] = []
-    variants: list[Body] = []
+    variants: list[Variant] = []
     gradient_of: OpName | None = None
     takes: list[Name] | None = None
     gives: list[Name] | None = None

@@ -1,0 +1,105 @@
+"""Walks one version of an op with a set amount of work, and finds the smallest call that shows each fault."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+from typing import Any
+
+from infermeta.explore.calls import given_of
+from infermeta.explore.forms import PROOF_RANK, Forms
+from infermeta.explore.paths import Walk
+from infermeta.explore.points import Ranked
+from infermeta.explore.probing import Fault, Kind, Run, contract_of, probe
+from infermeta.explore.shrinking import size_of, smallest
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.meta import Meta, static_numel
+
+_MAX_TYPINGS = 200
+_TRACKED_CALLS = 6
+_MAX_ELEMENTS = 1 << 56
+
+
+class Examination:
+    """One version of an op, walked with so much work."""
+
+    def __init__(self, rule: Rule, label: str, budget: int, walk: Walk | None = None) -> None:
+        self.walk = (walk or Walk(rule, Forms(rule))).start().explore(budget // 2)
+        self.rule, self.label, self.forms = rule, label, self.walk.forms
+        if not self.accepted():
+            self.walk.try_typings(_MAX_TYPINGS // 8)
+        self.walk.explore(budget - self.walk.work)
+        self._concrete = [*self._with_other_dtypes(budget // 4), *self._with_elements()]
+        if self.walk.work < budget // 2:
+            self.walk.try_typings(4)
+            self.walk.explore(budget // 8)
+
+    def accepted(self) -> list[Run]:
+        return [run for run in self.walk.runs if run.outputs is not None]
+
+    def fired(self) -> set[object]:
+        return {*self.walk.fired, *[run.fired for run in self._concrete]}
+
+    def proved_rank(self) -> int | None:
+        """None where the proof reaches no rank above 0 at which a call is accepted, and so says little."""
+        faulty = [self.walk.level(run) - 1 for run in self.walk.runs if run.fault is not None]
+        rank = min(self.walk.proved_level(), PROOF_RANK, *faulty)
+        return rank if rank > 0 and any(self.walk.level(run) <= rank for run in self.accepted()) else None
+
+    def faults(self) -> Iterator[tuple[Fault, dict[str, Any]]]:
+        """Each with the smallest call that shows it, as an example would write it."""
+        alike: dict[object, list[Run]] = {}
+        for run in (*self.walk.runs, *self._concrete):
+            if run.fault is not None:
+                alike.setdefault((run.fault.code, run.fault.place), []).append(run)
+        for runs in alike.values():
+            least = smallest(self.walk, runs)
+            if least is not None and least.fault is not None and _fits_in_memory(least):
+                yield least.fault, given_of(self.rule, least.point.arguments())
+
+    def ever_computed(self) -> bool:
+        return any(run.computed for run in (*self.walk.runs, *self._concrete))
+
+    def _with_other_dtypes(self, budget: int) -> Iterator[Run]:
+        """Each choice of dtypes on one accepted call, and then on others, the calls with most tensors first."""
+        runs = sorted(self.accepted(), key=lambda run: -len(leaves(run.point.patterns, Ranked)))
+        typings = [dtypes for dtypes in self.forms.typings(_MAX_TYPINGS) if dtypes != self.forms.first.dtypes]
+        for first in range(len(runs)):
+            for dtypes, run in zip(
+                typings, cycle(runs[first : first + 1] if first == 0 else runs[first:] + runs[:first])
+            ):
+                yield (tried := self.walk.follow(replace(run.point, dtypes=dtypes), symbolic=False))
+                if (budget := budget - tried.work) < 0:
+                    return
+
+    def _with_elements(self) -> Iterator[Run]:
+        """An output's `value` is worked out only where the sizes are plain numbers."""
+        if any(output.value for output in self.rule.spec.outputs.values()):
+            contract, runs = contract_of(self.rule), self.accepted()
+            for run in runs[:: len(runs) // _TRACKED_CALLS + 1]:
+                yield probe(contract, replace(run.point, valued=run.point.stems()), symbolic=False)
+
+
+def _fits_in_memory(run: Run) -> bool:
+    """Rules may take an end beyond 2**62 to be past any size, which no real tensor can disprove."""
+    return all((static_numel(meta) or 0) < _MAX_ELEMENTS for meta in leaves(run.point.arguments(), Meta))
+
+
+def diverse(runs: list[Run], count: int) -> list[Run]:
+    """Runs that between them take as many different steps as can be, those with empty tensors last."""
+
+    def steps(run: Run) -> set[Any]:
+        return {
+            (step.subject, run.point.patterns[step.subject]) if step.kind is Kind.READ else step.condition
+            for step in run.steps
+            if step.kind in (Kind.READ, Kind.FORK, Kind.PIN)
+        }
+
+    left = [(run, steps(run), size_of(run.point)[1] == 0) for run in runs]
+    chosen: list[Run] = []
+    seen: set[Any] = set()
+    while left and len(chosen) < count:
+        run, taken, _ = left.pop(max(range(len(left)), key=lambda at: (left[at][2], len(left[at][1] - seen))))
+        chosen.append(run)
+        seen |= taken
+    return chosen
