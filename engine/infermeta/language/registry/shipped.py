@@ -14,8 +14,7 @@ import infermeta_rules
 from infermeta.language.registry.packing import PackedSpecs, pack
 from infermeta.language.syntax.places import problem_at
 from infermeta.language.syntax.specs import DtypesSpec, FileSpec, HelperSpec, OpDefinition
-from infermeta.support.errors import InputError
-from infermeta.support.files import atomic_write, cache_folder
+from infermeta.support.disk_cache import read_entry, write_entry
 
 ROOT = os.path.dirname(infermeta_rules.__file__)
 # A folder like a dialect's, but with no ops.
@@ -55,21 +54,15 @@ def files_of(dialect: str) -> list[str]:
 
 @cache
 def load_dialect(dialect: str) -> FileSpec:
-    path = cache_folder() / f"rules-{dialect}-{zlib.crc32(os.fsencode(ROOT)):08x}-{marshal.version}.bin"
+    entry = f"rules-{dialect}-{zlib.crc32(os.fsencode(ROOT)):08x}-{marshal.version}.bin"
     parser = tuple([_stamp(os.path.join(_PACKAGE, name)) for name in _PARSER_FILES])
     stored: dict[object, _Cached] = {}
-    with suppress(OSError, ValueError, EOFError, TypeError):
-        packed = path.read_bytes()
-        if zlib.crc32(packed[4:]) == int.from_bytes(packed[:4]):
-            stored = marshal.loads(packed[4:])
+    with suppress(ValueError, EOFError, TypeError):
+        stored = marshal.loads(read_entry(entry) or b"")
     keys = [(file, _stamp(file), parser) for file in files_of(dialect)]
     files = {key: stored.get(key) or _packed(key[0]) for key in keys}
     if files.keys() != stored.keys():
-        with suppress(OSError, InputError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(path) as stream:
-                packed = marshal.dumps(files)
-                stream.write(zlib.crc32(packed).to_bytes(4) + packed)
+        write_entry(entry, marshal.dumps(files))
     contents = files.values()
     return FileSpec(
         dialect,
