@@ -1,15 +1,15 @@
 """infermeta explain"""
 
 import argparse
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from infermeta.cli.arguments import add_op
 from infermeta.cli.output import plain, print_json, styled, table
 from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.report.reference import contract_of
+from infermeta.language.syntax.specs import ExampleSpec
+from infermeta.report.reference import OpContract, Written, contract_of
 
-Row = tuple[str, ...]
+Row = tuple[object, ...]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,11 +21,11 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print_json(contract)
     else:
-        print("\n".join(_lines(contract)))
+        print("\n".join(_lines(contract, DEFAULT.rule(arguments.op).spec.examples)))
     return 0
 
 
-def _lines(contract: dict[str, Any]) -> Iterator[str]:
+def _lines(contract: OpContract, examples: Iterable[ExampleSpec]) -> Iterator[str]:
     yield styled(contract["signature"], "bold")
     yield plain(contract["doc"])
     if len(contract["versions"]) > 1:
@@ -43,28 +43,28 @@ def _lines(contract: dict[str, Any]) -> Iterator[str]:
     for name, helper in contract["helpers"].items():
         result = [("return", helper["return"])] if "return" in helper else []
         sections[name] = [*helper.get("let", {}).items(), *_checks(helper.get("require", [])), *result]
-    sections["examples"] = [_example(example) for example in contract["examples"]]
+    sections["examples"] = [_example(example) for example in examples]
     for title, rows in sections.items():
         if rows:
             yield from ("", styled(title, "bold"), *table(rows))
     yield from ("", styled(contract["source"], "dim"))
 
 
-def _checks(checks: list[dict[str, str]]) -> Iterator[Row]:
+def _checks(checks: list[Written]) -> Iterator[Row]:
     for check in checks:
         scope = "".join(f"{word} {check[word]}: " for word in ("for", "when") if word in check)
         error = f"  ({check['raise']})" if "raise" in check else ""
         yield check.get("id", ""), f"{scope}{check.get('that') or check['use']}{error}"
 
 
-def _parts(parts: dict[str, dict[str, str]]) -> Iterator[Row]:
+def _parts(parts: dict[str, Written]) -> Iterator[Row]:
     for name, part in parts.items():
         for at, (key, text) in enumerate(part.items()):
             yield "" if at else name, f"{key}: {text}"
 
 
-def _example(example: dict[str, Any]) -> Row:
-    given = ", ".join(f"{name}={value}" for name, value in example["given"].items())
-    if example.get("breaks"):
-        return f"breaks {example['breaks']}", given
-    return f"gives {', '.join(map(str, example['gives']))}", given
+def _example(example: ExampleSpec) -> Row:
+    given = ", ".join(f"{name}={value}" for name, value in example.given.items())
+    if example.breaks:
+        return f"breaks {example.breaks}", given
+    return f"gives {', '.join(map(str, example.gives or ()))}", given

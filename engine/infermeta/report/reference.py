@@ -1,7 +1,7 @@
 """An op's contract as plain data, for `explain`, `ops` and the reference pages."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TypedDict
 
 from infermeta.language.evaluate.infer import write_argument
 from infermeta.language.evaluate.rule import Registry, Rule
@@ -23,7 +23,42 @@ from infermeta.support.dtypes import BITS, GROUPS
 _KEYS = {"each": "for", "error": "raise", "message": "else", "source": "from", "like_list": "list"}
 
 
-def summary(registry: Registry, name: str) -> dict[str, Any]:
+# A check, an output or an example, under the keys of a rule file.
+Written = dict[str, object]
+# It is written as a call, since `return` is a reserved word.
+HelperText = TypedDict(
+    "HelperText", {"doc": str, "let": dict[str, str], "require": list[Written], "return": str}, total=False
+)
+
+
+class OpSummary(TypedDict):
+    name: str
+    signature: str
+    doc: str
+    versions: list[int]
+    aliases: list[str]
+    runs: bool
+
+
+class OpContract(OpSummary):
+    source: str
+    types: dict[str, str]
+    inputs: dict[str, str]
+    attrs: dict[str, str]
+    operands: list[str]
+    let: dict[str, str]
+    require: list[Written]
+    data: dict[str, Written]
+    sizes: dict[str, Written]
+    outputs: dict[str, Written]
+    compute: dict[str, str]
+    grad: dict[str, str]
+    flops: str | None
+    helpers: dict[str, HelperText]
+    examples: list[Written]
+
+
+def summary(registry: Registry, name: str) -> OpSummary:
     rule = registry.rule(name)
     return {
         "name": name,
@@ -35,7 +70,7 @@ def summary(registry: Registry, name: str) -> dict[str, Any]:
     }
 
 
-def contract_of(registry: Registry, name: str) -> dict[str, Any]:
+def contract_of(registry: Registry, name: str) -> OpContract:
     """`name` may carry a version. `helpers` are all those that the checks and outputs rely on."""
     rule = registry.rule(name)
     spec, signature = rule.spec, rule.signature
@@ -103,7 +138,7 @@ def _lines(sources: Mapping[str, Source]) -> dict[str, str]:
     return {name: source.one_line for name, source in sources.items()}
 
 
-def _as_written(part: CheckSpec | DomainSpec | SizeSpec | OutputSpec | ExampleSpec) -> dict[str, object]:
+def _as_written(part: CheckSpec | DomainSpec | SizeSpec | OutputSpec | ExampleSpec) -> Written:
     return {
         _KEYS.get(name, name): value.one_line if isinstance(value, Source) else value
         for name, value in part._asdict().items()
@@ -111,14 +146,17 @@ def _as_written(part: CheckSpec | DomainSpec | SizeSpec | OutputSpec | ExampleSp
     }
 
 
-def _helper_text(helper: HelperSpec) -> dict[str, object]:
-    parts = {
-        "doc": helper.doc,
-        "let": _lines(helper.let),
-        "require": [_as_written(check) for check in helper.require],
-        "return": helper.result and helper.result.one_line,
-    }
-    return {key: part for key, part in parts.items() if part}
+def _helper_text(helper: HelperSpec) -> HelperText:
+    text: HelperText = {}
+    if helper.doc:
+        text["doc"] = helper.doc
+    if helper.let:
+        text["let"] = _lines(helper.let)
+    if helper.require:
+        text["require"] = [_as_written(check) for check in helper.require]
+    if helper.result:
+        text["return"] = helper.result.one_line
+    return text
 
 
 def _with_messages(checks: Iterable[CheckSpec]) -> list[Source]:
