@@ -1,7 +1,10 @@
 """Reads the arguments of an op as people type them on a command line."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate
 from typing import TypeAlias
 
 from infermeta.language.evaluate.rule import Rule
@@ -12,10 +15,10 @@ from infermeta.support.errors import InputError
 Typed: TypeAlias = "float | str | list[Typed] | None"
 
 _TENSOR = r"[\w?]+\s*\[[^\]]*\](?:\s*=\s*(?:\[[^\]]*\]|[-\w.]+))?"
-_TOKEN = re.compile(rf"""\s*(?:'([^']*)'|"([^"]*)"|([\[\](),])|(\w+\(.*?\)|{_TENSOR}|[^\[\](),]+))""")
+_BARE = rf"\w+\(.*?\)|{_TENSOR}|[^\s\[\](),][^\[\](),]*"
+# What JSON would not take: quoted text, a bare item, a round bracket, or a comma that ends a list.
+_PIECE = re.compile(rf"""'([^']*)'|"([^"]*)"|({_BARE})|[()]|,(?=\s*[\])])""")
 _NAMED = re.compile(r"\s*([A-Za-z_]\w*)\s*[=:]\s*(.*)", re.DOTALL)
-# float32(2, 3), as a shape is printed in Python
-_ROUND_SHAPE = re.compile(r"(?!sequence|optional)(\w+)\((.*)\)")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _MAX_NESTING = 8
 
@@ -24,7 +27,7 @@ def read_call(rule: Rule, words: Sequence[str]) -> dict[str, Typed]:
     """A mapping like an example's `given`. Arguments without a name go to the parameters in order."""
     parameters = {parameter.name: parameter for parameter in rule.signature.parameters}
     given: dict[str, Typed] = {}
-    for argument in _rejoined(words):
+    for argument in words:
         if named := _NAMED.fullmatch(argument):
             name, text = named.groups()
         elif unused := [name for name in parameters if name not in given]:
@@ -35,20 +38,6 @@ def read_call(rule: Rule, words: Sequence[str]) -> dict[str, Typed]:
             raise InputError(f"{name} is given twice")
         given[name] = _argument(parameters.get(name), name, text)
     return given
-
-
-def _rejoined(words: Sequence[str]) -> list[str]:
-    """A shell splits `x = float32[2, 3]` at each space."""
-    arguments: list[str] = []
-    for word in words:
-        last = arguments[-1] if arguments else ""
-        is_open = sum(map(last.count, "[(")) > sum(map(last.count, "])"))
-        awaits_value = last.endswith(("=", ":")) and not _NAMED.fullmatch(word)
-        if last and (is_open or awaits_value or word.startswith("=")):
-            arguments[-1] += f" {word}"
-        else:
-            arguments.append(word)
-    return [argument.removesuffix(",") for argument in arguments]
 
 
 def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Typed:
@@ -77,30 +66,25 @@ def _tensor(parameter: Input, value: Typed) -> Typed:
     if isinstance(value, list) and not any(isinstance(dim, list) or "[" in str(dim) for dim in value):
         dtype = next(dtype for dtype in ("float32", "int64", *BITS) if dtype in parameter.dtypes)
         return f"{dtype}[{', '.join(map(str, value))}]"
-    round_shape = isinstance(value, str) and _ROUND_SHAPE.fullmatch(value)
-    return f"{round_shape[1]}[{round_shape[2]}]" if round_shape else value
+    return value
 
 
 def _read_value(name: str, text: str) -> Typed:
-    """Numbers, words and tensors, alone or in nested lists, with or without quotes."""
-    nesting: list[list[Typed]] = [[]]
-    position = 0
-    while text[position:].strip() and 0 < len(nesting) <= _MAX_NESTING:
-        match = _TOKEN.match(text, position)
-        if match is None:
-            break
-        position = match.end()
-        if match[3] in ("[", "("):
-            nesting.append([])
-        elif match[3] in ("]", ")"):
-            closed = nesting.pop()
-            if nesting:
-                nesting[-1].append(closed)
-        elif match[3] is None:
-            nesting[-1].append(_word(match[4].strip()) if match[4] else match[1] or match[2] or "")
-    if len(nesting) != 1 or not nesting[0] or text[position:].strip():
-        raise InputError(f"cannot read {name}={text}; write values like 1, [1,0], true or 'float32[n,4]'")
-    return nesting[0][0] if len(nesting[0]) == 1 else nesting[0]
+    """A value as JSON has it, but quotes and the outer brackets may be left out, and brackets may be round."""
+    depth = max(accumulate((sign in "[(") - (sign in "])") for sign in text), default=0)
+    with suppress(json.JSONDecodeError):
+        if depth <= _MAX_NESTING and (values := json.loads(_PIECE.sub(_as_json, f"[{text}]"))):
+            value: Typed = values[0] if len(values) == 1 else values
+            return value
+    raise InputError(
+        f"cannot read {name}={text}; write values like 1, [1,0], true or 'float32[n, 4]', in quotes if they have spaces"
+    )
+
+
+def _as_json(piece: re.Match[str]) -> str:
+    if piece.lastindex is None:
+        return {"(": "[", ")": "]"}.get(piece[0], "")
+    return json.dumps(_word(piece[3].strip()) if piece[3] else piece[piece.lastindex])
 
 
 def _word(text: str) -> Typed:
