@@ -4,7 +4,7 @@
 # so that a move never changes which of two helpers of one name it gets.
 MOVED_TO_COMMON = {
     "prim": (
-        "axes_in", "axis_in", "ceil_div", "clamped_end", "indexable", "is_empty", "joined_shape", "joined_value",
+        "axes_in", "axis_in", "ceil_div", "indexable", "is_empty", "joined_shape", "joined_value",
         "padded_shape", "reduced_shape", "root_of_squares", "slice_length", "slice_start", "spreads_to",
         "unit_coordinates", "widened", "window_count", "with_size", "without_axes",
     ),

@@ -10,6 +10,14 @@ helpers:
         raise: IndexError
         else: axis {axis} of {x} is empty, so no index is in range
 
+  counted_from_front(index, size):
+    doc: The index as int64, with each negative entry put out of range. An int32 could not hold every size.
+    return: from_front_only(prim.cast(index, int64), size)
+
+  checked_below(counts, limit):
+    doc: The counts, but a run that needs them stops unless 0 <= count < limit. For those that address no tensor themselves.
+    return: counts + prim.take(prim.full([limit], 0, counts.dtype), counted_from_front(counts, limit), 0)
+
   coordinate_sizes(x, index, skipped):
     doc: The sizes that the coordinates on the last axis of the index run over, after so many batch axes of x.
     let:

@@ -2,20 +2,33 @@ format: 1
 dialect: common
 
 helpers:
-  slice_start(size, start, step):
-    doc: Where a slice with Python's meaning begins. An end beyond 2**62 is past any size.
-    return: clamped_end(size, start, 0, size) if step > 0 else clamped_end(size, start, -1, size - 1)
-
-  clamped_end(size, end, low, high):
+  bound_from_front(size, bound):
+    doc: A bound of a slice, counted from the front but not clamped. One beyond 2**62 is past any size.
     return: >-
-      high if fixed(end) and end >= 2**62 else low if fixed(end) and end <= -2**62
-      else max(end + size, low) if end < 0 else min(end, high)
+      size if fixed(bound) and bound >= 2**62 else -1 if fixed(bound) and bound <= -2**62
+      else bound + size if bound < 0 else bound
+
+  stepping_by(step):
+    doc: A step beyond 2**62 takes one element at most, so its sign will do, and no stride overflows.
+    return: (1 if step > 0 else -1) if fixed(step) and abs(step) >= 2**62 else step
+
+  count_between(size, start, end, step):
+    doc: How many elements a slice takes. Its bounds count from the front, and may lie outside the axis.
+    let:
+      top: min(end, size) if step > 0 else min(start, size - 1) + 1
+      bottom: start if step > 0 else end + 1
+      span: max(min(top - bottom, top), 0)
+    return: min(span, 1) if fixed(step) and abs(step) >= 2**62 else ceil_div(span, abs(step))
+
+  slice_start(size, start, step):
+    doc: Where a slice with Python's meaning begins.
+    let:
+      first: bound_from_front(size, start)
+    return: min(max(first, 0), size) if step > 0 else min(max(first, -1), size - 1)
 
   slice_length(size, start, end, step):
     doc: How many elements a slice with Python's meaning takes. The step is not 0.
-    let:
-      gap: slice_start(size, end, step) - slice_start(size, start, step)
-    return: ceil_div(max(gap, 0), step) if step > 0 else ceil_div(max(-gap, 0), -step)
+    return: count_between(size, bound_from_front(size, start), bound_from_front(size, end), step)
 
   sliced_value(x, starts, shape, steps):
     doc: The elements of the slice that `prim.slice` takes.

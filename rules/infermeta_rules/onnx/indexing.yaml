@@ -282,7 +282,9 @@ ops:
       at: axis_in(axis, past_cache.rank)
       room: past_cache.shape[at]
       steps: prim.iota_along(update.shape, at)
-      places: steps if write_indices is None else steps + along_axis(write_indices, 0, update.rank)
+      start_limit: room - update.shape[at] + 1 if mode == 'linear' else highest(int64)
+      starts: checked_below(write_indices, start_limit) if mode == 'linear' else write_indices % max(room, 1)
+      places: steps if write_indices is None else steps + along_axis(starts, 0, update.rank)
     require:
       - id: batch-axis
         that: at != 0
@@ -297,13 +299,11 @@ ops:
         that: write_indices is None or write_indices.shape == past_cache.shape[:1]
         else: "{write_indices} must hold one index for each of {past_cache.shape[0]} batch entries"
     data:
-      write_indices: {indexes: "room - update.shape[at] + 1 if mode == 'linear' else highest(int32)", min: "0"}
+      write_indices: {indexes: start_limit, min: "0"}
     outputs:
       present_cache: {shape: past_cache.shape, dtype: T}
     compute:
-      present_cache: >-
-        past_cache if is_empty(update.shape)
-        else prim.scatter(past_cache, places % room if mode == 'circular' else from_front_only(places, room), update, at)
+      present_cache: prim.scatter(past_cache, places % room if mode == 'circular' else places, update, at)
     flops: "0"
     examples:
       - given: {past_cache: "float32[b, 4, 16, 8]", update: "float32[b, 4, 1, 8]", write_indices: "int64[b]"}

@@ -185,7 +185,7 @@ ops:
       time_axis: {type: int, default: 0, choices: [0, 1]}
     let:
       steps: prim.iota_along(input.shape, time_axis)
-      lengths: along_axis(sequence_lens, batch_axis, input.rank)
+      lengths: along_axis(checked_below(sequence_lens, input.shape[time_axis] + 1), batch_axis, input.rank)
     require:
       - id: rank
         that: input.rank >= 2

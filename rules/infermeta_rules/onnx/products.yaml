@@ -119,7 +119,7 @@ ops:
       columns: weights.shape[1 if transB else 2]
       products: product_of(widened(input), widened(prim.swap_axes(weights) if transB else weights))
       biased: products if bias is None else products + prim.reshape(widened(bias), [groups, 1, columns])
-      picks: prim.reshape(from_front_only(group_indices, groups), group_indices.shape + [1])
+      picks: prim.reshape(counted_from_front(group_indices, groups), group_indices.shape + [1])
     require:
       - id: ranks
         that: input.rank == 2 and weights.rank == 3 and group_indices.rank == 2

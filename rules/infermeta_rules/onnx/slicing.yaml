@@ -8,22 +8,21 @@ helpers:
     return: "[items[position(axes, at)] if at in axes else default for at in range(rank)]"
 
   slice_bound(size, bound):
-    doc: A bound counted from the front. Exporters write one of the greatest integers for "past the end".
-    return: >-
-      (size if bound >= 2**62 or bound == 2**31 - 1 else -1 if bound <= -2**62 else bound + size if bound < 0 else bound)
-      if fixed(bound) else bound + size if bound < 0 else bound
+    doc: An end counted from the front. Exporters write the greatest int32 for "past the end", however long the axis.
+    return: size if fixed(bound) and bound == 2**31 - 1 else bound_from_front(size, bound)
 
   slice_first(size, start, step):
-    return: max(slice_bound(size, start), 0) if step > 0 else min(max(slice_bound(size, start), 0), size - 1)
+    doc: Unlike in Python, a backward slice that starts before the axis takes its first element.
+    let:
+      first: max(bound_from_front(size, start), 0)
+    return: first if step > 0 else min(first, size - 1)
 
   slice_count(size, start, end, step):
     doc: Going backwards too, onnxruntime reads the greatest int32 or int64 as "to the very end".
-    let:
-      top: min(slice_bound(size, end), size) if step > 0 else slice_first(size, start, step) + 1
-      bottom: >-
-        slice_bound(size, start) if step > 0
-        else 0 if fixed(end) and end in [2**31 - 1, 2**63 - 1] else slice_bound(size, end) + 1
-    return: ceil_div(max(min(top - bottom, top), 0), abs(step))
+    return: >-
+      count_between(size, bound_from_front(size, start), slice_bound(size, end), step) if step > 0
+      else count_between(size, max(bound_from_front(size, start), 0),
+                         -1 if fixed(end) and end in [2**31 - 1, 2**63 - 1] else slice_bound(size, end), step)
 
   cut_sizes(size, sizes):
     doc: The sizes of the parts that an axis is cut into.
@@ -76,8 +75,7 @@ ops:
           else unknown
         columns: picked
     compute:
-      output: >-
-        prim.slice(data, origin, output.shape, [max(min(step, 2**31), -2**31) if fixed(step) else step for step in walk])
+      output: prim.slice(data, origin, output.shape, [stepping_by(step) for step in walk])
     variants:
       - since: 10
         attrs:

@@ -252,7 +252,7 @@ ops:
     attrs: {num_classes: int}
     operands: [x, num_classes]
     let:
-      column: prim.reshape(from_front_only(x, num_classes), x.shape + [1])
+      column: prim.reshape(counted_from_front(x, num_classes), x.shape + [1])
     require:
       - id: classes
         that: num_classes >= 1

@@ -114,7 +114,7 @@ ops:
     outputs:
       out: {shape: index.shape, dtype: T}
     compute:
-      out: prim.gather(x, from_front_only(index, x.shape[1]), 1)
+      out: prim.gather(x, counted_from_front(index, x.shape[1]), 1)
     examples:
       - given: {x: "float32[n, 5]", index: "int64[n, k]"}
         gives: ["float32[n, k]"]
@@ -155,7 +155,7 @@ ops:
       padding_idx: {type: int, default: -1}
       sparse: {type: bool, default: false}
     let:
-      rows: prim.take(weight, from_front_only(x, weight.shape[0]), 0)
+      rows: prim.take(weight, counted_from_front(x, weight.shape[0]), 0)
     require:
       - id: weight-rank
         that: weight.rank == 2

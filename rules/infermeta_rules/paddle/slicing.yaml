@@ -3,14 +3,16 @@ dialect: paddle
 
 helpers:
   open_ended(end):
-    doc: Programs write the limits of int32 for "to the end". A size that is a formula never means that.
-    return: end * 2**32 if fixed(end) and abs(end) >= 2147483647 else end
+    doc: Programs write the limits of int32 for a bound that is left out. A size that is a formula never means that.
+    return: end * 2**32 if fixed(end) and end in [2**31 - 1, 1 - 2**31, -2**31] else end
 
   axis_walk(size, start, end, step):
     doc: The first position, the count and the step of a slice with Python's meaning.
     let:
-      begin: open_ended(start)
-    return: "[slice_start(size, begin, step), slice_length(size, begin, open_ended(end), step), step]"
+      # A start that is left out lies behind the walk, and such an end ahead of it. Otherwise a limit is a position.
+      begin: open_ended(start) if fixed(start) and (start > 0) != (step > 0) else start
+      stop: open_ended(end) if fixed(end) and (end > 0) == (step > 0) else end
+    return: "[slice_start(size, begin, step), slice_length(size, begin, stop, step), stepping_by(step)]"
 
   index_walk(size, index):
     doc: x[i] with a tensor i is written as the slice from i to i + 1, even for -1.
