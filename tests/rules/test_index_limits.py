@@ -76,15 +76,11 @@ def test_a_negative_int32_id_is_out_of_range_in_a_long_table(long):
 
 
 def test_a_circular_cache_takes_any_write_index():
+    cache, update = np.zeros((1, 5, 1)), np.arange(1.0, 4).reshape(1, 3, 1)
+    metas = [im.Meta(array.shape, array.dtype) for array in (cache, update)]
     for start in (2**31 + 2, 2**63 - 2):
-        given = (np.zeros((1, 5, 1)), np.arange(1.0, 4).reshape(1, 3, 1), np.array([start]))
-        assert im.infer(
-            "onnx.TensorScatter",
-            *[im.Meta(a.shape, a.dtype) for a in given[:2]],
-            im.Meta([1], "int64", [start]),
-            mode="circular",
-        )
-        got = onnx.TensorScatter(*given, mode="circular")
+        assert im.infer("onnx.TensorScatter", *metas, im.Meta([1], "int64", [start]), mode="circular")
+        got = onnx.TensorScatter(cache, update, np.array([start]), mode="circular")
         assert_array_equal(np.ravel(got), np.roll([1, 2, 3, 0, 0], start % 5))
 
 
