@@ -31,29 +31,35 @@ ROUNDS = int(os.environ.get("INFERMETA_ROUNDS", "1"))
 # Each dtype costs a set of kernels, which a cold cache must compile.
 DRAWN_DTYPES = ("float64", "int64", "bool") if ROUNDS == 1 else tuple(d for d in DTYPES if d in RUNNABLE)
 REGISTRY = Registry()
-OPS = REGISTRY.names("ops")
+# No call can be drawn of an op that takes a sub-graph.
+OPS = [op for op in REGISTRY.names("ops") if not REGISTRY.rule(op).holds_graph]
 
-NO_CALL = {op: "it takes a sub-graph" for op in OPS if REGISTRY.rule(op).holds_graph}
-NO_FLOAT_RESULT = dict.fromkeys(
-    [
-        "onnx.Multinomial",
-        "onnx.QLinearConv",
-        "onnx.QLinearMatMul",
-        "onnx.QuantizeLinear",
-        "paddle.argmax",
-        "paddle.argmin",
-        "paddle.searchsorted",
-    ],
-    "no call of it gives floats",
-)
+# They take floats, but have no slope to measure.
+NO_SLOPE = {
+    # An attribute or an input picks the dtype of the result, but only among integers.
+    "onnx.Multinomial",
+    "onnx.QLinearConv",
+    "onnx.QLinearMatMul",
+    "onnx.QuantizeLinear",
+    "paddle.argmax",
+    "paddle.argmin",
+    "paddle.searchsorted",
+    # Each run draws anew, and reads only the shape of the input.
+    "onnx.RandomNormalLike",
+    "onnx.RandomUniformLike",
+    # Each input sets the length of the result.
+    "onnx.Range",
+    "paddle.arange",
+}
+# Their rules read the floats, so a drawn call fixes them as if they set a size. They set none, and may be moved.
+FLOATS_READ = {"paddle.full_with_tensor", "paddle.linspace"}
 # While its sizes are open, paddle.reshape asks more than it needs to keep its formulas short. Its rule says why.
 NARROWING_CHECKS = {"copied-sizes"}
 WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
 
 
-def ops(names, known_gaps):
-    gap = {op: [pytest.mark.xfail(reason=reason, strict=True)] for op, reason in known_gaps.items()}
-    return pytest.mark.parametrize("op", [pytest.param(op, marks=gap.get(op, ())) for op in names])
+class WrongSlope(AssertionError):
+    pass
 
 
 def for_draws(examples, check):
@@ -126,7 +132,7 @@ def assert_same_answer(rule, symbolic, answer, undecided, sizes):
                 assert type(number) is not int or with_sizes(formula, sizes) in (None, number), story
 
 
-@ops(OPS, NO_CALL)
+@pytest.mark.parametrize("op", OPS)
 def test_the_symbolic_answer_with_sizes_put_in_is_the_concrete_one(op):
     def check(random):
         rule = REGISTRY.rule(op, random.choice(REGISTRY.versions(op)) if random.random() < 0.3 else None)
@@ -177,7 +183,7 @@ def assert_elements_as_inferred(rule, arguments, results):
             )
 
 
-@ops([op for op in OPS if REGISTRY.rule(op).runs], NO_CALL)
+@pytest.mark.parametrize("op", [op for op in OPS if REGISTRY.rule(op).runs])
 def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
     monkeypatch.setenv("INFERMETA_POISON", "1")
     rule = REGISTRY.rule(op)
@@ -204,7 +210,7 @@ def is_differentiable(op):
     never_floats = all(
         part.dtype and part.dtype.text in ("bool", "int64", "int32") for part in rule.spec.outputs.values()
     )
-    return rule.runs and takes_floats and not never_floats
+    return rule.runs and takes_floats and not never_floats and op not in NO_SLOPE
 
 
 def has_fine_floats(call):
@@ -213,23 +219,63 @@ def has_fine_floats(call):
     return all(side and side <= {"float32", "float64"} for side in dtypes)
 
 
-@ops(list(filter(is_differentiable, OPS)), {**NO_CALL, **NO_FLOAT_RESULT, **WRONG_ON_PURPOSE})
+def slopes_compared(rule, random):
+    """How many slopes of one call were compared, of the first order and of the second."""
+    call, arguments, results = runnable_call(rule, random, has_fine_floats)
+    metas = call.arguments
+    if rule.name in FLOATS_READ:
+        metas = map_leaves(lambda meta: Meta(meta.shape, meta.dtype), metas, Meta)
+    arrays, generator = leaves(arguments, np.ndarray), np.random.default_rng(random.getrandbits(32))
+    active = [at for at, name in enumerate(gradient_check.differentiable(rule, metas)) if name]
+    function = gradient_check.as_function(rule, arguments)
+    first = gradient_check.wrong_slope(rule, function, arrays, active, generator)
+    if first.wrong:
+        raise WrongSlope(f"first order: {first.wrong}")
+    seeds = gradient_check.random_like(function([Array.of(array) for array in arrays]), generator)
+    gradients = gradient_check.gradient_function(rule, function, len(arrays), active)
+    both = [*active, *range(len(arrays), len(arrays) + len(seeds))]
+    second = gradient_check.wrong_slope(rule, gradients, arrays + seeds, both, generator)
+    # A second gradient may be NaN where there is no first: at a result that is not finite, or the norm of nothing.
+    finite = all(np.isfinite(result).all() for result in results if result is not None)
+    has_gradient = finite and any(arrays[at].size for at in active)
+    if second.wrong and (has_gradient or not np.isnan(second.wrong.stated)):
+        raise WrongSlope(f"second order: {second.wrong}")
+    return first.compared, second.compared
+
+
+def with_known_failure(op):
+    if op not in WRONG_ON_PURPOSE:
+        return op
+    return pytest.param(
+        op, marks=pytest.mark.xfail(reason=WRONG_ON_PURPOSE[op], raises=WrongSlope, strict=True)
+    )
+
+
+@pytest.mark.parametrize("op", [with_known_failure(op) for op in OPS if is_differentiable(op)])
 def test_gradients_agree_with_finite_differences_to_second_order(op):
     rule = REGISTRY.rule(op)
 
     def check(random):
-        call, arguments, results = runnable_call(rule, random, has_fine_floats)
-        if not all(np.isfinite(result).all() for result in results if result is not None):
-            return
-        arrays, generator = leaves(arguments, np.ndarray), np.random.default_rng(random.getrandbits(32))
-        active = [at for at, name in enumerate(gradient_check.differentiable(rule, call.arguments)) if name]
-        function = gradient_check.as_function(rule, arguments)
-        assert gradient_check.wrong_slope(rule, function, arrays, active, generator) is None
-        seeds = gradient_check.random_like(function([Array.of(array) for array in arrays]), generator)
-        gradients = gradient_check.gradient_function(rule, function, len(arrays), active)
-        both = [*active, *range(len(arrays), len(arrays) + len(seeds))]
-        assert gradient_check.wrong_slope(rule, gradients, arrays + seeds, both, generator) is None, (
-            "second order"
-        )
+        # A call may be empty, overflow or sit on a kink, and then another is drawn. Of some pools, most are such.
+        counts = (slopes_compared(rule, random) for _ in range(200))
+        assert any(first and second for first, second in counts), "no slopes of both orders were compared"
 
     for_draws(2, check)
+
+
+@pytest.mark.parametrize(
+    ("op", "elements", "compared"),
+    [
+        pytest.param("paddle.log", [1.0, 2.0], 1, id="smooth"),
+        pytest.param("paddle.log", [], 0, id="empty"),
+        pytest.param("paddle.log", [-1.0, 2.0], 0, id="not finite"),
+        pytest.param("paddle.relu", [0.0], 0, id="kink"),
+        pytest.param("paddle.floor", [1.0], 0, id="jump"),
+        pytest.param("paddle.abs", [1e15], 0, id="noise"),
+    ],
+)
+def test_a_slope_counts_only_if_finite_differences_can_judge_it(op, elements, compared):
+    rule, arrays = REGISTRY.rule(op), (np.array(elements),)
+    function = gradient_check.as_function(rule, arrays)
+    verdict = gradient_check.wrong_slope(rule, function, arrays, [0], np.random.default_rng(0))
+    assert verdict == gradient_check.Verdict(compared, wrong=None)

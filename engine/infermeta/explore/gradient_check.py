@@ -78,24 +78,32 @@ class Slopes(NamedTuple):
     measured: float
 
 
+class Verdict(NamedTuple):
+    """How many slopes finite differences could judge, and the first that they contradict."""
+
+    compared: int
+    wrong: Slopes | None = None
+
+
 def wrong_slope(
     rule: Rule, function: Function, arrays: Sequence[Any], active: Sequence[int], random: np.random.Generator
-) -> Slopes | None:
-    """The first gradient that finite differences contradict.
+) -> Verdict:
+    """Holds one slope for each active array against finite differences.
 
-    They count only where two step sizes agree and both sides slope alike, so a kink, a jump or noise proves nothing.
+    They contradict it only where two step sizes agree and both sides slope alike, so a kink, a jump or noise proves
+    nothing. A slope counts as compared if they contradict it, or confirm it above the noise on tensors with elements.
     """
     tensors = [Array.of(array) for array in arrays]
     results = function(tensors)
     weights = random_like(results, random)
     dtypes = {array.dtype.name for array in (*weights, *[arrays[at] for at in active])}
     if not weights or not dtypes <= {"float32", "float64"}:
-        return None
+        return Verdict(0)
     steps, share = _COARSE if "float32" in dtypes else _FINE
     gradients = gradient_function(rule, function, len(arrays), active)([*tensors, *map(Array.of, weights)])
     base = [result.data.astype(np.float64) for result in results]
     if not all(np.isfinite(values).all() for values in base):
-        return None
+        return Verdict(0)
 
     def rise(at: int, shift: Any) -> float:
         moved = Array.of(np.asarray(arrays[at] + shift, arrays[at].dtype))
@@ -104,6 +112,7 @@ def wrong_slope(
             sum((w * (new.data - old)).sum() for w, new, old in zip(weights, later, base, strict=True))
         )
 
+    compared, has_results = 0, any(values.size for values in base)
     with np.errstate(all="ignore"):
         for at, gradient in zip(active, gradients, strict=True):
             (direction,) = random_like([arrays[at]], random)
@@ -118,11 +127,13 @@ def wrong_slope(
                     share * (abs(measured) + (scale if np.isfinite(scale) else 0)) + 8 * noise / step + 1e-9
                 )
                 if abs(measured - stated) <= allowed:
+                    above_noise = measured == stated or allowed < (abs(measured) + scale) / 4
+                    compared += bool(has_results and direction.size and above_noise)
                     break
                 gap = abs(measured - stated) if np.isfinite(stated) else 1 + abs(measured)
                 trusted.append((measured, gap, abs(ahead - behind) < gap / 2))
             else:
                 for (first, gap, smooth), (second, _, also_smooth) in pairwise(trusted):
                     if smooth and also_smooth and abs(first - second) < gap / 20:
-                        return Slopes(at, stated, first)
-    return None
+                        return Verdict(compared + 1, Slopes(at, stated, first))
+    return Verdict(compared)

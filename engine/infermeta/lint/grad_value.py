@@ -83,7 +83,7 @@ def _contradiction(
                 if result is not None
             ):
                 function, arrays = gradient_check.as_function(rule, arguments), leaves(arguments, np.ndarray)
-                slopes = gradient_check.wrong_slope(rule, function, arrays, active, random)
+                slopes = gradient_check.wrong_slope(rule, function, arrays, active, random).wrong
                 # Far out, a sound formula may overflow.
                 if slopes and not np.isfinite(slopes.stated) and spread > SPREAD:
                     return None
