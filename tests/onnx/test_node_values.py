@@ -42,6 +42,10 @@ KNOWN_GAPS = {
 }
 
 
+class WrongValue(Exception):
+    pass
+
+
 def must_run(case):
     values = [*case.inputs.values(), *case.outputs.values()]
     return (
@@ -52,8 +56,12 @@ def must_run(case):
     )
 
 
+def meta_of(value):
+    return getattr(value, "shape", None), getattr(value, "dtype", None)
+
+
 def outcome(case):
-    """It is "passed", "refused" or "wrong", with a message for the last two."""
+    """It is "passed", or with a message "refused", "inexact" where only elements differ, or "wrong"."""
     expected = list(case.outputs.values())
     try:
         outputs = onnx_backend.run_model(case.model, case.inputs)
@@ -62,8 +70,11 @@ def outcome(case):
         Runner.assert_similar_outputs(expected, outputs, case.rtol, case.atol)
     except UnsupportedError as error:
         return "refused", str(error)
-    except (AssertionError, InfermetaError) as error:
-        return "wrong", " ".join(str(error).split())[:300]
+    except InfermetaError as error:
+        return "wrong", str(error)
+    except AssertionError as error:
+        alike = list(map(meta_of, outputs)) == list(map(meta_of, expected))
+        return "inexact" if alike else "wrong", " ".join(str(error).split())[:300]
     return "passed", ""
 
 
@@ -78,7 +89,7 @@ def test_no_result_is_wrong():
     wrong = [
         f"{case.name}: {message}"
         for case, verdict, message in outcomes()
-        if verdict == "wrong" and not re.fullmatch("|".join(KNOWN_GAPS), case.name)
+        if verdict in ("wrong", "inexact") and not re.fullmatch("|".join(KNOWN_GAPS), case.name)
     ]
     assert not wrong, "\n".join(wrong)
 
@@ -91,9 +102,15 @@ def test_ordinary_ops_run_on_plain_tensors():
     assert not refused, "\n".join(refused)
 
 
-@pytest.mark.parametrize("pattern", KNOWN_GAPS)
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        pytest.param(pattern, marks=pytest.mark.xfail(reason=reason, raises=WrongValue, strict=True))
+        for pattern, reason in KNOWN_GAPS.items()
+    ],
+)
 def test_known_gap(pattern):
-    """A gap that closes must leave the list."""
-    verdicts = {outcome(case)[0] for case in node_cases() if re.fullmatch(pattern, case.name)}
-    assert "passed" not in verdicts
-    pytest.xfail(KNOWN_GAPS[pattern])
+    """A gap that closes must leave the list. A refusal, or a wrong shape or dtype, is not the known gap."""
+    verdicts = {case.name: outcome(case) for case in node_cases() if re.fullmatch(pattern, case.name)}
+    assert {verdict for verdict, _ in verdicts.values()} == {"inexact"}, verdicts
+    raise WrongValue(verdicts)
