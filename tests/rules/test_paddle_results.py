@@ -1,0 +1,105 @@
+"""Each Paddle op that runs gives the values and gradients that Paddle itself gave.
+
+tests/support/paddle_results.py explains the data, and paddle_results/record.py adds to it.
+"""
+
+import numpy as np
+import pytest
+
+import infermeta as im
+from infermeta.language.evaluate.rule import Registry
+from infermeta.support.errors import UnsupportedError
+from support.paddle_results import FOLDER, arrays_of, parsed, read_calls, spelt_out
+
+CALLS = [call for path in sorted(FOLDER.glob("*.jsonl")) for call in read_calls(path)]
+TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
+NOT_RECORDED = {
+    "if": "it takes sub-graphs",
+    "rms_norm": "Paddle has no CPU kernel for it",
+    "while": "it takes a sub-graph",
+}
+# By what is compared, the op and the id of the call: how it fails, and why.
+KNOWN_GAPS = {
+    ("outputs", "unbind", 3): (im.RuleError, "Paddle calls the input `input`, and the rule `x`"),
+    ("outputs", "unique", 1): (UnsupportedError, "the rule has no compute along an axis"),
+}
+
+
+def calls_with(key):
+    def param(call):
+        error, reason = KNOWN_GAPS.get((key, call["op"], call["id"]), (None, None))
+        marks = [pytest.mark.xfail(reason=reason, raises=error, strict=True)] if reason else []
+        return pytest.param(call, id=f"{call['op']}-{call['id']}", marks=marks)
+
+    return pytest.mark.parametrize("call", [param(call) for call in CALLS if key in call])
+
+
+@pytest.fixture(autouse=True)
+def poison(monkeypatch):
+    monkeypatch.setenv("INFERMETA_POISON", "1")
+
+
+def outputs_of(call, **replaced):
+    inputs = {name: arrays_of(value) for name, value in call["inputs"].items()}
+    return spelt_out(getattr(im.ops.paddle, call["op"])(**inputs | replaced, **call["attrs"]))
+
+
+def gradients_of(call, primals, cotangents):
+    """Both it and `primals` are by the name of the input."""
+    seeded = [at for at, cotangent in enumerate(call["cotangents"]) if cotangent]
+
+    def function(given):
+        outputs = outputs_of(call, **given)
+        return [outputs[at] for at in seeded]
+
+    return im.vjp(function, primals)[1](cotangents)[0]
+
+
+def primals_and_cotangents(call):
+    primals = {name: arrays_of(call["inputs"][name]) for name in call["grads"]}
+    return primals, arrays_of(list(filter(None, call["cotangents"])))
+
+
+def assert_as_recorded(results, texts):
+    for at, (result, text) in enumerate(zip(spelt_out(results), spelt_out(texts), strict=True)):
+        if text is None:
+            continue
+        dtype, shape, expected = parsed(text)
+        assert (result.dtype.name, result.shape) == (dtype, shape), f"result {at}"
+        if expected is not None and dtype in TOLERANCES:
+            np.testing.assert_allclose(result, expected, *[TOLERANCES[dtype]] * 2, err_msg=f"result {at}")
+        elif expected is not None:
+            np.testing.assert_array_equal(result, expected, f"result {at}")
+
+
+@calls_with("outputs")
+def test_outputs(call):
+    assert_as_recorded(outputs_of(call)[: len(call["outputs"])], call["outputs"])
+
+
+@calls_with("grads")
+def test_gradients(call):
+    gradients = gradients_of(call, *primals_and_cotangents(call))
+    assert_as_recorded([gradients[name] for name in call["grads"]], list(call["grads"].values()))
+
+
+@calls_with("grads2")
+def test_second_gradients(call):
+    def first(primals, cotangents):
+        gradients = gradients_of(call, primals, cotangents)
+        return {name: gradients[name] for name in call["seeds"]}
+
+    seeds = {name: arrays_of(seed) for name, seed in call["seeds"].items()}
+    by_input, by_cotangent = im.vjp(first, *primals_and_cotangents(call))[1](seeds)
+    assert_as_recorded([[by_input[name] for name in call["grads"]], by_cotangent], call["grads2"])
+
+
+def test_each_op_that_runs_has_results_or_a_reason():
+    registry = Registry()
+    ops = [op for op in registry.names("ops") if op.startswith("paddle.") and registry.rule(op).runs]
+    recorded = {call["op"] for call in CALLS if "outputs" in call}
+    assert {op.removeprefix("paddle.") for op in ops} - recorded == set(NOT_RECORDED)
+
+
+def test_each_call_is_recorded_under_an_id_of_its_own():
+    assert len({(call["op"], call["id"]) for call in CALLS if "outputs" in call}) == len(CALLS)
