@@ -62,14 +62,14 @@ ops:
     doc: >-
       For each value, how many elements of the sorted last axis are below it, or with right not above it. The other
       axes of the two agree, unless the sequence is 1-D.
-    types: {T: numbers}
-    inputs: {sorted_sequence: T, values: T}
+    inputs: {sorted_sequence: real_numbers, values: real_numbers}
     attrs:
       out_int32: {type: bool, default: false}
       right: {type: bool, default: false}
     let:
-      rows: prim.reshape(sorted_sequence, with_new_axes(sorted_sequence.shape, [-2]) if sorted_sequence.rank > 1 else sorted_sequence.shape)
-      column: prim.reshape(values, values.shape + [1])
+      common: working_dtype(wider_dtype(sorted_sequence.dtype, values.dtype))
+      rows: prim.reshape(prim.cast(sorted_sequence, common), with_new_axes(sorted_sequence.shape, [-2]) if sorted_sequence.rank > 1 else sorted_sequence.shape)
+      column: prim.reshape(prim.cast(values, common), values.shape + [1])
     require:
       - id: other-axes
         that: sorted_sequence.rank == 1 or (sorted_sequence.rank > 1 and sorted_sequence.shape[:-1] == values.shape[:-1])
