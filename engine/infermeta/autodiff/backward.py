@@ -122,7 +122,7 @@ class GraphBuilder(Recorder):
             for parameter, argument in zip(signature.parameters, arguments, strict=True)
         }
         operands = [given[name] if name in rule.spec.inputs else None for name in signature.operands]
-        attrs = {
+        attrs: dict[str, Any] = {
             a.name: frame[a.local]
             for a in signature.attributes
             if frame[a.local] is not None and not a.counts_outputs

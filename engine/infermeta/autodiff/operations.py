@@ -42,7 +42,7 @@ next_level = itertools.count(1).__next__
 def apply(operation: Operation, arguments: tuple[Any, ...], fallback: Interpreter) -> tuple[Any, ...]:
     """`fallback` takes a call in which no tensor has a newer owner."""
     newest = fallback
-    for tensor in leaves(arguments):
+    for tensor in leaves(arguments, Owned):
         if tensor.owner.level > newest.level:
             newest = tensor.owner
     return newest.apply(operation, arguments)

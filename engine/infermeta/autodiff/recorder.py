@@ -46,7 +46,7 @@ class Recorder(SampledContext):
     def __init__(self, registry: Registry, sample: Mapping[str, int]) -> None:
         super().__init__(registry, sample)
         self.level = next_level()
-        self.scope = Scope()
+        self.scope = Scope[Any]()
         self._by_meta: dict[int, Recorded] = {}
         self._applied: dict[object, tuple[Any, ...]] = {}
         self._read: dict[int, tuple[Any, ...]] = {}

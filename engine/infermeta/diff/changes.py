@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
 
 from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_default, other_values
 from infermeta.explore.mentions import Mentions
@@ -25,7 +24,7 @@ class Change:
     op: str
     kind: str
     message: str
-    counterexample: dict[str, Any] | None = None
+    counterexample: dict[str, object] | None = None
 
     @property
     def breaking(self) -> bool:
@@ -45,7 +44,7 @@ def diff_rules(base: Registry, old_path: str, new_path: str) -> Difference:
     before, after = (
         _with_aliases(side, load_files(side, [path])) for side, path in ((old, old_path), (new, new_path))
     )
-    texts: dict[Rule, Any] = {}
+    texts: dict[Rule, object] = {}
     result.changes += [Change(op, REMOVED, "the op is gone") for op in before if op not in after]
     result.changes += [Change(op, ADDED, "the op is new") for op in after if op not in before]
     for op in (op for op in before if op in after):
@@ -74,7 +73,7 @@ def _pairs(old: Registry, new: Registry, op: str) -> Iterator[tuple[str, Rule | 
             yield f"{op}@{version}", *pair
 
 
-def _text(rule: Rule, known: dict[Rule, Any]) -> Any:
+def _text(rule: Rule, known: dict[Rule, object]) -> object:
     """Equal for two rules that say the same, with all that they use."""
     if rule not in known:
         known[rule] = None

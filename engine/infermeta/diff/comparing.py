@@ -1,9 +1,8 @@
 """Finds calls that one rule accepts, and that another refuses or answers differently."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from random import Random
-from typing import Any
 
 from infermeta.explore.calls import OpCall, varied
 from infermeta.explore.data import Domain, draw_data
@@ -14,17 +13,19 @@ from infermeta.explore.points import Point
 from infermeta.explore.probing import Probe, Run, contract_of
 from infermeta.explore.shrinking import size_of
 from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import REQUIRED
-from infermeta.language.evaluate.tensor import leaves, meta_of
+from infermeta.language.evaluate.tensor import Arguments, leaves, meta_of
 from infermeta.meta import Meta
+from infermeta.support.dtypes import Array as NumpyArray
 from infermeta.support.errors import InfermetaError, RuleError, RuleFault
 
 REFUSED, DIFFERS = "refused", "differs"
 _CALLS_WITH_DATA = 12
 
 
-def translated(first: Rule, second: Rule, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+def translated(first: Rule, second: Rule, arguments: Arguments) -> Arguments:
     """The same call by name. What the second rule does not have is left out, as long as it is at its default."""
     pairs = zip(first.signature.parameters, arguments, strict=True)
     known = second.signature.positions
@@ -38,7 +39,7 @@ class _Comparison(Probe):
         super().__init__(first, point, symbolic)
         self._second = second
 
-    def after_acceptance(self, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
+    def after_acceptance(self, frame: Frame, arguments: Arguments, metas: tuple[Inferred, ...]) -> None:
         first, second = self.rule, self._second
         for parameter in first.signature.parameters:
             self.note_use(parameter.local)
@@ -55,12 +56,12 @@ class _Comparison(Probe):
         if not self._same(meta_of(metas), meta_of(results)):
             raise RuleFault(f"it gave {self.show(metas)}, and now gives {self.show(results)}", DIFFERS)
 
-    def _same(self, mine: Any, theirs: Any) -> bool:
+    def _same(self, mine: object, theirs: object) -> bool:
         if type(mine) is tuple and type(theirs) is tuple:
             return len(mine) == len(theirs) and all(map(self._same, mine, theirs))
         if isinstance(mine, Meta) and isinstance(theirs, Meta) and mine.shape is not None:
             return self._agrees(self.tensor(mine, None), theirs)
-        return bool(mine == theirs)
+        return mine == theirs
 
 
 def compare(first: Rule, second: Rule, label: str, budget: int) -> Examination:
@@ -73,7 +74,7 @@ def compare(first: Rule, second: Rule, label: str, budget: int) -> Examination:
     return Examination(contract, label, budget, Walk(contract, Forms(first, second), follow))
 
 
-def other_default(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, Any], str]]:
+def other_default(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, object], str]]:
     """Calls that leave out an argument whose default has changed, with what becomes of them."""
     first = examination.forms.rule
     for at, parameter in enumerate(first.signature.parameters):
@@ -102,7 +103,7 @@ def other_default(examination: Examination, second: Rule) -> Iterator[tuple[str,
                     break
 
 
-def other_values(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, Any], str]]:
+def other_values(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, object], str]]:
     """Calls for which running the two rules gives other elements, or other gradients."""
     first, random = examination.forms.rule, Random(0)
     if not (first.runs and second.runs):
@@ -125,7 +126,7 @@ def _run_both(call: OpCall, second: Rule, usual: Domain) -> str | None:
     from infermeta.explore import gradient_check
     from infermeta.runtime.arrays import Array
 
-    def same(mine: list[Any], theirs: list[Any]) -> bool:
+    def same(mine: Sequence[NumpyArray | None], theirs: Sequence[NumpyArray | None]) -> bool:
         pairs = zip(mine, theirs, strict=True)
         return all(
             np.allclose(a, b, 1e-4, 1e-6, equal_nan=True) for a, b in pairs if a is not None and b is not None

@@ -5,18 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from random import Random
-from typing import Any
 
 from infermeta.explore.data import attributes_in_domain
 from infermeta.explore.forms import BEYOND, DTYPES, Forms, can_run
 from infermeta.explore.paths import Walk
 from infermeta.explore.points import DIM, ELEMENT, REAL, Point
-from infermeta.explore.probing import Kind, Run, contract_of, probe
+from infermeta.explore.probing import Decision, Kind, Run, contract_of, probe
 from infermeta.explore.solving import mend
 from infermeta.language.evaluate.infer import infer_call, write_argument
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.evaluate.tensor import leaves
-from infermeta.meta import Meta
+from infermeta.language.evaluate.tensor import Arguments, leaves
+from infermeta.meta import AnyMeta, Meta
 from infermeta.support.errors import InputError, RuleError, UnsupportedError, did_you_mean
 from infermeta.symbolic.conditions import negate
 
@@ -24,7 +23,7 @@ MAX_ELEMENTS = 4096
 _FIRST_WALK, _LONGER_WALK = 400, 6_000
 _TRIES, _REPAIRS = 12, 6
 _SIZES = (2, 3, 1, 2, 3, 1, 4, 5, 0)
-_VALUES = {DIM: _SIZES, REAL: (1.0, 2.0, 0.5, 3.0, 1.5)}
+_REALS = (1.0, 2.0, 0.5, 3.0, 1.5)
 _INTEGERS = (0, 1, 2, -1, 1, 3, -2, 2, 4, -3)
 
 
@@ -36,12 +35,12 @@ class OpCall:
     """
 
     rule: Rule
-    arguments: tuple[Any, ...]
-    outputs: list[Any] | None = None
+    arguments: Arguments
+    outputs: list[AnyMeta | None] | None = None
     breaks: str | None = None
 
     @classmethod
-    def of(cls, rule: Rule, arguments: tuple[Any, ...]) -> "OpCall":
+    def of(cls, rule: Rule, arguments: Arguments) -> "OpCall":
         """Raises a RuleFault where the rule itself fails."""
         try:
             return cls(rule, arguments, infer_call(rule, arguments).outputs)
@@ -49,7 +48,7 @@ class OpCall:
             return cls(rule, arguments, breaks=error.check)
 
     @property
-    def given(self) -> dict[str, Any]:
+    def given(self) -> dict[str, object]:
         """The call as an example would write it."""
         return given_of(self.rule, self.arguments)
 
@@ -65,7 +64,7 @@ class OpCall:
         return kinds <= {"tensor"} and can_run(values)
 
 
-def given_of(rule: Rule, arguments: tuple[Any, ...]) -> dict[str, Any]:
+def given_of(rule: Rule, arguments: Arguments) -> dict[str, object]:
     pairs = zip(rule.signature.parameters, arguments, strict=True)
     return {parameter.name: write_argument(value) for parameter, value in pairs if value is not None}
 
@@ -73,7 +72,7 @@ def given_of(rule: Rule, arguments: tuple[Any, ...]) -> dict[str, Any]:
 def varied(run: Run, random: Random, sizes: Sequence[int] = _SIZES) -> Point:
     """Other numbers for which the rule takes the same path."""
     conditions, numbers = run.conditions(), dict(run.point.numbers)
-    names = sorted(name for name in numbers if name[0] != REAL)
+    names = sorted(numbers)
     random.shuffle(names)
     for name in names[:12]:
         # An integer's range is often narrow, so it gets several tries.
@@ -190,8 +189,11 @@ class Drawer:
             point = point.with_pattern(
                 at, random.choice([p for p in levels if settings or levels[p] < BEYOND])
             )
-        chosen = [name for name in sorted(point.numbers) if random.random() < 0.3]
-        point = point.with_numbers({name: random.choice(_VALUES.get(name[0], _INTEGERS)) for name in chosen})
+        for name in [name for name in sorted([*point.numbers, *point.reals]) if random.random() < 0.3]:
+            if name[0] == REAL:
+                point = point.with_reals({name: random.choice(_REALS)})
+            else:
+                point = point.with_numbers({name: random.choice(_SIZES if name[0] == DIM else _INTEGERS)})
         return self._retyped(point, random)
 
     def _retyped(self, point: Point, random: Random) -> Point:
@@ -207,7 +209,8 @@ class Drawer:
     def _repaired(self, point: Point) -> Run:
         run = probe(self._contract, point)
         for _ in range(_REPAIRS):
-            if run.refusal is None or not run.steps or run.steps[-1].kind is not Kind.BROKEN:
+            last = run.steps[-1] if run.steps else None
+            if run.refusal is None or not isinstance(last, Decision) or last.kind is not Kind.BROKEN:
                 break
             *held, broken = run.conditions()
             conditions = [*held, negate(broken)]

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from math import ceil, floor, inf, prod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.evaluate.tensor import leaves, map_leaves
-from infermeta.language.syntax.tree import CallExpr, NameExpr, nodes
+from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves
+from infermeta.language.syntax.specs import DomainSpec
+from infermeta.language.syntax.tree import CallExpr, NameExpr, Source, nodes
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
-from infermeta.support.dtypes import COMPLEX, INTEGER_RANGES, numpy_dtype
+from infermeta.support.dtypes import COMPLEX, INTEGER_RANGES, Array, numpy_dtype
 from infermeta.support.errors import InputError, RuleError
 
 if TYPE_CHECKING:
+    import numpy as np
     from numpy.random import Generator
+    from numpy.typing import NDArray
 
 # Elements lie this far from 0, or from the one end that their domain has, unless a wider spread is asked for.
 SPREAD = 2.0
@@ -23,22 +27,24 @@ _MARGIN = 0.1
 
 
 class Domain(NamedTuple):
-    indexes: Any = None
-    min: Any = None
-    max: Any = None
-    above: Any = None
-    below: Any = None
-    nonzero: Any = None
-    distinct: Any = None
+    """`indexes` is the size that the elements index, or one for each position of their last axis."""
 
-    def whole_ends(self) -> tuple[Any, Any]:
+    indexes: int | tuple[object, ...] | None = None
+    min: float | None = None
+    max: float | None = None
+    above: float | None = None
+    below: float | None = None
+    nonzero: bool = False
+    distinct: bool = False
+
+    def whole_ends(self) -> tuple[float, float]:
         lows = (
             -inf if self.min is None else self.min,
-            -inf if self.above in (None, -inf) else floor(self.above) + 1,
+            -inf if self.above is None or self.above == -inf else floor(self.above) + 1,
         )
         highs = (
             inf if self.max is None else self.max,
-            inf if self.below in (None, inf) else ceil(self.below) - 1,
+            inf if self.below is None or self.below == inf else ceil(self.below) - 1,
         )
         return max(lows), min(highs)
 
@@ -46,7 +52,7 @@ class Domain(NamedTuple):
         lows, highs = (self.min, self.above, -inf), (self.max, self.below, inf)
         return max(end for end in lows if end is not None), min(end for end in highs if end is not None)
 
-    def holds(self, number: Any) -> bool:
+    def holds(self, number: float) -> bool:
         low, high = self.real_ends()
         return low <= number <= high and number not in (self.above, self.below, 0 if self.nonzero else None)
 
@@ -54,7 +60,7 @@ class Domain(NamedTuple):
 ANYWHERE = Domain()
 
 
-def domains(rule: Rule, arguments: tuple[Any, ...]) -> dict[int, Domain]:
+def domains(rule: Rule, arguments: Arguments) -> dict[int, Domain]:
     """By the position of the parameter. A gradient op's inputs have those that they have in its forward op."""
     if not rule.spec.data and rule.spec.gradient is None:
         return {}
@@ -73,15 +79,33 @@ def domains(rule: Rule, arguments: tuple[Any, ...]) -> dict[int, Domain]:
         for name, stated in rule.spec.data.items():
             at = rule.signature.positions[name]
             if arguments[at] is not None and at not in found:
-                values = [rule.evaluate(frame, getattr(stated, key)) for key in Domain._fields]
-                found[at] = Domain(*[v if isinstance(v, int | float | tuple) else None for v in values])
+                found[at] = _evaluated(rule, frame, stated)
     except (InputError, RuleError):
         # The domains of a call that is refused need not make sense.
         return found
     return found
 
 
-def attributes_in_domain(rule: Rule, arguments: tuple[Any, ...]) -> bool:
+def _evaluated(rule: Rule, frame: Frame, stated: DomainSpec) -> Domain:
+    """What does not come out as a plain number is taken not to be stated."""
+
+    def number(source: Source | None) -> float | None:
+        value = rule.evaluate(frame, source)
+        return value if isinstance(value, int | float) else None
+
+    indexes = rule.evaluate(frame, stated.indexes)
+    return Domain(
+        indexes if isinstance(indexes, int | tuple) else None,
+        number(stated.min),
+        number(stated.max),
+        number(stated.above),
+        number(stated.below),
+        bool(number(stated.nonzero)),
+        bool(number(stated.distinct)),
+    )
+
+
+def attributes_in_domain(rule: Rule, arguments: Arguments) -> bool:
     """Whether the numbers that a call already has are where the op is defined."""
     for at, domain in domains(rule, arguments).items():
         known = map_leaves(lambda meta: meta.value, arguments[at], Meta)
@@ -92,22 +116,22 @@ def attributes_in_domain(rule: Rule, arguments: tuple[Any, ...]) -> bool:
 
 def draw_data(
     rule: Rule,
-    arguments: tuple[Any, ...],
+    arguments: Arguments,
     random: "Generator",
     spread: float = SPREAD,
     usual: Domain = ANYWHERE,
-) -> tuple[Any, ...]:
+) -> Arguments:
     """The arguments with an array for each tensor, and a list of arrays for a sequence.
 
     `usual` is the domain of a tensor for which the rule gives none.
     """
     found = domains(rule, arguments)
 
-    def filled(value: Any, domain: Domain) -> Any:
+    def filled(value: object, domain: Domain) -> object:
         if isinstance(value, OptionalMeta):
             return filled(value.content, domain)
         if isinstance(value, SequenceMeta):
-            return list(filled(value.items or (), domain))
+            return [filled(item, domain) for item in value.items or ()]
         if type(value) is tuple:
             return tuple([filled(item, domain) for item in value])
         return _array(value, random, domain, spread) if isinstance(value, Meta) else value
@@ -120,29 +144,32 @@ def draw_data(
     )
 
 
-def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Any:
+def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Array:
     import numpy as np
 
     shape, name = meta.static_shape or (), meta.dtype or ""
     if meta.value is not None:
-        elements: Any = meta.value
+        elements: object = meta.value
     elif name == "string":
         elements = random.choice(["a", "b", "ab", "C d", ""], shape)
     elif name == "bool":
-        elements = (random.random(shape) < 0.5) | bool(domain.nonzero)
+        elements = (random.random(shape) < 0.5) | domain.nonzero
     elif type(domain.indexes) is tuple and shape and len(domain.indexes) == shape[-1] > 0:
-        columns = [domain._replace(indexes=size, distinct=None) for size in domain.indexes]
+        columns = [
+            domain._replace(indexes=size if isinstance(size, int) else (), distinct=False)
+            for size in domain.indexes
+        ]
         elements = np.stack([_whole(shape[:-1], name, column, random) for column in columns], -1)
     elif "int" in name or domain.indexes is not None:
         elements = _whole(shape, name, domain, random)
     else:
-        elements = _real(shape, domain, random, spread)
-        elements = elements + 1j * _real(shape, domain, random, spread) if name in COMPLEX else elements
+        real = _real(shape, domain, random, spread)
+        elements = real + 1j * _real(shape, domain, random, spread) if name in COMPLEX else real
     with np.errstate(all="ignore"):
         return np.array(elements).reshape(shape).astype(numpy_dtype(name))
 
 
-def _whole(shape: Sequence[int], dtype: str, domain: Domain, random: "Generator") -> Any:
+def _whole(shape: Sequence[int], dtype: str, domain: Domain, random: "Generator") -> "NDArray[np.int64]":
     low, high = domain.whole_ends()
     if isinstance(size := domain.indexes, int):
         low, high = -size if low == -inf else low, min(high, size - 1)
@@ -159,7 +186,7 @@ def _whole(shape: Sequence[int], dtype: str, domain: Domain, random: "Generator"
     return random.choice(values or [0], shape, replace=not domain.distinct or len(values) < prod(shape))
 
 
-def _real(shape: Sequence[int], domain: Domain, random: "Generator", spread: float) -> Any:
+def _real(shape: Sequence[int], domain: Domain, random: "Generator", spread: float) -> "NDArray[np.float64]":
     import numpy as np
 
     low, high = domain.real_ends()

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
-from typing import Any
 
 from infermeta.explore.calls import given_of
 from infermeta.explore.forms import PROOF_RANK, Forms
 from infermeta.explore.paths import Walk
 from infermeta.explore.points import Ranked
-from infermeta.explore.probing import Fault, Kind, Run, contract_of, probe
+from infermeta.explore.probing import Decision, Fault, Kind, Pin, Run, contract_of, probe
 from infermeta.explore.shrinking import size_of, smallest
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import leaves
@@ -46,7 +45,7 @@ class Examination:
         rank = min(self.walk.proved_level(), PROOF_RANK, *faulty)
         return rank if rank > 0 and any(self.walk.level(run) <= rank for run in self.accepted()) else None
 
-    def faults(self) -> Iterator[tuple[Fault, dict[str, Any]]]:
+    def faults(self) -> Iterator[tuple[Fault, dict[str, object]]]:
         """Each with the smallest call that shows it, as an example would write it."""
         alike: dict[object, list[Run]] = {}
         for run in (*self.walk.runs, *self._concrete):
@@ -88,16 +87,16 @@ def _fits_in_memory(run: Run) -> bool:
 def diverse(runs: list[Run], count: int) -> list[Run]:
     """Runs that between them take as many different steps as can be, those with empty tensors last."""
 
-    def steps(run: Run) -> set[Any]:
-        return {
-            (step.subject, run.point.patterns[step.subject]) if step.kind is Kind.READ else step.condition
-            for step in run.steps
-            if step.kind in (Kind.READ, Kind.FORK, Kind.PIN)
+    def steps(run: Run) -> set[object]:
+        forms = {(at, run.point.patterns[at]) for at in run.parameters_used()}
+        forks = {
+            step.condition for step in run.steps if isinstance(step, Decision) and step.kind is Kind.FORK
         }
+        return {*forms, *forks, *[step.condition for step in run.steps if isinstance(step, Pin)]}
 
     left = [(run, steps(run), size_of(run.point)[1] == 0) for run in runs]
     chosen: list[Run] = []
-    seen: set[Any] = set()
+    seen: set[object] = set()
     while left and len(chosen) < count:
         run, taken, _ = left.pop(max(range(len(left)), key=lambda at: (left[at][2], len(left[at][1] - seen))))
         chosen.append(run)

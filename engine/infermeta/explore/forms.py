@@ -1,18 +1,17 @@
 """The forms that calls of a rule can take: ranks, lengths, absent arguments, settings and dtypes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise, product
-from typing import Any
 
 from infermeta.explore.mentions import Mentions
-from infermeta.explore.points import ANY_INT, Fixed, Held, Point, Ranked, point_of
+from infermeta.explore.points import ANY_INT, Fixed, Held, Pattern, Point, Ranked, point_of
 from infermeta.language.evaluate.context import Context, scalar_meta
 from infermeta.language.evaluate.infer import read_arguments
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import REQUIRED, Attribute, Input
-from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import MAX_RANK, Meta
 from infermeta.support.dtypes import BITS, GROUPS
 from infermeta.support.errors import InputError, RuleError, UnsupportedError
@@ -76,7 +75,7 @@ class Forms:
                 if not any(unsure) and not leaves(values, Unknown):
                     yield self._tied(point_of(values, self.symbolic, self._usual_dtypes), values)
 
-    def _tied(self, point: Point, values: tuple[Any, ...]) -> Point:
+    def _tied(self, point: Point, values: Arguments) -> Point:
         """An absent input takes the dtype of those that it is tied to."""
         for slot in self.slots:
             given = [at for at in slot if values[at] not in (None, ())] or slot
@@ -130,7 +129,7 @@ class Forms:
         """The point with `step` more axes on each tensor of the greatest rank, and so for the lists that go with it."""
         top = max([tensor.rank for tensor in leaves(point.patterns, Ranked)], default=0)
 
-        def moved(pattern: Any) -> Any:
+        def moved(pattern: Pattern) -> Pattern:
             if pattern == Ranked(top):
                 return Ranked(max(top + step, 0))
             if type(pattern) is tuple and ANY_INT in pattern:
@@ -140,9 +139,10 @@ class Forms:
 
         return replace(point, patterns=tuple(map(moved, point.patterns)))
 
-    def _options(self, at: int) -> dict[Any, int]:
+    def _options(self, at: int) -> dict[Pattern, int]:
         parameter = self.parameters[at]
         seen = [example.patterns[at] for example in self.examples]
+        options: dict[Pattern, int]
         if isinstance(parameter, Input):
             options = self._tensors(parameter)
         elif self.symbolic[at] and parameter.type in ("int", "list[int]"):
@@ -159,15 +159,13 @@ class Forms:
             usual = [] if parameter.default in (None, REQUIRED) else [_fixed(parameter.default)]
             patterns = [p for p in (*usual, *seen, *self._settings(parameter.type, at)) if p is not None]
             options = {**dict.fromkeys(patterns, BEYOND), patterns[0]: 0}
-        absent = {None: 0} if parameter.default is None else {}
+        absent: dict[Pattern, int] = {None: 0} if parameter.default is None else {}
         return {**options, **absent, **{p: BEYOND for p in seen if p not in options and p is not None}}
 
-    def _tensors(self, parameter: Input) -> dict[Any, int]:
-        single: dict[Any, int] = {
-            Ranked(rank): min(rank, BEYOND) for rank in self._counts if rank <= MAX_RANK
-        }
+    def _tensors(self, parameter: Input) -> dict[Pattern, int]:
+        single = {Ranked(rank): min(rank, BEYOND) for rank in self._counts if rank <= MAX_RANK}
         low = [tensor for tensor, level in single.items() if level < BEYOND]
-        lists: dict[Any, int] = {
+        lists: dict[Pattern, int] = {
             **{(tensor,) * n: level for tensor, level in single.items() for n in (1, 2, 3)},
             **{pair: max(pair[0].rank, pair[1].rank) for pair in product(low, low)},
             **{(Ranked(1),) * n: BEYOND for n in self._counts if n > 3},
@@ -175,18 +173,18 @@ class Forms:
             (): 0,
         }
         if parameter.is_list:
-            held = (
+            held: dict[Pattern, int] | None = (
                 {(Held("sequence", (t,)),): t.rank for t in low} if "tensor" not in parameter.kinds else None
             )
             return {**held, (): 0} if held else lists
-        by_kind = {
-            "tensor": single,
-            "sequence": {Held("sequence", items): level for items, level in lists.items()},
-            "optional": {Held("optional", tensor): level for tensor, level in single.items()},
+        by_kind: dict[str, Iterable[tuple[Pattern, int]]] = {
+            "tensor": single.items(),
+            "sequence": [(Held("sequence", items), level) for items, level in lists.items()],
+            "optional": [(Held("optional", tensor), level) for tensor, level in single.items()],
         }
-        return {pattern: level for kind in parameter.kinds for pattern, level in by_kind[kind].items()}
+        return {pattern: level for kind in parameter.kinds for pattern, level in by_kind[kind]}
 
-    def _settings(self, kind: str, at: int) -> list[Any]:
+    def _settings(self, kind: str, at: int) -> list[Pattern]:
         if kind.startswith("list["):
             items = self._settings(kind[5:-1], at)
             mixed = [tuple(items[start : start + n]) for n in (2, 3) for start in (0, 1)]
@@ -197,7 +195,7 @@ class Forms:
             outside = [marks[0] - 0.75, marks[-1] + 0.75] if marks else []
             whole = [2, 0, -1] if kind == "number" else []
             return [Fixed.of(value) for value in (*_REALS, *whole, *marks, *between, *outside)]
-        values: dict[str, Any] = {
+        values: dict[str, Sequence[object]] = {
             "dtype": DTYPES,
             "str": (*self.mentions.texts, "other"),
             "bool": (False, True),
@@ -213,7 +211,7 @@ def _base(attribute: Attribute) -> str:
     return attribute.type.replace("list[", "").rstrip("]")
 
 
-def _fixed(value: Any) -> Any:
+def _fixed(value: object) -> Pattern:
     return tuple(map(_fixed, value)) if type(value) is tuple else Fixed.of(value)
 
 
@@ -223,7 +221,7 @@ def _dtypes_of(parameter: Input | Attribute) -> tuple[str, ...]:
     return DTYPES if _base(parameter) in ("tensor", "type") else ()
 
 
-def can_run(values: tuple[Any, ...]) -> bool:
+def can_run(values: tuple[object, ...]) -> bool:
     """Whether kernels exist for every dtype among these metas and settings."""
     dtypes = [meta.dtype for meta in leaves(values, Meta)] + [
         text for text in leaves(values, str) if text in BITS

@@ -11,34 +11,37 @@ from functools import partial
 from itertools import count
 from math import inf
 from random import Random
-from typing import Any
 
 from infermeta.explore.forms import BEYOND, Forms
-from infermeta.explore.points import Point
-from infermeta.explore.probing import CheckKey, Follower, Kind, Run, probe
+from infermeta.explore.points import Pattern, Point
+from infermeta.explore.probing import CheckKey, Decision, FirstUse, Follower, Kind, Pin, RealsRead, Run, probe
 from infermeta.explore.solving import GaveUp, Solver
 from infermeta.language.evaluate.rule import Rule
-from infermeta.symbolic.conditions import equal, negate, within
-from infermeta.symbolic.dims import evaluate
+from infermeta.symbolic.conditions import Truth, equal, negate, within
+from infermeta.symbolic.dims import Dim, evaluate
 
 # Every value of a pinned number is tried if it stays below the first. Otherwise so many are, and then those just
 # past the rule's constants.
 _MAX_VALUES, _SOME_VALUES = 130, 6
 _ELEMENTS = (0.0, -1.0, 0.5, 2.0)
+# What branches of one kind share, and whether they are promising.
+_Likeness = tuple[object, bool]
 
 
 @dataclass(slots=True, eq=False)
 class _Branch:
     """The other way at step `at` of a run.
 
-    `option` is the pattern for a parameter, the value for float elements, or how many values a pinned number gets.
+    It tries another `pattern` for a parameter, another value for `reals`, or so many `values` for a pinned number.
     """
 
     run: Run
     at: int
     node: int
     level: int
-    option: Any = None
+    pattern: Pattern = None
+    reals: float = 0.0
+    values: int | None = None
     open: bool = True
 
 
@@ -52,16 +55,16 @@ class Walk:
         # Checks whose failing the solver could neither show nor rule out.
         self.undecided: set[CheckKey] = set()
         self._work = 0
-        self._children: dict[tuple[int, Any], int] = {}
+        self._children: dict[tuple[int, object], int] = {}
         self._pinned: dict[int, list[int]] = defaultdict(list)
         self._expanded: set[int] = set()
         self._lost = BEYOND + 1
         self._order, self._random = count(), Random(0)
         # Each branch is in both queues. One serves the proof, from the lowest level up; one prefers what is new.
         self._by_level: list[tuple[int, int, _Branch]] = []
-        self._by_novelty: list[tuple[int, int, Any]] = []
-        self._alike: dict[Any, list[_Branch]] = {}
-        self._tries: Counter[Any] = Counter()
+        self._by_novelty: list[tuple[int, int, _Likeness]] = []
+        self._alike: dict[_Likeness, list[_Branch]] = {}
+        self._tries: Counter[_Likeness] = Counter()
         self._hazards: list[_Branch] = []
         self._refusals: dict[CheckKey, list[_Branch]] = defaultdict(list)
 
@@ -89,8 +92,7 @@ class Walk:
                 self.add(replace(self.forms.first, dtypes=dtypes))
 
     def level(self, run: Run) -> int:
-        read = [step.subject for step in run.steps if step.kind is Kind.READ]
-        levels = [self.forms.options[at].get(run.point.patterns[at], BEYOND) for at in read]
+        levels = [self.forms.options[at].get(run.point.patterns[at], BEYOND) for at in run.parameters_used()]
         return max(levels, default=0) if run.point.dtypes == self.forms.first.dtypes else BEYOND
 
     def explore(self, budget: int) -> "Walk":
@@ -124,21 +126,23 @@ class Walk:
         node = self._child(0, point.dtypes)
         level = 0 if point.dtypes == self.forms.first.dtypes else BEYOND
         for at, step in enumerate(run.steps):
-            if step.kind is Kind.PIN:
-                value = evaluate(step.subject, run.point.numbers)
+            if isinstance(step, Pin):
+                value = evaluate(step.formula, run.point.numbers)
                 self._pinned[node] += [] if value in self._pinned[node] else [value]
             if node not in self._expanded:
                 self._expanded.add(node)
                 self._expand(run, at, node, level)
-            if step.kind is Kind.READ:
-                label = point.patterns[step.subject]
-                level = max(level, self.forms.options[step.subject].get(label, BEYOND))
-            elif step.condition is True:
-                # Float elements, which the solver cannot reason about.
-                label, self._lost = tuple(map(point.number, step.subject)), min(self._lost, level)
+            if isinstance(step, FirstUse):
+                pattern = point.patterns[step.position]
+                node = self._child(node, pattern)
+                level = max(level, self.forms.options[step.position].get(pattern, BEYOND))
+            elif isinstance(step, RealsRead):
+                node, self._lost = (
+                    self._child(node, tuple(map(point.real, step.names))),
+                    min(self._lost, level),
+                )
             else:
-                label = step.condition
-            node = self._child(node, label)
+                node = self._child(node, step.condition)
         if not run.exact:
             self._lost = min(self._lost, level)
         if run.fired is not None:
@@ -147,32 +151,34 @@ class Walk:
             self.runs.append(run)
         return run
 
-    def _child(self, node: int, label: Any) -> int:
+    def _child(self, node: int, label: object) -> int:
         return self._children.setdefault((node, label), len(self._children) + 1)
 
     def _expand(self, run: Run, at: int, node: int, level: int) -> None:
         step, accepted = run.steps[at], run.outputs is not None
-        if step.kind is Kind.READ:
-            for pattern, own in self.forms.options[step.subject].items():
-                if pattern != run.point.patterns[step.subject]:
+        if isinstance(step, FirstUse):
+            for pattern, own in self.forms.options[step.position].items():
+                if pattern != run.point.patterns[step.position]:
                     branch = _Branch(run, at, node, max(level, own), pattern)
-                    self._queue(branch, (step.subject, pattern), accepted)
-        elif step.condition is True:
+                    self._queue(branch, (step.position, pattern), accepted)
+        elif isinstance(step, RealsRead):
             for value in _ELEMENTS:
-                self._queue(_Branch(run, at, node, BEYOND, value), (step.subject[0], value), accepted)
+                self._queue(_Branch(run, at, node, BEYOND, reals=value), (step.names[0], value), accepted)
+        elif isinstance(step, Pin):
+            self._queue(_Branch(run, at, node, level), (step.condition, level), accepted)
         elif step.kind is Kind.PASSED:
             # The other way is a refusal, which needs no proof. It is tried only to see the check fire.
-            if step.subject not in self.fired:
+            if step.check not in self.fired:
                 branch = _Branch(run, at, node, BEYOND)
-                self._refusals[step.subject].append(branch)
-                self._queue(branch, step.subject, True)
+                self._refusals[step.check].append(branch)
+                self._queue(branch, step.check, True)
         elif step.kind is not Kind.GIVEN:
             branch = _Branch(run, at, node, level)
             self._queue(branch, (step.condition, level), accepted or step.kind is Kind.BROKEN)
             if step.kind is Kind.HAZARD:
                 self._hazards.append(branch)
 
-    def _queue(self, branch: _Branch, likeness: Any, promising: bool) -> None:
+    def _queue(self, branch: _Branch, likeness: object, promising: bool) -> None:
         heapq.heappush(self._by_level, (branch.level, next(self._order), branch))
         key = likeness, promising
         if key not in self._alike:
@@ -180,7 +186,7 @@ class Walk:
             self._offer(key)
         self._alike[key].append(branch)
 
-    def _offer(self, key: Any) -> None:
+    def _offer(self, key: _Likeness) -> None:
         """Among kinds of branch that were tried equally often, chance decides."""
         rank = self._tries[key] + (not key[1])
         heapq.heappush(self._by_novelty, (rank, self._random.getrandbits(60), key))
@@ -209,22 +215,23 @@ class Walk:
         if not branch.open:
             return
         branch.open, run, step = False, branch.run, branch.run.steps[branch.at]
-        if step.kind is Kind.READ:
-            if (branch.node, branch.option) not in self._children:
-                self.add(run.point.with_pattern(step.subject, branch.option))
-        elif step.condition is True:
-            self.add(run.point.with_numbers(dict.fromkeys(step.subject, branch.option)))
-        elif step.kind is Kind.PASSED:
-            if step.subject not in self.fired and not self._turn(branch, [negate(step.condition)]):
-                self.undecided.add(step.subject)
-        elif not (
-            self._other_value(branch)
-            if step.kind is Kind.PIN
-            else self._turn(branch, [negate(step.condition)])
-        ):
-            self._lost = min(self._lost, branch.level)
+        match step:
+            case FirstUse(position):
+                if (branch.node, branch.pattern) not in self._children:
+                    self.add(run.point.with_pattern(position, branch.pattern))
+            case RealsRead(names):
+                self.add(run.point.with_reals(dict.fromkeys(names, branch.reals)))
+            case Decision(Kind.PASSED, condition, check):
+                if check not in self.fired and not self._turn(branch, [negate(condition)]):
+                    self.undecided.add(check)
+            case Decision(_, condition):
+                if not self._turn(branch, [negate(condition)]):
+                    self._lost = min(self._lost, branch.level)
+            case Pin(formula):
+                if not self._other_value(branch, formula):
+                    self._lost = min(self._lost, branch.level)
 
-    def _turn(self, branch: _Branch, wanted: list[Any]) -> bool:
+    def _turn(self, branch: _Branch, wanted: list[Truth]) -> bool:
         """Runs a call that meets `wanted` in place of the step. False if it is left open whether there is one."""
         if (branch.node, wanted[0]) in self._children:
             return True
@@ -237,14 +244,14 @@ class Walk:
             self.add(run.point.with_numbers(numbers))
         return numbers is None or len(self._children) > known
 
-    def _other_value(self, branch: _Branch) -> bool:
-        formula, seen = branch.run.steps[branch.at].subject, self._pinned[branch.node]
+    def _other_value(self, branch: _Branch, formula: Dim) -> bool:
+        seen = self._pinned[branch.node]
         before, level = len(seen), branch.level
-        if branch.option is None:
-            branch.option = _MAX_VALUES
+        if branch.values is None:
+            branch.values = _MAX_VALUES
             if self._is_endless(branch, formula):
-                self._lost, level, branch.option = min(self._lost, level), BEYOND, _SOME_VALUES
-        if before >= branch.option:
+                self._lost, level, branch.values = min(self._lost, level), BEYOND, _SOME_VALUES
+        if before >= branch.values:
             for constant in [n for n in self.forms.mentions.numbers if type(n) is int and n >= before][:3]:
                 self._turn(branch, [equal(formula, constant + 1)])
             return False
@@ -253,7 +260,7 @@ class Walk:
             self._queue(replace(branch, level=level, open=True), formula, True)
         return decided
 
-    def _is_endless(self, branch: _Branch, formula: Any) -> bool:
+    def _is_endless(self, branch: _Branch, formula: Dim) -> bool:
         far = within(formula, ((-inf, -_MAX_VALUES), (_MAX_VALUES, inf)))
         try:
             return (

@@ -6,17 +6,20 @@ a tuple of patterns. Each number has a name that follows from its place, and who
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Final, Literal, TypeAlias
 
-from infermeta.language.evaluate.joining import common_element
+from infermeta.language.evaluate.joining import common_element, optional_of
+from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import MAX_TRACKED, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
 from infermeta.support.dtypes import INTEGER_RANGES
+from infermeta.symbolic.dims import Size
 from infermeta.symbolic.facts import Facts
 
 DIM, INTEGER, ELEMENT, REAL, COUNTED = "diefn"
-ANY_INT = "int"
+ANY_INT: Final = "int"
 # What a number is until something asks for another. Sizes above 1 hide nothing.
-_USUAL = {DIM: 2, INTEGER: 1, ELEMENT: 1, REAL: 1.0, COUNTED: 1}
+_USUAL = {DIM: 2, INTEGER: 1, ELEMENT: 1, COUNTED: 1}
+_USUAL_REAL = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +30,7 @@ class Ranked:
 @dataclass(frozen=True, slots=True)
 class Held:
     kind: str
-    content: Any
+    content: "Pattern"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,35 +38,48 @@ class Fixed:
     """Compared by its text, since 1, 1.0 and True differ."""
 
     text: str
-    value: Any = field(compare=False)
+    value: object = field(compare=False)
 
     @classmethod
-    def of(cls, value: Any) -> "Fixed":
+    def of(cls, value: object) -> "Fixed":
         return cls(repr(value), value)
+
+
+Pattern: TypeAlias = "Ranked | Held | Fixed | Literal['int'] | tuple[Pattern, ...] | None"
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """`patterns` and `dtypes` have one entry for each parameter. `valued` names the tensors whose elements count."""
+    """`patterns` and `dtypes` have one entry for each parameter. `valued` names the tensors whose elements count.
 
-    patterns: tuple[Any, ...]
+    `reals` are the elements of float tensors, which no condition mentions; `numbers` are all the others.
+    """
+
+    patterns: tuple[Pattern, ...]
     dtypes: tuple[str, ...]
-    numbers: Mapping[str, Any]
+    numbers: Mapping[str, int]
     valued: frozenset[str] = frozenset()
+    reals: Mapping[str, float] = field(default_factory=dict)
 
-    def number(self, name: str) -> Any:
+    def number(self, name: str) -> int:
         return self.numbers.get(name, _USUAL[name[0]])
 
-    def with_pattern(self, at: int, pattern: Any) -> "Point":
+    def real(self, name: str) -> float:
+        return self.reals.get(name, _USUAL_REAL)
+
+    def with_pattern(self, at: int, pattern: Pattern) -> "Point":
         return replace(self, patterns=(*self.patterns[:at], pattern, *self.patterns[at + 1 :]))
 
-    def with_numbers(self, numbers: Mapping[str, Any]) -> "Point":
+    def with_numbers(self, numbers: Mapping[str, int]) -> "Point":
         return replace(self, numbers={**self.numbers, **numbers})
 
-    def build(self, number: Callable[[str], Any], tensor: Callable[[str, Meta], Any]) -> tuple[Any, ...]:
+    def with_reals(self, reals: Mapping[str, float]) -> "Point":
+        return replace(self, reals={**self.reals, **reals})
+
+    def build(self, number: Callable[[str], Size], tensor: Callable[[str, Meta], object]) -> Arguments:
         """The arguments. `number` gives what stands for a name, and `tensor` what stands for a meta."""
 
-        def built(pattern: Any, stem: str, dtype: str, wrap: Callable[[str, Meta], Any]) -> Any:
+        def built(pattern: Pattern, stem: str, dtype: str, wrap: Callable[[str, Meta], object]) -> object:
             if type(pattern) is tuple:
                 return tuple([built(item, f"{stem}_{at}", dtype, wrap) for at, item in enumerate(pattern)])
             if type(pattern) is Ranked:
@@ -72,15 +88,19 @@ class Point:
             if type(pattern) is Held:
                 content = built(pattern.content, stem, dtype, lambda _, meta: meta)
                 if pattern.kind == "optional":
-                    return OptionalMeta(content)
-                element = common_element(Facts(), list(content) or [raw_meta(None, dtype)])
-                return SequenceMeta(element, len(content), content)
-            return number(INTEGER + stem) if pattern is ANY_INT else pattern and pattern.value
+                    return optional_of(content, None)
+                items = tuple(leaves(content, Meta))
+                return SequenceMeta(
+                    common_element(Facts(), items or [raw_meta(None, dtype)]), len(items), items
+                )
+            if type(pattern) is Fixed:
+                return pattern.value
+            return None if pattern is None else number(INTEGER + stem)
 
         pairs = enumerate(zip(self.patterns, self.dtypes, strict=True))
         return tuple([built(pattern, str(at), dtype, tensor) for at, (pattern, dtype) in pairs])
 
-    def arguments(self) -> tuple[Any, ...]:
+    def arguments(self) -> Arguments:
         """The call itself, with metas for its tensors."""
         return self.build(self.number, self.with_elements)
 
@@ -98,26 +118,27 @@ class Point:
             meta.shape, meta.dtype, tuple([self.element(stem, at, meta.dtype) for at in range(count)])
         )
 
-    def element(self, stem: str, at: int, dtype: Any) -> Any:
-        value = self.number(element_name(stem, at, dtype))
+    def element(self, stem: str, at: int, dtype: str | None) -> float:
+        name = element_name(stem, at, dtype)
         if dtype in INTEGER_RANGES:
-            return min(max(value, INTEGER_RANGES[dtype][0]), INTEGER_RANGES[dtype][1])
-        return value > 0 if dtype == "bool" else value
+            return min(max(self.number(name), INTEGER_RANGES[dtype][0]), INTEGER_RANGES[dtype][1])
+        return self.number(name) > 0 if dtype == "bool" else self.real(name)
 
 
-def element_name(stem: str, at: int, dtype: Any) -> str:
+def element_name(stem: str, at: int, dtype: str | None) -> str:
     return f"{ELEMENT if dtype == 'bool' or dtype in INTEGER_RANGES else REAL}{stem}_{at}"
 
 
-def point_of(arguments: tuple[Any, ...], symbolic: list[bool], dtypes: tuple[str, ...]) -> Point:
+def point_of(arguments: Arguments, symbolic: list[bool], dtypes: tuple[str, ...]) -> Point:
     """`symbolic` says which parameters' integers may vary. `dtypes` serve where the call has no tensor.
 
     A dim that the call leaves open gets the usual size, and an unknown rank is 2.
     """
-    numbers: dict[str, Any] = {}
+    numbers: dict[str, int] = {}
+    reals: dict[str, float] = {}
     valued, found = set(), list(dtypes)
 
-    def pattern(value: Any, stem: str, at: int) -> Any:
+    def pattern(value: object, stem: str, at: int) -> Pattern:
         if isinstance(value, Meta):
             found[at] = value.dtype or found[at]
             shape = (-1, -1) if value.shape is None else value.shape
@@ -126,9 +147,14 @@ def point_of(arguments: tuple[Any, ...], symbolic: list[bool], dtypes: tuple[str
             )
             for k, element in enumerate(value.value or ()):
                 valued.add(stem)
-                numbers[element_name(stem, k, found[at])] = (
-                    element + 0 if isinstance(element, int | float) else 2
+                name, number = (
+                    element_name(stem, k, found[at]),
+                    element if isinstance(element, int | float) else 2,
                 )
+                if name[0] == REAL:
+                    reals[name] = number
+                else:
+                    numbers[name] = int(number)
             return Ranked(len(shape))
         if isinstance(value, SequenceMeta):
             return Held("sequence", pattern(value.items or (value.element,), stem, at))
@@ -142,4 +168,4 @@ def point_of(arguments: tuple[Any, ...], symbolic: list[bool], dtypes: tuple[str
         return None if value is None else Fixed.of(value)
 
     patterns = tuple([pattern(value, str(at), at) for at, value in enumerate(arguments)])
-    return Point(patterns, tuple(found), numbers, frozenset(valued))
+    return Point(patterns, tuple(found), numbers, frozenset(valued), reals)

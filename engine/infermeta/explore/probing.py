@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import count
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar, cast
 
 from infermeta.autodiff.pullback import Pullback
 from infermeta.autodiff.recorder import Recorded, Recorder
@@ -20,43 +20,66 @@ from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.faults import LimitFault
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import Complaint, Site
+from infermeta.language.evaluate.numbers import Verdict
+from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.evaluate.tensor import leaves, map_leaves, meta_of
+from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves, meta_of
 from infermeta.language.syntax.places import Location, Place
 from infermeta.language.syntax.specs import CheckSpec
 from infermeta.language.syntax.tree import Source
-from infermeta.meta import Meta, raw_meta
+from infermeta.meta import Element, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.support.errors import InputError, RuleError, RuleFault
 from infermeta.symbolic.conditions import Condition, Truth, all_of, at_most, equal, holds, negate
 from infermeta.symbolic.dims import Dim, Size, evaluate
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.spans import EVERYTHING, NATURALS
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 # A rule that needs the very value of a greater number would loop over it.
 _MAX_PINNED = 600
 _WORK_PER_RUN = 4
 # Where a check is written, or the id of one that the engine makes.
 CheckKey = Location | str
+_Result = TypeVar("_Result")
 
 
 class Kind(Enum):
-    READ = "the first use of a parameter"
     FORK = "a branch"
     HAZARD = "a branch whose other arm is a fault"
     PASSED = "a check that held"
     BROKEN = "a check that failed"
-    PIN = "a number whose very value was needed"
     GIVEN = "a bound that holds anyway"
 
 
-class PathStep(NamedTuple):
-    """`subject` is the position of a parameter, the key of a check, or a pinned formula."""
+class Decision(NamedTuple):
+    """`condition` is the way that the run went. `check` is empty where no check asked."""
 
     kind: Kind
-    condition: Any
-    subject: Any = None
+    condition: Truth
+    check: CheckKey = ""
+
+
+class Pin(NamedTuple):
+    """A formula whose very value was needed."""
+
+    formula: Dim
+    condition: Truth
+
+
+class FirstUse(NamedTuple):
+    """Of the parameter at this position."""
+
+    position: int
+
+
+class RealsRead(NamedTuple):
+    """The use of float elements, which the solver cannot reason about."""
+
+    names: tuple[str, ...]
+
+
+PathStep = Decision | Pin | FirstUse | RealsRead
 
 
 class Fault(NamedTuple):
@@ -73,7 +96,7 @@ class Run:
 
     point: Point
     steps: list[PathStep]
-    outputs: tuple[Any, ...] | None = None
+    outputs: tuple[Inferred, ...] | None = None
     refusal: str | None = None
     fired: CheckKey | None = None
     fault: Fault | None = None
@@ -83,8 +106,11 @@ class Run:
     computed: bool = False
     work: int = 0
 
-    def conditions(self, end: int | None = None) -> list[Condition]:
-        return [step.condition for step in self.steps[:end] if step.kind is not Kind.READ]
+    def conditions(self, end: int | None = None) -> list[Truth]:
+        return [step.condition for step in self.steps[:end] if isinstance(step, Decision | Pin)]
+
+    def parameters_used(self) -> list[int]:
+        return [step.position for step in self.steps if isinstance(step, FirstUse)]
 
 
 def contract_of(rule: Rule, checks: int | None = None) -> Rule:
@@ -127,12 +153,12 @@ class _PlainFacts(Facts):
         return result in self._stated or result
 
 
-class _WatchedFrame(dict[Any, Any]):
+class _WatchedFrame(dict[object, object]):
     """Tells of each parameter when it is first read: what a rule never reads cannot change its answer."""
 
-    note_use: Callable[[Any], None]
+    note_use: Callable[[object], None]
 
-    def __getitem__(self, name: Any) -> Any:
+    def __getitem__(self, name: object) -> object:
         self.note_use(name)
         return dict.__getitem__(self, name)
 
@@ -145,7 +171,9 @@ class Probe(Recorder):
         self.run = Run(point, [])
         self.facts = self._facts = _PlainFacts()
         self.observer = self._reached
-        self._unread = {parameter.local: at for at, parameter in enumerate(rule.signature.parameters)}
+        self._unread: dict[object, int] = {
+            parameter.local: at for at, parameter in enumerate(rule.signature.parameters)
+        }
         self._numbers = count()
         self._stems: dict[int | None, str] = {}
         self._valued = set() if symbolic else set(point.valued)
@@ -180,7 +208,7 @@ class Probe(Recorder):
         run.point = replace(self.point.with_numbers(self.sample), valued=frozenset(self._valued))
         return run
 
-    def after_acceptance(self, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
+    def after_acceptance(self, frame: Frame, arguments: Arguments, metas: tuple[Inferred, ...]) -> None:
         """Raises a RuleFault for whatever must not happen to an accepted call."""
         if (self.rule.spec.compute or self.rule.spec.grad) and can_run((meta_of(arguments), metas)):
             self._computing = self.rule.name, self.rule.spec.since, meta_of(arguments)
@@ -212,7 +240,7 @@ class Probe(Recorder):
         except IndexError:
             raise RuleFault(f"the {name} gives too short a list", f"{name}-meta", source.place()) from None
 
-    def _compute(self, frame: Frame, metas: tuple[Any, ...]) -> None:
+    def _compute(self, frame: Frame, metas: tuple[Inferred, ...]) -> None:
         spec = self.rule.spec
         if spec.compute:
             for size in spec.sizes.values():
@@ -222,7 +250,7 @@ class Probe(Recorder):
             with self._phase("compute", next(iter(spec.compute.values()))):
                 self.computed(self.rule, frame, metas)
 
-    def _differentiate(self, arguments: tuple[Any, ...], metas: tuple[Any, ...]) -> None:
+    def _differentiate(self, arguments: Arguments, metas: tuple[Inferred, ...]) -> None:
         rule, start = self.rule, 0
         if not any(meta.dtype in FLOATS for meta in leaves(metas, Meta)):
             return
@@ -239,26 +267,26 @@ class Probe(Recorder):
     # The call
 
     def _watched(self, frame: Frame) -> Frame:
-        watched = _WatchedFrame(frame)
+        watched = _WatchedFrame(frame.items())
         watched.note_use = self.note_use
-        return watched
+        return cast(Frame, watched)
 
-    def note_use(self, name: Any) -> None:
+    def note_use(self, name: object) -> None:
         if name in self._unread:
-            self.run.steps.append(PathStep(Kind.READ, None, self._unread.pop(name)))
+            self.run.steps.append(FirstUse(self._unread.pop(name)))
         elif name in self.rule.signature.types:
             # A dtype variable has no value if all of its inputs are absent.
             tied = [parameter for parameter in self.rule.signature.inputs if parameter.variable == name]
             for parameter in tied if all(p.default is None or p.is_list for p in tied) else ():
                 self.note_use(parameter.local)
 
-    def _named_number(self, name: str) -> Any:
+    def _named_number(self, name: str) -> Size:
         self.sample[name] = self.point.number(name)
         if not self.symbolic:
             return self.sample[name]
         return self.facts.declare(name, NATURALS if name[0] == DIM else EVERYTHING)
 
-    def _bounded(self, name: str, least: Size, greatest: Size | None) -> Any:
+    def _bounded(self, name: str, least: Size, greatest: Size | None) -> Size:
         size = self._named_number(name)
         value = (
             self.sample[name] if greatest is None else min(self.sample[name], evaluate(greatest, self.sample))
@@ -267,7 +295,7 @@ class Probe(Recorder):
         if not self.symbolic:
             return self.sample[name]
         bounds = all_of([at_most(least, size), greatest is None or at_most(size, greatest)])
-        self.run.steps.append(PathStep(Kind.GIVEN, bounds))
+        self.run.steps.append(Decision(Kind.GIVEN, bounds))
         self.facts.assume(bounds)
         return size
 
@@ -283,20 +311,22 @@ class Probe(Recorder):
 
     # What a recorder supplies
 
-    def record(self, rule: Rule, frame: Frame, arguments: Any, metas: tuple[Any, ...]) -> tuple[Any, ...]:
+    def record(
+        self, rule: Rule, frame: Frame, arguments: Arguments, metas: tuple[Inferred, ...]
+    ) -> tuple[object, ...]:
         self.run.work += 4
         if (rule.name, rule.spec.since, meta_of(arguments)) == self._computing:
             raise RuleFault(f"the compute of {rule.name} calls it again with the same arguments, without end")
         self.run.exact &= UNKNOWN not in metas and all(meta.shape is not None for meta in leaves(metas, Meta))
-        return map_leaves(lambda meta: self.tensor(meta, next(self._numbers)), metas, Meta)  # type: ignore[no-any-return]
+        return map_leaves(lambda meta: self.tensor(meta, next(self._numbers)), metas, Meta)
 
     def record_constant(self, constant: Constant) -> Recorded:
         return self._bare(constant.meta)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> Recorded:
         return self._bare(raw_meta((), "int64"))
 
-    def read(self, tensor: Recorded, count: int) -> tuple[Any, ...]:
+    def read(self, tensor: Recorded, count: int) -> tuple[Element, ...]:
         stem, dtype = self._stems.get(tensor.number), tensor.meta.dtype
         if stem is None or (dtype not in INTEGER_RANGES and dtype not in (*FLOATS, "bool")):
             self.run.exact = False
@@ -304,12 +334,12 @@ class Probe(Recorder):
         self._valued.add(stem)
         names = [element_name(stem, at, dtype) for at in range(count)]
         if names[0][0] != ELEMENT:
-            self.run.steps.append(PathStep(Kind.GIVEN, True, names))
-            return tuple([self.point.number(name) for name in names])
+            self.run.steps.append(RealsRead(tuple(names)))
+            return tuple(map(self.point.real, names))
         elements = [self._bounded(name, *INTEGER_RANGES.get(dtype or "", (0, 1))) for name in names]
         return tuple([equal(element, 1) if dtype == "bool" else element for element in elements])
 
-    def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], Any]) -> Size:
+    def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], object]) -> Size:
         """The rule's own data sizes may be anything within their bounds. Of another op's, nothing is known."""
         known = all(not isinstance(end, Dim) or self.covers(end) for end in (least, greatest))
         if self.site.op != self.rule.name or self.depth or not known:
@@ -330,48 +360,48 @@ class Probe(Recorder):
 
     # Decisions
 
-    def decide(self, truth: Any) -> Any:
+    def decide(self, truth: Verdict) -> Verdict:
         taken = len(self.path)
-        verdict = super().decide(truth)
+        verdict: Verdict = super().decide(truth)
         self.run.exact &= type(verdict) is bool or self.tracking
-        if len(self.path) > taken:
-            self.run.steps.append(PathStep(self._fork, self.path[-1]))
+        if len(self.path) > taken and isinstance(condition := self.path[-1], Condition):
+            self.run.steps.append(Decision(self._fork, condition))
         return verdict
 
-    def number(self, value: Any) -> Any:
+    def number(self, value: object) -> object:
         if type(value) is not Dim or not self.covers(value):
             return super().number(value)
         size, taken = evaluate(value, self.sample), len(self.run.steps)
         self.decide(equal(value, size))
         if len(self.run.steps) > taken:
-            self.run.steps[-1] = PathStep(Kind.PIN, equal(value, size), value)
+            self.run.steps[-1] = Pin(value, equal(value, size))
         if abs(size) > _MAX_PINNED:
             raise _TooLarge(f"{size} is too large to follow")
         return size
 
-    def _hazard(self, action: Callable[..., Any], *arguments: Any) -> Any:
+    def _hazard(self, action: Callable[..., _Result], *arguments: object) -> _Result:
         outer, self._fork = self._fork, Kind.FORK if self.tracking else Kind.HAZARD
         try:
             return action(*arguments)
         finally:
             self._fork = outer
 
-    def rules_out(self, fault: Any) -> bool:
-        return bool(self._hazard(super().rules_out, fault))
+    def rules_out(self, fault: Truth) -> bool:
+        return self._hazard(super().rules_out, fault)
 
-    def output_dim(self, dim: Any) -> Any:
+    def output_dim(self, dim: Size | Unknown) -> Size:
         return self._hazard(super().output_dim, dim)
 
-    def _agrees(self, result: Any, meta: Any) -> bool:
-        return bool(self._hazard(super()._agrees, result, meta))
+    def _agrees(self, result: object, meta: object) -> bool:
+        return self._hazard(super()._agrees, result, meta)
 
-    def _reached(self, check: CheckSpec, _: Any) -> None:
+    def _reached(self, check: CheckSpec, _: object) -> None:
         self._check = check
 
     def _key(self, check: str) -> CheckKey:
         return self._check.location if self._check and self._check.id == check else check
 
-    def require(self, truth: Any, complain: Callable[[], Complaint]) -> None:
+    def require(self, truth: Verdict, complain: Callable[[], Complaint]) -> None:
         # The fields of a message would add decisions that change no outcome.
         outer, self._complaining = self._complaining, self.symbolic
         try:
@@ -379,16 +409,16 @@ class Probe(Recorder):
         finally:
             self._complaining = outer
 
-    def quietly(self, action: Callable[[], Any]) -> Any:
+    def quietly(self, action: Callable[[], object]) -> object:
         if self._complaining:
             return ()
         return UNKNOWN if self._skips_elements and not self.depth else super().quietly(action)
 
-    def add_guard(self, verdict: Any, site: Site, complaint: Complaint) -> None:
+    def add_guard(self, verdict: Truth, site: Site, complaint: Complaint) -> None:
         if isinstance(verdict, Condition) and self.covers(verdict):
             passes = holds(verdict, self.sample)
             kind = Kind.BROKEN if not passes else Kind.HAZARD if self._accepted else Kind.PASSED
             self.run.steps.append(
-                PathStep(kind, verdict if passes else negate(verdict), self._key(complaint.check))
+                Decision(kind, verdict if passes else negate(verdict), self._key(complaint.check))
             )
         super().add_guard(verdict, site, complaint)

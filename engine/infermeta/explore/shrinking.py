@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from infermeta.explore.forms import Forms
 from infermeta.explore.paths import Walk
-from infermeta.explore.points import DIM, REAL, Held, Point, Ranked
+from infermeta.explore.points import DIM, Held, Pattern, Point, Ranked
 from infermeta.explore.probing import Run
 from infermeta.explore.solving import Solver
 
 _CANDIDATES, _ROUNDS = 4, 8
 
 
-def bulk(pattern: Any) -> int:
+def bulk(pattern: Pattern) -> int:
     """How many axes and list items a pattern has."""
     if type(pattern) is tuple:
         return sum(bulk(item) + (item is not None) for item in pattern)
@@ -21,14 +20,10 @@ def bulk(pattern: Any) -> int:
 
 
 def size_of(point: Point) -> tuple[int, ...]:
-    numbers: dict[str, Any] = {}
+    numbers: dict[str, int] = {}
     point.build(lambda name: numbers.setdefault(name, point.number(name)), lambda _, meta: meta)
     empty = sum(name[0] == DIM and number == 0 for name, number in numbers.items())
-    return (
-        bulk(point.patterns),
-        empty,
-        sum(abs(number) for name, number in numbers.items() if name[0] != REAL),
-    )
+    return (bulk(point.patterns), empty, sum(map(abs, numbers.values())))
 
 
 def smallest(walk: Walk, runs: list[Run]) -> Run | None:

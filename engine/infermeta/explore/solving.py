@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from infermeta.explore.points import DIM
 from infermeta.symbolic.conditions import Condition, Truth, holds, parts_of
 from infermeta.symbolic.solver import Translator
 
-Numbers = dict[str, Any]
+if TYPE_CHECKING:
+    import z3
+
+Numbers = dict[str, int]
 # A size is below 2**62, and any other integer has 64 bits.
 MAX_SIZE, MAX_INTEGER = 2**62 - 1, 2**63 - 1
 # In z3's own count of work, so that an answer does not depend on how busy the machine is.
@@ -25,7 +28,7 @@ class GaveUp(Exception):
 
 
 def mend(
-    conditions: Sequence[Truth], numbers: Mapping[str, Any], frozen: Iterable[str] = ()
+    conditions: Sequence[Truth], numbers: Mapping[str, int], frozen: Iterable[str] = ()
 ) -> Numbers | None:
     """Moves each number once at most, to a small value or to that of a neighbour."""
     parts = _parts(conditions)
@@ -91,11 +94,11 @@ class Solver:
 
     def __init__(self) -> None:
         self.work = 0
-        self._context: Any = None
+        self._context: z3.Context | None = None
         self._steps = 0
         self._answers: dict[object, Numbers | GaveUp | None] = {}
 
-    def solve(self, conditions: Sequence[Truth], numbers: Mapping[str, Any]) -> Numbers | None:
+    def solve(self, conditions: Sequence[Truth], numbers: Mapping[str, int]) -> Numbers | None:
         """Small numbers that meet all the conditions, close to those given. None if there are none."""
         self.work += 1 + len(conditions) // 4
         parts = _parts(conditions)
@@ -130,7 +133,7 @@ class Solver:
                 continue
         return found
 
-    def least(self, conditions: Sequence[Truth], numbers: Mapping[str, Any]) -> Numbers:
+    def least(self, conditions: Sequence[Truth], numbers: Mapping[str, int]) -> Numbers:
         """From numbers that meet the conditions, ones with few sizes of 0 and then with a least sum."""
         parts, best = _parts(conditions) or [], dict(numbers)
         names = sorted({name for part in parts for name in part.symbols})

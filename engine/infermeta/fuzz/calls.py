@@ -1,10 +1,10 @@
 """The calls that are tried for one rule, their data, and the simpler calls that a finding may shrink to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from math import prod
 from random import Random
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from infermeta.explore.gradient_check import run
 from infermeta.language.evaluate.guards import ARGUMENTS
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import REQUIRED
-from infermeta.language.evaluate.tensor import leaves, map_leaves
+from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves
 from infermeta.meta import Meta, raw_meta, static_numel
-from infermeta.support.dtypes import numpy_dtype
+from infermeta.support.dtypes import Array, numpy_dtype
 from infermeta.support.errors import InfermetaError, UnsupportedError
 
-Arguments = tuple[Any, ...]
+_Item = TypeVar("_Item")
+_Shape = tuple[int, ...]
 _NEIGHBOURS = 3
 _PLAINER = {"float64": "float32", "float16": "float32", "int32": "int64"}
 
@@ -95,11 +96,11 @@ def has_empty(call: OpCall) -> bool:
 def data_for(call: OpCall, seed: int) -> Arguments:
     """Floats are rounded to keep scripts short. A tensor that has no valid data, in a refused call, holds zeros."""
     try:
-        data: Arguments = draw_data(call.rule, call.arguments, np.random.default_rng(seed))
+        data = draw_data(call.rule, call.arguments, np.random.default_rng(seed))
     except UnsupportedError:
         if call.breaks is None:
             raise
-        return tuple(map_leaves(_zeros, call.arguments, Meta))
+        return map_leaves(_zeros, call.arguments, Meta)
     fixed = [any(meta.value for meta in leaves(argument, Meta)) for argument in call.arguments]
     data = tuple(
         [d if keep else map_leaves(_rounded, d, np.ndarray) for d, keep in zip(data, fixed, strict=True)]
@@ -107,12 +108,12 @@ def data_for(call: OpCall, seed: int) -> Arguments:
     return _with_forward_results(call.rule, data) if call.breaks is None and call.can_run() else data
 
 
-def _zeros(meta: Meta) -> Any:
+def _zeros(meta: Meta) -> Array:
     shape, dtype = meta.static_shape or (), numpy_dtype(meta.dtype or "")
     return np.zeros(shape, dtype) if meta.value is None else np.array(meta.value, dtype).reshape(shape)
 
 
-def _rounded(array: Any) -> Any:
+def _rounded(array: Array) -> Array:
     """To multiples of 1/1024, which print exactly. Small numbers stay, since 0 may be outside their domain."""
     if array.dtype.kind != "f":
         return array
@@ -141,7 +142,7 @@ def _sizes(arguments: Arguments) -> list[int]:
     )
 
 
-def _reshaped(meta: Meta, shape: Iterable[Any]) -> Meta:
+def _reshaped(meta: Meta, shape: Iterable[int]) -> Meta:
     """Known elements are repeated, or cut short, to fit."""
     shape = tuple(shape)
     elements = np.resize(np.array(meta.value, object), shape).ravel().tolist() if meta.value else ()
@@ -151,13 +152,13 @@ def _reshaped(meta: Meta, shape: Iterable[Any]) -> Meta:
 def _resized(arguments: Arguments, old: int, new: int) -> Arguments:
     """Equal sizes change together, as they may have to be equal."""
     return map_leaves(
-        lambda m: _reshaped(m, [new if size == old else size for size in m.shape]), arguments, Meta
+        lambda m: _reshaped(m, [new if size == old else size for size in m.static_shape]), arguments, Meta
     )
 
 
 def _without_axis(arguments: Arguments, axis: int) -> Arguments:
     def lower(meta: Meta) -> Meta:
-        shape = list(meta.shape or ())
+        shape = list(meta.static_shape or ())
         if -len(shape) <= axis < len(shape):
             del shape[axis]
         return _reshaped(meta, shape)
@@ -169,7 +170,7 @@ def _retyped(arguments: Arguments, old: str, new: str) -> Arguments:
     return map_leaves(lambda m: raw_meta(m.shape, new, m.value) if m.dtype == old else m, arguments, Meta)
 
 
-def _each_changed(values: Arguments, changes: Any) -> Iterator[Arguments]:
+def _each_changed(values: Arguments, changes: Callable[[object], Iterable[object]]) -> Iterator[Arguments]:
     """All that differ in one item, at any depth."""
     for at, value in enumerate(values):
         deeper = _each_changed(value, changes) if type(value) is tuple else ()
@@ -177,28 +178,41 @@ def _each_changed(values: Arguments, changes: Any) -> Iterator[Arguments]:
             yield (*values[:at], changed, *values[at + 1 :])
 
 
-def _lesser(value: Any) -> Iterator[Any]:
+def _each_resized(shape: _Shape, changes: Callable[[int], Iterable[int]]) -> list[_Shape]:
+    return [(*shape[:at], new, *shape[at + 1 :]) for at, size in enumerate(shape) for new in changes(size)]
+
+
+def _one_shorter(items: tuple[_Item, ...]) -> list[tuple[_Item, ...]]:
+    return [(*items[:at], *items[at + 1 :]) for at in range(len(items))]
+
+
+def _nearer_zero(number: int) -> Iterable[int]:
+    return dict.fromkeys((0, int(number / 2), number - 1 if number > 0 else number + 1) if number else ())
+
+
+def _beside(number: int) -> Iterable[int]:
+    return dict.fromkeys((number - 1, number + 1, 0 if number else 2))
+
+
+def _lesser(value: object) -> Iterator[object]:
     if isinstance(value, Meta):
         shape = value.static_shape or ()
-        shapes = [
-            *_lesser(shape),
-            *[less for less in _each_changed(shape, _lesser) if less.count(0) == shape.count(0)],
-        ]
-        yield from (_reshaped(value, less) for less in shapes)
+        smaller = [less for less in _each_resized(shape, _nearer_zero) if less.count(0) == shape.count(0)]
+        yield from (_reshaped(value, less) for less in (*_one_shorter(shape), *smaller))
     elif type(value) is tuple:
-        yield from ((*value[:at], *value[at + 1 :]) for at in range(len(value)))
-    elif type(value) is int and value:
-        yield from dict.fromkeys((0, int(value / 2), value - 1 if value > 0 else value + 1))
+        yield from _one_shorter(value)
+    elif type(value) is int:
+        yield from _nearer_zero(value)
 
 
-def _steps(value: Any) -> Iterator[Any]:
+def _steps(value: object) -> Iterator[object]:
     if isinstance(value, Meta):
         shape = value.static_shape or ()
-        shapes = [*_each_changed(shape, _steps), shape[1:], (*shape, 1), (1, *shape)]
+        shapes = [*_each_resized(shape, _beside), shape[1:], (*shape, 1), (1, *shape)]
         yield from (
             _reshaped(value, other) for other in shapes if min(other, default=0) >= 0 and other != shape
         )
     elif type(value) is tuple and value:
         yield from (value[:-1], (*value, value[-1]))
     elif type(value) is int:
-        yield from dict.fromkeys((value - 1, value + 1, 0 if value else 2))
+        yield from _beside(value)

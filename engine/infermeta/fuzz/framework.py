@@ -1,18 +1,22 @@
 """What the fuzzer needs of a framework, and what their adapters share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from math import isfinite
 from pathlib import Path
 from re import Pattern
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import yaml
 
 from infermeta.explore.calls import OpCall
 from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import Arguments
+from infermeta.support.dtypes import Array
 
 
 class Result(NamedTuple):
@@ -20,10 +24,29 @@ class Result(NamedTuple):
 
     shape: tuple[int, ...]
     dtype: str
-    elements: Any
+    elements: Array | None
 
 
-class Framework(ABC):
+# What a framework gave for one output: a list for a sequence, and None where it is absent.
+Returned: TypeAlias = "Result | list[Returned] | None"
+# A call in the form that one framework takes.
+Request = TypeVar("Request")
+
+
+@dataclass(frozen=True, slots=True)
+class Quirks:
+    """What quirks.yaml says of one framework, by the bare name of each op."""
+
+    any_values: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    outputs: Mapping[str, int] = field(default_factory=dict)
+    unreachable: Mapping[str, str] = field(default_factory=dict)
+    placed: Sequence[str] = ()
+    fixed: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    one_dimensional: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    sized: Sequence[str] = ()
+
+
+class Framework(ABC, Generic[Request]):
     """Only `load` and `run` import the framework, and they are called in the child process."""
 
     # The name of its package, and of the extra that installs it.
@@ -35,14 +58,9 @@ class Framework(ABC):
     no_kernel: ClassVar[Pattern[str]]
 
     @cached_property
-    def quirks(self) -> dict[str, Any]:
+    def quirks(self) -> Quirks:
         text = Path(__file__).with_name("quirks.yaml").read_text("utf-8")
-        return dict(yaml.safe_load(text).get(self.name, {}))
-
-    def quirk(self, kind: str, rule: Rule) -> Any:
-        """What quirks.yaml says of the op; None if nothing."""
-        entries, name = self.quirks.get(kind, ()), bare_name(rule)
-        return entries.get(name) if isinstance(entries, dict) else (name in entries or None)
+        return Quirks(**yaml.safe_load(text).get(self.name, {}))
 
     def load(self) -> str:
         """Imports the framework and gives its version."""
@@ -53,15 +71,15 @@ class Framework(ABC):
         return error.strip().partition("\n")[0]
 
     @abstractmethod
-    def request(self, call: OpCall, data: tuple[Any, ...]) -> Any:
+    def request(self, call: OpCall, data: Arguments) -> Request:
         """What `run` and `script` take. Raises an UnsupportedError if the call cannot be put to the framework."""
 
     @abstractmethod
-    def run(self, request: Any) -> list[Any]:
-        """A Result for each tensor, a list of them for a sequence, and None for an output that is absent."""
+    def run(self, request: Request) -> list[Returned]:
+        """One entry for each output."""
 
     @abstractmethod
-    def script(self, request: Any) -> str:
+    def script(self, request: Request) -> str:
         """A program that does what `run` does, with no need of infermeta."""
 
 
@@ -69,7 +87,7 @@ def bare_name(rule: Rule) -> str:
     return rule.name.partition(".")[2]
 
 
-def literal(value: Any) -> str:
+def literal(value: object) -> str:
     """Python text for plain data and arrays."""
     if isinstance(value, np.ndarray):
         dtype = repr(value.dtype.name)

@@ -4,19 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple
 
 from infermeta.explore.calls import OpCall
 from infermeta.fuzz.calls import Calls, data_for, has_empty
-from infermeta.fuzz.framework import Framework
+from infermeta.fuzz.framework import Framework, Request, bare_name
 from infermeta.fuzz.isolation import Isolated
 from infermeta.fuzz.judging import NO_KERNEL, Difference, judge
 from infermeta.language.evaluate.rule import Registry, Rule
+from infermeta.language.evaluate.tensor import Arguments
 from infermeta.support.errors import InputError, UnsupportedError
 
 _CALLS_PER_CHECK = 1 / 5
 # How many simpler calls are tried for one finding. A call that hangs costs the whole time limit, and counts as many.
 _SHRINKS, _HANG_COST = 60, 20
+# Trials are one finding if they share the broken check, the kind, whether a tensor is empty, and the cause.
+_Group = tuple[str, str, bool, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +30,7 @@ class Finding:
     kind: str
     check: str | None
     message: str
-    counterexample: dict[str, Any]
+    counterexample: dict[str, object]
     calls: int
     script: str
 
@@ -43,22 +46,22 @@ class Outcome:
     skipped: str | None = None
 
 
-class _Trial(NamedTuple):
+class _Trial(NamedTuple, Generic[Request]):
     call: OpCall
     seed: int
-    request: Any
+    request: Request
     difference: Difference | None
     hung: bool
 
     @property
-    def group(self) -> tuple[Any, ...] | None:
+    def group(self) -> _Group | None:
         """Frameworks take shortcuts for empty tensors, so what they do with those is a finding of its own."""
         if self.difference is None or self.difference.kind == NO_KERNEL:
             return None
         return self.call.breaks or "", self.difference.kind, has_empty(self.call), self.difference.cause
 
 
-def full_names(registry: Registry, framework: Framework, ops: Sequence[str]) -> list[str]:
+def full_names(registry: Registry, framework: Framework[Request], ops: Sequence[str]) -> list[str]:
     """The dialect may be left out of a name. No names stand for all."""
     names = [op if "." in op else f"{framework.dialect}.{op}" for op in ops]
     for name in names:
@@ -67,7 +70,7 @@ def full_names(registry: Registry, framework: Framework, ops: Sequence[str]) -> 
     return list(dict.fromkeys(names)) or registry.names("ops", framework.dialect)
 
 
-def fuzz_op(registry: Registry, child: Isolated, op: str, count: int, seed: int) -> Outcome:
+def fuzz_op(registry: Registry, child: Isolated[Request], op: str, count: int, seed: int) -> Outcome:
     """With no @VERSION, the newest version of the op that the framework has a kernel for."""
     older = [] if "@" in op else [f"{op}@{version}" for version in registry.versions(op)[-2::-1]]
     no_kernel = 0
@@ -79,18 +82,18 @@ def fuzz_op(registry: Registry, child: Isolated, op: str, count: int, seed: int)
     return Outcome(op, no_kernel=no_kernel, skipped=f"{child.framework.name} has no kernel for it")
 
 
-class _Fuzzer:
-    def __init__(self, child: Isolated, name: str, rule: Rule, random: Random) -> None:
+class _Fuzzer(Generic[Request]):
+    def __init__(self, child: Isolated[Request], name: str, rule: Rule, random: Random) -> None:
         self._child, self._framework, self._rule, self._random = child, child.framework, rule, random
         self._outcome = Outcome(name)
-        self._groups: dict[tuple[Any, ...], _Trial] = {}
-        self._counts: Counter[tuple[Any, ...]] = Counter()
-        self._tried: set[tuple[Any, ...]] = set()
+        self._groups: dict[_Group, _Trial[Request]] = {}
+        self._counts: Counter[_Group] = Counter()
+        self._tried: set[Arguments] = set()
         self._obstacle: str | None = None
 
     def fuzz(self, count: int) -> Outcome:
         outcome = self._outcome
-        if reason := self._framework.quirk("unreachable", self._rule):
+        if reason := self._framework.quirks.unreachable.get(bare_name(self._rule)):
             return Outcome(outcome.op, skipped=reason)
         try:
             calls = Calls(self._rule, self._framework.dtypes, self._random)
@@ -139,7 +142,7 @@ class _Fuzzer:
                 self._groups.setdefault(trial.group, trial)
                 self._counts[trial.group] += 1
 
-    def _trial(self, call: OpCall, seed: int, alone: bool = False) -> _Trial | None:
+    def _trial(self, call: OpCall, seed: int, alone: bool = False) -> _Trial[Request] | None:
         try:
             data = data_for(call, seed)
             request = self._framework.request(call, data)
@@ -149,11 +152,11 @@ class _Fuzzer:
             self._obstacle = str(error)
             return None
 
-    def _confirmed(self, trial: _Trial) -> _Trial | None:
+    def _confirmed(self, trial: _Trial[Request]) -> _Trial[Request] | None:
         """The same call in a new worker, since an earlier call may have damaged this one's memory."""
         return trial if trial.hung else self._trial(trial.call, trial.seed, alone=True)
 
-    def _shrunk(self, calls: Calls, best: _Trial) -> _Trial:
+    def _shrunk(self, calls: Calls, best: _Trial[Request]) -> _Trial[Request]:
         budget, seen = _SHRINKS, {best.call.arguments}
         while budget > 0:
             for call in calls.simpler(best.call):

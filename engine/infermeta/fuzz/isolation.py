@@ -11,9 +11,9 @@ import subprocess
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, Self
 
-from infermeta.fuzz.framework import Framework
+from infermeta.fuzz.framework import Framework, Request, Returned
 from infermeta.support.errors import InputError
 from infermeta.support.extras import install_advice
 
@@ -25,16 +25,16 @@ _CHILD = "import sys; from infermeta.fuzz.isolation import supervise; supervise(
 class Answer(NamedTuple):
     """One of: what the framework gave, the text of the error that it raised, and how it died."""
 
-    results: list[Any] | None = None
+    results: list[Returned] | None = None
     error: str | None = None
     death: str | None = None
     hung: bool = False
 
 
-class Isolated:
+class Isolated(Generic[Request]):
     """A framework in another process. Use it in a `with`."""
 
-    def __init__(self, framework: Framework, seconds: float = SECONDS, memory: int = BYTES) -> None:
+    def __init__(self, framework: Framework[Request], seconds: float = SECONDS, memory: int = BYTES) -> None:
         if not hasattr(os, "fork"):
             raise InputError("fuzz needs a system that can fork, such as Linux or macOS")
         self.framework = framework
@@ -59,7 +59,7 @@ class Isolated:
             self.__exit__()
             raise
 
-    def __enter__(self) -> "Isolated":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,12 +68,12 @@ class Isolated:
         self._process.wait()
         self._line.close()
 
-    def ask(self, request: Any, alone: bool = False) -> Answer:
+    def ask(self, request: Request, alone: bool = False) -> Answer:
         """With `alone`, the worker has made no call before this one, and makes none after it."""
         answer: Answer = self._exchange((request, alone))
         return answer
 
-    def _exchange(self, message: Any) -> Any:
+    def _exchange(self, message: object) -> Any:
         try:
             self._line.send(message)
             return self._line.recv()
@@ -111,15 +111,15 @@ def supervise(descriptor: int) -> None:
             line.send(answer)
 
 
-class _Worker:
-    def __init__(self, framework: Framework, memory: int) -> None:
+class _Worker(Generic[Request]):
+    def __init__(self, framework: Framework[Request], memory: int) -> None:
         context = multiprocessing.get_context("fork")
         self._line, far = context.Pipe()
         with far:
             self._process = context.Process(target=self._serve, args=(framework, memory, far), daemon=True)
             self._process.start()
 
-    def _serve(self, framework: Framework, memory: int, line: Any) -> None:
+    def _serve(self, framework: Framework[Request], memory: int, line: Connection) -> None:
         import resource
 
         self._line.close()
@@ -137,7 +137,7 @@ class _Worker:
                 answer = Answer(error=str(error) or type(error).__name__)
             line.send(answer)
 
-    def ask(self, request: Any, seconds: float) -> Answer:
+    def ask(self, request: Request, seconds: float) -> Answer:
         try:
             self._line.send(request)
             if not self._line.poll(seconds):

@@ -1,17 +1,18 @@
 """Holds a framework's answer to one call against the rule's."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from infermeta.explore.calls import OpCall
 from infermeta.explore.gradient_check import run
-from infermeta.fuzz.framework import Framework, Result
+from infermeta.fuzz.framework import Framework, Request, Result, Returned, bare_name
 from infermeta.fuzz.isolation import Answer
 from infermeta.language.evaluate.infer import infer_call
-from infermeta.language.evaluate.tensor import leaves
-from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.language.evaluate.tensor import Arguments, leaves
+from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.support.dtypes import Array
 from infermeta.support.errors import InfermetaError, RuleError, UnsupportedError
 
 NO_KERNEL = "no-kernel"
@@ -28,7 +29,7 @@ class Difference(NamedTuple):
     cause: str = ""
 
 
-def judge(framework: Framework, call: OpCall, data: tuple[Any, ...], answer: Answer) -> Difference | None:
+def judge(framework: Framework[Request], call: OpCall, data: Arguments, answer: Answer) -> Difference | None:
     """Raises an UnsupportedError where the data turns out to be one that the rule's compute refuses."""
     name = framework.name
     if answer.error is not None:
@@ -57,7 +58,7 @@ def _refusal(call: OpCall) -> str:
     raise AssertionError("a refused call is refused again")
 
 
-def _computed(call: OpCall, data: tuple[Any, ...]) -> list[Any] | None:
+def _computed(call: OpCall, data: Arguments) -> list[Array | None] | None:
     if not (call.rule.runs and call.can_run()):
         return None
     try:
@@ -69,20 +70,20 @@ def _computed(call: OpCall, data: tuple[Any, ...]) -> list[Any] | None:
 
 
 def _compare(
-    framework: Framework, call: OpCall, values: list[Any] | None, results: list[Any]
+    framework: Framework[Request], call: OpCall, values: list[Array | None] | None, results: list[Returned]
 ) -> Difference | None:
     rule, metas = call.rule, call.outputs or []
     stated = [(at, meta, values[at] if values else None) for at, meta in enumerate(metas)]
     if len(results) < len(stated) and None not in results:
         # The framework leaves out what is absent, or else its last outputs.
         stated = [entry for entry in stated if entry[1] is not None]
-    limit = framework.quirk("outputs", rule)
+    limit = framework.quirks.outputs.get(bare_name(rule))
     listed = any(output.is_list for output in rule.outputs)
     if limit is None and listed and len(results) != len(stated):
         return Difference(
             "shape", f"{framework.name} gives {len(results)} tensors, and the rule {len(stated)}"
         )
-    settings = framework.quirk("any_values", rule)
+    settings = framework.quirks.any_values.get(bare_name(rule))
     any_values = settings is not None and all(call.given.get(key) == value for key, value in settings.items())
     dtypes = {meta.dtype for meta in leaves((call.arguments, tuple(metas)), Meta)}
     tolerance = max([share for dtype, share in _TOLERANCES.items() if dtype in dtypes], default=0.0)
@@ -95,18 +96,16 @@ def _compare(
         if kind := _misfit(meta, result):
             message = f"{framework.name} gives {_described(result)} as {label}, and the rule {meta}"
             return Difference(kind, message, "" if listed else label)
-        if (
-            value is not None
-            and not any_values
-            and (place := _first_apart(value, result, tolerance)) is not None
-        ):
+        if value is None or any_values or not isinstance(result, Result) or result.elements is None:
+            continue
+        if (place := _first_apart(value, result.elements, tolerance)) is not None:
             theirs, ours = result.elements[place].item(), value[place].item()
             message = f"{framework.name} gives {theirs} at {list(place)} of {label}, and the rule {ours}"
             return Difference("value", message, "" if listed else label)
     return None
 
 
-def _misfit(meta: Any, result: Any) -> str | None:
+def _misfit(meta: AnyMeta | None, result: Returned) -> str | None:
     """The kind of difference. A size that the rule leaves open may be any."""
     if meta is None:
         return None
@@ -125,18 +124,16 @@ def _misfit(meta: Any, result: Any) -> str | None:
     return None if meta.dtype in (None, result.dtype) else "dtype"
 
 
-def _first_apart(value: Any, result: Result, tolerance: float) -> tuple[int, ...] | None:
-    if result.elements is None:
-        return None
+def _first_apart(value: Array, elements: Array, tolerance: float) -> tuple[int, ...] | None:
     if value.dtype.kind == "f":
-        ours, theirs = value.astype(np.float64), result.elements.astype(np.float64)
+        ours, theirs = value.astype(np.float64), elements.astype(np.float64)
         alike = np.isclose(ours, theirs, tolerance, tolerance, equal_nan=True)
     else:
-        alike = value == result.elements
+        alike = value == elements
     return None if alike.all() else tuple(np.argwhere(~alike)[0].tolist())
 
 
-def _described(result: Any) -> str:
+def _described(result: Returned) -> str:
     if isinstance(result, Result):
         return str(raw_meta(result.shape, result.dtype))
     return "nothing" if result is None else f"sequence({', '.join(map(_described, result))})"

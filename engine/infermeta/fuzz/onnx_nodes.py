@@ -4,6 +4,7 @@ The model states ranks but no sizes, and is not optimised, so that it is the ker
 """
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ import onnx
 from onnx import helper, numpy_helper
 
 from infermeta.explore.calls import MAX_ELEMENTS, OpCall
-from infermeta.fuzz.framework import Framework, Result, bare_name, literal
+from infermeta.fuzz.framework import Framework, Result, Returned, bare_name, literal
+from infermeta.language.evaluate.faults import items_of
 from infermeta.language.evaluate.signature import Attribute
-from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import dtype_name, numpy_dtype
 from infermeta.support.errors import UnsupportedError
@@ -37,12 +39,12 @@ session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutio
 print(session.run(None, feeds))"""
 
 
-class Request(NamedTuple):
+class OneNodeModel(NamedTuple):
     model: bytes
-    feeds: dict[str, Any]
+    feeds: dict[str, object]
 
 
-class OnnxRuntime(Framework):
+class OnnxRuntime(Framework[OneNodeModel]):
     name, dialect = "onnxruntime", "onnx"
     dtypes = (
         *("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8"),
@@ -60,24 +62,25 @@ class OnnxRuntime(Framework):
         # Leaves out the C++ file and function that an error comes from.
         return re.sub(r"/\S+:\d+ .*?\w\([^()]*\)( const)?( \[with [^]]*\])? |^.*?\] : \d+ : \w+ : ", "", text)
 
-    def request(self, call: OpCall, data: tuple[Any, ...]) -> Request:
+    def request(self, call: OpCall, data: Arguments) -> OneNodeModel:
         rule, signature = call.rule, call.rule.signature
-        sized = bool(self.quirk("sized", rule))
-        feeds: dict[str, Any] = {}
-        inputs: list[Any] = []
+        sized = bare_name(rule) in self.quirks.sized
+        feeds: dict[str, object] = {}
+        inputs: list[onnx.ValueInfoProto] = []
         constants, ports = [], []
         for name in signature.operands:
             at = signature.positions[name]
-            parameter, metas, value = signature.parameters[at], call.arguments[at], data[at]
+            parameter, value = signature.parameters[at], data[at]
             if value is None or (isinstance(parameter, Attribute) and _usual(parameter, value)):
                 ports.append("")
             elif isinstance(parameter, Attribute):
                 constants.append(self._constant(call, parameter, value))
                 ports.append(name)
             else:
+                metas: list[AnyMeta] = leaves(call.arguments[at], (Meta, SequenceMeta, OptionalMeta))
                 names = [f"{name}{k}" for k in range(len(metas))] if parameter.is_list else [name]
-                feeds |= dict(zip(names, value if parameter.is_list else [value], strict=True))
-                types = [_type(meta, sized) for meta in (metas if parameter.is_list else [metas])]
+                feeds |= dict(zip(names, items_of(value) if parameter.is_list else [value], strict=True))
+                types = [_type(meta, sized) for meta in metas]
                 inputs += map(helper.make_value_info, names, types)
                 ports += names
         outputs = _outputs(call)
@@ -95,9 +98,9 @@ class OnnxRuntime(Framework):
             ir_version=_IR_VERSION,
             opset_imports=[helper.make_opsetid("", opset)],
         )
-        return Request(model.SerializeToString(), feeds)
+        return OneNodeModel(model.SerializeToString(), feeds)
 
-    def _constant(self, call: OpCall, parameter: Attribute, value: Any) -> Any:
+    def _constant(self, call: OpCall, parameter: Attribute, value: object) -> onnx.TensorProto:
         """An attribute that the node takes as an operand is an initializer, as it is in most models."""
         allowed = parameter.operand_dtypes
         dtype = _OPERAND_DTYPES.get(parameter.type.removeprefix("list[").rstrip("]"), "float32")
@@ -105,11 +108,11 @@ class OnnxRuntime(Framework):
         tied = [meta.dtype for meta in leaves(call.arguments, Meta) if meta.dtype in (allowed or ())]
         dtype = tied[0] if tied and dtype == "int64" else dtype
         array = np.array(value, dtype if not allowed or dtype in allowed else allowed[0])
-        if parameter.name in (self.quirk("one_dimensional", call.rule) or ()):
+        if parameter.name in self.quirks.one_dimensional.get(bare_name(call.rule), ()):
             array = array.reshape(1)
         return numpy_helper.from_array(array, parameter.name)
 
-    def run(self, request: Request) -> list[Any]:
+    def run(self, request: OneNodeModel) -> list[Returned]:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -118,7 +121,7 @@ class OnnxRuntime(Framework):
         session = onnxruntime.InferenceSession(request.model, options, ["CPUExecutionProvider"])
         return [_result(value) for value in session.run(None, request.feeds)]
 
-    def script(self, request: Request) -> str:
+    def script(self, request: OneNodeModel) -> str:
         text = onnx.printer.to_text(onnx.load_from_string(request.model))
         # The header, the graph's signature and its body get a line each.
         parts = [re.sub(r"\n *", " ", part) for part in re.split(r"(?<=\n>\n)|(?=\{\n)", text.strip())]
@@ -128,7 +131,7 @@ class OnnxRuntime(Framework):
         )
 
 
-def _usual(attribute: Attribute, value: Any) -> bool:
+def _usual(attribute: Attribute, value: object) -> bool:
     return value is None or (not isinstance(value, np.ndarray) and value == attribute.default)
 
 
@@ -141,12 +144,16 @@ def _outputs(call: OpCall) -> list[str]:
     if call.outputs is not None:
         return ["" if meta is None else f"out{at}" for at, meta in enumerate(call.outputs)]
     pairs = zip(call.rule.signature.parameters, call.arguments, strict=True)
-    counts = [value for parameter, value in pairs if getattr(parameter, "counts_outputs", False) and value]
+    counts = [
+        value
+        for parameter, value in pairs
+        if getattr(parameter, "counts_outputs", False) and isinstance(value, int) and value
+    ]
     always = sum(output.when is None for output in call.rule.spec.outputs.values())
     return [f"out{at}" for at in range(max(1, min(counts[0] if counts else always, MAX_ELEMENTS)))]
 
 
-def _type(meta: AnyMeta, sized: bool = False) -> Any:
+def _type(meta: AnyMeta, sized: bool = False) -> onnx.TypeProto:
     if isinstance(meta, SequenceMeta):
         return helper.make_sequence_type_proto(_type(Meta(None, meta.element.dtype)))
     if isinstance(meta, OptionalMeta):
@@ -157,15 +164,20 @@ def _type(meta: AnyMeta, sized: bool = False) -> Any:
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(numpy_dtype(meta.dtype)), shape)
 
 
-def _attribute(attribute: Attribute, value: Any) -> Any:
+def _attribute(attribute: Attribute, value: object) -> onnx.AttributeProto:
     if attribute.type in _LISTS:
         kind = getattr(onnx.AttributeProto, _LISTS[attribute.type])
-        return helper.make_attribute(attribute.name, list(value), attr_type=kind)
-    makers: dict[str, Any] = {"tensor": numpy_helper.from_array, "type": _type, "bool": int, "float": float}
+        return helper.make_attribute(attribute.name, list(items_of(value)), attr_type=kind)
+    makers: dict[str, Callable[..., object]] = {
+        "tensor": numpy_helper.from_array,
+        "type": _type,
+        "bool": int,
+        "float": float,
+    }
     return helper.make_attribute(attribute.name, makers.get(attribute.type, lambda same: same)(value))
 
 
-def _result(value: Any) -> Any:
+def _result(value: Any) -> Returned:
     if value is None or isinstance(value, list):
         return value and [_result(item) for item in value]
     return Result(value.shape, dtype_name(value.dtype), value if value.size <= MAX_ELEMENTS else None)

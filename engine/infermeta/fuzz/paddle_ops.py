@@ -7,28 +7,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infermeta.explore.calls import MAX_ELEMENTS, OpCall
-from infermeta.fuzz.framework import Framework, Result, bare_name, literal
+from infermeta.fuzz.framework import Framework, Result, Returned, bare_name, literal
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.support.errors import UnsupportedError
 
 
-class Constant(NamedTuple):
+class ModuleMember(NamedTuple):
     """A member of the paddle module: a dtype, or else the class of a place."""
 
     name: str
     is_class: bool = False
 
 
-class Request(NamedTuple):
+class PaddleCall(NamedTuple):
     """Each entry of `cotangents` asks for one more backward pass, with a seed or None for each result so far."""
 
     op: str
-    arguments: tuple[Any, ...]
-    cotangents: tuple[tuple[Any, ...], ...] = ()
+    arguments: Arguments
+    cotangents: tuple[Arguments, ...] = ()
 
 
-class Paddle(Framework):
+class Paddle(Framework[PaddleCall]):
     name = dialect = "paddle"
     dtypes = ("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8", "uint8")
     no_kernel = re.compile(
@@ -46,33 +46,33 @@ class Paddle(Framework):
     def reason(self, error: str) -> str:
         return re.sub(r"\s*\(at \S+:\d+\)", "", super().reason(error.split("Summary:\n-" + "-" * 21)[-1]))
 
-    def request(self, call: OpCall, data: tuple[Any, ...]) -> Request:
+    def request(self, call: OpCall, data: Arguments) -> PaddleCall:
         return self._request(call.rule, dict(zip(call.rule.signature.positions, data, strict=True)))
 
-    def _request(self, rule: Rule, given: dict[str, Any]) -> Request:
+    def _request(self, rule: Rule, given: dict[str, object]) -> PaddleCall:
         # A gradient op that no file lists has infermeta's signature and not Paddle's, so autograd must call it.
         if rule.spec.gradient and (
             rule.registry.definition(rule.name) is None or rule.name.endswith("_double_grad")
         ):
             return self._through_autograd(rule, given)
-        fixed = self.quirk("fixed", rule) or {}
+        fixed = self.quirks.fixed.get(bare_name(rule), {})
         if any(given.get(name) != value for name, value in fixed.items()):
             raise UnsupportedError(f"Paddle's function takes only calls with {fixed}")
         arguments = [
-            self._dtype(value) if getattr(parameter, "type", "") == "dtype" and value else value
+            self._dtype(str(value)) if getattr(parameter, "type", "") == "dtype" and value else value
             for parameter in rule.signature.parameters
             if parameter.name not in fixed
             for value in [given.get(parameter.name, parameter.default)]
         ]
-        place = [Constant("CPUPlace", True)] if self.quirk("placed", rule) else []
-        return Request(bare_name(rule), (*arguments, *place))
+        place = [ModuleMember("CPUPlace", True)] if bare_name(rule) in self.quirks.placed else []
+        return PaddleCall(bare_name(rule), (*arguments, *place))
 
-    def _dtype(self, name: str) -> Constant:
+    def _dtype(self, name: str) -> ModuleMember:
         if name not in self.dtypes:
             raise UnsupportedError(f"{name} cannot be passed to Paddle")
-        return Constant(name)
+        return ModuleMember(name)
 
-    def _through_autograd(self, rule: Rule, given: dict[str, Any]) -> Request:
+    def _through_autograd(self, rule: Rule, given: dict[str, object]) -> PaddleCall:
         gradient = rule.spec.gradient
         assert gradient is not None
         forward, names = rule.registry.rule(gradient.forward), gradient.parameter_names
@@ -93,13 +93,13 @@ class Paddle(Framework):
             raise UnsupportedError("autograd needs a cotangent and a float input")
         return request._replace(cotangents=(*request.cotangents, tuple(spelt_out)))
 
-    def run(self, request: Request) -> list[Any]:
+    def run(self, request: PaddleCall) -> list[Returned]:
         import paddle
 
         watched: list[Any] = []
 
-        def passed(value: Any) -> Any:
-            if isinstance(value, Constant):
+        def passed(value: object) -> Any:
+            if isinstance(value, ModuleMember):
                 return getattr(paddle, value.name)() if value.is_class else getattr(paddle, value.name)
             if isinstance(value, np.ndarray):
                 active = bool(request.cotangents and _floats(value))
@@ -120,11 +120,11 @@ class Paddle(Framework):
             ]
         return [_result(tensor) for tensor in results]
 
-    def script(self, request: Request) -> str:
+    def script(self, request: PaddleCall) -> str:
         lines, watched = ["import numpy as np", "import paddle", "", 'paddle.set_device("cpu")'], []
 
-        def written(value: Any) -> str:
-            if isinstance(value, Constant):
+        def written(value: object) -> str:
+            if isinstance(value, ModuleMember):
                 return f"paddle.{value.name}{'()' * value.is_class}"
             if isinstance(value, np.ndarray):
                 name, active = f"t{len(lines) - 4}", bool(request.cotangents and _floats(value))
@@ -148,7 +148,7 @@ class Paddle(Framework):
         return "\n".join([*lines, *steps, "print(results)"])
 
 
-def _floats(value: Any) -> bool:
+def _floats(value: object) -> bool:
     return any(array.dtype.kind == "f" for array in leaves(value, np.ndarray))
 
 

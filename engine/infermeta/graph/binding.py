@@ -1,18 +1,21 @@
 """Between a node's ports and a rule's arguments and outputs. The checker and the runtime share it."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from infermeta.graph.model import Constant, Node, Port
+from infermeta.graph.model import Constant, Node, Port, port_names
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import REQUIRED, Input
-from infermeta.meta import raw_meta
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.language.evaluate.tensor import Arguments
+from infermeta.meta import Meta, raw_meta
+from infermeta.symbolic.unknown import Unknown
+
+_Value = TypeVar("_Value")
 
 
 def node_arguments(
-    rule: Rule, node: Node, value_of: Callable[[str], Any], constant: Callable[[Constant], Any]
-) -> tuple[Any, ...]:
+    rule: Rule, node: Node, value_of: Callable[[str], object], constant: Callable[[Constant], object]
+) -> Arguments:
     """Attributes that the rule does not know are left out."""
     signature, named = rule.signature, {}
     for name, value in node.attrs.items():
@@ -20,16 +23,16 @@ def node_arguments(
             named[name] = constant(value) if type(value) is Constant else value
     ports = node.inputs
     for at, name in enumerate(signature.operands):
-        port: Any = ports[at] if at < len(ports) else None
+        port = ports[at] if at < len(ports) else None
         parameter = signature.parameters[signature.positions[name]]
-        if isinstance(parameter, Input) and parameter.is_list and type(port) is not tuple:
+        if isinstance(parameter, Input) and parameter.is_list and not isinstance(port, tuple):
             if at == len(signature.operands) - 1:
-                port, ports = tuple([one for one in ports[at:] if one is not None]), ports[:at]
+                port, ports = tuple(port_names(ports[at:])), ports[:at]
                 port = port if port or parameter.default is REQUIRED else None
             elif port is not None:
                 port = (port,)
         if port is not None:
-            named[name] = tuple([value_of(one) for one in port]) if type(port) is tuple else value_of(port)
+            named[name] = value_of(port) if isinstance(port, str) else tuple([value_of(one) for one in port])
     if len(ports) > len(signature.operands) and any(ports[len(signature.operands) :]):
         raise signature.misfit(f"it takes at most {len(signature.operands)} inputs, not {len(ports)}")
     for attribute in signature.attributes:
@@ -38,29 +41,31 @@ def node_arguments(
     return signature.bind((), named)
 
 
-def node_results(rule: Rule, node: Node, results: tuple[Any, ...]) -> list[tuple[str, Any]]:
+def node_results(
+    rule: Rule, node: Node, results: Sequence[_Value | tuple[_Value, ...] | Unknown | None]
+) -> list[tuple[str, _Value | Meta | None]]:
     """Each value that the node defines, with its result."""
-    ports: tuple[Port, ...] = node.outputs
-    defined: list[tuple[Any, Any]] = []
+    ports = node.outputs
+    defined: list[tuple[Port, _Value | Meta | None]] = []
     for at, (output, result) in enumerate(zip(rule.outputs, results, strict=True)):
         if at >= len(ports):
             break
         port = ports[at]
-        if not output.is_list:
-            if type(port) is tuple:
-                raise rule.signature.misfit(f"its output {output.name} is one tensor, not a list")
-            defined.append((port, result))
-            continue
-        names: Any = port if type(port) is tuple else (port,)
-        if type(port) is not tuple and at == len(results) - 1:
+        names: tuple[Port, ...] = port if type(port) is tuple else (port,)
+        if not output.is_list and type(port) is tuple:
+            raise rule.signature.misfit(f"its output {output.name} is one tensor, not a list")
+        if output.is_list and type(port) is not tuple and at == len(results) - 1:
             names, ports = ports[at:], ports[:at]
-        if result is UNKNOWN or result is None:
-            result = [raw_meta(None, None) if result is UNKNOWN else None for _ in names]
-        if len(names) != len(result) and port is not None:
+        if isinstance(result, Unknown):
+            defined += [(name, raw_meta(None, None)) for name in names]
+        elif not isinstance(result, tuple):
+            defined += [(name, result) for name in names]
+        elif len(names) == len(result) or port is None:
+            defined += zip(names, result, strict=False)
+        else:
             raise rule.signature.misfit(
                 f"it gives {len(result)} tensors as {output.name}, but the node has {len(names)}"
             )
-        defined += zip(names, result, strict=False)
     if len(ports) > len(results) and any(ports[len(results) :]):
         raise rule.signature.misfit(f"it gives at most {len(results)} outputs, not {len(ports)}")
-    return [(name, result) for name, result in defined if name is not None]
+    return [(name, result) for name, result in defined if isinstance(name, str)]

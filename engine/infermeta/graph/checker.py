@@ -1,17 +1,17 @@
 """Checks a graph: the meta of every value, the contract that the inputs must meet, and the errors."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from infermeta.graph.contract import contract
 from infermeta.graph.inference import GraphInference
-from infermeta.graph.inputs import admit_inputs, assumptions, pinned_inputs
+from infermeta.graph.inputs import Pinned, admit_inputs, assumptions, pinned_inputs
 from infermeta.graph.model import Graph, port_names
 from infermeta.graph.origins import Origins
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.rule import Registry
-from infermeta.meta import Meta, raw_meta
+from infermeta.language.evaluate.tensor import leaves
+from infermeta.meta import AnyMeta, Meta, Shape, raw_meta
 from infermeta.support.errors import InputError
 from infermeta.support.gc_pause import collector_paused
 from infermeta.symbolic.conditions import Condition
@@ -19,14 +19,14 @@ from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.search import find_sizes
 from infermeta.symbolic.spans import EVERYTHING
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import Unknown
 
 
 @collector_paused()
 def check_graph(
     registry: Registry,
     graph: Graph,
-    inputs: Mapping[str, Any] | None = None,
+    inputs: Mapping[str, Pinned] | None = None,
     assume: Iterable[str | Condition] = (),
     allow_empty: bool = False,
 ) -> Report:
@@ -72,16 +72,16 @@ def check_graph(
     )
 
 
-def _final_values(inference: GraphInference) -> dict[str, Any]:
+def _final_values(inference: GraphInference) -> dict[str, AnyMeta]:
     """Each shape in the light of all the guards, those after its node too."""
     inner = {name: meta for name, meta in inference.inner_values.items() if name not in inference.scope}
     values = dict(inference.scope)
-    for name, meta in inner.items():
-        if meta is UNKNOWN or (isinstance(meta, Meta) and UNKNOWN in (meta.shape or ())):
-            meta = raw_meta(None, None) if meta is UNKNOWN else inference.settled(meta)
-        values[name] = meta
+    for name, joined in inner.items():
+        meta = joined if isinstance(joined, AnyMeta) else raw_meta(None, None)
+        is_draft = isinstance(meta, Meta) and leaves(meta.shape, Unknown)
+        values[name] = inference.settled(meta) if is_draft else meta
     if inference.guards:
-        shapes: dict[Any, Any] = {None: None}
+        shapes: dict[Shape | None, Shape | None] = {None: None}
         for name, meta in values.items():
             if type(meta) is Meta:
                 if meta.shape not in shapes:
@@ -128,7 +128,7 @@ def _clash(graph: Graph, guards: list[Guard], assumed: list[Condition]) -> Diagn
     )
 
 
-def _stale(graph: Graph, values: Mapping[str, Any], facts: Facts) -> list[Diagnostic]:
+def _stale(graph: Graph, values: Mapping[str, AnyMeta], facts: Facts) -> list[Diagnostic]:
     stale = [
         name
         for name, stored in graph.stored.items()

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from math import prod
-from operator import attrgetter
-from typing import Any
+from operator import attrgetter, mul
 
 from infermeta.graph.binding import node_arguments, node_results
 from infermeta.graph.model import Constant, Graph, Node, port_names
@@ -13,12 +13,12 @@ from infermeta.graph.peak import peak_candidates
 from infermeta.graph.report import Report
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.meta import Meta, static_numel
+from infermeta.meta import AnyMeta, Meta, static_numel
 from infermeta.support.dtypes import BITS
 from infermeta.support.errors import RuleError, RuleFault
 from infermeta.support.gc_pause import collector_paused
 from infermeta.symbolic.conditions import at_most
-from infermeta.symbolic.dims import Dim, Size, Terms, all_terms, evaluate, from_terms, symbols_of
+from infermeta.symbolic.dims import Dim, Monomial, Size, Terms, all_terms, evaluate, from_terms, symbols_of
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.spans import EVERYTHING
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
@@ -41,7 +41,7 @@ class Costs:
     peak_bytes: list[Size]
     uncounted: list[str]
 
-    def to_json(self, example: Mapping[str, int] | None) -> dict[str, Any]:
+    def to_json(self, example: Mapping[str, int] | None) -> dict[str, object]:
         return {
             "parameters": self.parameters,
             "flops": _figure([self.flops], example),
@@ -50,7 +50,7 @@ class Costs:
         }
 
 
-def _figure(sizes: list[Size], example: Mapping[str, int] | None) -> dict[str, Any]:
+def _figure(sizes: list[Size], example: Mapping[str, int] | None) -> dict[str, object]:
     return {"expr": greatest_text(list(map(str, sizes))), "at_example": greatest_at(sizes, example)}
 
 
@@ -104,7 +104,7 @@ def costs_of(registry: Registry, report: Report) -> Costs:
                 uncounted.append(node.name)
             else:
                 flops[count] += 1
-    total: Any = Counter()
+    total: Counter[Monomial] = Counter()
     for count, times in flops.items():
         total.update(all_terms(count * times))
     peak = peak_candidates(meter.context.facts, held, list(graph.inputs), steps, graph.outputs)
@@ -122,11 +122,11 @@ def values_read(node: Node) -> list[str]:
     return names
 
 
-def _is_static(meta: Any) -> bool:
+def _is_static(meta: AnyMeta) -> bool:
     return type(meta) is Meta and static_numel(meta) is not None
 
 
-def _is_known(meta: Any) -> bool:
+def _is_known(meta: AnyMeta) -> bool:
     """Whether the shapes fix its elements, so that it is arithmetic on sizes."""
     return type(meta) is Meta and meta.value is not None and UNKNOWN not in meta.value
 
@@ -152,13 +152,13 @@ class _Meter:
     def __init__(self, registry: Registry, report: Report) -> None:
         self.registry = registry
         self.context = Context(registry, facts_of(report))
-        self.values: Mapping[str, Any] = report.values
+        self.values = report.values
         self._named = frozenset(self.context.facts.declared())
         self._counts: dict[object, Size | None] = {}
         self._bytes: dict[object, Terms] = {}
         self._flops: dict[object, Size | None] = {}
 
-    def _count(self, meta: Any) -> Size | None:
+    def _count(self, meta: AnyMeta) -> Size | None:
         if type(meta) is not Meta or meta.shape is None:
             return None
         if meta.shape not in self._counts:
@@ -166,14 +166,14 @@ class _Meter:
             for dim in meta.shape:
                 if not facts.from_data.isdisjoint(symbols_of(dim)):
                     facts.assume(at_most(0, dim))
-            dims: list[Any] = [facts.size(dim) for dim in meta.shape]
+            dims = [facts.size(dim) for dim in meta.shape]
             is_short = prod(len(all_terms(dim)) or 1 for dim in dims) <= _MAX_TERMS
-            self._counts[meta.shape] = prod(dims) if is_short else None
+            self._counts[meta.shape] = reduce(mul, dims, 1) if is_short else None
         return self._counts[meta.shape]
 
-    def bytes_of(self, meta: Any) -> Terms | None:
+    def bytes_of(self, meta: AnyMeta) -> Terms | None:
         count = self._count(meta)
-        if count is None or meta.dtype is None:
+        if count is None or type(meta) is not Meta or meta.dtype is None:
             return None
         key = count, meta.dtype
         if key not in self._bytes:
@@ -198,7 +198,7 @@ class _Meter:
         return self._flops[key]
 
     def _stated_flops(self, rule: Rule, node: Node) -> Size | None:
-        def evaluated() -> Any:
+        def evaluated() -> object:
             arguments = node_arguments(rule, node, self.values.__getitem__, attrgetter("meta"))
             frame = rule.frame(self.context, arguments)
             frame.update(dict.fromkeys([*rule.spec.sizes, *rule.output_names], UNKNOWN))

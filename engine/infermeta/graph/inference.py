@@ -1,35 +1,38 @@
 """Takes a graph's nodes through their rules, in order, and goes on past those that fail."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from infermeta.graph.binding import node_arguments, node_results
-from infermeta.graph.model import Graph, Node, port_names
+from infermeta.graph.model import Graph, Node, Port, port_names
 from infermeta.graph.report import Diagnostic
 from infermeta.language.evaluate.context import Context, Dead
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.joining import join
+from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.meta import Meta, raw_meta
+from infermeta.language.evaluate.tensor import Arguments
+from infermeta.meta import AnyMeta, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import RuleError, RuleFault
-from infermeta.symbolic.conditions import equal
+from infermeta.symbolic.conditions import Condition, equal
 from infermeta.symbolic.dims import symbol
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 _META_OF = attrgetter("meta")
+_Value = TypeVar("_Value")
 
 
-class Scope(dict[str, Any]):
+class Scope(dict[str, _Value]):
     """The values of one graph, which also sees those of the graphs around it."""
 
-    def __init__(self, outer: "Scope | None" = None) -> None:
+    def __init__(self, outer: "Scope[_Value] | None" = None) -> None:
         super().__init__()
         self.outer = outer
-        self.counted: dict[object, tuple[Any, ...]] = {}
+        self.counted: dict[object, tuple[Inferred, ...]] = {}
 
-    def __missing__(self, name: str) -> Any:
+    def __missing__(self, name: str) -> _Value:
         if self.outer is None:
             raise KeyError(name)
         return self.outer[name]
@@ -38,7 +41,7 @@ class Scope(dict[str, Any]):
 class Failure(NamedTuple):
     node: Node
     error: RuleError
-    scope: Scope
+    scope: Scope[AnyMeta]
     # How many guards there were by then.
     guard_count: int
 
@@ -48,13 +51,13 @@ class GraphInference(Context):
 
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
-        self.scope = Scope()
-        self.inner_values: dict[str, Any] = {}
+        self.scope = Scope[AnyMeta]()
+        self.inner_values: dict[str, object] = {}
         self.failures: list[Failure] = []
         self.warnings: dict[object, Diagnostic] = {}
         self._trunk = self.branch
 
-    def walk(self, graph: Graph, inputs: dict[str, Any]) -> None:
+    def walk(self, graph: Graph, inputs: Mapping[str, AnyMeta]) -> None:
         scope = self.scope
         scope.update(inputs)
         for name, constant in graph.constants.items():
@@ -65,9 +68,10 @@ class GraphInference(Context):
             operands = [scope[port] if type(port) is str else self._listed(port) for port in node.inputs]
             key = node.op, node.version, len(node.outputs), *node.attrs.items(), *operands
             metas = self.branch.memo.get(key)
-            is_flat = all(type(port) is str for port in node.outputs)
+            names = [port for port in node.outputs if type(port) is str]
+            is_flat = len(names) == len(node.outputs)
             if metas is not None and is_flat:
-                defined: Iterable[tuple[Any, Any]] = zip(node.outputs, metas, strict=True)
+                defined: Iterable[tuple[str, AnyMeta | None]] = zip(names, metas, strict=True)
             else:
                 defined = self._visit(node, key if is_flat else None)
             for name, meta in defined:
@@ -75,10 +79,10 @@ class GraphInference(Context):
                 if name in graph.named_sizes:
                     self._name_sizes(meta, graph.named_sizes[name])
 
-    def _listed(self, port: Any) -> Any:
+    def _listed(self, port: Port) -> object:
         return port and (tuple([self.scope[name] for name in port]),)
 
-    def _define(self, name: str, meta: Any) -> None:
+    def _define(self, name: str, meta: AnyMeta | None) -> None:
         if meta is None:
             meta = raw_meta(None, None)
         elif (
@@ -88,12 +92,12 @@ class GraphInference(Context):
             meta = raw_meta(meta.shape, meta.dtype, meta.value, meta.extremes, meta.columns)
         self.scope[name] = meta
 
-    def _name_sizes(self, meta: Meta, names: Any) -> None:
+    def _name_sizes(self, meta: AnyMeta | None, names: Mapping[int, str]) -> None:
         for axis, name in names.items():
-            if meta.shape is not None:
+            if type(meta) is Meta and meta.shape is not None:
                 self.facts.assume(equal(symbol(name), meta.shape[axis]))
 
-    def _visit(self, node: Node, key: object) -> list[tuple[str, Any]]:
+    def _visit(self, node: Node, key: object) -> list[tuple[str, AnyMeta | None]]:
         rule = self.registry.find(node.op, node.version)
         if rule is None:
             self._no_rule(node)
@@ -103,7 +107,9 @@ class GraphInference(Context):
                 if not is_plain:
                     self._unknown_attributes(node, rule)
                 arguments = node_arguments(rule, node, self.scope.__getitem__, _META_OF)
-                defined = node_results(rule, node, self._infer(rule, node, arguments))
+                defined: list[tuple[str, AnyMeta | None]] = node_results(
+                    rule, node, self._infer(rule, node, arguments)
+                )
                 if key and is_plain and uses == self.identity_uses and not rule.holds_graph:
                     self.branch.memo[key] = [meta for _, meta in defined]
                 return defined
@@ -121,7 +127,7 @@ class GraphInference(Context):
                 )
         return [(name, None) for name in port_names(node.outputs)]
 
-    def _infer(self, rule: Rule, node: Node, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _infer(self, rule: Rule, node: Node, arguments: Arguments) -> tuple[Inferred, ...]:
         """Nodes that do the same to the same values share the sizes that the data fixes."""
         if not rule.spec.sizes or rule.holds_graph:
             return rule.infer(self, arguments)
@@ -147,7 +153,7 @@ class GraphInference(Context):
                 message = f"the rule of {node.op} has no attribute {name}, so it is ignored"
                 self._warn((node.op, name), "unknown-attribute", node, message)
 
-    def run_graph(self, graph: Graph, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    def run_graph(self, graph: Graph, arguments: Arguments) -> tuple[AnyMeta, ...]:
         if len(arguments) != len(graph.inputs):
             raise self.misfit(f"its sub-graph takes {len(graph.inputs)} inputs, not {len(arguments)}")
         given = [raw_meta(None, None) if meta is UNKNOWN else self.settled(meta) for meta in arguments]
@@ -161,10 +167,12 @@ class GraphInference(Context):
         finally:
             self.scope, self.node, self.depth, self.fuel, self.tracking = outer
 
-    def under(self, condition: Any, action: Callable[[], Any], met: list[Guard] | None = None) -> Any:
+    def under(
+        self, condition: Condition | Unknown, action: Callable[[], object], met: list[Guard] | None = None
+    ) -> object:
         result = super().under(condition, action, met)
         error = result.error if isinstance(result, Dead) else None
-        by_data = condition is UNKNOWN or not self.facts.from_data.isdisjoint(condition.symbols)
+        by_data = isinstance(condition, Unknown) or not self.facts.from_data.isdisjoint(condition.symbols)
         if error is not None and error.node != self.node and by_data:
             message = f"{error}; a run fails here whenever its data leads into this part of {self.node}"
             self.warnings.setdefault(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from math import inf
-from typing import Any
+from typing import SupportsIndex
 
 from infermeta.graph.model import Graph
 from infermeta.language.evaluate.context import Context
@@ -12,8 +12,11 @@ from infermeta.support.errors import InputError, did_you_mean
 from infermeta.symbolic.conditions import Condition, Within, at_most, parts_of
 from infermeta.symbolic.dims import Dim, Size, symbol
 
+# What a user says of an input: a meta, or a shape as `Meta` takes one.
+Pinned = Meta | Iterable[SupportsIndex | Dim | str | None] | None
 
-def pinned_inputs(graph: Graph, chosen: Mapping[str, Any]) -> dict[str, AnyMeta]:
+
+def pinned_inputs(graph: Graph, chosen: Mapping[str, Pinned]) -> dict[str, AnyMeta]:
     """`chosen` gives inputs a shape or a Meta. What it says of a named dim holds for all inputs that share it."""
     inputs, renamed = dict(graph.inputs), dict[Size, Size]()
     for name, given in chosen.items():

@@ -1,12 +1,12 @@
 """Where a dim of a value came from."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from infermeta.graph.model import Graph, Node, port_names
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.meta import Meta
+from infermeta.meta import AnyMeta, Meta, Shape
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts
 
@@ -33,18 +33,23 @@ class Origins:
                 pending += [value for value in node.attrs.values() if isinstance(value, Graph)]
         self._traced: dict[tuple[str, int | None, Size], Occurrence] = {}
 
-    def trace(self, values: Mapping[str, Any], value: str, axis: int | None, size: Size) -> list[Occurrence]:
+    def trace(
+        self, values: Mapping[str, AnyMeta], value: str, axis: int | None, size: Size
+    ) -> list[Occurrence]:
         """Back from the value, for as long as a node got the size from one of its inputs."""
         occurrences = [Occurrence(value, axis, self.producers.get(value))]
         while (earlier := self._earlier(values, occurrences[-1], size)) is not None:
             occurrences.append(earlier)
         return occurrences
 
-    def _earlier(self, values: Mapping[str, Any], occurrence: Occurrence, size: Size) -> Occurrence | None:
+    def _earlier(
+        self, values: Mapping[str, AnyMeta], occurrence: Occurrence, size: Size
+    ) -> Occurrence | None:
         if occurrence.node is None:
             return None
-        made = values[occurrence.value]
-        from_end = None if occurrence.axis is None else len(made.shape) - occurrence.axis
+        from_end = (
+            None if occurrence.axis is None else len(_shape(values[occurrence.value])) - occurrence.axis
+        )
         options = []
         for name in port_names(occurrence.node.inputs):
             meta = values[name]
@@ -68,7 +73,7 @@ class Origins:
             if isinstance(dim, int | Dim) and self.facts.size(dim) == wanted
         ]
 
-    def source(self, values: Mapping[str, Any], occurrence: Occurrence, size: Size) -> Occurrence:
+    def source(self, values: Mapping[str, AnyMeta], occurrence: Occurrence, size: Size) -> Occurrence:
         """The end of the trace. Many errors in one long graph share the walk."""
         walked = []
         while (key := (occurrence.value, occurrence.axis, size)) not in self._traced:
@@ -89,7 +94,7 @@ class Origins:
         )
 
     def notes(
-        self, values: Mapping[str, Any], node: Node, quoted: tuple[Any, ...], guards: Sequence[Guard]
+        self, values: Mapping[str, AnyMeta], node: Node, quoted: tuple[object, ...], guards: Sequence[Guard]
     ) -> list[str]:
         """For each size that a refusal quotes, where the node's operands got it, and who else has a say in it."""
         notes: dict[str, None] = {}
@@ -100,7 +105,7 @@ class Origins:
                     end = self.source(values, Occurrence(name, axes[0], self.producers.get(name)), size)
                     origin = "" if end.value == name and end.node is None else f", from {self.describe(end)}"
                     notes[f"axis {axes[0]} of {name} is {size}{origin}"] = None
-                    at_end = size if end.axis is None else values[end.value].shape[end.axis]
+                    at_end = size if end.axis is None else _shape(values[end.value])[end.axis]
                     names.update(*[dim.symbols for dim in (size, at_end) if isinstance(dim, Dim)])
         related = (
             [guard for guard in guards if not guard.condition.symbols.isdisjoint(names)] if names else []
@@ -108,13 +113,18 @@ class Origins:
         return [*notes][:_MAX_NOTES] + [f"{g.node} ({g.op}) needs {g}" for g in related[-_MAX_NOTES:]]
 
 
-def _clashing(quoted: tuple[Any, ...]) -> list[Size]:
+def _shape(meta: AnyMeta) -> Shape:
+    return (meta.shape or ()) if isinstance(meta, Meta) else ()
+
+
+def _clashing(quoted: tuple[object, ...]) -> list[Size]:
     """The sizes that a message quotes; of two shapes, those in which they differ."""
     sizes = [part for part in quoted if type(part) in (int, Dim)]
-    shapes: list[Any] = [
+    shapes = [
         part.shape if isinstance(part, Meta) else part for part in quoted if isinstance(part, tuple | Meta)
     ]
-    if not sizes and len(shapes) == 2 and None not in shapes and len(shapes[0]) == len(shapes[1]):
-        sizes = [dim for pair in zip(*shapes, strict=True) if pair[0] != pair[1] for dim in pair]
-    found = leaves(tuple(sizes or shapes), (int, Dim))
+    match sizes, shapes:
+        case [], [tuple(first), tuple(second)] if len(first) == len(second):
+            sizes = [dim for pair in zip(first, second, strict=True) if pair[0] != pair[1] for dim in pair]
+    found: list[Size] = leaves(tuple(sizes or shapes), (int, Dim))
     return list(dict.fromkeys(size for size in found if size not in (0, 1, -1) or len(found) <= 2))

@@ -1,14 +1,14 @@
 """What a check finds out about a graph."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from infermeta.graph.model import Graph
 from infermeta.language.evaluate.context import DataSize
 from infermeta.language.evaluate.guards import Guard
 from infermeta.meta import AnyMeta, Meta, OptionalMeta
 from infermeta.symbolic.conditions import Condition
-from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.dims import Dim, Size
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class Report:
     def ok(self) -> bool:
         return not self.errors
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "inputs": {name: meta_json(meta) for name, meta in self.inputs.items()},
             "outputs": self.outputs,
@@ -76,20 +76,20 @@ class Report:
         }
 
 
-def _size(size: Any) -> Any:
+def _size(size: Size | None) -> int | str | None:
     return str(size) if isinstance(size, Dim) else size
 
 
-def guard_json(guard: Guard) -> dict[str, Any]:
+def guard_json(guard: Guard) -> dict[str, object]:
     return {"expr": str(guard), "node": guard.node, "op": guard.op, "check": guard.check}
 
 
-def meta_json(meta: AnyMeta) -> dict[str, Any]:
+def meta_json(meta: AnyMeta) -> dict[str, object]:
     """A sequence and an optional have no shape or dtype of their own. In an `element`, null is a dim that varies."""
     if isinstance(meta, Meta):
         shape = None if meta.shape is None else [None if dim == -1 else _size(dim) for dim in meta.shape]
         return {"dtype": meta.dtype, "shape": shape}
-    bare = {"dtype": None, "shape": None, "kind": meta.kind}
+    bare: dict[str, object] = {"dtype": None, "shape": None, "kind": meta.kind}
     if isinstance(meta, OptionalMeta):
         return {**bare, "content": meta_json(meta.content)}
     return {**bare, "length": _size(meta.length), "element": meta_json(meta.element)}

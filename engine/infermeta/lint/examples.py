@@ -1,19 +1,18 @@
 """`example`: an example that its rule contradicts."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.infer import infer_call, read_arguments, read_meta, write_argument
-from infermeta.language.evaluate.operators import compare
+from infermeta.language.evaluate.operators import relation
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.user_formulas import read_formula
 from infermeta.language.syntax.places import Problem
 from infermeta.language.syntax.specs import ExampleSpec
-from infermeta.meta import Meta, parse_meta
+from infermeta.meta import AnyMeta, Meta, parse_meta
 from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.dims import Dim
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import Unknown
 
 
 def check_examples(registry: Registry, op: str) -> Iterator[Problem]:
@@ -47,12 +46,12 @@ def contradiction(registry: Registry, op: str, example: ExampleSpec) -> str | No
     return f"the example says {wanted}, but the rule gives {[write_argument(meta) for meta in outputs]}"
 
 
-def _matches(context: Context, wanted: str | None, meta: Any) -> bool:
+def _matches(context: Context, wanted: str | None, meta: AnyMeta | None) -> bool:
     """In `gives`, -1 is any size that is not a plain number, and a dim may be a formula."""
     if wanted is None or meta is None:
         return wanted is None and meta is None
     if not isinstance(meta, Meta):
-        return bool(write_argument(read_meta(wanted)) == write_argument(meta))
+        return write_argument(read_meta(wanted)) == write_argument(meta)
     head, bracket, elements = wanted.partition("] =")
     dtype, _, dims = (head + bracket[:1]).partition("[")
     if parse_meta(f"{dtype}[]").dtype != meta.dtype:
@@ -64,12 +63,12 @@ def _matches(context: Context, wanted: str | None, meta: Any) -> bool:
     return not elements or (meta.value is not None and _same(context, elements, meta.value))
 
 
-def _same(context: Context, text: str, given: tuple[Any, ...], unknown: int | None = None) -> bool:
-    def agree(want: Any, got: Any) -> bool:
+def _same(context: Context, text: str, given: tuple[object, ...], unknown: int | None = None) -> bool:
+    def agree(want: object, got: object) -> bool:
         if want == unknown:
             return isinstance(got, Dim)
-        verdict = compare(context, "==", want, got)
-        return verdict is not UNKNOWN and context.facts.simplify(verdict) is True
+        verdict = relation(context, "==", want, got)
+        return not isinstance(verdict, Unknown) and context.facts.simplify(verdict) is True
 
     wanted = read_formula(text, context.facts.declared())
     return type(wanted) is tuple and len(wanted) == len(given) and all(map(agree, wanted, given))

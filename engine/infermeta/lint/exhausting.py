@@ -2,7 +2,6 @@
 
 from infermeta.explore.forms import BEYOND, Forms
 from infermeta.explore.paths import Walk
-from infermeta.explore.probing import Kind
 from infermeta.language.evaluate.rule import Rule
 
 BUDGET = 40_000
@@ -18,7 +17,7 @@ def exhaust(rule: Rule, budget: int = BUDGET) -> tuple[Walk, bool]:
     if typed:
         walk.try_typings(_MAX_TYPINGS)
     walk.explore(budget)
-    read = {step.subject for run in walk.runs for step in run.steps if step.kind is Kind.READ}
+    read = {at for run in walk.runs for at in run.parameters_used()}
     kinds = {getattr(forms.parameters[at], "type", "") for at in read}
     # A single float or word is tried on both sides of every constant. Lists of them, and parsed text, have no end.
     endless = any(kind.startswith("list") and kind != "list[int]" for kind in kinds)

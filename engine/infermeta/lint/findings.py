@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from infermeta.language.syntax.places import Place, Problem
 from infermeta.language.syntax.specs import HelperSpec, OpDefinition, OpSpec
@@ -34,7 +33,7 @@ class Finding:
     message: str
     place: Place
     op: str | None = None
-    counterexample: dict[str, Any] | None = None
+    counterexample: dict[str, object] | None = None
     subject: str | None = None
 
     @classmethod
@@ -51,7 +50,7 @@ def is_silenced(finding: Finding, owners: Iterable[HelperSpec | OpDefinition | O
     return any(s.code == finding.code and s.check in (None, finding.subject) for s in silences)
 
 
-def infer_command(op: str, given: dict[str, Any], rules: Iterable[str] = ()) -> str:
+def infer_command(op: str, given: dict[str, object], rules: Iterable[str] = ()) -> str:
     """The command line that makes the call."""
     words = [f"{name}={shlex.quote(_written(value))}" for name, value in given.items()]
     return " ".join(
@@ -59,7 +58,7 @@ def infer_command(op: str, given: dict[str, Any], rules: Iterable[str] = ()) -> 
     )
 
 
-def _written(value: Any) -> str:
+def _written(value: object) -> str:
     return f"[{', '.join(map(_written, value))}]" if isinstance(value, list) else str(value)
 
 

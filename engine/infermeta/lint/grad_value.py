@@ -1,10 +1,10 @@
 """`grad-value`: a gradient that disagrees with finite differences. This check alone runs kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from infermeta.explore.calls import OpCall, varied
 from infermeta.explore.data import ANYWHERE, SPREAD, Domain, attributes_in_domain, draw_data
@@ -43,7 +43,7 @@ def check_gradients(examination: Examination, calls: int) -> Iterator[Finding]:
             yield from _confirmed(examination, point, wrong[0], turn)
 
 
-def _past_a_constant(run: Run, point: Point, constants: list[Any], random: Random) -> Point:
+def _past_a_constant(run: Run, point: Point, constants: Sequence[float], random: Random) -> Point:
     """A min or a max in a gradient is no decision, so no path leads to its other side."""
     large = [n for n in constants if type(n) is int and max(_SIZES) <= n < _MAX_ELEMENTS]
     names = sorted(name for name in point.numbers if name[0] in (DIM, INTEGER))

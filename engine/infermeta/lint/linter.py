@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from infermeta.explore.examination import Examination
 from infermeta.language.evaluate.rule import Registry, Rule
@@ -25,7 +24,6 @@ from infermeta.support.errors import UnsupportedError
 
 # In the units of `Walk.work`. Each op gets the first at least, and a few ops share the second.
 WORK_PER_OP, WORK_SHARED = 5_000, 36_000
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 _WORK_PER_GRADIENT_CALL = 1_000
 
 
@@ -46,7 +44,10 @@ class OpReport:
     fired: set[object] = field(default_factory=set)
 
 
-def _no_bar(results: Iterable[Any], total: int) -> Iterable[Any]:
+Progress = Callable[[Iterable[OpReport], int], Iterable[OpReport]]
+
+
+def _no_bar(results: Iterable[OpReport], total: int) -> Iterable[OpReport]:
     return results
 
 

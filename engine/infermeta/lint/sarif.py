@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import infermeta
 from infermeta.lint.findings import CODES, Finding
 
 
-def to_sarif(findings: list[Finding], command: Callable[[Finding], str | None]) -> dict[str, Any]:
+def to_sarif(findings: list[Finding], command: Callable[[Finding], str | None]) -> dict[str, object]:
     """`command` gives the command that reproduces a finding, if there is one."""
     rules = [{"id": code, "shortDescription": {"text": text}} for code, text in CODES.items()]
     driver = {"name": "infermeta", "version": infermeta.__version__, "rules": rules}
@@ -20,7 +19,7 @@ def to_sarif(findings: list[Finding], command: Callable[[Finding], str | None]) 
     }
 
 
-def _result(finding: Finding, command: str | None) -> dict[str, Any]:
+def _result(finding: Finding, command: str | None) -> dict[str, object]:
     path, here = Path(finding.place.file).absolute(), Path.cwd()
     uri = quote(path.relative_to(here).as_posix()) if path.is_relative_to(here) else path.as_uri()
     region = {"startLine": finding.place.line, "startColumn": finding.place.column}

@@ -6,16 +6,23 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Protocol, TypeVar
 
 from infermeta.language.evaluate.rule import Registry
 
-# Takes a function of the registry and one job, and the jobs. Gives the results in order.
-Mapper = Callable[[Callable[[Registry, Any], Any], Sequence[Any]], Iterator[Any]]
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 # Fewer jobs than this are done before a process would have started.
 _MIN_JOBS = 4
 _MAX_PROCESSES = 8
 _registry = Registry()
+
+
+class Mapper(Protocol):
+    def __call__(
+        self, function: Callable[[Registry, _Job], _Result], items: Sequence[_Job]
+    ) -> Iterator[_Result]:
+        """The results in the order of the jobs."""
 
 
 def usable_cores() -> int:
@@ -42,5 +49,5 @@ def _adopt(registry: Registry) -> None:
     _registry = registry
 
 
-def _work(function: Callable[[Registry, Any], Any], item: Any) -> Any:
+def _work(function: Callable[[Registry, _Job], _Result], item: _Job) -> _Result:
     return function(_registry, item)

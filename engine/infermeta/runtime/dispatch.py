@@ -88,7 +88,7 @@ def _direct(
         )
 
     positional, named = taken(positional), {keyword: taken(value) for keyword, value in named.items()}
-    given = leaves((*positional, *named.values()))
+    given = leaves((*positional, *named.values()), Array)
     arguments, count = rule.signature.bind(positional, named), len(rule.signature.inputs)
     for parameter, value in zip(rule.signature.inputs, arguments, strict=False):
         items = value if parameter.is_list and type(value) is tuple else (value,)
@@ -102,7 +102,7 @@ def _direct(
     run = plan_for(rule, taken(arguments), backend).direct({})
     if run is None:
         return None
-    order = [given.index(array) for array in leaves(arguments)]
+    order = [given.index(array) for array in leaves(arguments, Array)]
     in_order = run if order == sorted(order) else lambda *arrays: run(*[arrays[at] for at in order])
     return in_order, _packer(results)
 

@@ -46,7 +46,7 @@ def plan_for(operation: Operation, arguments: tuple[Any, ...], backend: Backend)
 
 
 def run_now(operation: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    arrays = leaves(arguments)
+    arrays = leaves(arguments, Array)
     backend = common_backend(arrays)
     results = plan_for(operation, arguments, backend)({}, [data_on(backend, array) for array in arrays])
     return _wrapped(backend, results)  # type: ignore[no-any-return]

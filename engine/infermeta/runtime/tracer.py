@@ -100,7 +100,10 @@ class Tracer(Recorder):
             not rule.spec.compute or self.backend.offers(kernel.kind, meta.dtype, len(meta.shape))
         ):
             inputs = tuple(
-                [self.number_of(tensor) for tensor in leaves(arguments[: len(rule.signature.inputs)])]
+                [
+                    self.number_of(tensor)
+                    for tensor in leaves(arguments[: len(rule.signature.inputs)], Recorded)
+                ]
             )
             attrs = {attribute.name: frame[attribute.local] for attribute in rule.signature.attributes}
             if kernel.function is not None:

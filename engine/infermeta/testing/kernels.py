@@ -1,7 +1,6 @@
 """Tests someone's kernel against a rule."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from infermeta.explore.gradient_check import run
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import Meta
 from infermeta.runtime.devices import to_numpy
-from infermeta.support.dtypes import BITS, FLOATS, dtype_name
+from infermeta.support.dtypes import BITS, FLOATS, Array, dtype_name
 from infermeta.support.errors import UnsupportedError
 from infermeta.testing.strategies import Case, breakable_checks, invalid_calls, valid_calls
 
@@ -18,9 +17,9 @@ _TOLERANCES = {16: 3e-2, 32: 1e-4, 64: 1e-9}
 
 def check_kernel(
     op: str,
-    kernel: Callable[..., Any],
+    kernel: Callable[..., object],
     *,
-    dtypes: Iterable[Any] | None = None,
+    dtypes: Iterable[object] | None = None,
     refuses: bool = False,
     tolerance: float | None = None,
     examples: int = 100,
@@ -62,7 +61,7 @@ def check_kernel(
         raises()
 
 
-def _compare(case: Case, kernel: Callable[..., Any], tolerance: float | None) -> None:
+def _compare(case: Case, kernel: Callable[..., object], tolerance: float | None) -> None:
     rule = DEFAULT.rule(case.op)
     arguments = tuple([tuple(value) if type(value) is list else value for value in case.arguments.values()])
     try:
@@ -99,13 +98,13 @@ def _compare(case: Case, kernel: Callable[..., Any], tolerance: float | None) ->
             )
 
 
-def _spelt_out(result: Any) -> list[Any]:
+def _spelt_out(result: object) -> list[Array]:
     if isinstance(result, list | tuple):
         return [array for item in result for array in _spelt_out(item)]
     return [] if result is None else [result if isinstance(result, np.ndarray) else to_numpy(result)]
 
 
-def fits(array: Any, meta: Meta) -> bool:
+def fits(array: Array, meta: Meta) -> bool:
     """A size that the data fixes, or that the rule leaves unknown, may be any."""
     shape = array.shape if meta.static_shape is None else meta.static_shape
     same_sizes = len(shape) == array.ndim and all(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from infermeta.explore.data import draw_data
 from infermeta.explore.forms import DTYPES, RUNNABLE
 from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.meta import Meta
+from infermeta.meta import AnyMeta, Meta
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import InputError
 from infermeta.support.extras import install_advice
@@ -22,6 +22,9 @@ try:
     from hypothesis import strategies
 except ImportError as error:
     raise ImportError(f"infermeta.testing needs Hypothesis; {install_advice('testing')}") from error
+
+if TYPE_CHECKING:
+    from hypothesis.vendor.pretty import RepresentationPrinter
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,18 +37,18 @@ class Case:
 
     op: str
     arguments: dict[str, Any]
-    given: dict[str, Any]
-    outputs: list[Any] | None
+    given: dict[str, object]
+    outputs: list[AnyMeta | None] | None
     breaks: str | None
 
     def __repr__(self) -> str:
         return f"Case({self.op}, {self.given})"
 
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+    def _repr_pretty_(self, printer: "RepresentationPrinter", _: bool) -> None:
         printer.text(repr(self))
 
 
-def valid_calls(op: str, *, dtypes: Iterable[Any] | None = None) -> "strategies.SearchStrategy[Case]":
+def valid_calls(op: str, *, dtypes: Iterable[object] | None = None) -> "strategies.SearchStrategy[Case]":
     """Small calls that the op's rule accepts, with data in its domains. `dtypes` limits those of the tensors."""
     drawer, fits = _drawer_for(op, dtypes)
     return _cases(op, lambda random: drawer.valid(random, fits))
@@ -65,7 +68,7 @@ def breakable_checks(op: str) -> list[str]:
     return _drawer_for(op, None)[0].checks()
 
 
-def _drawer_for(op: str, dtypes: Iterable[Any] | None) -> tuple[Drawer, Callable[[OpCall], bool]]:
+def _drawer_for(op: str, dtypes: Iterable[object] | None) -> tuple[Drawer, Callable[[OpCall], bool]]:
     if dtypes is None:
         return _drawer(DEFAULT.rule(op), tuple([name for name in DTYPES if name in RUNNABLE])), lambda _: True
     names = tuple(map(dtype_name, [dtypes] if isinstance(dtypes, str) else dtypes))

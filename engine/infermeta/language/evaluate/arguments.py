@@ -1,13 +1,12 @@
 """Checks the dtypes and attribute types of a call, and makes its arguments the names of a frame."""
 
-from typing import Any
-
 from infermeta.language.evaluate.context import Context
-from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.faults import items_of
+from infermeta.language.evaluate.frames import Frame, new_frame
 from infermeta.language.evaluate.guards import Complaint, refusal, show
-from infermeta.language.evaluate.operators import compare
+from infermeta.language.evaluate.operators import relation
 from infermeta.language.evaluate.signature import Attribute, Input, Signature, convert
-from infermeta.language.evaluate.tensor import Tensor, leaves, meta_of
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, meta_of
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
 from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.conditions import equal
@@ -16,9 +15,9 @@ from infermeta.symbolic.unknown import UNKNOWN
 _NOTHING_KNOWN = Meta(None, None)
 
 
-def frame_of(signature: Signature, context: Context, arguments: tuple[Any, ...]) -> Frame:
+def frame_of(signature: Signature, context: Context, arguments: Arguments) -> Frame:
     """The values of the rule's names. Refuses a wrong dtype, and an attribute of a wrong type."""
-    frame: Frame = dict.fromkeys(signature.types)
+    frame = new_frame(context, signature.untyped)
     for parameter, argument in zip(signature.inputs, arguments, strict=False):
         frame[parameter.local] = argument
         if argument is None:
@@ -27,7 +26,7 @@ def frame_of(signature: Signature, context: Context, arguments: tuple[Any, ...])
             raise signature.misfit(
                 f"{parameter.name} must be {'a list of tensors' if parameter.is_list else 'one tensor'}"
             )
-        for item in argument if parameter.is_list else (argument,):
+        for item in argument if type(argument) is tuple else (argument,):
             _check_dtype(signature, context, frame, parameter, item if type(item) is Meta else meta_of(item))
     for attribute, argument in zip(signature.attributes, arguments[len(signature.inputs) :], strict=True):
         if argument is not attribute.default:
@@ -36,7 +35,9 @@ def frame_of(signature: Signature, context: Context, arguments: tuple[Any, ...])
     return frame
 
 
-def _check_dtype(signature: Signature, context: Context, frame: Frame, parameter: Input, meta: Any) -> None:
+def _check_dtype(
+    signature: Signature, context: Context, frame: Frame, parameter: Input, meta: object
+) -> None:
     if not isinstance(meta, Meta | SequenceMeta | OptionalMeta):
         raise signature.misfit(f"{parameter.name} must be a tensor, not {show(meta)}")
     # A value that nothing is known of may be of any kind.
@@ -69,7 +70,7 @@ def _check_dtype(signature: Signature, context: Context, frame: Frame, parameter
         raise _wrong_type(context, "dtype", f"{parameter.name} is {dtype}, but must be {bound} like {first}")
 
 
-def _checked(signature: Signature, context: Context, attribute: Attribute, value: Any) -> Any:
+def _checked(signature: Signature, context: Context, attribute: Attribute, value: object) -> object:
     if attribute.type not in ("tensor", "type") and leaves(value, (Meta, Tensor)):
         value = _from_operand(context, attribute, meta_of(value))
     try:
@@ -79,7 +80,7 @@ def _checked(signature: Signature, context: Context, attribute: Attribute, value
     if attribute.choices is not None:
         message = (f"{attribute.name} is ", value, ", not one of ", attribute.choices)
         context.require(
-            compare(context, "in", value, attribute.choices),
+            relation(context, "in", value, attribute.choices),
             lambda: Complaint(attribute.name, "ValueError", message),
         )
     return value
@@ -89,12 +90,15 @@ def _wrong_type(context: Context, check: str, reason: str) -> RuleError:
     return refusal(context.site, Complaint(check, "TypeError", (reason,)))
 
 
-def _from_operand(context: Context, attribute: Attribute, operand: Any) -> Any:
+def _from_operand(context: Context, attribute: Attribute, operand: object) -> object:
     """The value of an attribute that is fed as a tensor, or as a list that holds tensors."""
-    if type(operand) is tuple:
+    if not isinstance(operand, Meta):
         one = attribute._replace(type="number")
         return tuple(
-            [_from_operand(context, one, item) if isinstance(item, Meta) else item for item in operand]
+            [
+                _from_operand(context, one, item) if isinstance(item, Meta) else item
+                for item in items_of(operand)
+            ]
         )
     name, wanted = attribute.name, attribute.operand_dtypes
     if wanted is not None and operand.dtype not in (*wanted, None):

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, NoReturn, TypeVar
 
 from infermeta.language.evaluate import numbers
 from infermeta.language.evaluate.context import Context
-from infermeta.language.evaluate.faults import ExpressionFault, limit_list, primitive
+from infermeta.language.evaluate.faults import ExpressionFault, items_of, limit_list, primitive
 from infermeta.language.evaluate.guards import Complaint, show
-from infermeta.language.evaluate.joining import common_element, join
+from infermeta.language.evaluate.joining import common_element, join, optional_of
 from infermeta.language.evaluate.operators import (
     arithmetic,
     every,
@@ -19,18 +20,23 @@ from infermeta.language.evaluate.operators import (
     some,
     unary,
 )
-from infermeta.language.evaluate.tensor import Tensor, is_graph, meta_of
+from infermeta.language.evaluate.tensor import Tensor, draft_meta, is_graph, meta_of
 from infermeta.language.syntax.limits import MAX_LIST
-from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import Element, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.support.dtypes import BITS, GROUPS, INTEGER_RANGES
 from infermeta.support.errors import UnsupportedError
 from infermeta.symbolic import broadcast as broadcasting
 from infermeta.symbolic.conditions import equal
-from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.ratios import Ratio
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
-CONSTANTS: dict[str, Any] = {
+# What the signatures below allow. An UNKNOWN stops a builtin that counts or walks it, whose result is then UNKNOWN.
+_Items = Sequence[object]
+_Sizes = tuple[Size | Unknown, ...]
+_Operand = Meta | Tensor | Unknown
+
+CONSTANTS: dict[str, object] = {
     **{name: name for name in BITS},
     **GROUPS,
     "inf": math.inf,
@@ -45,7 +51,7 @@ class Builtin(NamedTuple):
 
     parameters: tuple[str, ...]
     result: str
-    function: Callable[..., Any]
+    function: Callable[..., object]
 
     def takes(self, count: int) -> bool:
         repeats = bool(self.parameters) and self.parameters[-1].endswith("*")
@@ -58,23 +64,24 @@ class Builtin(NamedTuple):
 
 
 BUILTINS: dict[str, Builtin] = {}
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-def _define(signature: str, function: Callable[..., Any]) -> None:
+def _define(signature: str, function: Callable[..., object]) -> None:
     name, _, rest = signature.partition("(")
     parameters, _, result = rest.partition(") -> ")
     BUILTINS[name] = Builtin(tuple(parameters.split(", ")) if parameters else (), result, function)
 
 
-def _builtin(signature: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+def _builtin(signature: str) -> Callable[[_Function], _Function]:
+    def register(function: _Function) -> _Function:
         _define(signature, function)
         return function
 
     return register
 
 
-def _suits(value: Any, kind: str) -> bool:
+def _suits(value: object, kind: str) -> bool:
     if value is UNKNOWN or kind in ("any", "T", "bool"):
         return True
     if kind.startswith("list["):
@@ -93,14 +100,14 @@ _CLASSES: dict[str, tuple[type, ...]] = {
 }
 
 
-def _expect(value: Any, kind: str, builtin: str) -> None:
+def _expect(value: object, kind: str, builtin: str) -> None:
     if value is None and not _suits(value, kind):
         raise ExpressionFault("it uses something that is absent")
     if not _suits(value, kind):
         raise ExpressionFault(f"{builtin} takes {kind}, not {'a graph' if is_graph(value) else show(value)}")
 
 
-def check_arguments(name: str, arguments: Sequence[Any]) -> None:
+def check_arguments(name: str, arguments: Sequence[object]) -> None:
     """Raises a fault for an argument that is absent, or has a type that the type checker could not see."""
     for argument, kind in zip(arguments, BUILTINS[name].kinds(len(arguments)), strict=True):
         _expect(argument, kind, name)
@@ -124,13 +131,19 @@ _define(
 )
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     primitive(len, value)  # an unknown one ends the call here
     return str(value)
 
 
-def _keys(context: Context, items: Any) -> list[Any]:
+def _keys(context: Context, items: _Items) -> list[object]:
     return [_keys(context, item) if type(item) is tuple else context.number(item) for item in items]
+
+
+@_builtin("order(list[any]) -> list[int]")
+def _order(context: Context, items: _Items) -> tuple[int, ...]:
+    keys = _keys(context, items)
+    return tuple(primitive(partial(sorted, key=keys.__getitem__), range(len(keys))))
 
 
 _define(
@@ -138,26 +151,20 @@ _define(
 )
 
 
-@_builtin("order(list[any]) -> list[int]")
-def _order(context: Context, items: Any) -> tuple[int, ...]:
-    keys = _keys(context, items)
-    return tuple(primitive(lambda: sorted(range(len(keys)), key=keys.__getitem__)))
-
-
 @_builtin("range(int, int?, int?) -> list[int]")
-def _range(context: Context, *ends: Any) -> tuple[int, ...]:
+def _range(context: Context, *ends: object) -> tuple[int, ...]:
     steps = primitive(range, *[context.number(end) for end in ends])
     limit_list(len(steps[: MAX_LIST + 1]))
     return tuple(steps)
 
 
 @_builtin("position(list[T], T) -> int")
-def _position(context: Context, items: Any, item: Any) -> int:
+def _position(context: Context, items: _Items, item: object) -> int:
     return primitive(_keys(context, items).index, context.number(item))
 
 
 @_builtin("distinct(list[any]) -> bool")
-def _distinct(context: Context, items: Any) -> Any:
+def _distinct(context: Context, items: _Items) -> numbers.Verdict:
     if all(type(item) is int for item in items):
         return len(set(items)) == len(items)
     limit_list(len(items) ** 2)
@@ -167,10 +174,10 @@ def _distinct(context: Context, items: Any) -> Any:
 # Numbers
 
 
-def _fold(sign: str, start: int) -> Callable[..., Any]:
-    def fold(context: Context, items: Any) -> Any:
+def _fold(sign: str, start: int) -> Callable[..., object]:
+    def fold(context: Context, items: _Items) -> object:
         total, *others = items if len(items) else (start,)
-        total = numbers.as_number(total) + 0 if isinstance(total, bool) else numbers.as_number(total)
+        total = int(total) if isinstance(total, bool) else numbers.as_number(total)
         for item in others:
             total = arithmetic(context, sign, total, item)
         return total
@@ -178,17 +185,17 @@ def _fold(sign: str, start: int) -> Callable[..., Any]:
     return fold
 
 
-def _extreme(function: str) -> Callable[..., Any]:
-    def pick(context: Context, *values: Any) -> Any:
-        values = values[0] if len(values) == 1 else values
-        if not primitive(len, values):
+def _extreme(function: str) -> Callable[..., object]:
+    def pick(context: Context, *values: object) -> object:
+        items = items_of(values[0]) if len(values) == 1 else values
+        if not items:
             raise ExpressionFault(f"{function} of an empty list")
-        return extreme(context, function, values)
+        return extreme(context, function, items)
 
     return pick
 
 
-def _real(function: Callable[[float], Any]) -> Callable[..., Any]:
+def _real(function: Callable[[float], object]) -> Callable[..., object]:
     return lambda context, value: primitive(function, plain_number(context, value))
 
 
@@ -208,12 +215,14 @@ _define("known(any) -> bool", lambda _, value: value is not UNKNOWN)
 
 
 @_builtin("tracked(tensor) -> bool")
-def _tracked(_: Context, tensor: Any) -> bool:
-    return tensor is not UNKNOWN and any(element is not UNKNOWN for element in meta_of(tensor).value or ())
+def _tracked(_: Context, tensor: _Operand) -> bool:
+    return not isinstance(tensor, Unknown) and any(
+        element is not UNKNOWN for element in meta_of(tensor).value or ()
+    )
 
 
 @_builtin("fixed(any) -> bool")
-def _fixed(context: Context, value: Any) -> bool:
+def _fixed(context: Context, value: object) -> bool:
     value = getattr(meta_of(value), "value", value)
     if type(value) is tuple:
         return all(_fixed(context, item) for item in value)
@@ -221,8 +230,8 @@ def _fixed(context: Context, value: Any) -> bool:
 
 
 @_builtin("stored(float, dtype) -> number")
-def _stored(context: Context, value: Any, dtype: Any) -> Any:
-    result = UNKNOWN if dtype is UNKNOWN else numbers.stored_as(context.facts, value, dtype)
+def _stored(context: Context, value: object, dtype: str | Unknown) -> Element:
+    result = UNKNOWN if isinstance(dtype, Unknown) else numbers.stored_as(context.facts, value, dtype)
     if result is UNKNOWN and type(value) is Ratio:
         return _stored(context, plain_number(context, value), dtype)
     return result
@@ -231,8 +240,8 @@ def _stored(context: Context, value: Any, dtype: Any) -> Any:
 # Dtypes
 
 
-def _limit(end: int) -> Callable[..., Any]:
-    def limit(_: Context, dtype: Any) -> Any:
+def _limit(end: int) -> Callable[..., object]:
+    def limit(_: Context, dtype: object) -> object:
         return INTEGER_RANGES.get(_text(dtype), (False, True) if dtype == "bool" else (-math.inf, math.inf))[
             end
         ]
@@ -249,8 +258,8 @@ _define("highest(dtype) -> number", _limit(1))
 
 
 @_builtin("broadcast(list[int]*) -> list[int]")
-def _broadcast(context: Context, *shapes: Any) -> Any:
-    result: tuple[Any, ...] = ()
+def _broadcast(context: Context, *shapes: _Sizes) -> _Sizes:
+    result: _Sizes = ()
     for shape in shapes:
         rank = max(len(result), len(shape))
         pairs = zip((1,) * (rank - len(result)) + result, (1,) * (rank - len(shape)) + shape, strict=True)
@@ -263,10 +272,16 @@ def _broadcast(context: Context, *shapes: Any) -> Any:
     return result
 
 
-def _broadcast_dim(context: Context, left: Any, right: Any, shapes: tuple[Any, ...]) -> Any:
-    if left is UNKNOWN or right is UNKNOWN:
-        other = right if left is UNKNOWN else left
-        return other if other is not UNKNOWN and context.facts.simplify(equal(other, 1)) is False else UNKNOWN
+def _broadcast_dim(
+    context: Context, left: Size | Unknown, right: Size | Unknown, shapes: tuple[_Sizes, ...]
+) -> Size | Unknown:
+    if isinstance(left, Unknown) or isinstance(right, Unknown):
+        other = right if isinstance(left, Unknown) else left
+        return (
+            other
+            if isinstance(other, Unknown) or context.facts.simplify(equal(other, 1)) is False
+            else UNKNOWN
+        )
 
     def complain() -> Complaint:
         listed = [part for shape in shapes for part in (" and ", shape)][1:]
@@ -279,20 +294,22 @@ def _broadcast_dim(context: Context, left: Any, right: Any, shapes: tuple[Any, .
 
 
 @_builtin("positions(list[int]) -> list[list[int]]")
-def _positions(context: Context, shape: Any) -> Any:
+def _positions(context: Context, shape: _Sizes) -> tuple[tuple[int, ...], ...]:
     sizes = [context.number(dim) for dim in shape]
     limit_list(math.prod(max(size, 1) for size in sizes))
     return tuple(itertools.product(*map(range, sizes)))
 
 
 @_builtin("element(tensor, list[int]) -> any")
-def _element(context: Context, tensor: Any, position: Any) -> Any:
+def _element(context: Context, tensor: _Operand, position: _Sizes) -> object:
+    if isinstance(tensor, Unknown):
+        return UNKNOWN
     meta = meta_of(tensor)
-    elements = UNKNOWN if meta is UNKNOWN else context.elements(meta)
-    return elements if elements is UNKNOWN else elements[_offset(context, meta.shape, position)]
+    elements = context.elements(meta)
+    return elements if elements is UNKNOWN else elements[_offset(context, meta.shape or (), position)]
 
 
-def _offset(context: Context, shape: Any, position: Any) -> int:
+def _offset(context: Context, shape: _Sizes, position: _Sizes) -> int:
     """Positions are matched from the last axis on, and an axis of size 1 takes any."""
     if len(position) < len(shape):
         raise ExpressionFault(f"{show(position)} is no position in the shape {show(shape)}")
@@ -306,13 +323,15 @@ def _offset(context: Context, shape: Any, position: Any) -> int:
 
 
 @_builtin("spread(tensor, list[int]) -> list[any]")
-def _spread(context: Context, tensor: Any, shape: Any) -> Any:
+def _spread(context: Context, tensor: _Operand, shape: _Sizes) -> object:
+    if isinstance(tensor, Unknown):
+        return UNKNOWN
     meta = meta_of(tensor)
-    elements = UNKNOWN if meta is UNKNOWN else context.elements(meta)
+    elements = context.elements(meta)
     if elements is UNKNOWN or meta.shape == shape:
         return elements
     return tuple(
-        [elements[_offset(context, meta.shape, position)] for position in _positions(context, shape)]
+        [elements[_offset(context, meta.shape or (), position)] for position in _positions(context, shape)]
     )
 
 
@@ -320,50 +339,53 @@ def _spread(context: Context, tensor: Any, shape: Any) -> Any:
 
 
 @_builtin("unsupported(str) -> any")
-def _unsupported(context: Context, what: Any) -> Any:
+def _unsupported(context: Context, what: str) -> NoReturn:
     raise UnsupportedError(f"{context.site.op} can be checked but not run here: {what}")
 
 
 @_builtin("tensor(list[int], dtype, list[any]?) -> tensor")
-def _tensor(context: Context, shape: Any, dtype: Any, value: Any = UNKNOWN) -> Any:
+def _tensor(
+    context: Context, shape: _Sizes | Unknown, dtype: str | Unknown | None, value: _Items | Unknown = UNKNOWN
+) -> Meta:
     # A meta outlives the call, so what it is made of is checked at once.
     _expect(shape, "list[int]", "tensor")
     _expect(UNKNOWN if dtype is None else dtype, "dtype", "tensor")
-    dtype = None if dtype is UNKNOWN else dtype
+    dtype = None if isinstance(dtype, Unknown) else dtype
     elements = (
-        None if value is UNKNOWN else tuple([numbers.stored_as(context.facts, item, dtype) for item in value])
+        None
+        if isinstance(value, Unknown)
+        else tuple([numbers.stored_as(context.facts, item, dtype) for item in value])
     )
-    if elements is not None and len(elements) != math.prod([context.number(dim) for dim in shape]):
-        raise ExpressionFault(f"{len(elements)} elements do not fit the shape {list(shape)}")
-    return raw_meta(None if shape is UNKNOWN else shape, dtype, elements)
+    if elements is not None and len(elements) != math.prod([context.number(dim) for dim in items_of(shape)]):
+        raise ExpressionFault(f"{len(elements)} elements do not fit the shape {list(items_of(shape))}")
+    return draft_meta(None if isinstance(shape, Unknown) else shape, dtype, elements)
 
 
 @_builtin("sequence(list[tensor], dtype) -> tensor")
-def _sequence(context: Context, items: Any, dtype: Any) -> Any:
+def _sequence(context: Context, items: tuple[_Operand, ...] | Unknown, dtype: str | Unknown) -> SequenceMeta:
     _expect(items, "list[tensor]", "sequence")
-    items, bare = meta_of(items), _tensor(context, UNKNOWN, dtype)
-    if items is UNKNOWN or UNKNOWN in items:
-        return SequenceMeta(bare, -1 if items is UNKNOWN else len(items))
-    return SequenceMeta(common_element(context.facts, list(items) or [bare]), len(items), items)
+    bare = _tensor(context, UNKNOWN, dtype)
+    if isinstance(items, Unknown):
+        return SequenceMeta(bare)
+    metas = tuple([meta_of(item) for item in items if not isinstance(item, Unknown)])
+    if len(metas) < len(items):
+        return SequenceMeta(bare, len(items))
+    return SequenceMeta(common_element(context.facts, metas or [bare]), len(metas), metas)
 
 
 @_builtin("sequence_of(tensor, int) -> tensor")
-def _sequence_of(context: Context, element: Any, length: Any) -> Any:
+def _sequence_of(context: Context, element: _Operand, length: Size | Unknown) -> SequenceMeta:
     _expect(element, "tensor", "sequence_of")
     _expect(length, "int", "sequence_of")
-    element = raw_meta(None, None) if element is UNKNOWN else meta_of(element)
-    return SequenceMeta(common_element(context.facts, [element]), -1 if length is UNKNOWN else length)
+    meta = raw_meta(None, None) if isinstance(element, Unknown) else meta_of(element)
+    return SequenceMeta(common_element(context.facts, [meta]), -1 if isinstance(length, Unknown) else length)
 
 
 @_builtin("optional(tensor, bool) -> tensor")
-def _optional(_: Context, content: Any, present: Any) -> Any:
+def _optional(_: Context, content: object, present: object) -> OptionalMeta | Unknown:
     if not isinstance(content, SequenceMeta | OptionalMeta):
         _expect(content, "tensor", "optional")
-    return (
-        UNKNOWN
-        if content is UNKNOWN
-        else OptionalMeta(meta_of(content), present if type(present) is bool else None)
-    )
+    return optional_of(meta_of(content), present if type(present) is bool else None)
 
 
 _define(
@@ -373,9 +395,9 @@ _define(
 
 
 @_builtin("run(graph, list[tensor]) -> list[tensor]")
-def _run(context: Context, graph: Any, items: Any) -> Any:
+def _run(context: Context, graph: object, items: _Items) -> object:
     _expect(graph, "graph", "run")
-    return UNKNOWN if graph is UNKNOWN else context.run_graph(graph, primitive(tuple, items))
+    return UNKNOWN if graph is UNKNOWN else context.run_graph(graph, tuple(items_of(items)))
 
 
 _define("entropy() -> tensor", lambda context: context.entropy())

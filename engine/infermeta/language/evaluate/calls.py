@@ -1,14 +1,15 @@
 """Compiles calls: of builtins, helpers and ops, and of the three forms that evaluate their own arguments."""
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Protocol
 
 from infermeta.language.evaluate.builtins import BUILTINS, check_arguments
 from infermeta.language.evaluate.context import Callee, Dead
-from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, primitive
+from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, items_of
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame, is_certain
 from infermeta.language.evaluate.library import Library
 from infermeta.language.evaluate.operators import compare
-from infermeta.language.evaluate.tensor import meta_of
+from infermeta.language.evaluate.tensor import Arguments, meta_of
 from infermeta.language.evaluate.widening import fixed_point
 from infermeta.language.syntax.limits import MAX_ITERATIONS
 from infermeta.language.syntax.tree import (
@@ -58,7 +59,7 @@ def compile_call(compiler: TreeCompiler, call: CallExpr) -> Code:
     return lambda frame: helper.call(frame[CONTEXT], [code(frame) for code in codes])
 
 
-def _op_arguments(compiler: TreeCompiler, call: CallExpr) -> tuple[Callee, Code]:
+def _op_arguments(compiler: TreeCompiler, call: CallExpr) -> tuple[Callee, Callable[[Frame], Arguments]]:
     rule = compiler.library.rule(call.name)
     positional = [compiler.code(tree) for tree in call.arguments]
     named = [(key, compiler.code(tree)) for key, tree in call.keywords]
@@ -80,7 +81,7 @@ def _builtin(compiler: TreeCompiler, call: CallExpr) -> Code:
         arguments = (EachExpr(at, guarded, (*each.clauses[:-1], last._replace(conditions=()))),)
     function, codes = builtin.function, [compiler.code(tree) for tree in arguments]
 
-    def run(frame: Frame) -> Any:
+    def run(frame: Frame) -> object:
         values = None
         try:
             values = [code(frame) for code in codes]
@@ -106,9 +107,10 @@ def _pullback(compiler: TreeCompiler, call: CallExpr) -> Code:
         raise _misused(call.name)
     (rule, bound), cotangents = _op_arguments(compiler, op), compiler.code(call.arguments[1])
 
-    def run(frame: Frame) -> Any:
-        arguments, seeds = bound(frame), cotangents(frame)
-        if seeds is not None and primitive(len, seeds) != len(rule.output_names):
+    def run(frame: Frame) -> object:
+        arguments, given = bound(frame), cotangents(frame)
+        seeds = (None,) * len(rule.output_names) if given is None else tuple(items_of(given))
+        if len(seeds) != len(rule.output_names):
             raise ExpressionFault(f"{rule.name} has {len(rule.output_names)} outputs, not {len(seeds)}")
         return frame[CONTEXT].pullback(rule, arguments, seeds)
 
@@ -129,8 +131,8 @@ def _iterate(compiler: TreeCompiler, call: CallExpr) -> Code:
     following = inner.code(turns.element)
     conditions = [inner.code(tree) for tree in turns.clauses[0].conditions]
 
-    def run(frame: Frame) -> Any:
-        states: list[Any] = []
+    def run(frame: Frame) -> object:
+        states: list[object] = []
         limit, state = count(frame), first(frame)
         try:
             while is_certain(frame, compare(frame[CONTEXT], "<", len(states), limit)):
@@ -155,8 +157,8 @@ def _settle(compiler: TreeCompiler, call: CallExpr) -> Code:
     first, inner = compiler.code(first_tree), compiler.binding(name)
     following = inner.code(call.arguments[0])
 
-    def run(frame: Frame) -> Any:
-        def turn(state: tuple[Any, ...]) -> Any:
+    def run(frame: Frame) -> object:
+        def turn(state: tuple[object, ...]) -> object:
             frame[inner.variables[name]] = state
             result = frame[CONTEXT].under(UNKNOWN, lambda: following(frame))
             return UNKNOWN if isinstance(result, Dead) else result

@@ -1,11 +1,10 @@
 """The `require` list of a rule, and helpers, which are checks and lets with a result."""
 
 from functools import cached_property
-from typing import Any
 
 from infermeta.language.evaluate.compiler import Scope
 from infermeta.language.evaluate.context import Context
-from infermeta.language.evaluate.frames import CONTEXT, Code, Frame
+from infermeta.language.evaluate.frames import CONTEXT, Code, Frame, new_frame
 from infermeta.language.evaluate.guards import Complaint
 from infermeta.language.evaluate.library import Library
 from infermeta.language.evaluate.numbers import as_truth
@@ -76,9 +75,8 @@ class Helper:
     def _checks(self) -> list[Code]:
         return [compile_check(self._scope, check) for check in self.spec.require]
 
-    def call(self, context: Context, arguments: list[Any]) -> Any:
-        frame: Frame = dict(zip(self.parameters, arguments, strict=True))
-        frame[CONTEXT] = context
+    def call(self, context: Context, arguments: list[object]) -> object:
+        frame = new_frame(context, zip(self.parameters, arguments, strict=True))
         if context.depth >= MAX_CALL_DEPTH:
             raise RuleFault(f"helpers call one another more than {MAX_CALL_DEPTH} deep, at {self.name}")
         context.spend(1)

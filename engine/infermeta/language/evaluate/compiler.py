@@ -5,13 +5,12 @@ No text of a rule file reaches Python's own compiler.
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from operator import itemgetter
-from typing import Any
+from operator import getitem, itemgetter
 
 from infermeta.language.evaluate import calls, operators
 from infermeta.language.evaluate.builtins import CONSTANTS
 from infermeta.language.evaluate.context import Dead
-from infermeta.language.evaluate.faults import ExpressionFault, limit_list, primitive
+from infermeta.language.evaluate.faults import ExpressionFault, items_of, limit_list, primitive
 from infermeta.language.evaluate.fields import FIELDS, read_field
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame, Loop, is_certain
 from infermeta.language.evaluate.guards import show
@@ -64,7 +63,7 @@ class Scope:
         """An expression that reports its faults with its place. It is compiled when it is first run."""
         compiled: Code | None = None
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             nonlocal compiled
             try:
                 if compiled is None:
@@ -102,9 +101,10 @@ class Scope:
         if name not in self._let_codes:
             key, code = ("let", name), self.code(self.lets[name])
 
-            def run(frame: Frame) -> Any:
+            def run(frame: Frame) -> object:
+                # The value, with the branch in which it was worked out.
                 known = frame.get(key)
-                if known is not None and known[1].open:
+                if type(known) is tuple and known[1].open:
                     return known[0]
                 value = code(frame)
                 frame[key] = value, frame[CONTEXT].branch
@@ -165,7 +165,7 @@ class Compiler:
             raise ExpressionFault(f"a tensor has no .{name}")
         read, quick = FIELDS[name].read, Meta if FIELDS[name].owner == "tensor" else None
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             value = owner(frame)
             if type(value) is quick:
                 return read(frame[CONTEXT], value)
@@ -190,18 +190,20 @@ class Compiler:
     def on_index(self, tree: IndexExpr) -> Code:
         owner, index = self.code(tree.owner), self.code(tree.position)
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             items, at = owner(frame), index(frame)
             try:
                 position = at if type(at) is int else frame[CONTEXT].number(at)
             except Undetermined:
                 return UNKNOWN
             try:
-                return items[position]
+                if type(items) is tuple and type(position) is int:
+                    return items[position]
+                return primitive(getitem, items, position)
             except IndexError:
-                raise ExpressionFault(f"there is no position {at} in a list of {len(items)}") from None
-            except TypeError as error:
-                raise ExpressionFault(str(error)) from None
+                raise ExpressionFault(
+                    f"there is no position {at} in a list of {len(items_of(items))}"
+                ) from None
 
         return run
 
@@ -213,7 +215,7 @@ class Compiler:
             return lambda frame: _sliced(owner(frame), cut)
         ends = [self.code(end) for end in end_trees]
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             number = frame[CONTEXT].number
             try:
                 return _sliced(owner(frame), slice(*[number(end(frame)) for end in ends]))
@@ -232,7 +234,7 @@ class Compiler:
         plain, quick = operators.PLAIN[sign], int if sign in ("+", "-", "//", "%") else None
         adds = sign in ("+", "-")
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             first, second = left(frame), right(frame)
             if type(first) is quick and type(second) is quick and (adds or second):
                 return plain(first, second)
@@ -251,7 +253,7 @@ class Compiler:
             return lambda frame: (left(frame) is None) == wanted
         plain = operators.PLAIN.get(sign)
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             first, second = left(frame), right(frame)
             if plain is not None and type(first) is int and type(second) is int:
                 return plain(first, second)
@@ -271,10 +273,10 @@ class Compiler:
         # Comparisons that check nothing and cannot fail need no branch of their own.
         harmless = all(isinstance(part, CompareExpr) and self._is_harmless(part) for part in parts[1:])
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             value = first(frame)
             if harmless and isinstance(value, Condition):
-                return combine([value, rest(frame)])
+                return combine([value, as_truth(rest(frame))])
             truth = value if type(value) is bool else frame[CONTEXT].decide(as_truth(value))
             if truth is decisive:
                 return value if as_truth(value) is not value else truth
@@ -305,7 +307,7 @@ class Compiler:
     def on_if(self, tree: IfExpr) -> Code:
         test, then, otherwise = map(self.code, (tree.test, tree.then, tree.otherwise))
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             truth = test(frame)
             if type(truth) is not bool:
                 truth = frame[CONTEXT].decide(as_truth(truth))
@@ -319,7 +321,7 @@ class Compiler:
         turns, inner = self.loop(tree.clauses)
         element = inner.code(tree.element)
 
-        def run(frame: Frame) -> Any:
+        def run(frame: Frame) -> object:
             try:
                 items = tuple([element(frame) for _ in turns(frame)])
             except Undetermined:
@@ -337,8 +339,8 @@ class Compiler:
         nested, innermost = inner.loop(clauses[1:]) if clauses[1:] else (None, inner)
 
         def turns(frame: Frame) -> Iterator[None]:
-            context, items = frame[CONTEXT], iterable(frame)
-            context.spend(len(items) if type(items) is tuple else primitive(len, items))
+            context, items = frame[CONTEXT], items_of(iterable(frame))
+            context.spend(len(items))
             for item in items:
                 assign(frame, item)
                 if conditions and not all(is_certain(frame, condition(frame)) for condition in conditions):
@@ -350,13 +352,13 @@ class Compiler:
 
         return turns, innermost
 
-    def assigner(self, target: Target) -> Callable[[Frame, Any], None]:
+    def assigner(self, target: Target) -> Callable[[Frame, object], None]:
         if isinstance(target, str):
             key = self.variables[target]
             return lambda frame, value: frame.__setitem__(key, value)
         parts = [self.assigner(part) for part in target]
 
-        def unpack(frame: Frame, values: Any) -> None:
+        def unpack(frame: Frame, values: object) -> None:
             if values is UNKNOWN:
                 values = (UNKNOWN,) * len(parts)
             elif not isinstance(values, tuple | str) or len(values) != len(parts):
@@ -375,7 +377,7 @@ class Compiler:
             for part in tree.parts
         ]
 
-        def field(frame: Frame, code: Code) -> Any:
+        def field(frame: Frame, code: Code) -> object:
             try:
                 return code(frame)
             except InfermetaError:
@@ -384,12 +386,12 @@ class Compiler:
         return lambda frame: tuple([part if isinstance(part, str) else field(frame, part) for part in fields])
 
 
-def _always(value: Any) -> Code:
+def _always(value: object) -> Code:
     return lambda _: value
 
 
 def _later(name: str) -> Code:
-    def run(frame: Frame) -> Any:
+    def run(frame: Frame) -> object:
         if name not in frame:
             raise ExpressionFault(f"{name} has no value at this point")
         return frame[name]
@@ -397,9 +399,9 @@ def _later(name: str) -> Code:
     return run
 
 
-def _sliced(items: Any, cut: slice) -> Any:
+def _sliced(items: object, cut: slice) -> object:
     try:
-        return items[cut]
+        return items[cut] if type(items) is tuple else primitive(getitem, items, cut)
     except (TypeError, ValueError) as error:
         raise ExpressionFault(str(error)) from None
 

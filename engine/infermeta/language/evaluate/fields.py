@@ -1,50 +1,54 @@
 """What an expression can ask of a tensor, a sequence or an optional: `x.shape`, `x.value` and the rest."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.faults import ExpressionFault
 from infermeta.language.evaluate.guards import show
 from infermeta.language.evaluate.operators import extreme
-from infermeta.language.evaluate.tensor import Tensor, is_graph
-from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.language.evaluate.tensor import Tensor, draft_meta, is_graph
+from infermeta.meta import AnyMeta, Element, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import INTEGER_RANGES
-from infermeta.symbolic.dims import Dim
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.dims import Dim, Size
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 # The least of more symbolic elements than this is a formula that helps nobody.
 _MAX_COMPARED = 8
+_Known = TypeVar("_Known")
+# The least and the greatest of some elements.
+Ends = tuple[object, object] | Unknown
 
 
-def _or_unknown(value: Any) -> Any:
+def _or_unknown(value: _Known | None) -> _Known | Unknown:
     return UNKNOWN if value is None else value
 
 
-def _numel(_: Context, meta: Meta) -> Any:
+def _numel(_: Context, meta: Meta) -> Size | Unknown:
     if meta.shape is None:
         return UNKNOWN
-    count: Any = 1
+    count: Size = 1
     for dim in meta.shape:
         count = count * dim
     return count
 
 
-def _extremes_of(context: Context, elements: Any) -> Any:
-    if all(type(element) is int for element in elements):
-        return min(elements), max(elements)
+def _extremes_of(context: Context, elements: tuple[Element, ...]) -> Ends:
+    whole = [element for element in elements if type(element) is int]
+    if len(whole) == len(elements):
+        return min(whole), max(whole)
     if len(elements) > _MAX_COMPARED or not all(isinstance(element, int | Dim) for element in elements):
         return UNKNOWN
     return extreme(context, "min", elements), extreme(context, "max", elements)
 
 
-def extremes(context: Context, meta: Meta) -> Any:
+def extremes(context: Context, meta: Meta) -> Ends:
     if meta.value and meta.dtype in INTEGER_RANGES:
         return _extremes_of(context, meta.value)
     return _or_unknown(meta.extremes)
 
 
-def columns(context: Context, meta: Meta) -> Any:
+def columns(context: Context, meta: Meta) -> tuple[Ends, ...] | Unknown:
     width = meta.shape[-1] if meta.shape else None
     if meta.columns is not None or not isinstance(width, int):
         return _or_unknown(meta.columns)
@@ -53,9 +57,11 @@ def columns(context: Context, meta: Meta) -> Any:
     return (extremes(context, meta),) if width == 1 else UNKNOWN
 
 
-def _element(_: Context, sequence: Any) -> Meta:
+def _element(_: Context, sequence: SequenceMeta) -> Meta:
     shape = sequence.element.shape
-    return raw_meta(shape and tuple([UNKNOWN if dim == -1 else dim for dim in shape]), sequence.element.dtype)
+    return draft_meta(
+        shape and tuple([UNKNOWN if dim == -1 else dim for dim in shape]), sequence.element.dtype
+    )
 
 
 class Field(NamedTuple):
@@ -63,7 +69,7 @@ class Field(NamedTuple):
 
     owner: str
     type: str
-    read: Callable[[Context, Any], Any]
+    read: Callable[..., object]
 
 
 FIELDS = {
@@ -89,7 +95,7 @@ FIELDS = {
 }
 
 
-def read_field(context: Context, value: Any, name: str) -> Any:
+def read_field(context: Context, value: object, name: str) -> object:
     if value is UNKNOWN:
         return UNKNOWN
     if value is None:
@@ -106,9 +112,10 @@ def read_field(context: Context, value: Any, name: str) -> Any:
     return field.read(context, value)
 
 
-def _declared(meta: Any) -> Any:
+def _declared(meta: AnyMeta) -> AnyMeta:
     """A sub-graph's input as its file declares it. Names there mean nothing outside."""
     if not isinstance(meta, Meta) or meta.shape is None:
         return meta
-    dims: list[Any] = [dim if type(dim) is int and dim >= 0 else UNKNOWN for dim in meta.shape]
-    return raw_meta(tuple(dims), meta.dtype)
+    return draft_meta(
+        tuple([dim if type(dim) is int and dim >= 0 else UNKNOWN for dim in meta.shape]), meta.dtype
+    )

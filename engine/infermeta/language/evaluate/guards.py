@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from infermeta.language.evaluate.tensor import Tensor
 from infermeta.meta import Meta
@@ -20,7 +20,7 @@ class Complaint(NamedTuple):
 
     check: str
     error: str
-    parts: tuple[Any, ...]
+    parts: tuple[object, ...]
 
 
 class Site(NamedTuple):
@@ -28,10 +28,10 @@ class Site(NamedTuple):
 
     op: str
     node: str | None
-    operands: tuple[tuple[str, Any], ...]
+    operands: tuple[tuple[str, object], ...]
 
 
-def show(value: Any, sizes: Mapping[str, int] | None = None) -> str:
+def show(value: object, sizes: Mapping[str, int] | None = None) -> str:
     if isinstance(value, tuple):
         more = ", ..." if len(value) > _MAX_SHOWN else ""
         return f"[{', '.join(show(item, sizes) for item in value[:_MAX_SHOWN])}{more}]"

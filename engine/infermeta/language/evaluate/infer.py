@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from infermeta.language.evaluate.context import Context, scalar_meta
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.joining import common_element
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Input
-from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, meta_text, parse_meta
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim, is_symbol_name, symbol
 from infermeta.symbolic.facts import Facts
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import Unknown
 
 _METAS = (Meta, SequenceMeta, OptionalMeta)
 
@@ -26,20 +25,20 @@ class Inference:
     The call is valid where all of the `guards` hold.
     """
 
-    outputs: list[Any]
+    outputs: list[AnyMeta | None]
     guards: list[Guard]
 
 
-def hashable(value: Any) -> Any:
+def hashable(value: object) -> object:
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
     return tuple([hashable(item) for item in value]) if isinstance(value, list | tuple | range) else value
 
 
-def infer_call(rule: Rule, arguments: tuple[Any, ...], context: Context | None = None) -> Inference:
+def infer_call(rule: Rule, arguments: Arguments, context: Context | None = None) -> Inference:
     """`arguments` are bound, and may still hold -1 dims."""
     context = context or Context(rule.registry)
-    arguments = rule.signature.lift_scalars(hashable(arguments), scalar_meta)
+    arguments = rule.signature.lift_scalars(tuple(map(hashable, arguments)), scalar_meta)
     for name in _symbols(arguments):
         if not context.facts.is_declared(name):
             context.facts.declare(name)
@@ -47,13 +46,17 @@ def infer_call(rule: Rule, arguments: tuple[Any, ...], context: Context | None =
         _admit(context, argument, parameter.name)
         for parameter, argument in zip(rule.signature.parameters, arguments, strict=True)
     ]
-    outputs: list[Any] = []
+    outputs: list[AnyMeta | None] = []
     for result in rule.infer(context, tuple(admitted)):
-        outputs += result if type(result) is tuple else [Meta(None, None) if result is UNKNOWN else result]
+        outputs += (
+            result
+            if isinstance(result, tuple)
+            else [Meta(None, None) if isinstance(result, Unknown) else result]
+        )
     return Inference(outputs, context.guards)
 
 
-def _symbols(arguments: tuple[Any, ...]) -> list[str]:
+def _symbols(arguments: Arguments) -> list[str]:
     parts = tuple(
         [
             (item.shape, item.value) if isinstance(item, Meta) else item
@@ -63,13 +66,13 @@ def _symbols(arguments: tuple[Any, ...]) -> list[str]:
     return [name for dim in leaves(parts, Dim) for name in sorted(dim.symbols)]
 
 
-def _admit(context: Context, argument: Any, stem: str) -> Any:
+def _admit(context: Context, argument: object, stem: str) -> object:
     if type(argument) is tuple:
         return tuple([_admit(context, item, f"{stem}{at}") for at, item in enumerate(argument)])
     return context.admit(argument, stem) if isinstance(argument, _METAS) else argument
 
 
-def read_arguments(rule: Rule, given: Mapping[str, Any]) -> tuple[Any, ...]:
+def read_arguments(rule: Rule, given: Mapping[str, object]) -> Arguments:
     """Binds an example's `given`: a tensor is text like `float32[n, 4]`, and a name among sizes is a dim."""
     named = {}
     for name, value in given.items():
@@ -83,7 +86,7 @@ def read_arguments(rule: Rule, given: Mapping[str, Any]) -> tuple[Any, ...]:
     return rule.signature.bind((), named)
 
 
-def _read(value: Any, kind: str) -> Any:
+def _read(value: object, kind: str) -> object:
     if type(value) is tuple:
         return tuple([_read(item, kind) for item in value])
     if not isinstance(value, str) or "str" in kind or "dtype" in kind:
@@ -108,7 +111,7 @@ def read_meta(text: str) -> AnyMeta:
     return SequenceMeta(common_element(Facts(), items), len(items), tuple(items))
 
 
-def write_argument(value: Any) -> Any:
+def write_argument(value: object) -> object:
     """The form that `read_arguments` reads back."""
     if type(value) is tuple:
         return [write_argument(item) for item in value]

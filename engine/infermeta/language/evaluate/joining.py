@@ -1,15 +1,20 @@
 """One value that stands for both arms of an open condition."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeVar, cast
 
+from infermeta.language.evaluate.numbers import Verdict
+from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.symbolic.conditions import Condition, all_of, any_of, negate
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.facts import Facts
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
+
+_Part = TypeVar("_Part")
 
 
-def join(facts: Facts, condition: Any, first: Any, second: Any) -> Any:
+def join(facts: Facts, condition: Verdict, first: object, second: object) -> object:
     """`first if condition else second`, with UNKNOWN for each part that cannot be written so."""
     if first is UNKNOWN or second is UNKNOWN:
         return UNKNOWN
@@ -20,30 +25,14 @@ def join(facts: Facts, condition: Any, first: Any, second: Any) -> Any:
             return UNKNOWN
         return tuple([join(facts, condition, a, b) for a, b in zip(first, second, strict=True)])
     if isinstance(first, Meta) and isinstance(second, Meta):
-        fields = ("shape", "dtype", "value", "extremes")
-        parts = [join(facts, condition, getattr(first, field), getattr(second, field)) for field in fields]
-        shape, dtype, value, extremes = (None if part is UNKNOWN else part for part in parts)
-        exact = shape is not None and first.shape == second.shape
-        return raw_meta(
-            shape, dtype, value if exact else None, extremes if extremes and UNKNOWN not in extremes else None
-        )
+        return _join_tensors(facts, condition, first, second)
     if isinstance(first, SequenceMeta) and isinstance(second, SequenceMeta):
-        length, items = join(facts, condition, (first.length, first.items), (second.length, second.items))
-        elements = [sequence.element for sequence in (first, second) if sequence.length != 0]
-        length = -1 if length is UNKNOWN or -1 in (first.length, second.length) else length
-        return SequenceMeta(
-            common_element(facts, elements or [first.element]), length, None if items is UNKNOWN else items
-        )
+        return _join_sequences(facts, condition, first, second)
     if isinstance(first, OptionalMeta) or isinstance(second, OptionalMeta):
         contents = [side.content if isinstance(side, OptionalMeta) else side for side in (first, second)]
         presence = {side.present if isinstance(side, OptionalMeta) else True for side in (first, second)}
-        content = join(facts, condition, *contents)
-        return (
-            UNKNOWN
-            if content is UNKNOWN
-            else OptionalMeta(content, presence.pop() if len(presence) == 1 else None)
-        )
-    if condition is UNKNOWN:
+        return optional_of(join(facts, condition, *contents), presence.pop() if len(presence) == 1 else None)
+    if isinstance(condition, Unknown):
         return UNKNOWN
     if isinstance(first, bool | Condition) and isinstance(second, bool | Condition):
         if first is True or second is True:
@@ -54,10 +43,45 @@ def join(facts: Facts, condition: Any, first: Any, second: Any) -> Any:
     return UNKNOWN
 
 
-def common_element(facts: Facts, items: list[Meta]) -> Meta:
+def _join_parts(facts: Facts, condition: Verdict, first: _Part | None, second: _Part | None) -> _Part | None:
+    """The same part of two metas. An item of it may come out as UNKNOWN, until the meta is `settled`."""
+    joined = join(facts, condition, first, second)
+    return None if joined is UNKNOWN else cast("_Part | None", joined)
+
+
+def _join_tensors(facts: Facts, condition: Verdict, first: Meta, second: Meta) -> Meta:
+    shape = _join_parts(facts, condition, first.shape, second.shape)
+    value = _join_parts(facts, condition, first.value, second.value)
+    extremes = _join_parts(facts, condition, first.extremes, second.extremes)
+    return raw_meta(
+        shape,
+        first.dtype if first.dtype == second.dtype else None,
+        value if shape is not None and first.shape == second.shape else None,
+        None if leaves(extremes, Unknown) else extremes,
+    )
+
+
+def _join_sequences(
+    facts: Facts, condition: Verdict, first: SequenceMeta, second: SequenceMeta
+) -> SequenceMeta:
+    length = _join_parts(facts, condition, first.length, second.length)
+    items = _join_parts(facts, condition, first.items, second.items)
+    elements = [sequence.element for sequence in (first, second) if sequence.length != 0]
+    return SequenceMeta(
+        common_element(facts, elements or [first.element]),
+        -1 if length is None or -1 in (first.length, second.length) else length,
+        items,
+    )
+
+
+def optional_of(content: object, present: bool | None) -> OptionalMeta | Unknown:
+    return OptionalMeta(content, present) if isinstance(content, Meta | SequenceMeta) else UNKNOWN
+
+
+def common_element(facts: Facts, items: Sequence[Meta]) -> Meta:
     """A meta that covers all the items of a sequence, with -1 where they may differ."""
     common = items[0]
     for item in items[1:]:
-        common = join(facts, UNKNOWN, common, item)
+        common = _join_tensors(facts, UNKNOWN, common, item)
     shape = common.shape and tuple([dim if isinstance(dim, int | Dim) else -1 for dim in common.shape])
     return raw_meta(shape, common.dtype)

@@ -1,6 +1,6 @@
 """What compiled expressions need of the ops and helpers that they call."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 from infermeta.language.evaluate.context import Callee, Context
 
@@ -8,7 +8,7 @@ from infermeta.language.evaluate.context import Callee, Context
 class CalledHelper(Protocol):
     @property
     def parameters(self) -> tuple[str, ...]: ...
-    def call(self, context: Context, arguments: list[Any]) -> Any: ...
+    def call(self, context: Context, arguments: list[object]) -> object: ...
 
 
 class Library(Protocol):

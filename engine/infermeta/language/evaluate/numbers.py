@@ -1,71 +1,82 @@
 """Conversions between the numbers of the language: bool, int, float, and the symbolic form of each."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 from infermeta.language.evaluate.faults import primitive
+from infermeta.meta import Element
 from infermeta.support.dtypes import BITS, FLOATS, INTEGER_RANGES, round_float
-from infermeta.symbolic.conditions import Condition, at_most, choice, equal, negate
-from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.conditions import Condition, Truth, at_most, choice, equal, negate
+from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.ratios import Ratio
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
+Number = float | Size | Ratio
+Scalar = Number | Condition
 SCALARS = (int, float, Dim, Condition, Ratio)
+# Whether something holds: it does or does not, it depends on the sizes, or it cannot be known.
+Verdict = Truth | Unknown
+_VERDICTS = (bool, Condition, Unknown)
+_Other = TypeVar("_Other")
 
 
-def as_truth(value: Any) -> Any:
-    """A bool, a Condition or UNKNOWN. As in Python, 0, None and an empty list are false."""
-    if type(value) is bool or value is UNKNOWN or isinstance(value, Condition):
+def as_truth(value: object) -> Verdict:
+    """As in Python, 0, None and an empty list are false."""
+    if isinstance(value, _VERDICTS):
         return value
     if isinstance(value, Dim | Ratio):
         return negate(equal(value.numerator if isinstance(value, Ratio) else value, 0))
     return bool(value)
 
 
-def as_number(value: Any) -> Any:
+def as_number(value: _Other | Condition) -> _Other | Size:
     return choice(value, 1, 0) if isinstance(value, Condition) else value
 
 
-def floor(value: Any) -> Any:
-    if type(value) is Ratio:
+def floor(value: Scalar) -> Size:
+    if isinstance(value, Ratio):
         return value.numerator // value.denominator
-    return primitive(math.floor, value) if type(value) is float else as_number(value)
+    return _whole(math.floor, value)
 
 
-def ceil(value: Any) -> Any:
-    if type(value) is Ratio:
+def ceil(value: Scalar) -> Size:
+    if isinstance(value, Ratio):
         return (value.numerator + value.denominator - 1) // value.denominator
-    return primitive(math.ceil, value) if type(value) is float else as_number(value)
+    return _whole(math.ceil, value)
 
 
-def truncate(facts: Facts | None, value: Any) -> Any:
-    if type(value) is Ratio:
+def truncate(facts: Facts | None, value: Scalar) -> Size:
+    if isinstance(value, Ratio):
         positive = at_most(0, value.numerator)
         return choice(positive if facts is None else facts.simplify(positive), floor(value), ceil(value))
-    return primitive(int, value) if isinstance(value, int | float) else as_number(value)
+    return int(value) if isinstance(value, int) else _whole(math.trunc, value)
 
 
-def as_float(value: Any) -> Any:
-    value = as_number(value)
-    return (
-        Ratio(value, 1)
-        if type(value) is Dim
-        else primitive(float, value)
-        if isinstance(value, int)
-        else value
-    )
+def _whole(rounding: Callable[[float], int], value: float | Size | Condition) -> Size:
+    if isinstance(value, Condition):
+        return choice(value, 1, 0)
+    return primitive(rounding, value) if isinstance(value, float) else value
 
 
-def stored_as(facts: Facts | None, value: Any, dtype: str | None) -> Any:
+def as_float(value: _Other | Size | Condition) -> _Other | float | Ratio:
+    if isinstance(value, Condition):
+        value = choice(value, 1, 0)
+    if isinstance(value, Dim):
+        return Ratio(value, 1)
+    return primitive(float, value) if isinstance(value, int) else value
+
+
+def stored_as(facts: Facts | None, value: object, dtype: str | None) -> Element:
     """The element that a number becomes in a tensor of that dtype. A size is taken to fit in 32 bits."""
-    if value is UNKNOWN or not isinstance(value, SCALARS):
+    if not isinstance(value, SCALARS):
         return UNKNOWN
     if dtype == "bool":
         return as_truth(value)
     if dtype in FLOATS:
-        value = as_float(value)
-        return round_float(value, dtype) if type(value) is float else value if BITS[dtype] >= 32 else UNKNOWN
+        real: float | Ratio = as_float(value)
+        return round_float(real, dtype) if type(real) is float else real if BITS[dtype] >= 32 else UNKNOWN
     if dtype not in INTEGER_RANGES:
         return UNKNOWN
     low, high = INTEGER_RANGES[dtype]

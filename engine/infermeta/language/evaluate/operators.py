@@ -1,38 +1,49 @@
 """What the operators mean, for known, symbolic and unknown operands."""
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 from infermeta.language.evaluate.context import Context
-from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, limit_list, primitive
-from infermeta.language.evaluate.numbers import as_float, as_number, as_truth
+from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, items_of, limit_list, primitive
+from infermeta.language.evaluate.numbers import Verdict, as_float, as_number, as_truth
 from infermeta.language.evaluate.tensor import Tensor
 from infermeta.language.syntax.limits import MAX_INTEGER
 from infermeta.meta import Meta
 from infermeta.symbolic import ratios
-from infermeta.symbolic.conditions import Condition, all_of, any_of, at_most, below, equal, extremum, negate
-from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.conditions import (
+    Condition,
+    Truth,
+    all_of,
+    any_of,
+    at_most,
+    below,
+    equal,
+    extremum,
+    negate,
+)
+from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.ratios import Ratio
-from infermeta.symbolic.unknown import UNKNOWN, Undetermined
+from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
 
-PLAIN: dict[str, Callable[[Any, Any], Any]] = {
+_COMPARISONS: dict[str, Callable[..., bool]] = {
+    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
+PLAIN: dict[str, Callable[..., object]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
     "%": operator.mod, "**": operator.pow, "&": operator.and_, "|": operator.or_, "^": operator.xor,
-    "<<": operator.lshift, ">>": operator.rshift, "@": operator.matmul,
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "<<": operator.lshift, ">>": operator.rshift, "@": operator.matmul, **_COMPARISONS,
 }  # fmt: skip
 _TENSORS = (Tensor, Meta)
 _MAX_POWER = 8
 _MAX_TERMS = 400
 
 
-def on_tensors(context: Context, sign: str, *operands: Any) -> Any:
+def on_tensors(context: Context, sign: str, *operands: object) -> object:
     rule = context.registry.role(sign)
     return context.call(rule, rule.signature.bind(operands, {}))[0]
 
 
-def arithmetic(context: Context, sign: str, left: Any, right: Any) -> Any:
+def arithmetic(context: Context, sign: str, left: object, right: object) -> object:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if isinstance(left, _TENSORS) or isinstance(right, _TENSORS):
@@ -42,17 +53,17 @@ def arithmetic(context: Context, sign: str, left: Any, right: Any) -> Any:
     left, right = as_number(left), as_number(right)
     if not isinstance(left, Dim | Ratio) and not isinstance(right, Dim | Ratio):
         return _on_numbers(sign, left, right)
-    exact = isinstance(left, int | Dim) and isinstance(right, int | Dim)
-    if exact and sign in ("+", "-", "*", "//", "%"):
-        if sign in ("//", "%") and not context.rules_out(equal(right, 0)):
-            raise ExpressionFault("division by zero")
-        result = PLAIN[sign](left, right)
-        return UNKNOWN if type(result) is Dim and len(result.terms) > _MAX_TERMS else result
-    if exact and sign == "**" and isinstance(right, int) and 0 <= right <= _MAX_POWER:
-        result = 1
-        for _ in range(right):
-            result = arithmetic(context, "*", result, left)
-        return result
+    if isinstance(left, int | Dim) and isinstance(right, int | Dim):
+        if sign in ("+", "-", "*", "//", "%"):
+            if sign in ("//", "%") and not context.rules_out(equal(right, 0)):
+                raise ExpressionFault("division by zero")
+            result = PLAIN[sign](left, right)
+            return UNKNOWN if type(result) is Dim and len(result.terms) > _MAX_TERMS else result
+        if sign == "**" and isinstance(right, int) and 0 <= right <= _MAX_POWER:
+            result = 1
+            for _ in range(right):
+                result = arithmetic(context, "*", result, left)
+            return result
     if sign in ("+", "-", "*", "/"):
         result = ratios.combine(sign, left, right, _sign_of(context, right) if sign == "/" else None)
         if result is not UNKNOWN:
@@ -63,23 +74,23 @@ def arithmetic(context: Context, sign: str, left: Any, right: Any) -> Any:
         return UNKNOWN
 
 
-def plain_number(context: Context, value: Any) -> Any:
-    """An int or a float. Raises Undetermined where the value is not known."""
+def plain_number(context: Context, value: object) -> object:
+    """A symbolic number as an int or a float. Raises Undetermined where the value is not known."""
     if type(value) is Ratio:
         return primitive(operator.truediv, context.number(value.numerator), context.number(value.denominator))
     return context.number(as_number(value))
 
 
-def _sign_of(context: Context, value: Any) -> int | None:
+def _sign_of(context: Context, value: object) -> int | None:
     for sign, order in ((1, ">"), (-1, "<")):
         if context.decide(compare(context, order, value, 0)) is True:
             return sign
     return None
 
 
-def _on_numbers(sign: str, left: Any, right: Any) -> Any:
-    huge = sign in ("**", "<<") and isinstance(left, int) and isinstance(right, int) and right > 256
-    if huge and (abs(left) > 1 or sign == "<<"):
+def _on_numbers(sign: str, left: object, right: object) -> object:
+    grows = sign in ("**", "<<") and isinstance(left, int) and (abs(left) > 1 or sign == "<<")
+    if grows and isinstance(right, int) and right > 256:
         raise LimitFault("the number is too large")
     result = primitive(PLAIN[sign], left, right)
     if isinstance(result, complex) or (isinstance(result, int) and abs(result) > MAX_INTEGER):
@@ -87,7 +98,7 @@ def _on_numbers(sign: str, left: Any, right: Any) -> Any:
     return result
 
 
-def _on_lists(context: Context, sign: str, left: Any, right: Any) -> Any:
+def _on_lists(context: Context, sign: str, left: object, right: object) -> object:
     if sign == "*":
         items, times = (left, right) if isinstance(left, tuple | str) else (right, left)
         try:
@@ -99,63 +110,80 @@ def _on_lists(context: Context, sign: str, left: Any, right: Any) -> Any:
     if sign == "+":
         limit_list(primitive(len, left) + primitive(len, right))
     elif isinstance(right, int):
-        limit_list(len(left) * right)
+        limit_list(primitive(len, left) * right)
     return primitive(PLAIN[sign], left, right)
 
 
-def unary(context: Context, sign: str, value: Any) -> Any:
+def unary(context: Context, sign: str, value: object) -> object:
     if value is UNKNOWN:
         return UNKNOWN
     if sign == "not":
-        return negate(as_truth(value))
+        return _negated(as_truth(value))
     if isinstance(value, _TENSORS):
         return on_tensors(context, sign, value)
     if type(value) is Ratio:
         return Ratio(-value.numerator, value.denominator)
     number = as_number(value)
-    negative = -number if isinstance(number, Dim) else primitive(operator.neg, number)
-    return negative - 1 if sign == "~" else negative
+    negative: Size | float = -number if isinstance(number, Dim) else primitive(operator.neg, number)
+    return primitive(operator.sub, negative, 1) if sign == "~" else negative
 
 
-def every(truths: list[Any]) -> Any:
+def every(truths: list[Verdict]) -> Verdict:
     return _three_valued(all_of, truths, False)
 
 
-def some(truths: list[Any]) -> Any:
+def some(truths: list[Verdict]) -> Verdict:
     return _three_valued(any_of, truths, True)
 
 
-def _three_valued(combine: Callable[[Any], Any], truths: list[Any], decisive: bool) -> Any:
-    known = [truth for truth in truths if truth is not UNKNOWN]
+def _three_valued(
+    combine: Callable[[Iterable[Truth]], Truth], truths: list[Verdict], decisive: bool
+) -> Verdict:
+    known = [truth for truth in truths if not isinstance(truth, Unknown)]
     result = combine(known)
     return result if result is decisive or len(known) == len(truths) else UNKNOWN
 
 
-def compare(context: Context, sign: str, left: Any, right: Any) -> Any:
+def _negated(truth: Verdict) -> Verdict:
+    return truth if isinstance(truth, Unknown) else negate(truth)
+
+
+def compare(context: Context, sign: str, left: object, right: object) -> object:
+    """A Verdict, or for tensors the tensor of their elements' comparisons."""
+    has_tensor = isinstance(left, _TENSORS) or isinstance(right, _TENSORS)
+    if has_tensor and sign in PLAIN and left is not UNKNOWN and right is not UNKNOWN:
+        return on_tensors(context, sign, left, right)
+    return relation(context, sign, left, right)
+
+
+def relation(context: Context, sign: str, left: object, right: object) -> Verdict:
+    """A comparison whose result is needed as a truth, and so cannot be a tensor."""
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if sign in ("in", "not in"):
         found = _contains(context, right, left)
-        return found if sign == "in" or found is UNKNOWN else negate(found)
+        return found if sign == "in" else _negated(found)
     if isinstance(left, _TENSORS) or isinstance(right, _TENSORS):
-        return on_tensors(context, sign, left, right)
+        raise ExpressionFault("a tensor has no truth value, so it cannot be compared here")
     if type(left) is tuple and type(right) is tuple and sign in ("==", "!="):
         if len(left) != len(right):
             return sign == "!="
         if left == right and UNKNOWN not in left and all(type(item) is not tuple for item in left):
             return sign == "=="
         same = every([relation(context, "==", *pair) for pair in zip(left, right, strict=True)])
-        return same if sign == "==" or same is UNKNOWN else negate(same)
+        return same if sign == "==" else _negated(same)
     if not isinstance(left, Dim | Ratio | Condition) and not isinstance(right, Dim | Ratio | Condition):
-        return primitive(PLAIN[sign], left, right)
+        return primitive(_COMPARISONS[sign], left, right)
     if left is None or right is None:
-        return primitive(PLAIN[sign], left, right)
+        return primitive(_COMPARISONS[sign], left, right)
     left, right = as_number(left), as_number(right)
     if not (isinstance(left, int | Dim) and isinstance(right, int | Dim)):
         gap = ratios.difference(left, right)
         if gap is None:
             try:
-                return primitive(PLAIN[sign], plain_number(context, left), plain_number(context, right))
+                return primitive(
+                    _COMPARISONS[sign], plain_number(context, left), plain_number(context, right)
+                )
             except Undetermined:
                 return UNKNOWN
         left, right = gap, 0
@@ -166,26 +194,14 @@ def compare(context: Context, sign: str, left: Any, right: Any) -> Any:
     return at_most(left, right) if sign[-1] == "=" else below(left, right)
 
 
-def relation(context: Context, sign: str, left: Any, right: Any) -> Any:
-    """A comparison whose result is needed as a truth, and so cannot be a tensor."""
-    if (
-        left is not UNKNOWN
-        and right is not UNKNOWN
-        and (isinstance(left, _TENSORS) or isinstance(right, _TENSORS))
-    ):
-        raise ExpressionFault("a tensor has no truth value, so it cannot be compared here")
-    return compare(context, sign, left, right)
-
-
-def _contains(context: Context, items: Any, item: Any) -> Any:
-    if not isinstance(items, tuple | str):
-        items = primitive(tuple, items)
+def _contains(context: Context, among: object, item: object) -> Verdict:
+    items = items_of(among)
     if type(item) is str and (type(items) is str or UNKNOWN not in items):
         return item in items
     return some([relation(context, "==", item, other) for other in items])
 
 
-def extreme(context: Context, function: str, values: Any) -> Any:
+def extreme(context: Context, function: str, values: Sequence[object]) -> object:
     """The min or max of a list."""
     best, *others = values
     for value in others:
@@ -199,9 +215,9 @@ def extreme(context: Context, function: str, values: Any) -> Any:
             relation(context, "<=" if function == "min" else ">=", *pair)
             for pair in ((best, value), (value, best))
         )
-        if keep is not UNKNOWN and context.facts.simplify(keep) is True:
+        if not isinstance(keep, Unknown) and context.facts.simplify(keep) is True:
             continue
-        if replace is not UNKNOWN and context.facts.simplify(replace) is True:
+        if not isinstance(replace, Unknown) and context.facts.simplify(replace) is True:
             best = value
         elif isinstance(best, int | Dim) and isinstance(value, int | Dim):
             best = extremum(function, best, value)
@@ -210,7 +226,7 @@ def extreme(context: Context, function: str, values: Any) -> Any:
     return best
 
 
-def _extreme_ratio(function: str, left: Any, right: Any) -> Any:
+def _extreme_ratio(function: str, left: object, right: object) -> Ratio | Unknown:
     first, second = ratios.as_ratio(left), ratios.as_ratio(right)
     if first is None or second is None or not (first.exact and second.exact):
         return UNKNOWN

@@ -1,7 +1,5 @@
 """The `outputs` of a rule: each one's meta, with its elements and their extremes where they can be followed."""
 
-from typing import Any
-
 from infermeta.language.evaluate.compiler import Scope
 from infermeta.language.evaluate.context import MAX_FORMULA, Context
 from infermeta.language.evaluate.frames import CONTEXT, Frame, is_certain
@@ -9,12 +7,26 @@ from infermeta.language.evaluate.numbers import stored_as
 from infermeta.language.evaluate.tensor import leaves, meta_of
 from infermeta.language.syntax.specs import OutputSpec
 from infermeta.language.syntax.tree import Source
-from infermeta.meta import MAX_RANK, MAX_TRACKED, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
+from infermeta.meta import (
+    MAX_RANK,
+    MAX_TRACKED,
+    AnyMeta,
+    Element,
+    Extremes,
+    Meta,
+    OptionalMeta,
+    SequenceMeta,
+    Shape,
+    raw_meta,
+    static_numel,
+)
 from infermeta.support.dtypes import BITS, INTEGER_RANGES
 from infermeta.support.errors import RuleError, RuleFault
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
 
+# What an output comes out as: a list whose length is not known is UNKNOWN as a whole, and an absent one is None.
+Inferred = AnyMeta | tuple[AnyMeta, ...] | Unknown | None
 _FIELDS = ("like", "shape", "dtype", "value", "extremes", "columns")
 
 
@@ -30,12 +42,10 @@ class Output:
         self._codes = {field: scope.code(source, variables) for field, source in self._sources.items()}
         self._tracks = len(self._codes) > 2
 
-    def unknown(self) -> Any:
-        """A list whose length is not known is UNKNOWN as a whole."""
+    def unknown(self) -> Meta | Unknown:
         return UNKNOWN if self.is_list else raw_meta(None, None)
 
-    def infer(self, frame: Frame) -> Any:
-        """A meta, a tuple of them, or None where the output is absent."""
+    def infer(self, frame: Frame) -> Inferred:
         try:
             if self._when is not None and not is_certain(frame, self._when(frame)):
                 return None
@@ -50,7 +60,7 @@ class Output:
     def _fault(self, field: str, message: str, code: str = "partial") -> RuleFault:
         return RuleFault(message, code, self._sources[field].place())
 
-    def _like(self, frame: Frame) -> Any:
+    def _like(self, frame: Frame) -> Inferred:
         result = meta_of(self._codes["like"](frame))
         if result is UNKNOWN:
             return self.unknown()
@@ -61,13 +71,13 @@ class Output:
             raise self._fault(
                 "like", f"{self.name} must be like {'a list of tensors' if self.is_list else 'a tensor'}"
             )
-        items = frame[CONTEXT].settled(
+        metas: tuple[AnyMeta, ...] = frame[CONTEXT].settled(
             tuple([raw_meta(None, None) if item is UNKNOWN else item for item in items])
         )
-        return items if self.is_list else items[0]
+        return metas if self.is_list else metas[0]
 
     def _tensor(self, frame: Frame) -> Meta:
-        context: Context = frame[CONTEXT]
+        context = frame[CONTEXT]
         shape, dtype = self._codes["shape"](frame), self._codes["dtype"](frame)
         if dtype is not UNKNOWN and (type(dtype) is not str or dtype not in BITS):
             raise self._fault("dtype", f"the dtype of {self.name} comes out as {dtype}")
@@ -90,7 +100,7 @@ class Output:
                     meta.columns = pairs if any(pair is not UNKNOWN for pair in pairs) else None
         return meta
 
-    def _shape(self, context: Context, shape: Any) -> tuple[Any, ...]:
+    def _shape(self, context: Context, shape: object) -> Shape:
         if type(shape) is not tuple or not all(isinstance(dim, int | Dim | Unknown) for dim in shape):
             raise self._fault(
                 "shape", f"the shape of {self.name} comes out as {shape}, not as a list of sizes"
@@ -106,7 +116,7 @@ class Output:
         except RuleFault as error:
             raise self._fault("shape", error.message, error.code) from None
 
-    def _tracked(self, frame: Frame, field: str) -> Any:
+    def _tracked(self, frame: Frame, field: str) -> object:
         """What cannot be worked out, such as a quotient by 0, is simply not known."""
         if field not in self._codes:
             return UNKNOWN
@@ -115,7 +125,9 @@ class Output:
         except (RuleFault, RuleError):
             return UNKNOWN
 
-    def _elements(self, context: Context, value: Any, count: int, dtype: str) -> tuple[Any, ...] | None:
+    def _elements(
+        self, context: Context, value: object, count: int, dtype: str
+    ) -> tuple[Element, ...] | None:
         if value is UNKNOWN:
             return None
         if type(value) is not tuple or len(value) != count:
@@ -124,8 +136,8 @@ class Output:
         return None if all(element is UNKNOWN for element in elements) else elements
 
     def _extremes(
-        self, context: Context, pair: Any, dtype: str, field: str = "extremes"
-    ) -> tuple[Any, Any] | None:
+        self, context: Context, pair: object, dtype: str, field: str = "extremes"
+    ) -> Extremes | None:
         if pair is UNKNOWN or leaves(pair, Unknown):
             return None
         if type(pair) is not tuple or len(pair) != 2:
@@ -135,5 +147,5 @@ class Output:
         return (least, greatest) if fits and all(isinstance(end, int | Dim) for end in pair) else None
 
 
-def _short(element: Any) -> Any:
+def _short(element: Element) -> Element:
     return element if isinstance(element, int | float) or len(str(element)) <= MAX_FORMULA else UNKNOWN

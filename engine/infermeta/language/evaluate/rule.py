@@ -3,8 +3,7 @@
 Rules call one another by name, so each knows the registry that compiled it.
 """
 
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 from infermeta.language.evaluate import fields
 from infermeta.language.evaluate.arguments import frame_of
@@ -13,27 +12,19 @@ from infermeta.language.evaluate.compiler import Scope
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame
 from infermeta.language.evaluate.guards import Complaint, Site
-from infermeta.language.evaluate.operators import compare, every, relation, some, unary
-from infermeta.language.evaluate.outputs import Output
+from infermeta.language.evaluate.operators import every, relation, some, unary
+from infermeta.language.evaluate.outputs import Inferred, Output
 from infermeta.language.evaluate.signature import Signature
-from infermeta.language.evaluate.tensor import meta_of
+from infermeta.language.evaluate.tensor import Arguments, meta_of
 from infermeta.language.registry.definitions import NEWEST, Definitions
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
-from infermeta.language.syntax.places import (
-    Location,
-)
-from infermeta.language.syntax.specs import (
-    DomainSpec,
-    OpSpec,
-    SizeSpec,
-)
-from infermeta.language.syntax.tree import (
-    Source,
-)
+from infermeta.language.syntax.places import Location
+from infermeta.language.syntax.specs import DomainSpec, OpSpec, SizeSpec
+from infermeta.language.syntax.tree import Source
 from infermeta.meta import Meta
 from infermeta.support.errors import InputError, RuleFault, did_you_mean
-from infermeta.symbolic.dims import Dim
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.dims import Dim, Size
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 
 class Rule:
@@ -64,7 +55,7 @@ class Rule:
     def is_list_output(self, name: str) -> bool:
         return self.spec.outputs[name].is_list
 
-    def evaluate(self, frame: Frame, source: Source | None) -> Any:
+    def evaluate(self, frame: Frame, source: Source | None) -> object:
         """One of the spec's expressions, such as `spec.compute["out"]`. None where there is none."""
         if source is None:
             return None
@@ -73,13 +64,11 @@ class Rule:
             self._codes[id(source)] = self.scope.code(source), source
         return self._codes[id(source)][0](frame)
 
-    def site(self, context: Context, arguments: tuple[Any, ...]) -> Site:
+    def site(self, context: Context, arguments: Arguments) -> Site:
         return Site(self.name, context.node, tuple(zip(self._operand_names, arguments, strict=False)))
 
-    def frame(self, context: Context, arguments: tuple[Any, ...]) -> Frame:
-        frame = frame_of(self.signature, context, arguments)
-        frame[CONTEXT] = context
-        return frame
+    def frame(self, context: Context, arguments: Arguments) -> Frame:
+        return frame_of(self.signature, context, arguments)
 
     def validate(self, frame: Frame) -> None:
         for check in self._checks:
@@ -88,10 +77,10 @@ class Rule:
             if domain.indexes:
                 self._check_indexes(frame, name, domain)
 
-    def infer(self, context: Context, arguments: tuple[Any, ...], nested: bool = False) -> tuple[Any, ...]:
+    def infer(self, context: Context, arguments: Arguments, nested: bool = False) -> tuple[Inferred, ...]:
         """One entry for each output. A nested call's refusals and guards are those of the op that made it."""
         key = (self, arguments)
-        known: tuple[Any, ...] | None = context.branch.memo.get(key)
+        known: tuple[Inferred, ...] | None = context.branch.memo.get(key)
         if known is not None:
             return known
         if context.depth >= MAX_CALL_DEPTH:
@@ -117,14 +106,16 @@ class Rule:
             context.branch.memo[key] = results
         return results
 
-    def results(self, frame: Frame) -> tuple[Any, ...]:
+    def results(self, frame: Frame) -> tuple[Inferred, ...]:
         for name, size in self.spec.sizes.items():
             frame[name] = self._data_size(frame, name, size)
+        results = []
         for output in self.outputs:
-            frame[output.name] = output.infer(frame)
-        return tuple([frame[name] for name in self.output_names])
+            frame[output.name] = result = output.infer(frame)
+            results.append(result)
+        return tuple(results)
 
-    def _data_size(self, frame: Frame, name: str, size: SizeSpec) -> Any:
+    def _data_size(self, frame: Frame, name: str, size: SizeSpec) -> Size:
         least, greatest = self.evaluate(frame, size.min), self.evaluate(frame, size.max)
         least, greatest = (
             0 if least is None or least is UNKNOWN else least,
@@ -136,7 +127,7 @@ class Rule:
 
     def _check_indexes(self, frame: Frame, name: str, domain: DomainSpec) -> None:
         """Where the least and greatest element of an index are known, its range is checked before any run."""
-        context: Context = frame[CONTEXT]
+        context = frame[CONTEXT]
         index = meta_of(frame[self.signature.parameters[self.signature.positions[name]].local])
         if (
             not isinstance(index, Meta)
@@ -146,17 +137,17 @@ class Rule:
             return
         sizes, least = self.evaluate(frame, domain.indexes), self.evaluate(frame, domain.min)
         pairs = fields.columns(context, index) if type(sizes) is tuple else (fields.extremes(context, index),)
-        if pairs is UNKNOWN or sizes is None:
+        if isinstance(pairs, Unknown) or sizes is None:
             return
-        empty = [compare(context, "==", dim, 0) for dim in index.shape]
+        empty = [relation(context, "==", dim, 0) for dim in index.shape]
         for size, pair in zip(sizes if type(sizes) is tuple else (sizes,), pairs, strict=False):
-            if pair is not UNKNOWN and size is not UNKNOWN:
+            if not isinstance(pair, Unknown) and size is not UNKNOWN:
                 low = relation(
                     context, ">=", pair[0], unary(context, "neg", size) if least is None else least
                 )
                 fits = some([*empty, every([low, relation(context, "<", pair[1], size)])])
                 message = (f"{name} runs from ", pair[0], " to ", pair[1], ", but the axis has size ", size)
-                context.require(fits, lambda parts=message: Complaint("index-range", "IndexError", parts))  # type: ignore[misc]
+                context.require(fits, partial(Complaint, "index-range", "IndexError", message))
 
 
 class Registry(Definitions):

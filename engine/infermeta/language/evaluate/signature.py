@@ -2,12 +2,12 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from infermeta.language.evaluate.faults import primitive
 from infermeta.language.evaluate.guards import ARGUMENTS
-from infermeta.language.evaluate.numbers import SCALARS, as_float, as_number, as_truth
-from infermeta.language.evaluate.tensor import Tensor, is_graph, meta_of
+from infermeta.language.evaluate.numbers import SCALARS, Scalar, as_float, as_number, as_truth
+from infermeta.language.evaluate.tensor import Arguments, Tensor, is_graph, meta_of
 from infermeta.language.registry.definitions import Definitions
 from infermeta.language.syntax.specs import (
     AttributeSpec,
@@ -22,13 +22,13 @@ from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.unknown import UNKNOWN
 
-REQUIRED: Any = object()
+REQUIRED = object()
 
 
 class Input(NamedTuple):
     name: str
     local: str
-    default: Any
+    default: object
     dtypes: frozenset[str]
     variable: str | None
     is_list: bool
@@ -38,9 +38,9 @@ class Input(NamedTuple):
 class Attribute(NamedTuple):
     name: str
     local: str
-    default: Any
+    default: object
     type: str
-    choices: tuple[Any, ...] | None
+    choices: tuple[object, ...] | None
     operand_dtypes: tuple[str, ...] | None
     counts_outputs: bool
 
@@ -51,6 +51,8 @@ class Signature:
     def __init__(self, definitions: Definitions, op: str, spec: OpSpec) -> None:
         self.op = op
         self.types = {name: definitions.dtypes(part) for name, part in spec.types.items()}
+        # Each dtype variable as a call starts.
+        self.untyped = [(name, None) for name in self.types]
         self.inputs = [self._input(definitions, spec, name) for name in spec.inputs]
         self.attributes = [_attribute(definitions, name, part) for name, part in spec.attrs.items()]
         self.parameters: list[Input | Attribute] = [*self.inputs, *self.attributes]
@@ -68,7 +70,7 @@ class Signature:
     def misfit(self, reason: str) -> RuleError:
         return RuleTypeError(self.op, ARGUMENTS, reason)
 
-    def bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+    def bind(self, positional: Sequence[object], named: Mapping[str, object]) -> Arguments:
         """None stands for an argument that is left out."""
         if len(positional) > len(self.parameters):
             raise self.misfit(f"it takes at most {len(self.parameters)} arguments, not {len(positional)}")
@@ -87,15 +89,15 @@ class Signature:
                 raise self.misfit(f"{self.parameters[at].name} is missing")
         return tuple(arguments)
 
-    def lift_scalars(self, arguments: tuple[Any, ...], lift: Callable[[Any, str], Any]) -> tuple[Any, ...]:
+    def lift_scalars(self, arguments: Arguments, lift: Callable[[Scalar, str], object]) -> Arguments:
         """A number given for an input becomes a 0-D tensor, of the dtype of the tensors beside it."""
         if not any(isinstance(argument, SCALARS) for argument in arguments[: len(self.inputs)]):
             return arguments
         beside = [
-            (parameter.variable, dtype_name(leaf.dtype))
+            (parameter.variable, dtype_name(dtype))
             for parameter, argument in zip(self.inputs, arguments, strict=False)
-            for leaf in (meta_of(argument) if type(argument) is tuple else (meta_of(argument),))
-            if getattr(leaf, "dtype", None) is not None
+            for leaf in (argument if type(argument) is tuple else (argument,))
+            if (dtype := getattr(meta_of(leaf), "dtype", None)) is not None
         ]
         lifted = list(arguments)
         for at, (parameter, number) in enumerate(zip(self.inputs, arguments, strict=False)):
@@ -117,7 +119,9 @@ class Signature:
 def _attribute(definitions: Definitions, name: str, part: AttributeSpec) -> Attribute:
     operand = definitions.dtypes(DtypesSpec(part.location, part.operand)) if part.operand else None
     try:
-        choices = None if part.choices is None else convert(f"list[{part.type}]", part.choices)
+        choices = (
+            None if part.choices is None else tuple([convert(part.type, choice) for choice in part.choices])
+        )
         default = (
             REQUIRED if part.required else None if part.default is None else convert(part.type, part.default)
         )
@@ -126,7 +130,7 @@ def _attribute(definitions: Definitions, name: str, part: AttributeSpec) -> Attr
     return Attribute(name, part.alias or name, default, part.type, choices, operand, part.counts_outputs)
 
 
-def convert(kind: str, value: Any) -> Any:
+def convert(kind: str, value: object) -> object:
     """A value in the form that an attribute of that type has. Raises an InputError if it has none."""
     if value is UNKNOWN:
         return value
@@ -160,7 +164,7 @@ def convert(kind: str, value: Any) -> Any:
     raise InputError(f"{value!r} is no {kind}")
 
 
-_FITS: dict[str, Callable[[Any], bool]] = {
+_FITS: dict[str, Callable[[object], bool]] = {
     "str": lambda value: isinstance(value, str),
     "tensor": lambda value: isinstance(value, Meta | Tensor),
     "type": lambda value: isinstance(value, Meta | SequenceMeta | OptionalMeta),

@@ -1,6 +1,6 @@
 """What a rule file may hold. docs/rules.md explains each key."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -53,8 +53,8 @@ class Input(Part):
 
 class Attribute(Part):
     type: Annotated[str, Field(pattern=r"^(list\[)*(int|float|bool|str|dtype|number|tensor|graph|type)\]*$")]
-    default: Any = None
-    choices: list[Any] | None = None
+    default: object = None
+    choices: list[object] | None = None
     alias: Name | None = Field(None, alias="as")
     operand: Dtypes | None = None
     counts_outputs: bool = False
@@ -127,7 +127,7 @@ class Kernel(Part):
 
 
 class Example(Part):
-    given: dict[str, Any]
+    given: dict[str, object]
     gives: list[str | None] | None = None
     breaks: str | None = None
     version: int | None = None
