@@ -102,3 +102,9 @@ def test_a_wrong_kernel_fails(kernel, complaint):
 def test_a_kernel_that_refuses_too_little_fails():
     with pytest.raises(AssertionError, match="the kernel accepts"):
         check_kernel("demo.pick", lambda x, index: np.log(x[index]), refuses=True)
+
+
+def test_a_kernel_gives_a_sequence_as_its_arrays():
+    check_kernel("onnx.SequenceConstruct", lambda inputs: inputs, examples=5)
+    with pytest.raises(AssertionError, match="the kernel gives 0 arrays"):
+        check_kernel("onnx.SequenceConstruct", lambda inputs: [], examples=5)

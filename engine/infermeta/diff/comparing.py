@@ -126,7 +126,7 @@ def _run_both(call: OpCall, second: Rule, usual: Domain) -> str | None:
     from infermeta.explore import gradient_check
     from infermeta.runtime.arrays import Array
 
-    def same(mine: Sequence[NumpyArray | None], theirs: Sequence[NumpyArray | None]) -> bool:
+    def same(mine: "Sequence[NumpyArray | None]", theirs: "Sequence[NumpyArray | None]") -> bool:
         pairs = zip(mine, theirs, strict=True)
         return all(
             np.allclose(a, b, 1e-4, 1e-6, equal_nan=True) for a, b in pairs if a is not None and b is not None
@@ -147,7 +147,10 @@ def _run_both(call: OpCall, second: Rule, usual: Domain) -> str | None:
     functions = gradient_check.as_function(first, arguments), gradient_check.as_function(second, taken)
     tensors += map(Array.of, gradient_check.random_like(functions[0](tensors), random))
     mine, theirs = (
-        [g.data for g in gradient_check.gradient_function(first, f, len(arrays), active)(tensors)]
+        [
+            gradient_check.data_of(g)
+            for g in gradient_check.gradient_function(first, f, len(arrays), active)(tensors)
+        ]
         for f in functions
     )
     return None if same(mine, theirs) else "gradients"

@@ -156,7 +156,7 @@ def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Ar
         elements = (random.random(shape) < 0.5) | domain.nonzero
     elif type(domain.indexes) is tuple and shape and len(domain.indexes) == shape[-1] > 0:
         columns = [
-            domain._replace(indexes=size if isinstance(size, int) else (), distinct=False)
+            domain._replace(indexes=size if isinstance(size, int) else None, distinct=False)
             for size in domain.indexes
         ]
         elements = np.stack([_whole(shape[:-1], name, column, random) for column in columns], -1)

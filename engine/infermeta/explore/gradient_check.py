@@ -2,32 +2,34 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infermeta.autodiff.operations import apply
 from infermeta.autodiff.tape import Tape
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.evaluate.tensor import leaves, map_leaves
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
 from infermeta.meta import Meta
 from infermeta.runtime.arrays import ARRAYS, Array
 from infermeta.support.dtypes import FLOATS
 
+Floats = NDArray[np.floating]
 # From tensors to tensors, any of which may be under a tape.
-Function = Callable[[Sequence[Any]], list[Any]]
+Function = Callable[[Sequence[Tensor]], list[Tensor]]
 # The steps of the differences, and the share by which they may miss, for 64 bits and for 32.
 _FINE, _COARSE = ((1e-5, 1e-6, 1e-3, 3e-3), 1e-4), ((1e-2, 3e-3, 1e-3), 2e-2)
 
 
-def run(rule: Rule, arguments: tuple[Any, ...]) -> list[Any]:
+def run(rule: Rule, arguments: Arguments) -> list[NDArray[np.generic] | None]:
     """One array for each tensor that the op gives, and None for an output that is absent."""
     results = apply(rule, map_leaves(Array.of, arguments, np.ndarray), ARRAYS)
     spelt_out = [item for result in results for item in (result if type(result) is tuple else (result,))]
     return [result and np.asarray(result.data) for result in spelt_out]
 
 
-def differentiable(rule: Rule, arguments: tuple[Any, ...]) -> list[str]:
+def differentiable(rule: Rule, arguments: Arguments) -> list[str]:
     """For each meta among the arguments, the name of its input; empty for integers, and for what sets a size."""
     inputs = rule.spec.inputs
     return [
@@ -37,10 +39,10 @@ def differentiable(rule: Rule, arguments: tuple[Any, ...]) -> list[str]:
     ]
 
 
-def as_function(rule: Rule, arguments: tuple[Any, ...]) -> Function:
+def as_function(rule: Rule, arguments: Arguments) -> Function:
     """The op's float results, from the tensors among its arguments."""
 
-    def function(tensors: Sequence[Any]) -> list[Any]:
+    def function(tensors: Sequence[Tensor]) -> list[Tensor]:
         rest = iter(tensors)
         results = apply(rule, map_leaves(lambda _: next(rest), arguments, np.ndarray), ARRAYS)
         return [result for result in leaves(results) if result.meta.dtype in FLOATS]
@@ -51,7 +53,7 @@ def as_function(rule: Rule, arguments: tuple[Any, ...]) -> Function:
 def gradient_function(rule: Rule, function: Function, count: int, active: Sequence[int]) -> Function:
     """Takes the function's `count` tensors and then its cotangents, and gives the gradients of the active ones."""
 
-    def gradients(tensors: Sequence[Any]) -> list[Any]:
+    def gradients(tensors: Sequence[Tensor]) -> list[Tensor]:
         tape = Tape(rule.registry, ARRAYS)
         watched = [
             tape.watch(tensor) if at in active else tensor for at, tensor in enumerate(tensors[:count])
@@ -62,8 +64,14 @@ def gradient_function(rule: Rule, function: Function, count: int, active: Sequen
     return gradients
 
 
-def random_like(tensors: Sequence[Any], random: np.random.Generator) -> list[Any]:
-    arrays = [tensor.data if isinstance(tensor, Array) else tensor for tensor in tensors]
+def data_of(tensor: Tensor) -> Floats:
+    """Of a result that is under no tape."""
+    assert isinstance(tensor, Array)
+    return np.asarray(tensor.data)
+
+
+def random_like(tensors: Sequence[Tensor | Floats], random: np.random.Generator) -> list[Floats]:
+    arrays = [data_of(tensor) if isinstance(tensor, Tensor) else tensor for tensor in tensors]
     return [
         np.asarray(random.uniform(0.5, 1.5, a.shape) * random.choice((-1, 1), a.shape), a.dtype)
         for a in arrays
@@ -86,7 +94,11 @@ class Verdict(NamedTuple):
 
 
 def wrong_slope(
-    rule: Rule, function: Function, arrays: Sequence[Any], active: Sequence[int], random: np.random.Generator
+    rule: Rule,
+    function: Function,
+    arrays: Sequence[Floats],
+    active: Sequence[int],
+    random: np.random.Generator,
 ) -> Verdict:
     """Holds one slope for each active array against finite differences.
 
@@ -101,22 +113,22 @@ def wrong_slope(
         return Verdict(0)
     steps, share = _COARSE if "float32" in dtypes else _FINE
     gradients = gradient_function(rule, function, len(arrays), active)([*tensors, *map(Array.of, weights)])
-    base = [result.data.astype(np.float64) for result in results]
+    base = [data_of(result).astype(np.float64) for result in results]
     if not all(np.isfinite(values).all() for values in base):
         return Verdict(0)
 
-    def rise(at: int, shift: Any) -> float:
+    def rise(at: int, shift: Floats) -> float:
         moved = Array.of(np.asarray(arrays[at] + shift, arrays[at].dtype))
         later = function([*tensors[:at], moved, *tensors[at + 1 :]])
         return float(
-            sum((w * (new.data - old)).sum() for w, new, old in zip(weights, later, base, strict=True))
+            sum((w * (data_of(new) - old)).sum() for w, new, old in zip(weights, later, base, strict=True))
         )
 
     compared, has_results = 0, any(values.size for values in base)
     with np.errstate(all="ignore"):
         for at, gradient in zip(active, gradients, strict=True):
             (direction,) = random_like([arrays[at]], random)
-            terms = gradient.data.astype(np.float64) * direction
+            terms = data_of(gradient).astype(np.float64) * direction
             stated, scale = float(terms.sum()), float(np.sqrt(np.nansum(terms**2)))
             noise = np.finfo(min(dtypes)).eps * sum(float(np.abs(values).sum()) for values in base)
             trusted = []

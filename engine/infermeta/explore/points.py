@@ -16,7 +16,7 @@ from infermeta.symbolic.dims import Size
 from infermeta.symbolic.facts import Facts
 
 DIM, INTEGER, ELEMENT, REAL, COUNTED = "diefn"
-ANY_INT: Final = "int"
+ANY_INT: Final[Literal["int"]] = "int"
 # What a number is until something asks for another. Sizes above 1 hide nothing.
 _USUAL = {DIM: 2, INTEGER: 1, ELEMENT: 1, COUNTED: 1}
 _USUAL_REAL = 1.0

@@ -12,11 +12,11 @@ from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import yaml
+from numpy.typing import NDArray
 
 from infermeta.explore.calls import OpCall
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments
-from infermeta.support.dtypes import Array
 
 
 class Result(NamedTuple):
@@ -24,7 +24,7 @@ class Result(NamedTuple):
 
     shape: tuple[int, ...]
     dtype: str
-    elements: Array | None
+    elements: NDArray[np.generic] | None
 
 
 # What a framework gave for one output: a list for a sequence, and None where it is absent.

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infermeta.explore.calls import OpCall
 from infermeta.explore.gradient_check import run
@@ -12,7 +13,6 @@ from infermeta.fuzz.isolation import Answer
 from infermeta.language.evaluate.infer import infer_call
 from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
-from infermeta.support.dtypes import Array
 from infermeta.support.errors import InfermetaError, RuleError, UnsupportedError
 
 NO_KERNEL = "no-kernel"
@@ -58,7 +58,7 @@ def _refusal(call: OpCall) -> str:
     raise AssertionError("a refused call is refused again")
 
 
-def _computed(call: OpCall, data: Arguments) -> list[Array | None] | None:
+def _computed(call: OpCall, data: Arguments) -> list[NDArray[np.generic] | None] | None:
     if not (call.rule.runs and call.can_run()):
         return None
     try:
@@ -70,7 +70,10 @@ def _computed(call: OpCall, data: Arguments) -> list[Array | None] | None:
 
 
 def _compare(
-    framework: Framework[Request], call: OpCall, values: list[Array | None] | None, results: list[Returned]
+    framework: Framework[Request],
+    call: OpCall,
+    values: list[NDArray[np.generic] | None] | None,
+    results: list[Returned],
 ) -> Difference | None:
     rule, metas = call.rule, call.outputs or []
     stated = [(at, meta, values[at] if values else None) for at, meta in enumerate(metas)]
@@ -124,7 +127,9 @@ def _misfit(meta: AnyMeta | None, result: Returned) -> str | None:
     return None if meta.dtype in (None, result.dtype) else "dtype"
 
 
-def _first_apart(value: Array, elements: Array, tolerance: float) -> tuple[int, ...] | None:
+def _first_apart(
+    value: NDArray[np.generic], elements: NDArray[np.generic], tolerance: float
+) -> tuple[int, ...] | None:
     if value.dtype.kind == "f":
         ours, theirs = value.astype(np.float64), elements.astype(np.float64)
         alike = np.isclose(ours, theirs, tolerance, tolerance, equal_nan=True)

@@ -174,7 +174,9 @@ def _attribute(attribute: Attribute, value: object) -> onnx.AttributeProto:
         "bool": int,
         "float": float,
     }
-    return helper.make_attribute(attribute.name, makers.get(attribute.type, lambda same: same)(value))
+    return helper.make_attribute(
+        attribute.name, makers[attribute.type](value) if attribute.type in makers else value
+    )
 
 
 def _result(value: Any) -> Returned:

@@ -6,7 +6,7 @@ import numpy as np
 
 from infermeta.explore.gradient_check import run
 from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.meta import Meta
+from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.runtime.devices import to_numpy
 from infermeta.support.dtypes import BITS, FLOATS, Array, dtype_name
 from infermeta.support.errors import UnsupportedError
@@ -71,7 +71,9 @@ def _compare(case: Case, kernel: Callable[..., object], tolerance: float | None)
         values = None
     results, metas = _spelt_out(kernel(*case.arguments.values())), case.outputs or []
     wanted = [
-        (meta, None if values is None else values[at]) for at, meta in enumerate(metas) if meta is not None
+        (tensor, None if values is None else values[at])
+        for at, meta in enumerate(metas)
+        for tensor in _tensors(case, meta)
     ]
     if len(results) != len(wanted):
         raise AssertionError(
@@ -85,17 +87,24 @@ def _compare(case: Case, kernel: Callable[..., object], tolerance: float | None)
                 f"for {case.given} the kernel's result {at} is {mine}, but the rule says {meta}"
             )
         if value is not None:
-            allowed = (
-                tolerance
-                if tolerance is not None
-                else _TOLERANCES[BITS[meta.dtype]]
-                if meta.dtype in FLOATS
-                else 0
-            )
+            dtype = dtype_name(value.dtype)
+            usual = _TOLERANCES[BITS[dtype]] if dtype in FLOATS else 0
+            allowed = usual if tolerance is None else tolerance
             message = f"result {at} for {case.arguments}"
             np.testing.assert_allclose(
                 result.astype(float), value.astype(float), allowed, allowed, err_msg=message
             )
+
+
+def _tensors(case: Case, meta: AnyMeta | None) -> tuple[Meta, ...]:
+    """One for each array that a kernel gives for the output."""
+    if meta is None or isinstance(meta, Meta):
+        return () if meta is None else (meta,)
+    if isinstance(meta, SequenceMeta) and meta.items is not None:
+        return meta.items
+    if isinstance(meta, OptionalMeta) and meta.present is not None:
+        return _tensors(case, meta.content if meta.present else None)
+    raise UnsupportedError(f"for {case.given} the rule of {case.op} does not say how many arrays it gives")
 
 
 def _spelt_out(result: object) -> list[Array]:
