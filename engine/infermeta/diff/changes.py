@@ -8,10 +8,7 @@ from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_default, o
 from infermeta.explore.mentions import Mentions
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.loading import load_files
-from infermeta.language.syntax.tree import (
-    Source,
-    without_offsets,
-)
+from infermeta.language.syntax.tree import Source, without_offsets
 from infermeta.support.errors import UnsupportedError
 
 ACCEPTED, ADDED, REMOVED, REORDERED = "accepted", "added", "removed", "reordered"

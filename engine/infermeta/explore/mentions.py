@@ -3,10 +3,7 @@
 from collections.abc import Iterable
 
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.syntax.specs import (
-    HelperSpec,
-    OpSpec,
-)
+from infermeta.language.syntax.specs import HelperSpec, OpSpec
 from infermeta.language.syntax.tree import (
     CallExpr,
     CompareExpr,

@@ -9,11 +9,7 @@ from infermeta.language.evaluate.guards import ARGUMENTS
 from infermeta.language.evaluate.numbers import SCALARS, Scalar, as_float, as_number, as_truth
 from infermeta.language.evaluate.tensor import Arguments, Tensor, is_graph, meta_of
 from infermeta.language.registry.definitions import Definitions
-from infermeta.language.syntax.specs import (
-    AttributeSpec,
-    DtypesSpec,
-    OpSpec,
-)
+from infermeta.language.syntax.specs import AttributeSpec, DtypesSpec, OpSpec
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import FLOATS, dtype_name
 from infermeta.support.errors import InputError, RuleError, RuleFault, RuleTypeError, did_you_mean

@@ -8,22 +8,9 @@ from infermeta.language.evaluate.calls import FORMS
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.signature import convert
 from infermeta.language.syntax.limits import MAX_CALL_DEPTH
-from infermeta.language.syntax.places import (
-    Location,
-    Problem,
-    RuleFileError,
-)
-from infermeta.language.syntax.specs import (
-    FileSpec,
-    HelperSpec,
-    InputSpec,
-    OpDefinition,
-    OpSpec,
-    OutputSpec,
-)
-from infermeta.language.syntax.tree import (
-    Source,
-)
+from infermeta.language.syntax.places import Location, Problem, RuleFileError
+from infermeta.language.syntax.specs import FileSpec, HelperSpec, InputSpec, OpDefinition, OpSpec, OutputSpec
+from infermeta.language.syntax.tree import Source
 from infermeta.language.typing.types import NUMBERS, fits, named
 from infermeta.language.typing.typing_rules import Typer
 from infermeta.support.errors import InputError, did_you_mean
