@@ -53,8 +53,6 @@ NO_SLOPE = {
 }
 # Their rules read the floats, so a drawn call fixes them as if they set a size. They set none, and may be moved.
 FLOATS_READ = {"paddle.full_with_tensor", "paddle.linspace"}
-# While its sizes are open, paddle.reshape asks more than it needs to keep its formulas short. Its rule says why.
-NARROWING_CHECKS = {"copied-sizes"}
 WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
 
 
@@ -110,10 +108,6 @@ def assert_same_answer(rule, symbolic, answer, undecided, sizes):
     verdicts = [False] if answer is None else [with_sizes(guard.condition, sizes) for guard in answer.guards]
     if concrete.breaks is not None:
         assert undecided or not all(verdicts), f"{story} breaks {concrete.breaks}, and no guard says so"
-        return
-    if answer and any(
-        g.check in NARROWING_CHECKS and with_sizes(g.condition, sizes) is False for g in answer.guards
-    ):
         return
     assert False not in verdicts, f"{story} is valid, but breaks a guard"
     if Meta(None, None) in answer.outputs:

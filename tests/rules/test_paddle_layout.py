@@ -183,8 +183,28 @@ def test_a_loop_binds_the_inputs_only_if_it_surely_runs(tmp_path, condition, con
     assert [str(constraint) for constraint in im.check(loop(tmp_path, condition)).constraints] == contract
 
 
-def test_copied_sizes_that_may_be_zero_keep_their_names():
+def test_zeros_copy_sizes_unless_the_input_is_empty():
     result = im.infer("paddle.reshape", x=im.Meta(["b", "s", 6], "float32"), shape=[0, 0, 2, 3])
-    assert [str(dim) for dim in result.outputs[0].shape] == ["b", "s", "2", "3"]
-    assert len(result.guards) == 1
+    assert [str(dim) for dim in result.outputs[0].shape[:2]] == [
+        "(0 if s == 0 else b)",
+        "(0 if b == 0 else s)",
+    ]
+    assert not result.guards
     assert paddle.reshape(np.zeros((0, 5, 6)), [0, 0, 2, 3]).shape == (0, 0, 2, 3)
+
+
+def test_formulas_do_not_grow_with_the_layers_when_sizes_may_be_zero(tmp_path):
+    path = tmp_path / "layers.yaml"
+    path.write_text(
+        "format: 1\ninputs: {x0: 'float32[b, s, 6]'}\nnodes:\n"
+        + "".join(
+            f"- {{op: paddle.reshape, inputs: {{x: x{k}}}, attrs: {{shape: [0, 0, -1, 3]}}, outputs: [heads{k}]}}\n"
+            f"- {{op: paddle.reshape, inputs: {{x: heads{k}}}, attrs: {{shape: [0, 0, 6]}}, outputs: [y{k}]}}\n"
+            f"- {{op: paddle.add, inputs: {{x: x{k}, y: y{k}}}, outputs: [x{k + 1}]}}\n"
+            for k in range(12)
+        )
+        + "outputs: [x12]\n"
+    )
+    report = im.check(im.load(path), allow_empty=True)
+    assert report.values["x12"].shape == report.values["x2"].shape
+    assert all(len(str(dim)) < 40 and dim.symbols <= {"b", "s"} for dim in report.values["x12"].shape[:2])

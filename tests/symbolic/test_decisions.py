@@ -4,6 +4,7 @@ import pytest
 
 from infermeta.language.evaluate.user_formulas import read_formula
 from infermeta.symbolic.broadcast import broadcast, compatible
+from infermeta.symbolic.conditions import any_of, equal
 from infermeta.symbolic.dims import symbol
 from infermeta.symbolic.factoring import factored
 from infermeta.symbolic.facts import Facts
@@ -119,3 +120,13 @@ def test_a_dim_survives_pickling_and_converts_to_sympy():
 def test_a_formula_in_one_size_becomes_one_floor_where_it_can():
     assert knowing().size(formula("(h + 3) // 8 + (h + 7) // 8")) == formula("(h + 3) // 4")
     assert knowing("h % 8 <= 3").size(formula("a * ((h + 4) // 8)")) == formula("a * (h // 8)")
+
+
+def test_a_choice_among_earlier_choices_is_written_anew():
+    facts, rows, columns = Facts(), symbol("rows"), symbol("columns")
+    first, second = rows, columns
+    for _ in range(10):
+        empty = any_of([equal(first, 0), equal(second, 0)])
+        first, second = facts.choose(empty, 0, first), facts.choose(empty, 0, second)
+    assert str(first) == "(0 if columns == 0 else rows)"
+    assert facts.size(first * second) == rows * columns

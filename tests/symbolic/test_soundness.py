@@ -145,3 +145,28 @@ def test_broadcast_is_the_size_that_is_not_one():
             assert values(result, points) == [min(found, default=1) for found in others if len(found) <= 1], (
                 seed
             )
+
+
+def draw_tangle(rng, depth):
+    """A size of choices that ask whether others are 0 or 1."""
+    if depth == 0:
+        return symbol(rng.choice("abc")) if rng.random() < 0.8 else rng.randint(0, 2)
+    first, second, asked, other = (draw_tangle(rng, rng.randrange(depth)) for _ in range(4))
+    condition = rng.choice([any_of, all_of])(
+        [equal(asked, rng.randint(0, 1)), at_most(other, rng.randint(0, 2))]
+    )
+    size = choice(condition, first, second)
+    return rng.choice([size, size, size * other, size * asked // extremum("max", asked, 1)])
+
+
+def test_tangled_choices_keep_their_value_when_they_are_shortened():
+    shortened = 0
+    for seed in range(ROUNDS):
+        rng = random.Random(seed)
+        facts, points = draw_facts(rng, "abc")
+        size, other = draw_tangle(rng, 3), draw_tangle(rng, 2)
+        assert values(facts.size(size), points) == values(size, points), seed
+        for condition in (equal(size, other), any_of([below(size, other), equal(size, 1)])):
+            assert values(facts.simplify(condition), points) == values(condition, points), seed
+        shortened += 2 * len(str(facts.size(size))) < len(str(size))
+    assert shortened > ROUNDS // 3

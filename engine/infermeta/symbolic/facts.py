@@ -10,7 +10,7 @@ from functools import partial
 from operator import delitem, setitem
 from typing import TypeVar
 
-from infermeta.symbolic import periodic
+from infermeta.symbolic import periodic, regions
 from infermeta.symbolic import spans as sets
 from infermeta.symbolic.bounds import atom_interval, interval
 from infermeta.symbolic.conditions import (
@@ -277,9 +277,21 @@ class Facts:
             changed = {atom: new for atom in size.atoms() if (new := self._atom(atom)) is not None}
             result = replace_atoms(size, changed) if changed else size
             if isinstance(result, Dim) and self._effort == EFFORT:
-                result = self._plainer(result)
+                result = self._untangled(self._plainer(result))
             memo[key] = result
         return result
+
+    def _untangled(self, size: Size) -> Size:
+        if isinstance(size, int) or self._effort < EFFORT or not regions.is_tangled(size):
+            return size
+        shorter = regions.shorter_size(size, *self._setting(size.symbols))
+        return size if shorter is None else shorter
+
+    def _setting(self, names: frozenset[str]) -> tuple[regions.Ranges, tuple[Condition, ...]]:
+        """The latest facts about the symbols, and the range of each symbol in them."""
+        related = tuple(self.about(names)[-MAX_FACTS_PER_SYMBOL:])
+        every = sorted(names.union(*[fact.symbols for fact in related]))
+        return tuple([(name, self._ranges.get(symbol(name), sets.NATURALS)) for name in every]), related
 
     def _plainer(self, size: Dim) -> Size:
         """One floor in place of a formula in one symbol, or else in place of each such atom."""
@@ -332,7 +344,7 @@ class Facts:
             and (plain := self._one_arm(condition, first, second)) is not None
         ):
             return plain
-        return choice(condition, first, second)
+        return self._untangled(choice(condition, first, second))
 
     def _one_arm(self, condition: Condition, first: Size, second: Size) -> Size | None:
         """The arm that is right under both conditions, as in `1 if a == 1 else a`."""
@@ -357,6 +369,9 @@ class Facts:
         if result is None:
             self._credit -= 1
             result = self._range(truth) if isinstance(truth, Within) else self._junction(truth)
+            if isinstance(result, Condition) and self._effort == EFFORT and regions.is_tangled(result):
+                shorter = regions.shorter_truth(result, *self._setting(result.symbols))
+                result = result if shorter is None else shorter
             memo[key] = result
         return result
 

@@ -29,3 +29,6 @@ helpers:
 
   cubic_weight(distance):
     return: tap_weight(distance, True, -0.75)
+
+  copies_sizes(x, axes):
+    return: not is_empty(x.shape)

@@ -1,23 +1,6 @@
 format: 1
 dialect: paddle
 
-helpers:
-  copies_sizes(x, axes):
-    doc: >-
-      Whether the zeros of a reshape, which stand at these axes, copy sizes. Where two or more copied sizes may each be
-      0, either would wipe out the other, and the formulas would double at each layer of a model. So while that is
-      open, the check covers only the inputs on which they are all 0, or none is.
-    let:
-      copied: "[x.shape[at] for at in axes]"
-      rest: without_axes(x.shape, axes)
-      tangled: len(axes) > 1 and len(rest) > 0 and fixed(rest) and not fixed(1 if is_empty(x.shape) else 0)
-    require:
-      - id: copied-sizes
-        when: tangled
-        that: not is_empty(copied) or all(dim == 0 for dim in copied)
-        else: "{x.shape} is empty, so the zeros of the new shape do not copy {copied}"
-    return: not is_empty(rest) if tangled else not is_empty(x.shape)
-
 templates:
   rearranging:
     types: {T: runnable}
@@ -51,7 +34,7 @@ ops:
     attrs: {shape: "list[int]"}
     operands: [x, shape]
     let:
-      copies: copies_sizes(x, [at for at, size in enumerate(shape) if fixed(size) and size == 0 and at < x.rank])
+      copies: not is_empty(x.shape)
       sizes: "[x.shape[at] if size == 0 and at < x.rank and copies else size for at, size in enumerate(shape)]"
       given: prod(1 if size == -1 else size for size in sizes)
       # Beside a 0, the -1 stands for what is left of the sizes that are not 0.
@@ -66,11 +49,9 @@ ops:
       - id: element-count
         that: zeros_match and whole % part == 0 if -1 in shape else x.numel == given
         else: "{x.shape} cannot be reshaped to {shape}"
-    silence:
-      - {code: never-fires, check: copied-sizes, reason: it is a guard on sizes that are not known yet}
     examples:
       - given: {x: "float32[b, s, 6]", shape: [0, 0, 2, 3]}
-        gives: ["float32[b, s, 2, 3]"]
+        gives: ["float32[0 if s == 0 else b, 0 if b == 0 else s, 2, 3]"]
       - given: {x: "float32[2, 3, 4]", shape: [0, -1]}
         gives: ["float32[2, 12]"]
       - given: {x: "float32[4, 0]", shape: [0, 1]}
