@@ -1,6 +1,9 @@
 import pytest
 
+from infermeta.ir.ops import Function
+from infermeta.ir.verifier import verify
 from infermeta.language.evaluate.rule import DEFAULT
+from infermeta.runtime import executable
 
 
 @pytest.fixture(autouse=True)
@@ -8,3 +11,21 @@ def only_shipped_rules():
     """Rule files that one test loads must not reach the next."""
     yield
     DEFAULT.forget_files()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def verified_functions():
+    """Each function is verified as it was written, and again after each pass over it."""
+
+    def verified(one_pass):
+        def run(*arguments):
+            for function in (*arguments, result := one_pass(*arguments)):
+                if isinstance(function, Function):
+                    verify(function)
+            return result
+
+        return run
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(executable, "fold_constants", verified(executable.fold_constants))
+        yield

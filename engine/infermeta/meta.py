@@ -11,6 +11,7 @@ from infermeta.support.errors import InputError
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim, Size, is_symbol_name, symbol
 from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import Unknown
 
 MAX_RANK = 64
@@ -19,7 +20,7 @@ MAX_TRACKED = 256
 
 Shape = tuple[Size, ...]
 # What is known of one element of a tensor.
-Element = Size | float | Condition | Ratio | Unknown
+Element = Size | float | Condition | Ratio | Real | Unknown
 # The least and the greatest of some integers.
 Extremes = tuple[Size, Size]
 

@@ -9,10 +9,10 @@ MOVED_TO_COMMON = {
         "unit_coordinates", "widened", "window_count", "with_size", "without_axes",
     ),
     "onnx": (
-        "addressed_corner", "border_sources", "broadcast_all", "centred", "clamped_index", "copied_borders",
-        "einsum_arranged", "einsum_contracted", "einsum_diagonal", "einsum_dims", "einsum_flops", "einsum_labels",
-        "einsum_letters", "einsum_size", "einsum_unique", "gelu_of", "inverse_rms", "mean_along", "mean_square",
-        "same_padding", "softplus_of", "standardised", "tap_weight",
+        "activated", "addressed_corner", "border_sources", "broadcast_all", "centred", "clamped_index",
+        "copied_borders", "einsum_arranged", "einsum_contracted", "einsum_diagonal", "einsum_dims", "einsum_flops",
+        "einsum_labels", "einsum_letters", "einsum_size", "einsum_unique", "equal_parts", "gelu_of", "inverse_rms",
+        "mean_along", "mean_square", "same_padding", "slab", "softplus_of", "standardised", "tap_weight",
     ),
     "paddle": (
         "corner", "folded_count", "mean_over", "piece_value", "scaled_and_shifted", "with_new_axes",

@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 import pytest
 
+from infermeta.planner import planner
 from infermeta.runtime import devices
-from infermeta.runtime.planning import planner
 
 # NVIDIA has no packages for macOS.
 collect_ignore_glob = [] if find_spec("numba_cuda") else ["test_*.py"]
@@ -27,12 +27,12 @@ def on_device():
 @pytest.fixture
 def idle_gpu(monkeypatch):
     """A mock driver that the backend has not yet started."""
-    from infermeta_numba.gpu import blas, driver, launcher
+    from infermeta_numba.gpu import blas, context, driver, graphs, launcher
     from support.mock_gpu import MockDriver, checked_ptx, mock_cublas
 
     mock = MockDriver()
-    monkeypatch.setattr(driver, "driver", mock)
-    monkeypatch.setattr(launcher, "driver", mock)
+    for module in (context, driver, graphs, launcher):
+        monkeypatch.setattr(module, "driver", mock)
     monkeypatch.setattr(driver, "cubin_of", checked_ptx)
     monkeypatch.setattr(blas, "_library", lambda: mock_cublas(mock))
     yield mock

@@ -14,14 +14,26 @@ from infermeta_numba.gpu.binaries import cubin_of
 from infermeta_numba.gpu.source import ENTRY, divisor_word
 from infermeta_numba.shared.formulas import DTYPES
 from support.cuda_programs import PROGRAMS, check, every_formula
+from support.cuda_sizes import SIZED, check_sized
 from support.mock_gpu import Interface, Memory
 from support.programs import Builder, assert_close, sample
 from support.ptx_machine import Program
 
 
+def compile_only(gpu, builder, outputs):
+    """Kernels are compiled by the first call that needs them."""
+    gpu.enqueue = lambda stream, work: None
+    builder.run(*outputs, device="cuda")
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_interpreted_ptx_agrees_with_numpy(gpu, name):
     check(name)
+
+
+@pytest.mark.parametrize("name", SIZED)
+def test_one_plan_at_several_sizes(gpu, name):
+    check_sized(name)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32", "float64"])
@@ -30,7 +42,7 @@ def test_every_formula_compiles(gpu, dtype):
     builder = Builder()
     outputs = every_formula(builder, dtype)
     if dtype == "float64":
-        builder.build(*outputs, device="cuda")
+        compile_only(gpu, builder, outputs)
         assert gpu.calls["ModuleLoadData"] > 0
     else:
         builder.check(*outputs, device="cuda")
@@ -51,9 +63,9 @@ def test_float32_kernels_hold_no_float64(gpu, name):
 def test_float32_formulas_hold_no_float64(gpu):
     """NVIDIA's sin, cos and tan use one float64 product to reduce an argument above 100,000."""
     builder = Builder()
-    builder.build(*every_formula(builder, "float32"), device="cuda")
+    compile_only(gpu, builder, every_formula(builder, "float32"))
     ptx = "".join(program.ptx for program in gpu.objects.values() if isinstance(program, Program))
-    assert set(re.findall(r"\S*\.f64\S*", ptx)) <= {
+    assert ptx and set(re.findall(r"\S*\.f64\S*", ptx)) <= {
         ".f64",
         "cvt.rn.f64.s64",
         "mul.f64",

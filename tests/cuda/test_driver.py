@@ -2,15 +2,16 @@
 
 import gc
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import infermeta as im
-from infermeta.runtime import devices, dispatch
+from infermeta.runtime import devices
 from infermeta.support.errors import DeviceError, RuleIndexError, UnsupportedError
-from infermeta_numba.gpu import blas, driver, faults, launcher
-from support import cuda_programs
+from infermeta_numba.gpu import blas, driver, faults, graphs
+from support import cuda_programs, cuda_sizes
 from support.cuda_devices import has_gpu
 from support.mock_gpu import STATUS
 from support.programs import Builder, assert_close, sample
@@ -40,6 +41,65 @@ def test_a_loop_is_replayed_as_a_graph_with_each_calls_data(gpu):
     assert not last_call.keys() & {"LaunchKernel", "cublas", "MemAlloc", "GraphInstantiate"}
 
 
+def squared_twice(builder, x, *sizes):
+    for _ in range(2):
+        x = builder.map("negative", builder.matmul(x, builder.transpose(x, 1, 0)))
+    return [x]
+
+
+def test_a_graph_is_not_replayed_for_another_size_at_the_same_addresses(gpu):
+    check = cuda_sizes.checker(squared_twice)
+    for seed in range(6):
+        check((4, 4), seed)
+    before = gpu.calls.copy()
+    check((4, 4))
+    assert (gpu.calls - before)["GraphLaunch"] == 1
+    for shape in [(3, 4), (4, 3), (2, 2)]:
+        before = gpu.calls.copy()
+        check(shape)
+        assert not (gpu.calls - before).keys() & {"GraphLaunch", "MemAlloc"}
+    for shape in [(3, 4), (4, 4)] * 6:
+        before = gpu.calls.copy()
+        check(shape)
+    assert "LaunchKernel" not in gpu.calls - before
+
+
+def test_a_size_that_stays_takes_the_place_of_an_old_graph(gpu, monkeypatch):
+    monkeypatch.setattr(graphs, "MOST_GRAPHS", 2)
+    monkeypatch.setattr(graphs, "RUNS_PER_REPLACEMENT", 8)
+    check = cuda_sizes.checker(squared_twice)
+    for shape in [(4, 4)] * 4 + [(3, 4)] * 4 + [(2, 4)] * 20:
+        before = gpu.calls.copy()
+        check(shape)
+    assert (gpu.calls - before)["GraphLaunch"] == 1
+    assert gpu.calls["GraphInstantiate"] - gpu.calls["GraphExecDestroy"] == 2
+
+
+def test_the_body_of_a_loop_becomes_a_graph(gpu):
+    def turns(builder, x, rows, columns):
+        def body(turn, y):
+            return [
+                builder.map("tanh", *squared_twice(builder, builder.map("multiply", y, builder.fill(0.5))))
+            ]
+
+        return builder.loop(5 * columns, body, [builder.matmul(x, builder.transpose(x, 1, 0))])[:1]
+
+    cuda_sizes.checker(turns)((4, 4))
+    # The carried value has two buffers, so there are two graphs.
+    assert (gpu.calls["GraphInstantiate"], gpu.calls["GraphLaunch"]) == (2, 18)
+
+
+def test_a_stack_that_grows_stays_on_the_gpu(gpu):
+    cuda_sizes.checker(cuda_sizes.loop)((9, 64))
+    assert gpu.calls["MemcpyDtoDAsync"] > 0 and (gpu.calls["MemcpyHtoD"], gpu.calls["MemcpyDtoH"]) == (1, 2)
+
+
+def test_threads_share_a_plan_at_different_sizes(gpu):
+    check = cuda_sizes.checker(squared_twice)
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(check, [(4, 4), (3, 4), (4, 8)] * 8, range(24)))
+
+
 def test_results_that_are_kept_are_never_written_again(gpu):
     run, expected = chain_of_products()
     x = on_gpu((4, 4))
@@ -51,7 +111,7 @@ def test_results_that_are_kept_are_never_written_again(gpu):
 
 
 def test_graphs_are_bounded_and_destroyed(gpu, monkeypatch):
-    monkeypatch.setattr(launcher, "MOST_GRAPHS", 2)
+    monkeypatch.setattr(graphs, "MOST_GRAPHS", 2)
     run, _ = chain_of_products()
     for x in [on_gpu((4, 4)) for _ in range(4)] * 3:
         run(x)
@@ -66,9 +126,10 @@ def test_graphs_are_bounded_and_destroyed(gpu, monkeypatch):
 def test_a_capture_that_fails_leaves_plain_launches(gpu, failing):
     gpu.failures[failing] = STATUS.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
     (run, expected), x = chain_of_products(), on_gpu((4, 4))
-    for _ in range(6):
-        assert_close(im.to_numpy(run(x)[0]), expected(im.to_numpy(x)), 20)
-    assert (gpu.calls[failing], gpu.calls["GraphLaunch"]) == (1, 0)
+    with pytest.warns(RuntimeWarning, match="one by one.*STREAM_CAPTURE_UNSUPPORTED") as warned:
+        for _ in range(6):
+            assert_close(im.to_numpy(run(x)[0]), expected(im.to_numpy(x)), 20)
+    assert (gpu.calls[failing], gpu.calls["GraphLaunch"], len(warned)) == (1, 0, 1)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
@@ -95,6 +156,23 @@ def test_compiled_kernels_raise_the_flag(gpu):
     assert fine is None and all(f"index {-(2**40)} is out of range" in message for message in failed)
 
 
+def test_a_kernel_of_the_users_gets_arrays_on_the_gpu_and_none_with_a_fault(gpu):
+    seen = []
+
+    def kernel(*arrays):
+        seen.extend(array.__cuda_array_interface__["shape"] for array in arrays)
+
+    builder = Builder()
+    x, index = builder.parameter(builder.symbols("size")), builder.parameter((2,), "int64")
+    run = builder.build(
+        *builder.extern(kernel, [builder.gather(x, index, 0)], (x.shape, "int8")), device="cuda"
+    )
+    run(on_gpu((3,)), im.to_device([0, 2], "cuda"))
+    with pytest.raises(RuleIndexError, match="index 2 is out of range for an axis of size 2"):
+        run(on_gpu((2,)), im.to_device([0, 2], "cuda"))
+    assert seen == [(2,), (3,)]
+
+
 def test_a_chain_that_is_never_read_still_meets_its_fault(gpu):
     builder = Builder()
     x, index = builder.input(sample((4, 8), "float32")), builder.input(np.zeros((4, 1), np.int64))
@@ -118,12 +196,30 @@ def test_unused_memory_is_given_back_before_the_gpu_counts_as_full(gpu):
     assert im.to_numpy(kept).all()
 
 
+def test_the_memory_that_calls_work_in_is_given_back_too(gpu):
+    gpu.room, gpu.enqueue = 3 << 20, lambda stream, work: None
+    builder = Builder()
+    builder.run(builder.slice(builder.scan("sum", builder.iota(1 << 17), 0), 0, 0, 1), device="cuda")
+    assert im.to_numpy(im.to_device(np.ones(5 << 19, np.uint8), "cuda")).all()
+    assert gpu.calls["MemFree"] > 0
+
+
+def test_the_memory_of_a_call_grows_no_further_than_there_is_room(gpu):
+    gpu.room, gpu.enqueue = 11 << 18, lambda stream, work: None
+    builder = Builder()
+    (size,) = builder.symbols("size")
+    builder.parameter((0, size))
+    run = builder.build(builder.reduce("max", builder.scan("sum", builder.iota(size), 0), 0), device="cuda")
+    for size in (1 << 17, 9 << 14):
+        run(on_gpu((0, size)))
+
+
 def test_an_eager_op_that_was_seen_before_is_one_launch_and_no_rule(gpu, monkeypatch):
     x, number = on_gpu((8,)), np.array(2, np.float32)
     for _ in range(3):
         im.ops.paddle.add(x, x)
         assert_close(im.to_numpy(im.ops.paddle.add(x, number)), sample((8,), "float32") + number)
-    monkeypatch.setattr(dispatch, "call_rule", None)
+    monkeypatch.setattr("infermeta.runtime.dispatch.call_rule", None)
     before = gpu.calls["LaunchKernel"]
     assert_close(im.to_numpy(im.ops.paddle.add(x, x)), 2 * sample((8,), "float32"))
     assert gpu.calls["LaunchKernel"] == before + 1

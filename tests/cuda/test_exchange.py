@@ -7,9 +7,11 @@ import pytest
 
 import infermeta as im
 from infermeta.support.errors import InputError, RuleIndexError
-from infermeta_numba.gpu.exchange import tensor_in
+from infermeta_numba.shared.dlpack import tensor_in
+from support.cuda_sizes import of_matrix, reductions
 from support.mock_gpu import Interface
-from support.programs import sample
+from support.plan_reference import run_function
+from support.programs import assert_close, sample
 
 
 class Tensor:
@@ -81,6 +83,30 @@ def test_an_op_reads_a_slice_in_place_whatever_its_alignment(gpu, start, step):
             im.to_device(Interface(array.address + 4 * start, (8,), strides=(4 * step,)), "cuda")
         )
         np.testing.assert_array_equal(im.to_numpy(result), -host[start::step][:8])
+
+
+def test_one_plan_reads_views_of_any_size_and_strides(gpu):
+    builder, outputs = of_matrix(reductions)
+    run, function = builder.build(*outputs, device="cuda"), builder.function(*outputs)
+    host = sample((6, 16), "float32")
+    array = im.to_device(host, "cuda")
+    for view in (
+        host,
+        host[:, :8],
+        host[1:, 1:],
+        host.T,
+        host[::-2, ::-1],
+        host[:0],
+        host[2:3, 4:],
+        host[:, :8],
+    ):
+        theirs = Interface(
+            array.address + view.ctypes.data - host.ctypes.data, view.shape, strides=view.strides
+        )
+        for result, expected in zip(
+            run(im.to_device(theirs, "cuda")), run_function(function, [view]), strict=True
+        ):
+            assert_close(im.to_numpy(result), expected, 20)
 
 
 def test_a_result_with_a_fault_is_not_handed_over(gpu):

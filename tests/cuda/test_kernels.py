@@ -4,12 +4,34 @@ import pytest
 
 from infermeta_numba.shared.formulas import DTYPES
 from support.cuda_programs import PROGRAMS, check, index_faults
+from support.cuda_sizes import SIZED, check_random, check_sized, fault_before_read, with_own_kernel
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
 @pytest.mark.parametrize("options", [{}, {"tuned": False, "wide": True}], ids=["tuned", "shared-64-bit"])
 def test_program(on_device, name, options):
     on_device(check, name, **options)
+
+
+@pytest.mark.parametrize("name", SIZED)
+@pytest.mark.parametrize("tuned", [True, False], ids=["tuned", "shared"])
+def test_one_plan_at_several_sizes(on_device, name, tuned):
+    on_device(check_sized, name, tuned=tuned)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_function_of_sizes(on_device, seed):
+    on_device(check_random, seed, tuned=seed % 3 > 0, wide=seed % 4 == 0)
+
+
+@pytest.mark.parametrize("size", [0, 3])
+def test_a_kernel_of_the_users(on_device, size):
+    assert on_device(with_own_kernel, size) == [0, -2, -4][:size]
+
+
+def test_no_size_is_read_from_a_bad_index(on_device):
+    message = "node: test.gather [index-range]: index 7 is out of range for an axis of size 3"
+    assert on_device(fault_before_read) == (message, [0, 1, 2, 3])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

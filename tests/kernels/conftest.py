@@ -1,6 +1,6 @@
 import pytest
 
-from infermeta.runtime.planning import planner
+from infermeta.planner import planner
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,9 @@ import pytest
 
 from infermeta.support import fingerprint, progress
 from infermeta.support.errors import InputError
-from infermeta_numba.cpu import compiler, native, pool
+from infermeta_numba.cpu import pool
 from infermeta_numba.gpu import binaries
+from infermeta_numba.shared.native import compiler, loader
 from support.programs import Builder, sample
 
 SOURCE = "def kernel(x):\n    export()\n    return x + 1\n"
@@ -24,14 +25,16 @@ def compiled(tmp_path, monkeypatch):
     sources, compile_source = [], compiler.compile_source
     monkeypatch.setenv("INFERMETA_CACHE", str(tmp_path))
     monkeypatch.setattr(
-        compiler, "compile_source", lambda source: sources.append(source) or compile_source(source)
+        compiler,
+        "compile_source",
+        lambda source, *rest: sources.append(source) or compile_source(source, *rest),
     )
     return sources
 
 
 def add_one_in_a_new_process(monkeypatch, number):
-    monkeypatch.setattr(native, "_addresses", {})
-    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(native.addresses([SOURCE])[SOURCE])(number)
+    monkeypatch.setattr(loader, "_addresses", {})
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(loader.address_of_code(SOURCE))(number)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +61,7 @@ def test_a_cache_that_cannot_be_written_only_costs_time(compiled, tmp_path, monk
     assert len(compiled) == 2
 
 
-@pytest.fixture(params=[native, binaries], ids=["cpu", "gpu"])
+@pytest.fixture(params=[loader, binaries], ids=["cpu", "gpu"])
 def current_key(request):
     return request.param._fingerprint.__wrapped__
 
@@ -98,7 +101,7 @@ def test_another_python_or_compiler_changes_the_key(current_key, monkeypatch):
 
 
 def test_code_for_another_processor_is_not_taken(tmp_path):
-    code = f"from infermeta_numba.cpu import native; native.addresses([{SOURCE!r}])"
+    code = f"from infermeta_numba.shared.native import loader; loader.address_of_code({SOURCE!r})"
     for settings in ({"NUMBA_CPU_NAME": "generic"}, {}):
         environment = {**os.environ, "INFERMETA_CACHE": str(tmp_path), **settings}
         subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=120)
@@ -140,7 +143,7 @@ print("numba" in sys.modules)
 
 
 def test_a_warm_process_needs_no_numba_and_may_fork():
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1]), "INFERMETA_THREADS": "3"}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "INFERMETA_THREADS": "3"}
     for _ in range(2):
         done = subprocess.run(
             [sys.executable, "-c", WARM_RUN], env=environment, capture_output=True, timeout=120

@@ -18,7 +18,7 @@ def test_a_strided_read_only_array_is_not_copied(wrap):
     array.flags.writeable = False
     backend, adopted = devices.adopt(wrap(array))
     assert backend is devices.backend("cpu")
-    assert (adopted.ctypes.data, backend.strides(adopted)) == (array.ctypes.data, (-6, 2))
+    assert (adopted.ctypes.data, adopted.strides) == (array.ctypes.data, (-48, 16))
 
 
 @pytest.mark.parametrize(

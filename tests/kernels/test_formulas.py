@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from infermeta.runtime.planning import planner
+from infermeta.planner import planner
 from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta.support.errors import UnsupportedError
 from infermeta_numba.shared.formulas import DTYPES
 from support.formula_cases import edges, formulas
-from support.programs import Builder, assert_close, widened
+from support.plan_reference import widened
+from support.programs import Builder, assert_close, sample
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +63,27 @@ def test_16_bit_floats_convert_exactly(dtype):
             np.testing.assert_array_equal(widened(actual), widened(builder.expected[value]))
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_each_op_rounds_its_16_bit_result_whether_it_is_fused_or_not(dtype, monkeypatch):
+    b = Builder()
+    x = b.input(np.append(sample((999,), "float32"), 60000).astype(numpy_dtype(dtype)))
+    # These sums are exact in float32, in any order. The last is long enough to be split between threads.
+    whole = b.input((sample((4, 100_000), "int8") + 20).astype(numpy_dtype(dtype)))
+    short, tiny = b.slice(whole, 1, 0, 333), b.map("multiply", whole, b.fill(2**-10, dtype))
+    outputs = [
+        b.map("divide", b.map("add", x, x), b.fill(2, dtype)),
+        b.map("subtract", b.map("divide", b.map("multiply", x, x), x), x),
+        b.map("equal", b.map("add", x, b.fill(2**-12, dtype)), x),
+        b.cast(b.map("power", x, b.fill(2, dtype)), "float32"),
+        b.map("subtract", b.reduce("sum", short, 1), short),
+        b.reduce("sum", b.map("divide", short, b.fill(3, dtype)), 0),
+        b.cast(b.reduce("sum", tiny, 0, 1), "float32"),
+    ]
+    for tuned_from in (0, 1 << 62):
+        monkeypatch.setattr(planner, "TUNED_FROM", tuned_from)
+        b.check(*outputs, scale=0)
+
+
 def test_known_exponents_agree_with_power():
     builder = Builder()
     x = builder.input(np.array([0, 0.3, 1, 7, np.inf, np.nan, -2], np.float32))
@@ -79,8 +101,8 @@ def test_scalars_keep_their_exact_value():
 
 
 @pytest.mark.parametrize(("function", "dtype"), [("negative", "complex64"), ("exp", "int32")])
-def test_a_missing_kernel_is_refused_at_build(function, dtype):
+def test_a_missing_kernel_is_refused(function, dtype):
     builder = Builder()
     result = builder.map(function, builder.input(np.ones(2, dtype)))
     with pytest.raises(UnsupportedError, match=dtype):
-        builder.build(result)
+        builder.run(result)

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from infermeta.support.errors import RuleIndexError
-from support.programs import Builder, sample
+from support.programs import Builder, sample, with_axis
 
 pytestmark = pytest.mark.usefixtures("path")
 examples = settings(
@@ -37,10 +37,6 @@ def operand(data, builder, array):
 
 def with_ones(data, shape):
     return tuple(data.draw(st.sampled_from([size, 1])) for size in shape)
-
-
-def with_axis(shape, axis, size):
-    return shape[:axis] + (size,) + shape[axis + 1 :]
 
 
 def indices(shape, size):
@@ -160,7 +156,7 @@ def test_every_index_into_an_empty_axis_is_out_of_range():
     builder = Builder()
     x, index = builder.input(sample((0, 3), "float32")), builder.input(np.zeros((1, 1), np.int64))
     with pytest.raises(RuleIndexError, match="index 0 is out of range for an axis of size 0"):
-        builder.run(builder.step("gather", [x, index], sample((1, 3), "float32"), axis=0))
+        builder.run(builder.gather(x, index, 0))
 
 
 @pytest.mark.parametrize(("function", "dtype"), [("sum", "float32"), ("prod", "int8"), ("max", "bool")])

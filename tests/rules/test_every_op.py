@@ -20,12 +20,12 @@ from infermeta.language.evaluate.infer import infer_call
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import leaves, map_leaves
 from infermeta.meta import MAX_TRACKED, Meta, raw_meta
+from infermeta.runtime import executable
 from infermeta.runtime.arrays import Array
 from infermeta.support.errors import RuleError, UnsupportedError
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate, symbol
 from infermeta.testing.kernels import fits
-from infermeta_numba.cpu import device
 
 ROUNDS = int(os.environ.get("INFERMETA_ROUNDS", "1"))
 # Each dtype costs a set of kernels, which a cold cache must compile.
@@ -183,13 +183,13 @@ def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
     rule = REGISTRY.rule(op)
 
     def check(random):
-        monkeypatch.setattr(device, "POISON", 0xFF)
+        monkeypatch.setattr(executable, "POISON", 0xFF)
         call, arguments, results = runnable_call(rule, random)
         for result, meta in zip(results, call.outputs, strict=True):
             assert result is None or fits(result, meta)
         assert_elements_as_inferred(rule, arguments, results)
         # An element that nothing wrote changes with the poison. So does a random draw, but that does anyway.
-        monkeypatch.setattr(device, "POISON", 0x55)
+        monkeypatch.setattr(executable, "POISON", 0x55)
         with_other_poison = as_bytes(gradient_check.run(rule, arguments))
         if with_other_poison != as_bytes(results):
             assert any(as_bytes(gradient_check.run(rule, arguments)) != with_other_poison for _ in range(40))

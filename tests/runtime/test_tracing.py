@@ -1,3 +1,4 @@
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 import infermeta as im
 from infermeta.language.evaluate.rule import Rule
+from support.plans import functions_built
 from support.rule_text import graph_of, node
 
 prim = im.ops.prim
@@ -15,13 +17,12 @@ def counted(function):
     return im.jit(lambda *arguments: (calls.append(None), function(*arguments))[1]), calls
 
 
-def test_jit_traces_once_for_all_sizes_and_again_for_an_empty_one():
+def test_jit_traces_once_for_all_sizes_an_empty_one_too():
     merged, traces = counted(lambda x: prim.reshape(x + 1, [x.shape[0] * x.shape[1]]))
     for shape in ((2, 3), (1, 1), (5, 2)):
         np.testing.assert_array_equal(merged(np.zeros(shape)), np.ones(shape).ravel(), strict=True)
-    assert len(traces) == 1
     assert merged(np.zeros((0, 3))).shape == (0,)
-    assert len(traces) == 2
+    assert len(traces) == 1
 
 
 def test_python_may_branch_on_a_size_or_on_data():
@@ -110,3 +111,40 @@ def test_the_plan_of_an_op_is_not_reused_for_another_attribute_or_number():
     assert [prim.add(np.ones(1), number)[0] for number in (1, 2, 1, 2)] == [2, 3, 2, 3]
     with pytest.raises(TypeError, match="must be int64"):
         prim.add(np.arange(2), 0.5)
+
+
+@pytest.mark.parametrize(
+    ("use", "is_symbolic"),
+    [
+        (abs, True),
+        (lambda n: divmod(n, 3)[0] + divmod(9, n)[1] + 1, True),
+        (lambda n: (n >> 1) + (n << 2) + ~n + round(n) + math.ceil(+n), True),
+        (np.sqrt, False),
+        (math.sqrt, False),
+        (lambda n: (1 << n) + n.bit_length() + len(f"{n:03}"), False),
+        (lambda n: np.float64(2) * n, False),
+    ],
+)
+def test_a_dim_inside_jit_does_what_an_int_does(use, is_symbolic):
+    scaled, traces = counted(lambda x: x / use(x.shape[-1]))
+    for size in (4, 9):
+        np.testing.assert_allclose(scaled(np.ones(size)), np.ones(size) / use(size))
+    assert len(traces) == 1 or not is_symbolic
+
+
+def test_an_op_is_planned_once_for_all_sizes_and_broadcasts(monkeypatch):
+    built = functions_built(monkeypatch)
+    for left, right in [((2, 3), (2, 3)), ((1, 5), (4, 1)), ((0, 1), (1, 7)), ((1, 1), (1, 1))]:
+        x, y = np.full(left, 3, np.uint16), np.ones(right, np.uint16)
+        np.testing.assert_array_equal(prim.bit_xor(x, y), x ^ y, strict=True)
+    assert len(built) <= 1
+    with pytest.raises(ValueError, match=r"\[2, 3\] and \[2, 4\] do not broadcast: 3 against 4"):
+        prim.bit_xor(np.ones((2, 3), np.uint16), np.ones((2, 4), np.uint16))
+
+
+def test_a_model_runs_inside_jit_and_grad(model):
+    run, y = im.compile(model), np.ones((2, 1))
+    total = im.jit(im.grad(lambda x: prim.reduce(run({"x": x, "y": y})[0], [0, 1], "sum")))
+    np.testing.assert_array_equal(total(np.ones((2, 3))), np.full((2, 3), 20.0))
+    with pytest.raises(ValueError, match=r"y is float64\[2, 1\], but the model takes"):
+        total(np.ones((5, 3)))

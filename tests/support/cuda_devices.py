@@ -4,8 +4,8 @@ import os
 import sys
 from functools import cache
 
+from infermeta.planner import planner
 from infermeta.runtime import devices
-from infermeta.runtime.planning import planner
 from infermeta.support.errors import DeviceError
 from infermeta_numba.gpu import source
 from infermeta_numba.gpu.machine import Geometry

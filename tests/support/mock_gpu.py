@@ -150,6 +150,11 @@ class MockDriver:
     def MemcpyDtoH(self, target, source, size):
         ctypes.memmove(target, self.memory.span(source, size).ctypes.data, size)
 
+    def MemcpyDtoDAsync(self, target, source, size, stream):
+        self.enqueue(
+            stream, partial(np.copyto, self.memory.span(target, size), self.memory.span(source, size))
+        )
+
     def MemsetD8Async(self, address, byte, size, stream):
         self.enqueue(stream, partial(self.memory.span(address, size).fill, byte))
 

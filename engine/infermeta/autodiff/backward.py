@@ -1,150 +1,273 @@
 """The backward pass of a graph, to any order, as a graph like any other."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
-from infermeta.autodiff.operations import Operation
-from infermeta.autodiff.recorder import Recorded, Recorder
-from infermeta.autodiff.tape import Tape
+from infermeta.autodiff.pullback import RecordedSteps, pullback_form
+from infermeta.autodiff.reverse import Gradients, filled, gradients
 from infermeta.graph.checker import check_graph
+from infermeta.graph.inputs import Pinned
 from infermeta.graph.model import Constant, Graph, Node, port_names
-from infermeta.graph.report import Diagnostic, Report
+from infermeta.graph.report import Report
+from infermeta.graph.sub_graphs import free_names, with_free_names
+from infermeta.ir.branches import NeedsSpecializing
+from infermeta.ir.log import Applied, Entry, Recorded, from_outside
+from infermeta.ir.recorder import Recorder, Target
+from infermeta.language.evaluate.context import Context, LoopForm
+from infermeta.language.evaluate.deciding import Deciding
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
-from infermeta.meta import Meta, raw_meta
-from infermeta.support.dtypes import FLOATS
-from infermeta.support.errors import UnsupportedError
-from infermeta.symbolic.conditions import Condition, all_of, parts_of
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
+from infermeta.meta import Element, Meta, raw_meta
+from infermeta.support.dtypes import FLOATS, Array
+from infermeta.support.errors import InfermetaError, UnsupportedError
 from infermeta.symbolic.dims import Dim, Size
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.unknown import UNKNOWN, Undetermined
+
+# The operation of a log's entry for a node that holds a sub-graph, and for the gradients of one.
+_CONTROL_FLOW = object()
 
 
-class GraphBuilder(Recorder):
-    """Makes a node of each op. Having no data, it takes a flag for false and a count for 1."""
+class _OneWay(Deciding):
+    """While a gradient is spelt out, it gives up where the ops would depend on the sizes."""
 
-    def __init__(self, registry: Registry, sample: Mapping[str, int]) -> None:
-        super().__init__(registry, sample)
-        self.graph = Graph("", {}, [], [])
-        self.names: list[str] = []
-        self._metas: list[Meta] = []
-        self._node_counts: dict[str, int] = {}
-        self._follows_sample = True
-        self._is_trying = False
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__(recorder)
+        self._recorder = recorder
+        self.is_spelling = False
 
-    def covers(self, value: Dim | Condition) -> bool:
-        return self._follows_sample and super().covers(value)
+    def _give_up(self) -> None:
+        if self.is_spelling and not self._recorder.applying and not self.state.tracking:
+            raise NeedsSpecializing
 
-    def fresh(self, stem: str, least: Size | None = 0, greatest: Size | None = None) -> Dim:
-        size = super().fresh(stem, least, greatest)
-        self.sample[str(size)] = int(max(self.facts.span(size)[0], 1))
-        return size
+    def certain(self, truth: Verdict) -> bool:
+        if not isinstance(self.decide(truth), bool):
+            self._give_up()
+        return super().certain(truth)
 
-    def apply(self, operation: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        if not isinstance(operation, Rule) or operation.spec.sizes:
-            return super().apply(operation, arguments)
-        # To become a node an op needs only its metas, which hold for all sizes.
-        outer, self._follows_sample = self._follows_sample, False
+    def number(self, value: object) -> object:
         try:
-            return super().apply(operation, arguments)
-        finally:
-            self._follows_sample = outer
+            return super().number(value)
+        except Undetermined:
+            self._give_up()
+            raise
 
-    def backward_step(self, spelt_out: Callable[[], Any], as_one_op: Callable[[], Any]) -> Any:
-        """Spelt out in other ops where one way of doing so serves all sizes, and else as the op's gradient op."""
-        if self._is_trying:
-            return spelt_out()
-        marks = len(self.path), len(self.graph.nodes), len(self._applied)
-        self.facts.push(True)
-        self._is_trying, gradients = True, None
-        with suppress(UnsupportedError):
-            gradients = spelt_out()
-        self._is_trying = False
-        if gradients is not None and all(isinstance(step, Guard) for step in self.path[marks[0] :]):
-            self.facts.keep()
-            return gradients
-        self.facts.pop()
-        del self.path[marks[0] :], self.graph.nodes[marks[1] :]
-        self._applied = dict(islice(self._applied.items(), marks[2]))
-        self.branch.memo.clear()
-        return as_one_op()
+    def under(
+        self, condition: Verdict, action: Callable[[], object], met: list[Guard] | None = None
+    ) -> object:
+        entries = len(self._recorder.log)
+        result = super().under(condition, action, met)
+        if len(self._recorder.log) > entries or leaves(result):
+            self._give_up()
+        return result
+
+    def either(
+        self, condition: Verdict, then: Callable[[], object], otherwise: Callable[[], object]
+    ) -> object:
+        result = super().either(condition, then, otherwise)
+        if result is UNKNOWN:
+            self._give_up()
+        return result
+
+
+class _Steps(RecordedSteps):
+    def back(self, entry: Entry, cotangents: Gradients, active: Sequence[int]) -> Gradients:
+        if not isinstance(entry, Applied) or entry.operation is not _CONTROL_FLOW:
+            return super().back(entry, cotangents, active)
+        # The backward pass of its sub-graphs has been checked with the node. Here only the metas matter.
+        inputs, self.recorder.node = entry.inputs(), f"{(entry.node or '').removesuffix('/grad')}/grad"
+        made = tuple([self.role("full_like", inputs[at], 0) for at in active])
+        self.recorder.log.append(entry._replace(arguments=(*inputs, *cotangents), results=made))
+        return made
+
+
+class GraphBuilder(Target):
+    """Makes a node of each op. A node that holds a sub-graph stays one."""
+
+    names_unknowns = True
+
+    def __init__(self, registry: Registry, order: int) -> None:
+        self.recorder = Recorder(registry, self, pullback_form)
+        self.recorder.strategy = self._strategy = _OneWay(self.recorder)
+        self.graph, self._order = Graph("", {}, [], []), order
+        # What the backward passes of sub-graphs ask of the sizes, and what they could not do.
+        self.inner_guards: list[Guard] = []
+        self._inner_errors: list[InfermetaError] = []
+        self._metas: dict[str, Meta] = {}
+        self._node_counts: dict[str, int] = {}
 
     def value(self, name: str, meta: Meta) -> Recorded:
-        self.names.append(name)
-        self._metas.append(meta)
-        return self.tensor(meta, len(self.names) - 1)
+        self._metas[name] = meta
+        return self.recorder.tensor(meta, name)
 
     def new_input(self, name: str, meta: Meta) -> Recorded:
         self.graph.inputs[name] = meta
         return self.value(name, meta)
 
-    def record_constant(self, constant: Constant) -> Recorded:
-        name = f"constant:{len(self.names)}"
+    def constant(self, constant: Constant) -> Recorded:
+        name = f"constant:{len(self._metas)}"
         self.graph.constants[name] = constant
         return self.value(name, constant.meta)
 
     def name_of(self, tensor: Recorded) -> str:
-        if tensor.number is None:
-            tensor.number = self.record_constant(Constant(tensor.meta, _no_data)).number
-        return self.names[tensor.number or 0]
+        if tensor.data is None:
+            tensor.data = self.constant(Constant(tensor.meta, _no_data)).data
+        return str(tensor.data)
 
-    def read(self, tensor: Recorded, count: int) -> tuple[Any, ...]:
-        dtype = tensor.meta.dtype
-        return tuple(
-            [UNKNOWN if dtype in FLOATS else self.named_element(dtype, dtype != "bool") for _ in range(count)]
-        )
+    def read(self, tensor: Recorded, count: int) -> tuple[Element, ...]:
+        return Context.unknown_elements(self.recorder, tensor.meta, (UNKNOWN,) * count)
 
-    def entropy(self) -> Any:
-        return self.literal(raw_meta((), "int64", (0,)))
+    def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], object]) -> Size:
+        """The same data gives the same size, to the forward op and to its gradient."""
+        recorder = self.recorder
+        tensor = None if recorder.rules and recorder.rules[-1].holds_graph else count()
+        key = "size", tensor.data if isinstance(tensor, Recorded) and tensor.data else object()
+        return recorder.branch.once(key, lambda: Context.data_size(recorder, name, least, greatest, count))
 
-    def record(
-        self, rule: Rule, frame: Frame, arguments: tuple[Any, ...], metas: tuple[Any, ...]
-    ) -> tuple[Any, ...]:
+    def entropy(self) -> Recorded:
+        return self.recorder.literal(raw_meta((), "int64", (0,)))
+
+    def loop(self, form: LoopForm) -> object:
+        self._strategy.certain(UNKNOWN)
+        return UNKNOWN
+
+    def backward_step(
+        self, spelt_out: Callable[[], Arguments], as_one_op: Callable[[], Arguments]
+    ) -> Arguments:
+        """Spelt out in other ops where one way of doing so serves all sizes, and else as the op's gradient op."""
+        recorder, memo = self.recorder, self.recorder.branch.memo
+        if self._strategy.is_spelling:
+            return spelt_out()
+        nodes, entries, known = len(self.graph.nodes), len(recorder.log), len(memo)
+        recorder.facts.push(True)
+        self._strategy.is_spelling, found = True, None
+        try:
+            with suppress(UnsupportedError, NeedsSpecializing):
+                found = spelt_out()
+        finally:
+            self._strategy.is_spelling = False
+        if found is not None:
+            recorder.facts.keep()
+            return found
+        recorder.facts.pop()
+        del self.graph.nodes[nodes:], recorder.log[entries:]
+        recorder.branch.memo = dict(islice(memo.items(), known))
+        return as_one_op()
+
+    def record(self, rule: Rule, frame: Frame, arguments: Arguments, metas: Arguments) -> Arguments:
+        node = self.recorder.node
         if any(meta is UNKNOWN for meta in metas) or any(
             tensor.meta.shape is None for tensor in leaves(arguments)
         ):
-            raise UnsupportedError(
-                f"{self.node}: a backward pass needs the ranks around {rule.name} to be known"
-            )
-        stem = self.node or rule.name
+            raise UnsupportedError(f"{node}: a backward pass needs the ranks around {rule.name} to be known")
+        stem = node or rule.name
         count = self._node_counts[stem] = self._node_counts.get(stem, 0) + 1
-        name, first = stem if count == 1 else f"{stem}.{count}", len(self.names)
-        results: tuple[Any, ...] = map_leaves(
-            lambda meta: self.value(f"{name}:{len(self.names) - first}", meta), metas, Meta
-        )
+        name, first = stem if count == 1 else f"{stem}.{count}", len(self._metas)
+        results = map_leaves(lambda meta: self.value(f"{name}:{len(self._metas) - first}", meta), metas, Meta)
         signature = rule.signature
         given = {
             parameter.name: argument
             for parameter, argument in zip(signature.parameters, arguments, strict=True)
         }
         operands = [given[name] if name in rule.spec.inputs else None for name in signature.operands]
-        attrs: dict[str, Any] = {
-            a.name: frame[a.local]
+        attrs = {
+            a.name: self._attribute(frame[a.local])
             for a in signature.attributes
             if frame[a.local] is not None and not a.counts_outputs
         }
-        attrs = {
-            key: Constant(value.meta, _no_data) if isinstance(value, Tensor) else value
-            for key, value in attrs.items()
-        }
         inputs, outputs = map_leaves(self.name_of, (tuple(operands), results))
-        self.graph.nodes.append(Node(rule.name, name, inputs, outputs, attrs, rule.spec.since))
+        self.graph.nodes.append(Node(rule.name, name, inputs, outputs, attrs, rule.spec.since))  # type: ignore[arg-type]
         return results
 
-    def finished(self, outputs: Mapping[str, Recorded]) -> Graph:
+    def _attribute(self, value: object) -> object:
+        if isinstance(value, Graph):
+            return with_free_names(
+                value, {name: self.name_of(tensor) for name, tensor in self._free(value).items()}
+            )
+        return Constant(value.meta, _no_data) if isinstance(value, Tensor) else value
+
+    def _free(self, graph: Graph) -> dict[str, Recorded]:
+        values = {name: self.recorder.scope[name] for name in free_names(graph)}
+        return {name: value for name, value in values.items() if isinstance(value, Recorded)}
+
+    # Control flow
+
+    def control_flow(self, rule: Rule, arguments: Arguments) -> Arguments:
+        recorder, graph = self.recorder, self.graph
+        nodes, entries, guards = len(graph.nodes), len(recorder.log), len(recorder.guards)
+        inputs, memo = dict(graph.inputs), dict(recorder.branch.memo)
+
+        def as_one_node(frame: Frame) -> Arguments:
+            metas = meta_of(rule.results(frame))
+            if self._inner_errors:
+                raise self._inner_errors[0]
+            del graph.nodes[nodes:], recorder.log[entries:]
+            graph.inputs, recorder.branch.memo = inputs, memo
+            self.inner_guards += recorder.guards[guards:]
+            return self.record(rule, frame, arguments, metas)
+
+        results = recorder.within(rule, arguments, as_one_node)
+        free = [tensor for each in leaves(arguments, Graph) for tensor in self._free(each).values()]
+        recorder.log.append(Applied(_CONTROL_FLOW, (*arguments, *free), results, recorder.node))
+        return results
+
+    def sub_graph(self, run: Callable[[Arguments], Arguments], arguments: Arguments) -> Arguments:
+        """Takes the backward pass of any turn, or of an arm, under the facts that hold there."""
+        recorder, start = self.recorder, len(self.recorder.log)
+        node, given = recorder.node, recorder.settled(arguments)
+        outputs = run(map_leaves(lambda meta: self.value(f"turn:{len(self._metas)}", meta), given, Meta))
+        results = {str(at): tensor for at, tensor in enumerate(leaves(outputs))}
+        primals = {
+            str(at): tensor for at, tensor in enumerate(from_outside(recorder.log[start:], leaves(outputs)))
+        }
+        rules, recorder.rules = recorder.rules, []
+        try:
+            self.differentiated(results, primals, start)
+        except InfermetaError as error:
+            # An arm's own errors are taken to mean that it is not reached.
+            self._inner_errors.append(error)
+        recorder.node, recorder.rules = node, rules
+        return meta_of(outputs)
+
+    def differentiated(
+        self, results: Mapping[str, Tensor], primals: Mapping[str, Tensor], start: int = 0
+    ) -> Mapping[str, Tensor]:
+        """Each order takes one more cotangent for every float result of the order before that has a gradient."""
+        recorder = self.recorder
+        wanted = {name: tensor for name, tensor in primals.items() if tensor.meta.dtype in FLOATS}
+        tensors = list(wanted.values())
+        for level in range(1, self._order + 1):
+            log = recorder.log[start:]
+            reached = {id(tensor) for tensor in tensors}
+            for entry in log:
+                if any(id(tensor) in reached for tensor in entry.inputs()):
+                    reached.update(id(tensor) for tensor in entry.outputs() if tensor.meta.dtype in FLOATS)
+            seeds = [
+                (result, self.new_input(f"{name}@SEED", raw_meta(result.meta.shape, result.meta.dtype)))
+                for name, result in results.items()
+                if id(result) in reached
+            ]
+            found = filled(recorder.role, gradients(_Steps(recorder), log, seeds, tensors), tensors)
+            results = {
+                f"{name}@GRAD{level if level > 1 else ''}": each
+                for name, each in zip(wanted, found, strict=True)
+            }
+        return results
+
+    def finished(self, outputs: Mapping[str, Tensor]) -> Graph:
         """Each output gets its name from a node that copies it."""
-        copy = self.registry.role("identity").name
+        copy, own = self.recorder.registry.role("identity").name, self.recorder.own
         self.graph.nodes += [
-            Node(copy, name, (self.name_of(tensor),), (name,)) for name, tensor in outputs.items()
+            Node(copy, name, (self.name_of(own(tensor)),), (name,)) for name, tensor in outputs.items()
         ]
         sizes: dict[str, dict[int, str]] = {}
-        unnamed = set(self.facts.from_data)
+        unnamed = set(self.recorder.facts.from_data)
         defined = {name for node in self.graph.nodes for name in port_names(node.outputs)}
-        for name, meta in zip(self.names, self._metas, strict=True):
+        for name, meta in self._metas.items():
             for axis, dim in enumerate((meta.shape or ()) if name in defined else ()):
                 if isinstance(dim, Dim) and str(dim) in unnamed:
                     unnamed.remove(str(dim))
@@ -153,64 +276,44 @@ class GraphBuilder(Recorder):
         return replace(self.graph, outputs=list(outputs), named_sizes=sizes)
 
 
-def _no_data() -> Any:
+def _no_data() -> Array:
     raise UnsupportedError("a backward graph is built to be checked, and holds no data")
 
 
 def backward_graph(
     registry: Registry, graph: Graph, forward: Report, order: int
-) -> tuple[Graph, list[Condition]]:
-    """The graph, and what had to be assumed of the sizes to build it.
-
-    Each order takes one more cotangent for every float result of the order before, and gives the gradients of the
-    graph's float inputs and weights.
-    """
-    builder = GraphBuilder(registry, forward.example or {})
-    for name in forward.example or ():
-        builder.facts.declare(name)
+) -> tuple[Graph, list[Guard]]:
+    """It gives the gradients of the float inputs and weights. The guards are those of its sub-graphs' gradients."""
+    builder = GraphBuilder(registry, order)
+    recorder = builder.recorder
+    for name in forward.dims:
+        recorder.facts.declare(name)
     for condition in [*forward.assumptions, *[guard.condition for guard in forward.constraints]]:
-        builder.facts.assume(condition)
-    if not all(isinstance(meta, Meta) and meta.shape is not None for meta in forward.inputs.values()):
-        raise UnsupportedError(
-            "a backward pass needs inputs that are tensors of known rank; set them with --input"
-        )
-    primals: dict[str, Any] = {name: builder.new_input(name, meta) for name, meta in forward.inputs.items()}  # type: ignore[arg-type]
+        recorder.facts.assume(condition)
+    primals: dict[str, Tensor] = {}
+    for name, meta in forward.inputs.items():
+        if not isinstance(meta, Meta) or meta.shape is None:
+            raise UnsupportedError(
+                "a backward pass needs inputs that are tensors of known rank; set them with --input"
+            )
+        primals[name] = builder.new_input(name, meta)
     for name, constant in graph.constants.items():
         # A single known number is a setting, such as a scale or an epsilon.
         if len(constant.meta.value or ()) != 1 and constant.meta.dtype in FLOATS:
             builder.graph.constants[name] = constant
             primals[name] = builder.value(name, constant.meta)
-
-    def gradients(level: int, values: dict[str, Any]) -> dict[str, Any]:
-        if level == 0:
-            weights = {name: values[name] for name in values.keys() - graph.inputs.keys()}
-            outputs = builder.run_nodes(graph, tuple([values[name] for name in graph.inputs]), weights)
-            return dict(zip(graph.outputs, outputs, strict=True))
-        tape = Tape(registry, builder)
-        watched = {name: tape.watch(value) for name, value in values.items()}
-        results = {
-            name: result for name, result in gradients(level - 1, watched).items() if tape.owns(result)
-        }
-        seeds = [
-            (result, builder.new_input(f"{name}@SEED", raw_meta(result.meta.shape, result.meta.dtype)))
-            for name, result in results.items()
-        ]
-        wanted = {
-            f"{name}@GRAD{level if level > 1 else ''}": value
-            for name, value in watched.items()
-            if tape.owns(value)
-        }
-        return dict(zip(wanted, tape.filled_gradients(seeds, list(wanted.values())), strict=True))
-
-    built = builder.finished(gradients(order, primals))
-    return replace(built, name=graph.name), [step for step in builder.path if isinstance(step, Condition)]
+    recorder.walk(graph, primals)
+    results = {name: value for name in graph.outputs if isinstance(value := recorder.value_of(name), Tensor)}
+    return replace(
+        builder.finished(builder.differentiated(results, primals)), name=graph.name
+    ), builder.inner_guards
 
 
 def check_backward(
     registry: Registry,
     graph: Graph,
     order: int,
-    inputs: Mapping[str, Any] | None,
+    inputs: Mapping[str, Pinned] | None,
     assume: Iterable[str],
     allow_empty: bool,
 ) -> Report:
@@ -218,15 +321,11 @@ def check_backward(
     forward = check_graph(registry, graph, inputs, assume, allow_empty)
     if not forward.ok or not order:
         return forward
-    if forward.example is None:
-        raise UnsupportedError(
-            "no valid input sizes were found to build the backward pass for; give some with --input"
-        )
-    built, taken = backward_graph(registry, graph, forward, order)
-    on_inputs = [condition for condition in taken if condition.symbols <= forward.example.keys()]
-    merged = parts_of(whole, True) if isinstance(whole := all_of(on_inputs), Condition) else ()
-    report = check_graph(registry, built, None, [*forward.assumptions, *merged], allow_empty=True)
-    if len(on_inputs) < len(taken):
-        message = "the backward graph follows one of the paths that the data can take"
-        report.diagnostics.append(Diagnostic("warning", "one-path", None, [], message))
+    built, inner_guards = backward_graph(registry, graph, forward, order)
+    report = check_graph(registry, built, None, forward.assumptions, allow_empty=True)
+    on_inputs = {
+        guard.condition: guard for guard in inner_guards if guard.condition.symbols <= set(forward.dims)
+    }
+    stated = {guard.condition for guard in report.constraints}
+    report.constraints.extend(guard for condition, guard in on_inputs.items() if condition not in stated)
     return report

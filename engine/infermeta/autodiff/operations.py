@@ -1,34 +1,18 @@
-"""Applying an operation to tensors, whatever they are: arrays, traced values, or values under a tape.
+"""Applying an operation to tensors, whatever they are: arrays, recorded tensors, or those under a tape.
 
 Each tensor belongs to an interpreter. Interpreters nest, and the newest among the arguments' takes the call.
 """
 
-import itertools
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Protocol, cast
 
-from infermeta.language.evaluate.rule import Rule
-from infermeta.language.evaluate.tensor import Tensor, leaves
-
-if TYPE_CHECKING:
-    from infermeta.autodiff.recorder import Recorder
-
-
-class Composite(Protocol):
-    """An operation that is a Python function over other operations. It must be hashable."""
-
-    @property
-    def name(self) -> str: ...
-
-    def expand(self, recorder: "Recorder", arguments: tuple[Any, ...]) -> tuple[Any, ...]: ...
-
-
-Operation = Rule | Composite
+from infermeta.ir.recorder import Operation
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves
 
 
 class Interpreter(Protocol):
     level: int
 
-    def apply(self, operation: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]: ...
+    def apply(self, operation: Operation, arguments: Arguments) -> Arguments: ...
 
 
 class Owned(Tensor):
@@ -36,13 +20,10 @@ class Owned(Tensor):
     owner: Interpreter
 
 
-next_level = itertools.count(1).__next__
-
-
-def apply(operation: Operation, arguments: tuple[Any, ...], fallback: Interpreter) -> tuple[Any, ...]:
+def apply(operation: Operation, arguments: Arguments, fallback: Interpreter) -> Arguments:
     """`fallback` takes a call in which no tensor has a newer owner."""
     newest = fallback
-    for tensor in leaves(arguments, Owned):
+    for tensor in cast(list[Owned], leaves(arguments)):
         if tensor.owner.level > newest.level:
             newest = tensor.owner
     return newest.apply(operation, arguments)

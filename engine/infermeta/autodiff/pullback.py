@@ -1,16 +1,21 @@
 """The backward step of one operation, as an operation of its own."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import count
+from typing import cast
 
-from infermeta.autodiff.operations import Operation
-from infermeta.autodiff.tape import Tape, paired
+from infermeta.autodiff.control_flow import branch_gradients, loop_gradients
+from infermeta.autodiff.reverse import Gradients, filled, gradients, paired
+from infermeta.ir.branches import NeedsSpecializing
+from infermeta.ir.emitting import Emitting
+from infermeta.ir.log import Applied, Branched, Entry
+from infermeta.ir.recorder import Operation, Recorder
+from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
-from infermeta.language.evaluate.tensor import Tensor, leaves, map_leaves
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
+from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
-
-if TYPE_CHECKING:
-    from infermeta.autodiff.recorder import Recorder
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,17 +32,18 @@ class Pullback:
     def name(self) -> str:
         return f"the gradient of {self.forward.name}"
 
-    def expand(self, recorder: "Recorder", arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        forward = self.forward
+    def expand(self, recorder: Recorder, arguments: Arguments) -> Arguments:
+        forward, (given, results, cotangents) = self.forward, cast(tuple[Arguments, ...], arguments)
         if not isinstance(forward, Rule):
-            return self._spelt_out(recorder, *arguments)
-        gradients: tuple[Any, ...] = recorder.backward_step(
-            lambda: self._spelt_out(recorder, *arguments),
-            lambda: self._as_one_op(recorder, forward, *arguments),
+            return self._spelt_out(recorder, given, results, cotangents)
+        return recorder.target.backward_step(
+            lambda: self._spelt_out(recorder, given, results, cotangents),
+            lambda: self._as_one_op(recorder, forward, given, results, cotangents),
         )
-        return gradients
 
-    def _as_one_op(self, recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any) -> Any:
+    def _as_one_op(
+        self, recorder: Recorder, rule: Rule, given: Arguments, results: Arguments, cotangents: Arguments
+    ) -> Arguments:
         """By the op's derived gradient op."""
         derived = recorder.registry.find(f"{rule.name}_grad", rule.spec.since)
         if derived is None or (gradient := derived.spec.gradient) is None:
@@ -53,35 +59,28 @@ class Pullback:
         made = dict(
             zip(derived.output_names, recorder.call(derived, derived.signature.bind((), named)), strict=True)
         )
-        gradients: list[Any] = []
+        found: list[object] = []
         for name, argument in zip(names.values(), given, strict=True):
-            gradients += leaves(made.get(f"{name}_grad")) or [None] * len(leaves(argument))
-        return tuple([gradients[at] for at in self.active])
+            found += leaves(made.get(f"{name}_grad")) or [None] * len(leaves(argument))
+        return tuple([found[at] for at in self.active])
 
-    def _spelt_out(self, recorder: "Recorder", given: Any, results: Any, cotangents: Any) -> tuple[Any, ...]:
+    def _spelt_out(
+        self, recorder: Recorder, given: Arguments, results: Arguments, cotangents: Arguments
+    ) -> Arguments:
         forward = self.forward
         found = (
             self._stated(recorder, forward, given, results, cotangents) if isinstance(forward, Rule) else {}
         )
         if rest := [at for at in self.active if at not in found]:
-            found.update(zip(rest, self._through_compute(recorder, given, cotangents, rest), strict=True))
+            through = gradients_of(
+                recorder, lambda own: recorder.expand(forward, own), given, rest, cotangents
+            )
+            found.update(zip(rest, through, strict=True))
         return tuple([found[at] for at in self.active])
 
-    def _through_compute(
-        self, recorder: "Recorder", given: tuple[Any, ...], cotangents: Any, positions: list[int]
-    ) -> list[Any]:
-        tape, counter = Tape(recorder.registry, recorder), iter(range(len(leaves(given))))
-        watched = map_leaves(
-            lambda tensor: tape.watch(tensor) if next(counter) in positions else tensor, given
-        )
-        tensors = leaves(watched)
-        return tape.gradients(
-            paired(recorder.expand(self.forward, watched), cotangents), [tensors[at] for at in positions]
-        )
-
     def _stated(
-        self, recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any
-    ) -> dict[int, Any]:
+        self, recorder: Recorder, rule: Rule, given: Arguments, results: Arguments, cotangents: Arguments
+    ) -> dict[int, Tensor | None]:
         """The gradients that the rule's `grad` lists."""
         frame, found, start = None, {}, 0
         for parameter, argument in zip(rule.signature.parameters, given, strict=True):
@@ -89,11 +88,11 @@ class Pullback:
             wanted = [at for at in range(len(tensors)) if start + at in self.active]
             if wanted and parameter.name in rule.spec.grad:
                 frame = frame or _frame(recorder, rule, given, results, cotangents)
-                gradient = _evaluate(rule, frame, parameter.name)
-                gradients = gradient if type(gradient) is tuple else (gradient,) * len(tensors)
+                gradient = _evaluate(recorder, rule, frame, parameter.name)
+                each = gradient if type(gradient) is tuple else (gradient,) * len(tensors)
                 found.update(
                     {
-                        start + at: _fitted(recorder, rule, parameter.name, gradients[at], tensors[at])
+                        start + at: _fitted(recorder, rule, parameter.name, each[at], tensors[at])
                         for at in wanted
                     }
                 )
@@ -107,16 +106,85 @@ class Pullback:
         return found
 
 
-def _seed(recorder: "Recorder", result: Any, cotangent: Any) -> Any:
+def pullback_call(entry: Applied, cotangents: Gradients, active: Sequence[int]) -> tuple[Pullback, Arguments]:
+    rest = iter(cotangents)
+    seeds = map_leaves(lambda _: next(rest), entry.results)
+    return Pullback(cast(Operation, entry.operation), tuple(active)), (entry.arguments, entry.results, seeds)
+
+
+class RecordedSteps:
+    """The backward steps of a recorder's log."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+
+    def role(self, role: str, *arguments: object) -> Tensor:
+        return self.recorder.role(role, *arguments)
+
+    def back(self, entry: Entry, cotangents: Gradients, active: Sequence[int]) -> Gradients:
+        recorder = self.recorder
+        if not isinstance(entry, Applied):
+            assert isinstance(recorder.strategy, Emitting)
+            if isinstance(entry, Branched):
+                return branch_gradients(recorder.strategy, self, entry, cotangents, active)
+            return loop_gradients(recorder.strategy, self, entry, cotangents, active)
+        if entry.operation is None:
+            (source,), (cotangent,) = entry.inputs(), cotangents
+            is_alike = cotangent is None or cotangent.meta.shape == source.meta.shape
+            return [cotangent if is_alike else self.role("reshape", cotangent, source.meta.shape)]
+        if entry.node is not None:
+            recorder.node = entry.node.removesuffix("/grad") + "/grad"
+        return cast(Gradients, recorder.apply(*pullback_call(entry, cotangents, active)))
+
+
+def gradients_of(
+    recorder: Recorder,
+    function: Callable[[Arguments], object],
+    given: Arguments,
+    active: Sequence[int],
+    cotangents: object,
+) -> Gradients:
+    """Those of `function(given)`, by the tensors at these positions among the given."""
+    numbers = count()
+    own = map_leaves(lambda tensor: recorder.copy(tensor) if next(numbers) in active else tensor, given)
+    tensors, start, unrolls = leaves(own), len(recorder.log), recorder.unrolls
+
+    def walked() -> Gradients:
+        seeds = paired(function(own), cotangents)
+        return gradients(RecordedSteps(recorder), recorder.log[start:], seeds, [tensors[at] for at in active])
+
+    try:
+        return walked()
+    except NeedsSpecializing:
+        if unrolls:
+            raise
+        del recorder.log[start:]
+        recorder.unrolls = True
+        return walked()
+    finally:
+        recorder.unrolls = unrolls
+
+
+def pullback_form(recorder: Recorder, rule: Rule, arguments: Arguments, cotangents: object) -> object:
+    """The gradient of each input of the op, and None for one that is no float."""
+    inputs = arguments[: len(rule.signature.inputs)]
+    floats = {at: tensor for at, tensor in enumerate(leaves(inputs)) if tensor.meta.dtype in FLOATS}
+    found = gradients_of(recorder, lambda own: recorder.call(rule, own), arguments, list(floats), cotangents)
+    rest = iter(filled(recorder.role, found, list(floats.values())))
+    return map_leaves(lambda tensor: next(rest) if tensor.meta.dtype in FLOATS else None, inputs)
+
+
+def _seed(recorder: Recorder, result: object, cotangent: object) -> object:
     """The cotangent, with zeros for each part of the result that nothing used."""
     if type(result) is tuple:
-        return tuple(
-            [_seed(recorder, *pair) for pair in zip(result, cotangent or (None,) * len(result), strict=True)]
-        )
+        parts = cotangent if type(cotangent) is tuple else (None,) * len(result)
+        return tuple([_seed(recorder, *pair) for pair in zip(result, parts, strict=True)])
     return cotangent if cotangent is not None or result is None else recorder.role("full_like", result, 0)
 
 
-def _frame(recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangents: Any) -> Any:
+def _frame(
+    recorder: Recorder, rule: Rule, given: Arguments, results: Arguments, cotangents: Arguments
+) -> Frame:
     frame = rule.frame(recorder, given)
     if rule.spec.sizes:
         rule.results(frame)
@@ -126,15 +194,17 @@ def _frame(recorder: "Recorder", rule: Rule, given: Any, results: Any, cotangent
     return frame
 
 
-def _evaluate(rule: Rule, frame: Any, name: str) -> Any:
+def _evaluate(recorder: Recorder, rule: Rule, frame: Frame, name: str) -> object:
     try:
         return rule.evaluate(frame, rule.spec.grad[name])
     except RuleError as error:
+        if recorder.strategy.is_verdict(error):
+            raise
         message = f"the gradient of {name} in {rule.name} is refused: {error}"
         raise RuleFault(message, "grad-rejects", rule.spec.grad[name].place()) from error
 
 
-def _fitted(recorder: "Recorder", rule: Rule, name: str, gradient: Any, tensor: Tensor) -> Any:
+def _fitted(recorder: Recorder, rule: Rule, name: str, gradient: object, tensor: Tensor) -> Tensor | None:
     """The one place where a gradient is summed back to its input's shape, and takes its dtype."""
     wanted = tensor.meta
     if gradient is None:

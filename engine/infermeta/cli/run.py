@@ -7,7 +7,9 @@ from infermeta.cli.arguments import add_model, refuse_to_overwrite
 from infermeta.cli.output import print_json, remark, table
 from infermeta.formats.npz import read_inputs, write_outputs
 from infermeta.graph.report import meta_json
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import Meta
+from infermeta.runtime.compiled import CompiledGraph
 from infermeta.support.errors import InputError, RuleError
 
 _MAX_NAMED = 8
@@ -18,6 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--inputs", metavar="IN.npz", help="one array for each input, under its name")
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="where to write the outputs")
     parser.add_argument("--device", default="cpu", help="cpu or cuda")
+    parser.add_argument(
+        "--show-plan", action="store_true", help="also print the function that ran, in the IR"
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -33,7 +38,8 @@ def execute(arguments: argparse.Namespace) -> int:
                 f"{arguments.inputs}: {name} has the dtype {array.dtype}, but a run takes numbers"
             )
     try:
-        results = infermeta.compile(graph, arguments.device)(inputs)
+        model = CompiledGraph(DEFAULT, graph, arguments.device)
+        results, function = model(inputs), model.plan_text(inputs) if arguments.show_plan else None
     except RuleError as error:
         if error.op == "input":
             raise InputError(f"{arguments.inputs}: {error.reason}") from None
@@ -43,9 +49,10 @@ def execute(arguments: argparse.Namespace) -> int:
         write_outputs(arguments.output, arrays)
     metas = {name: Meta(array.shape, array.dtype) for name, array in arrays.items()}
     if arguments.format == "json":
-        print_json({"outputs": {name: meta_json(meta) for name, meta in metas.items()}})
+        outputs = {name: meta_json(meta) for name, meta in metas.items()}
+        print_json({"outputs": outputs} | ({"plan": function} if function else {}))
     else:
-        print("\n".join(table(metas.items(), indent="")))
+        print("\n".join([*([function, ""] if function else []), *table(metas.items(), indent="")]))
     if not arguments.output:
         remark("nothing was written; add -o OUT.npz to keep the outputs")
     return 0

@@ -45,8 +45,8 @@ class _Comparison(Probe):
             self.note_use(parameter.local)
         try:
             taken = translated(first, second, arguments)
-            self.site = second.site(self, taken)
-            other = second.frame(self, taken)
+            self.recorder.site = second.site(self.recorder, taken)
+            other = second.frame(self.recorder, taken)
             second.validate(other)
             results = second.results(other)
         except RuleError as error:
@@ -54,13 +54,15 @@ class _Comparison(Probe):
         except RuleFault as error:
             raise RuleFault(error.message, REFUSED) from None
         if not self._same(meta_of(metas), meta_of(results)):
-            raise RuleFault(f"it gave {self.show(metas)}, and now gives {self.show(results)}", DIFFERS)
+            raise RuleFault(
+                f"it gave {self.recorder.show(metas)}, and now gives {self.recorder.show(results)}", DIFFERS
+            )
 
     def _same(self, mine: object, theirs: object) -> bool:
         if type(mine) is tuple and type(theirs) is tuple:
             return len(mine) == len(theirs) and all(map(self._same, mine, theirs))
         if isinstance(mine, Meta) and isinstance(theirs, Meta) and mine.shape is not None:
-            return self._agrees(self.tensor(mine, None), theirs)
+            return self.recorder.agrees(self.recorder.tensor(mine, None), theirs)
         return mine == theirs
 
 

@@ -11,18 +11,22 @@ from enum import Enum
 from itertools import count
 from typing import NamedTuple, Protocol, TypeVar, cast
 
-from infermeta.autodiff.pullback import Pullback
-from infermeta.autodiff.recorder import Recorded, Recorder
+from infermeta.autodiff.pullback import Pullback, pullback_form
 from infermeta.explore.forms import can_run
 from infermeta.explore.points import COUNTED, DIM, ELEMENT, Point, element_name
+from infermeta.explore.sampling import Sampling
 from infermeta.graph.model import Constant
-from infermeta.language.evaluate.context import Context
+from infermeta.ir.log import Recorded
+from infermeta.ir.loops import unrolled
+from infermeta.ir.recorder import Recorder, Target
+from infermeta.language.evaluate.context import Callee, Context, LoopForm
 from infermeta.language.evaluate.faults import LimitFault
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import Complaint, Site
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.state import State
 from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves, meta_of
 from infermeta.language.syntax.places import Location, Place
 from infermeta.language.syntax.specs import CheckSpec
@@ -163,48 +167,117 @@ class _WatchedFrame(dict[object, object]):
         return dict.__getitem__(self, name)
 
 
-class Probe(Recorder):
+class _Noting(Sampling):
+    """Notes each decision as a step of the run."""
+
+    def __init__(self, state: State, run: Run, symbolic: bool) -> None:
+        super().__init__(state)
+        self.run, self.symbolic = run, symbolic
+        self.accepted = self.skips_elements = self._complaining = False
+        self._check: CheckSpec | None = None
+        self._fork = Kind.FORK
+
+    def decide(self, truth: Verdict) -> Verdict:
+        taken = len(self.path)
+        verdict: Verdict = super().decide(truth)
+        self.run.exact &= type(verdict) is bool or self.state.tracking
+        if len(self.path) > taken and isinstance(condition := self.path[-1], Condition):
+            self.run.steps.append(Decision(self._fork, condition))
+        return verdict
+
+    def number(self, value: object) -> object:
+        if type(value) is not Dim or not self.covers(value):
+            return super().number(value)
+        size, taken = evaluate(value, self.sample), len(self.run.steps)
+        self.decide(equal(value, size))
+        if len(self.run.steps) > taken:
+            self.run.steps[-1] = Pin(value, equal(value, size))
+        if abs(size) > _MAX_PINNED:
+            raise _TooLarge(f"{size} is too large to follow")
+        return size
+
+    def _hazard(self, action: Callable[..., _Result], *arguments: object) -> _Result:
+        outer, self._fork = self._fork, Kind.FORK if self.state.tracking else Kind.HAZARD
+        try:
+            return action(*arguments)
+        finally:
+            self._fork = outer
+
+    def rules_out(self, fault: Truth, message: tuple[object, ...], code: str = "partial") -> bool:
+        return self._hazard(super().rules_out, fault, message)
+
+    def output_dim(self, dim: Size | Unknown) -> Size:
+        return self._hazard(super().output_dim, dim)
+
+    def reached(self, check: CheckSpec, _: object) -> None:
+        self._check = check
+
+    def key(self, check: str) -> CheckKey:
+        return self._check.location if self._check and self._check.id == check else check
+
+    def require(self, truth: Verdict, complain: Callable[[], Complaint]) -> None:
+        # The fields of a message would add decisions that change no outcome.
+        outer, self._complaining = self._complaining, self.symbolic
+        try:
+            super().require(truth, complain)
+        finally:
+            self._complaining = outer
+
+    def quietly(self, action: Callable[[], _Result]) -> _Result | Unknown:
+        if self._complaining:
+            return cast(_Result, ())
+        return UNKNOWN if self.skips_elements and not self.state.depth else super().quietly(action)
+
+    def add_guard(self, verdict: Truth, site: Site, complaint: Complaint) -> None:
+        if isinstance(verdict, Condition) and self.covers(verdict):
+            passes = holds(verdict, self.sample)
+            kind = Kind.BROKEN if not passes else Kind.HAZARD if self.accepted else Kind.PASSED
+            self.run.steps.append(
+                Decision(kind, verdict if passes else negate(verdict), self.key(complaint.check))
+            )
+        super().add_guard(verdict, site, complaint)
+
+
+class Probe(Target):
     def __init__(self, rule: Rule, point: Point, symbolic: bool) -> None:
-        super().__init__(rule.registry, {})
+        # A copy, so that its own frames are told from those of a call of the same op.
         self.rule, self.point, self.symbolic = copy(rule), point, symbolic
-        self.rule.frame = lambda context, arguments: self._watched(rule.frame(context, arguments))  # type: ignore[method-assign]
-        self.run = Run(point, [])
-        self.facts = self._facts = _PlainFacts()
-        self.observer = self._reached
+        self.run, self.facts = Run(point, []), _PlainFacts()
+        self.recorder = recorder = Recorder(rule.registry, self, pullback_form, self.facts)
+        recorder.strategy = self._noting = _Noting(recorder, self.run, symbolic)
+        recorder.observer, recorder.frame_hook = self._noting.reached, self._watched
+        self.sample = self._noting.sample
         self._unread: dict[object, int] = {
             parameter.local: at for at, parameter in enumerate(rule.signature.parameters)
         }
         self._numbers = count()
-        self._stems: dict[int | None, str] = {}
+        self._stems: dict[object, str] = {}
         self._valued = set() if symbolic else set(point.valued)
-        self._check: CheckSpec | None = None
         self._computing: object = None
-        self._fork = Kind.FORK
-        self._accepted = self._skips_elements = self._complaining = False
 
     def follow(self) -> Run:
         run, rule = self.run, self.rule
         arguments = self.point.build(self._named_number, self._input)
-        self.site = rule.site(self, arguments)
+        self.recorder.site = rule.site(self.recorder, arguments)
         try:
-            frame = rule.frame(self, arguments)
+            frame = rule.frame(self.recorder, arguments)
             rule.validate(frame)
             # Following the outputs' elements takes many decisions, and changes no outcome.
-            self._skips_elements = self.symbolic and not any(
+            self._noting.skips_elements = self.symbolic and not any(
                 "value" in source.text for source in rule.spec.compute.values()
             )
             run.outputs = rule.results(frame)
-            self._accepted, self._skips_elements = True, False
+            self._noting.accepted, self._noting.skips_elements = True, False
             self.after_acceptance(frame, arguments, run.outputs)
         except RuleError as error:
-            run.refusal, run.fired = error.check, self._key(error.check)
+            run.refusal, run.fired = error.check, self._noting.key(error.check)
         except RuleFault as error:
             self._blame(error)
         except InputError as error:
             # A case that the rule says cannot be run is no fault.
-            run.exact &= self._accepted and not isinstance(error, _TooLarge)
-        run.exact &= not self.skipped
-        run.work += _WORK_PER_RUN + len(self.sample) // 2 + self._facts.work
+            run.exact &= self._noting.accepted and not isinstance(error, _TooLarge)
+        run.exact &= self._knows_all()
+        run.work += _WORK_PER_RUN + len(self.sample) // 2 + self.facts.work
         run.point = replace(self.point.with_numbers(self.sample), valued=frozenset(self._valued))
         return run
 
@@ -217,9 +290,12 @@ class Probe(Recorder):
             self._differentiate(arguments, metas)
             self.run.computed = True
 
+    def _knows_all(self) -> bool:
+        return not self.recorder.skipped and not self.recorder.data_sizes
+
     def _blame(self, error: RuleFault) -> None:
         at_limit = isinstance(error.__cause__, LimitFault) or "the limit is" in error.message
-        if self.run.exact and not self.skipped and not at_limit:
+        if self.run.exact and self._knows_all() and not at_limit:
             place = Place(*error.place) if error.place else self.rule.spec.location.place()
             self.run.fault = Fault(error.code, error.message, place, getattr(error.__cause__, "check", None))
         else:
@@ -248,7 +324,7 @@ class Probe(Recorder):
                     with self._phase("compute", size.source):
                         self.rule.evaluate(frame, size.source)
             with self._phase("compute", next(iter(spec.compute.values()))):
-                self.computed(self.rule, frame, metas)
+                self.recorder.computed(self.rule, frame, metas)
 
     def _differentiate(self, arguments: Arguments, metas: tuple[Inferred, ...]) -> None:
         rule, start = self.rule, 0
@@ -261,15 +337,17 @@ class Probe(Recorder):
                 self.note_use(parameter.local)
                 active = [start + at for at, tensor in enumerate(tensors) if tensor.meta.dtype in FLOATS]
                 with self._phase("grad", rule.spec.grad[parameter.name]):
-                    Pullback(rule, tuple(active)).expand(self, (arguments, results, seeds))
+                    Pullback(rule, tuple(active)).expand(self.recorder, (arguments, results, seeds))
             start += len(tensors)
 
     # The call
 
-    def _watched(self, frame: Frame) -> Frame:
-        watched = _WatchedFrame(frame.items())
+    def _watched(self, rule: Callee, frame: object) -> object:
+        if rule is not self.rule:
+            return frame
+        watched = _WatchedFrame(cast(Frame, frame).items())
         watched.note_use = self.note_use
-        return cast(Frame, watched)
+        return watched
 
     def note_use(self, name: object) -> None:
         if name in self._unread:
@@ -300,34 +378,35 @@ class Probe(Recorder):
         return size
 
     def _input(self, stem: str, meta: Meta) -> Recorded:
-        tensor = self.tensor(
+        tensor = self.recorder.tensor(
             meta if self.symbolic else self.point.with_elements(stem, meta), next(self._numbers)
         )
-        self._stems[tensor.number] = stem
+        self._stems[tensor.data] = stem
         return tensor
 
     def _bare(self, meta: Meta) -> Recorded:
-        return self.tensor(raw_meta(meta.shape, meta.dtype), next(self._numbers))
+        return self.recorder.tensor(raw_meta(meta.shape, meta.dtype), next(self._numbers))
 
-    # What a recorder supplies
+    # What a target supplies
 
-    def record(
-        self, rule: Rule, frame: Frame, arguments: Arguments, metas: tuple[Inferred, ...]
-    ) -> tuple[object, ...]:
+    def record(self, rule: Rule, frame: Frame, arguments: Arguments, metas: Arguments) -> Arguments:
         self.run.work += 4
         if (rule.name, rule.spec.since, meta_of(arguments)) == self._computing:
             raise RuleFault(f"the compute of {rule.name} calls it again with the same arguments, without end")
         self.run.exact &= UNKNOWN not in metas and all(meta.shape is not None for meta in leaves(metas, Meta))
-        return map_leaves(lambda meta: self.tensor(meta, next(self._numbers)), metas, Meta)
+        return map_leaves(lambda meta: self.recorder.tensor(meta, next(self._numbers)), metas, Meta)
 
-    def record_constant(self, constant: Constant) -> Recorded:
+    def constant(self, constant: Constant) -> Recorded:
         return self._bare(constant.meta)
+
+    def loop(self, form: LoopForm) -> object:
+        return unrolled(self.recorder, form)
 
     def entropy(self) -> Recorded:
         return self._bare(raw_meta((), "int64"))
 
     def read(self, tensor: Recorded, count: int) -> tuple[Element, ...]:
-        stem, dtype = self._stems.get(tensor.number), tensor.meta.dtype
+        stem, dtype = self._stems.get(tensor.data), tensor.meta.dtype
         if stem is None or (dtype not in INTEGER_RANGES and dtype not in (*FLOATS, "bool")):
             self.run.exact = False
             return (UNKNOWN,) * count
@@ -341,84 +420,15 @@ class Probe(Recorder):
 
     def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], object]) -> Size:
         """The rule's own data sizes may be anything within their bounds. Of another op's, nothing is known."""
-        known = all(not isinstance(end, Dim) or self.covers(end) for end in (least, greatest))
-        if self.site.op != self.rule.name or self.depth or not known:
-            return Context.data_size(self, name, least, greatest, count)
+        known = all(not isinstance(end, Dim) or self._noting.covers(end) for end in (least, greatest))
+        if self.recorder.site.op != self.rule.name or self.recorder.depth or not known:
+            return Context.data_size(self.recorder, name, least, greatest, count)
         key = ("size", name)
-        if key not in self.branch.memo:
-            if greatest is not None and self.decide(at_most(least, greatest)) is False:
+        if key not in self.recorder.branch.memo:
+            if greatest is not None and self._noting.decide(at_most(least, greatest)) is False:
                 raise RuleFault(
-                    f"the bounds of {name} leave no size: {self.show(least)} to {self.show(greatest)}"
+                    f"the bounds of {name} leave no size: {self.recorder.show(least)} to {self.recorder.show(greatest)}"
                 )
             at = list(self.rule.spec.sizes).index(name)
-            self.branch.memo[key] = self._bounded(f"{COUNTED}{at}", least, greatest)
-        return self.branch.memo[key]  # type: ignore[no-any-return]
-
-    def fresh(self, stem: str, least: Size | None = 0, greatest: Size | None = None) -> Dim:
-        self.run.exact = False
-        return super().fresh(stem, least, greatest)
-
-    # Decisions
-
-    def decide(self, truth: Verdict) -> Verdict:
-        taken = len(self.path)
-        verdict: Verdict = super().decide(truth)
-        self.run.exact &= type(verdict) is bool or self.tracking
-        if len(self.path) > taken and isinstance(condition := self.path[-1], Condition):
-            self.run.steps.append(Decision(self._fork, condition))
-        return verdict
-
-    def number(self, value: object) -> object:
-        if type(value) is not Dim or not self.covers(value):
-            return super().number(value)
-        size, taken = evaluate(value, self.sample), len(self.run.steps)
-        self.decide(equal(value, size))
-        if len(self.run.steps) > taken:
-            self.run.steps[-1] = Pin(value, equal(value, size))
-        if abs(size) > _MAX_PINNED:
-            raise _TooLarge(f"{size} is too large to follow")
-        return size
-
-    def _hazard(self, action: Callable[..., _Result], *arguments: object) -> _Result:
-        outer, self._fork = self._fork, Kind.FORK if self.tracking else Kind.HAZARD
-        try:
-            return action(*arguments)
-        finally:
-            self._fork = outer
-
-    def rules_out(self, fault: Truth) -> bool:
-        return self._hazard(super().rules_out, fault)
-
-    def output_dim(self, dim: Size | Unknown) -> Size:
-        return self._hazard(super().output_dim, dim)
-
-    def _agrees(self, result: object, meta: object) -> bool:
-        return self._hazard(super()._agrees, result, meta)
-
-    def _reached(self, check: CheckSpec, _: object) -> None:
-        self._check = check
-
-    def _key(self, check: str) -> CheckKey:
-        return self._check.location if self._check and self._check.id == check else check
-
-    def require(self, truth: Verdict, complain: Callable[[], Complaint]) -> None:
-        # The fields of a message would add decisions that change no outcome.
-        outer, self._complaining = self._complaining, self.symbolic
-        try:
-            super().require(truth, complain)
-        finally:
-            self._complaining = outer
-
-    def quietly(self, action: Callable[[], object]) -> object:
-        if self._complaining:
-            return ()
-        return UNKNOWN if self._skips_elements and not self.depth else super().quietly(action)
-
-    def add_guard(self, verdict: Truth, site: Site, complaint: Complaint) -> None:
-        if isinstance(verdict, Condition) and self.covers(verdict):
-            passes = holds(verdict, self.sample)
-            kind = Kind.BROKEN if not passes else Kind.HAZARD if self._accepted else Kind.PASSED
-            self.run.steps.append(
-                Decision(kind, verdict if passes else negate(verdict), self._key(complaint.check))
-            )
-        super().add_guard(verdict, site, complaint)
+            self.recorder.branch.memo[key] = self._bounded(f"{COUNTED}{at}", least, greatest)
+        return cast(Size, self.recorder.branch.memo[key])

@@ -210,8 +210,9 @@ class _Meter:
             return rule.evaluate(frame, rule.spec.flops)
 
         try:
-            count = self.context.quietly(evaluated)
+            count = self.context.strategy.quietly(evaluated)
         except (RuleError, RuleFault, Undetermined):
             return None
-        usable = isinstance(count, int | Dim) and symbols_of(count) <= self._named
-        return self.context.facts.size(count) if usable else None
+        if not isinstance(count, int | Dim) or not symbols_of(count) <= self._named:
+            return None
+        return self.context.facts.size(count)

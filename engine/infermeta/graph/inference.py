@@ -2,40 +2,28 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from infermeta.graph.binding import node_arguments, node_results
-from infermeta.graph.model import Graph, Node, Port, port_names
+from infermeta.graph.model import Constant, Graph, Node, Port, port_names
 from infermeta.graph.report import Diagnostic
-from infermeta.language.evaluate.context import Context, Dead
+from infermeta.graph.walking import GraphContext, Scope
+from infermeta.language.evaluate.deciding import Dead, Deciding
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.joining import join
+from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Registry, Rule
+from infermeta.language.evaluate.state import State
 from infermeta.language.evaluate.tensor import Arguments
 from infermeta.meta import AnyMeta, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import RuleError, RuleFault
 from infermeta.symbolic.conditions import Condition, equal
 from infermeta.symbolic.dims import symbol
-from infermeta.symbolic.unknown import UNKNOWN, Unknown
+from infermeta.symbolic.unknown import UNKNOWN
 
 _META_OF = attrgetter("meta")
-_Value = TypeVar("_Value")
-
-
-class Scope(dict[str, _Value]):
-    """The values of one graph, which also sees those of the graphs around it."""
-
-    def __init__(self, outer: "Scope[_Value] | None" = None) -> None:
-        super().__init__()
-        self.outer = outer
-        self.counted: dict[object, tuple[Inferred, ...]] = {}
-
-    def __missing__(self, name: str) -> _Value:
-        if self.outer is None:
-            raise KeyError(name)
-        return self.outer[name]
 
 
 class Failure(NamedTuple):
@@ -46,51 +34,67 @@ class Failure(NamedTuple):
     guard_count: int
 
 
-class GraphInference(Context):
-    registry: Registry
+class _Warning(Deciding):
+    """Tells of each arm that the data may lead into, and in which a node fails."""
 
+    def __init__(self, state: State, warnings: dict[object, Diagnostic]) -> None:
+        super().__init__(state)
+        self._warnings = warnings
+
+    def under(
+        self, condition: Verdict, action: Callable[[], object], met: list[Guard] | None = None
+    ) -> object:
+        result, node = super().under(condition, action, met), self.state.node
+        error = result.error if isinstance(result, Dead) else None
+        by_data = not isinstance(condition, Condition) or not self.facts.from_data.isdisjoint(
+            condition.symbols
+        )
+        if error is not None and error.node != node and by_data:
+            message = f"{error}; a run fails here whenever its data leads into this part of {node}"
+            self._warnings.setdefault(
+                error.node, Diagnostic("warning", error.check, error.node, [], message, error.op)
+            )
+        return result
+
+
+def _own(meta: AnyMeta | None) -> AnyMeta:
+    """Names for its unknown elements go with the object, so no two tensors may share one."""
+    if type(meta) is Meta and meta.dtype not in FLOATS and (meta.value is None or UNKNOWN in meta.value):
+        return raw_meta(meta.shape, meta.dtype, meta.value, meta.extremes, meta.columns)
+    return raw_meta(None, None) if meta is None else meta
+
+
+class GraphInference(GraphContext[AnyMeta]):
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
-        self.scope = Scope[AnyMeta]()
         self.inner_values: dict[str, object] = {}
         self.failures: list[Failure] = []
         self.warnings: dict[object, Diagnostic] = {}
+        self.strategy = _Warning(self, self.warnings)
         self._trunk = self.branch
 
-    def walk(self, graph: Graph, inputs: Mapping[str, AnyMeta]) -> None:
+    def constant(self, constant: Constant) -> AnyMeta:
+        return _own(constant.meta)
+
+    def visit(self, graph: Graph, node: Node) -> Iterable[tuple[str, AnyMeta]]:
+        # Layers repeat, so most nodes are like an earlier one and need not even be bound to their rule.
         scope = self.scope
-        scope.update(inputs)
-        for name, constant in graph.constants.items():
-            self._define(name, constant.meta)
-        for node in graph.nodes:
-            self.node = node.name
-            # Layers repeat, so most nodes are like an earlier one and need not even be bound to their rule.
-            operands = [scope[port] if type(port) is str else self._listed(port) for port in node.inputs]
-            key = node.op, node.version, len(node.outputs), *node.attrs.items(), *operands
-            metas = self.branch.memo.get(key)
-            names = [port for port in node.outputs if type(port) is str]
-            is_flat = len(names) == len(node.outputs)
-            if metas is not None and is_flat:
-                defined: Iterable[tuple[str, AnyMeta | None]] = zip(names, metas, strict=True)
-            else:
-                defined = self._visit(node, key if is_flat else None)
-            for name, meta in defined:
-                self._define(name, meta)
-                if name in graph.named_sizes:
-                    self._name_sizes(meta, graph.named_sizes[name])
+        operands = [scope[port] if type(port) is str else self._listed(port) for port in node.inputs]
+        key = node.op, node.version, len(node.outputs), *node.attrs.items(), *operands
+        metas = self.branch.memo.get(key)
+        names = [port for port in node.outputs if type(port) is str]
+        is_flat = len(names) == len(node.outputs)
+        if type(metas) is list and is_flat:
+            defined: Iterable[tuple[str, AnyMeta | None]] = zip(names, metas, strict=True)
+        else:
+            defined = self._visit(node, key if is_flat else None)
+        results = [(name, _own(meta)) for name, meta in defined]
+        for name, meta in results if graph.named_sizes else ():
+            self._name_sizes(meta, graph.named_sizes.get(name, {}))
+        return results
 
     def _listed(self, port: Port) -> object:
         return port and (tuple([self.scope[name] for name in port]),)
-
-    def _define(self, name: str, meta: AnyMeta | None) -> None:
-        if meta is None:
-            meta = raw_meta(None, None)
-        elif (
-            type(meta) is Meta and meta.dtype not in FLOATS and (meta.value is None or UNKNOWN in meta.value)
-        ):
-            # Names for its unknown elements go with the object, so no two tensors may share one.
-            meta = raw_meta(meta.shape, meta.dtype, meta.value, meta.extremes, meta.columns)
-        self.scope[name] = meta
 
     def _name_sizes(self, meta: AnyMeta | None, names: Mapping[int, str]) -> None:
         for axis, name in names.items():
@@ -153,29 +157,14 @@ class GraphInference(Context):
                 message = f"the rule of {node.op} has no attribute {name}, so it is ignored"
                 self._warn((node.op, name), "unknown-attribute", node, message)
 
-    def run_graph(self, graph: Graph, arguments: Arguments) -> tuple[AnyMeta, ...]:
-        if len(arguments) != len(graph.inputs):
-            raise self.misfit(f"its sub-graph takes {len(graph.inputs)} inputs, not {len(arguments)}")
-        given = [raw_meta(None, None) if meta is UNKNOWN else self.settled(meta) for meta in arguments]
-        outer = self.scope, self.node, self.depth, self.fuel, self.tracking
-        self.scope, self.depth, self.tracking = Scope(self.scope), 0, False
+    def run_graph(self, graph: object, arguments: Arguments) -> Arguments:
+        given = tuple([raw_meta(None, None) if meta is UNKNOWN else self.settled(meta) for meta in arguments])
+        tracking, self.tracking = self.tracking, False
         try:
-            self.walk(graph, dict(zip(graph.inputs, given, strict=True)))
-            for name, meta in self.scope.items():
-                self.inner_values[name] = join(self.facts, UNKNOWN, self.inner_values.get(name, meta), meta)
-            return tuple([self.scope[name] for name in graph.outputs])
+            return super().run_graph(graph, given)
         finally:
-            self.scope, self.node, self.depth, self.fuel, self.tracking = outer
+            self.tracking = tracking
 
-    def under(
-        self, condition: Condition | Unknown, action: Callable[[], object], met: list[Guard] | None = None
-    ) -> object:
-        result = super().under(condition, action, met)
-        error = result.error if isinstance(result, Dead) else None
-        by_data = isinstance(condition, Unknown) or not self.facts.from_data.isdisjoint(condition.symbols)
-        if error is not None and error.node != self.node and by_data:
-            message = f"{error}; a run fails here whenever its data leads into this part of {self.node}"
-            self.warnings.setdefault(
-                error.node, Diagnostic("warning", error.check, error.node, [], message, error.op)
-            )
-        return result
+    def leave_graph(self) -> None:
+        for name, meta in self.scope.items():
+            self.inner_values[name] = join(self.facts, UNKNOWN, self.inner_values.get(name, meta), meta)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from infermeta.graph.model import Graph
-from infermeta.language.evaluate.context import DataSize
 from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.state import DataSize
 from infermeta.meta import AnyMeta, Meta, OptionalMeta
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim, Size

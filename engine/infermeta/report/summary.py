@@ -6,8 +6,8 @@ from typing import NamedTuple
 from infermeta.graph.costs import Costs, greatest_at
 from infermeta.graph.model import all_nodes
 from infermeta.graph.report import Diagnostic, Report
-from infermeta.language.evaluate.context import DataSize
 from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.state import DataSize
 from infermeta.meta import AnyMeta, Meta
 from infermeta.report.costs import abbreviated, counted, short_formula
 from infermeta.symbolic.dims import Size, symbols_of

@@ -1,12 +1,12 @@
 """What a device must offer to run plans. Backends are found by the entry point group `infermeta.backends`."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from numpy.typing import NDArray
 
-    from infermeta.runtime.planning.plan import Plan
+from infermeta.autodiff.operations import Owned
+from infermeta.planner.size_program.program import SizeProgram
 
 # An array on a device. It has `.shape`, a tuple, and `.dtype`, a NumPy dtype, and can be weakly referenced.
 Array = Any
@@ -21,21 +21,29 @@ class Backend(Protocol):
     def adopt(self, foreign: Any) -> Array:
         """This backend's array over the memory of an array on its device. Its own arrays pass unchanged."""
 
-    def upload(self, host: "NDArray[Any]") -> Array:
+    def upload(self, host: NDArray[Any]) -> Array:
         """The array on this device. It may share memory with `host`."""
 
-    def download(self, array: Array) -> "NDArray[Any]":
+    def download(self, array: Array) -> NDArray[Any]:
         """The array on the host, once everything that writes it has ended."""
 
-    def strides(self, array: Array) -> tuple[int, ...] | None:
-        """In elements, or None if the array is dense and row-major."""
-
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
-        """Whether there is a kernel for a step of an optional kind whose output has this dtype and rank."""
+        """Whether there is a kernel for an op of an optional kind whose output has this dtype and rank."""
 
-    def load(self, plan: "Plan", strided: Executable | None) -> Executable:
-        """Compiles a plan, or raises UnsupportedError. The result may be called from several threads at once.
+    def load(
+        self, program: SizeProgram, constants: Sequence[Array], strided: Executable | None
+    ) -> Executable:
+        """The program as a function of its input arrays, which may be called from several threads at once.
 
-        If `strided` is given, the plan takes dense row-major inputs, and a call with any other is passed on
-        to `strided`. If not, the caller sees to it that the inputs have the plan's strides.
+        `constants` are the plan's, dense and on this device. Unless the plan is strided, a call with an input that
+        is not dense and row-major is passed on to `strided`. No input is written, and the outputs share memory
+        with nothing. A call raises UnsupportedError if it needs a kernel that there is not.
         """
+
+
+class OnDevice(Owned):
+    """A tensor whose data is at hand."""
+
+    __slots__ = ("backend", "data")
+    backend: Backend
+    data: Array

@@ -1,26 +1,62 @@
 """A graph as a function of its input arrays."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
+from infermeta.autodiff.operations import apply
 from infermeta.graph.inputs import admit_inputs
-from infermeta.graph.model import Graph
+from infermeta.graph.model import Graph, all_nodes
+from infermeta.graph.walking import Scope
+from infermeta.ir.printer import function_text
+from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate.context import Context
-from infermeta.language.evaluate.rule import Registry
+from infermeta.language.evaluate.guards import Complaint, Site
+from infermeta.language.evaluate.rule import DEFAULT, Registry
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves
 from infermeta.meta import Meta, raw_meta
 from infermeta.runtime import devices
-from infermeta.runtime.arrays import Array, data_on
-from infermeta.runtime.planned import Planned
-from infermeta.runtime.tracer import Tracer
+from infermeta.runtime.arrays import ARRAYS, Array, data_on
+from infermeta.runtime.backend import Array as DeviceArray
+from infermeta.runtime.functions import FunctionTable, Specialization
+from infermeta.runtime.proxies import Value, to_tensor, to_user
 from infermeta.support.errors import InputError, RuleTypeError, RuleValueError, UnsupportedError, did_you_mean
-from infermeta.symbolic.dims import symbol
+from infermeta.symbolic.conditions import equal
+from infermeta.symbolic.dims import Size, symbol
+
+
+class _GraphCall:
+    """A graph as an operation on its inputs, in their order."""
+
+    def __init__(self, graph: Graph, inputs: Mapping[str, Meta]) -> None:
+        self.name, self.functions = graph.name, FunctionTable()
+        self._graph, self._inputs = graph, inputs
+
+    def expand(self, recorder: Recorder, arguments: Arguments) -> Arguments:
+        given = dict(zip(self._inputs, leaves(arguments), strict=True))
+        sizes: dict[Size, Size] = {}
+        for name, declared in self._inputs.items():
+            complaint = Complaint(
+                "shape", "ValueError", (f"{name} is ", given[name].meta, f", but the model takes {declared}")
+            )
+            for dim, size in zip(declared.shape or (), given[name].meta.shape or (), strict=False):
+                fits = equal(size, dim if isinstance(dim, int) else sizes.setdefault(dim, size))
+                recorder.strategy.add_guard(recorder.facts.simplify(fits), Site("input", None, ()), complaint)
+        outer, recorder.scope = (recorder.scope, recorder.node), Scope()
+        try:
+            recorder.walk(self._graph, given)
+            return tuple(map(recorder.value_of, self._graph.outputs))
+        finally:
+            recorder.scope, recorder.node = outer
 
 
 class CompiledGraph:
-    """Call it with a mapping from input names to arrays. It gives the list of outputs, on its device."""
+    """Call it with a mapping from input names to arrays. It gives the list of outputs, on its device.
+
+    It may be called inside `vjp`, `grad` and `jit`. A pickled one holds its graph, and plans again where it lands.
+    """
 
     def __init__(self, registry: Registry, graph: Graph, device: str) -> None:
-        if missing := sorted(_ops_that_cannot_run(registry, graph)):
+        rules = [(node.op, registry.find(node.op, node.version)) for node in all_nodes(graph)]
+        if missing := sorted({op for op, rule in rules if rule is None or not rule.runs}):
             raise UnsupportedError(
                 f"the model cannot be run, as there is no compute for: {', '.join(missing)}"
             )
@@ -31,10 +67,32 @@ class CompiledGraph:
                 f"the input {others[0]} is a {declared[others[0]].kind}, which can be checked but not run"
             )
         self._registry, self._graph, self._backend = registry, graph, devices.backend(device)
-        self._weights: dict[Any, Any] = {}
-        self._plans: dict[tuple[Meta, ...], Planned] = {}
+        self._call = _GraphCall(graph, self._inputs)
 
-    def __call__(self, inputs: Mapping[str, Any]) -> list[Any]:
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickled, (self._graph, self._backend.name)
+
+    def __call__(self, inputs: Mapping[str, object]) -> list[DeviceArray]:
+        tensors = self._tensors(inputs)
+        if any(isinstance(inputs[name], Value) for name in self._inputs):
+            for name, tensor in zip(self._inputs, tensors, strict=True):
+                self._declared(name, tensor.meta)
+            return [to_user(result) for result in apply(self._call, tuple(tensors), ARRAYS)]
+        return self._run(tensors)[1]
+
+    def plan_text(self, inputs: Mapping[str, object]) -> str:
+        """The function that runs these inputs, in the IR."""
+        return function_text(self._run(self._tensors(inputs))[0].function)
+
+    def _run(self, tensors: Sequence[Tensor]) -> tuple[Specialization, list[DeviceArray]]:
+        arrays, sizes = leaves(tuple(tensors), Array), dict[str, Size]()
+        metas = tuple(
+            [self._matched(name, array.meta, sizes) for name, array in zip(self._inputs, arrays, strict=True)]
+        )
+        function = self._call.functions.get(self._registry, self._call, metas, self._backend)
+        return function([data_on(self._backend, array) for array in arrays])
+
+    def _tensors(self, inputs: Mapping[str, object]) -> list[Tensor]:
         if not isinstance(inputs, Mapping):
             raise InputError(f"give the inputs by name, as a dict with the keys {', '.join(self._inputs)}")
         for name in inputs.keys() - self._inputs.keys():
@@ -42,45 +100,34 @@ class CompiledGraph:
             raise InputError(f"the model has no input {name}{hint}")
         if missing := [f"{name} ({meta})" for name, meta in self._inputs.items() if name not in inputs]:
             raise InputError(f"the model needs the input {', '.join(missing)}")
-        arrays = {name: Array.of(inputs[name]) for name in self._inputs}
-        sizes: dict[str, int] = {}
-        metas = tuple([self._matched(name, array.meta, sizes) for name, array in arrays.items()])
-        if metas not in self._plans:
-            self._plans[metas] = Planned(self._registry, self._backend, metas, self._trace, self._weights)
-        return list(self._plans[metas](sizes, [data_on(self._backend, array) for array in arrays.values()]))
+        return [to_tensor(inputs[name]) for name in self._inputs]
 
-    def _trace(self, tracer: Tracer, tensors: list[Any]) -> Any:
-        return tracer.run_nodes(self._graph, tuple(tensors))
-
-    def _matched(self, name: str, given: Meta, sizes: dict[str, int]) -> Meta:
-        """The input's meta for a plan. Its sizes are noted under the names of its dims."""
-        declared, actual = self._inputs[name], given.static_shape or ()
+    def _declared(self, name: str, given: Meta) -> Meta:
+        """The input's meta for a plan, once its rank and its dtype are seen to fit."""
+        declared, rank = self._inputs[name], len(given.shape or ())
         if declared.dtype not in (given.dtype, None):
             raise RuleTypeError("input", "dtype", f"{name} is {given}, but the model takes {declared}")
         shape = declared.shape
         if shape is None:
             shape = tuple(
-                [symbol(f"unranked{list(self._inputs).index(name)}_{axis}") for axis in range(len(actual))]
+                [symbol(f"unranked{list(self._inputs).index(name)}_{axis}") for axis in range(rank)]
             )
-        if len(shape) != len(actual):
+        if len(shape) != rank:
             raise RuleValueError("input", "shape", f"{name} is {given}, but the model takes {declared}")
-        for dim, size in zip(shape, actual, strict=True):
+        return raw_meta(shape, given.dtype)
+
+    def _matched(self, name: str, given: Meta, sizes: dict[str, Size]) -> Meta:
+        """Likewise, once its sizes are. They are noted under the names of its dims."""
+        meta = self._declared(name, given)
+        for dim, size in zip(meta.shape or (), given.shape or (), strict=True):
             wanted = dim if isinstance(dim, int) else sizes.setdefault(str(dim), size)
             if wanted != size:
                 where = "" if isinstance(dim, int) else f", where {dim} is {wanted}"
                 raise RuleValueError(
-                    "input", "shape", f"{name} is {given}, but the model takes {declared}{where}"
+                    "input", "shape", f"{name} is {given}, but the model takes {self._inputs[name]}{where}"
                 )
-        return raw_meta(shape, given.dtype)
+        return meta
 
 
-def _ops_that_cannot_run(registry: Registry, graph: Graph) -> set[str]:
-    found = set()
-    for node in graph.nodes:
-        rule = registry.find(node.op, node.version)
-        if rule is None or not rule.runs:
-            found.add(node.op)
-        for value in node.attrs.values():
-            if isinstance(value, Graph):
-                found |= _ops_that_cannot_run(registry, value)
-    return found
+def _unpickled(graph: Graph, device: str) -> CompiledGraph:
+    return CompiledGraph(DEFAULT, graph, device)

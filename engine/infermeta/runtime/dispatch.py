@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from infermeta.ir.ops import AssumptionFailed
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.language.evaluate.tensor import leaves
+from infermeta.language.evaluate.tensor import Arguments, leaves
+from infermeta.meta import Meta
 from infermeta.runtime import devices
-from infermeta.runtime.arrays import Array
-from infermeta.runtime.eager import MAX_SIGNATURES, plan_for
+from infermeta.runtime.arrays import Array, compiled
+from infermeta.runtime.functions import MAX_FUNCTIONS
 from infermeta.runtime.proxies import call_rule, to_user
-from infermeta.runtime.trace import remember
 
 _PLAIN = frozenset({bool, str, type(None)})
 _OTHER = object()
@@ -22,8 +23,8 @@ _Direct = tuple[Callable[..., list[Any]], Callable[[list[Any]], Any]]
 
 def op_function(registry: Registry, name: str) -> Callable[..., Any]:
     """One output is returned bare and several as a tuple. A list output is a list, and an absent one None."""
-    # For a call of one backend's own arrays and plain attributes that was seen before, one look-up leads to
-    # the kernels.
+    # An index into the table of functions. For a call of one backend's own arrays and plain attributes, at any
+    # sizes, one look-up leads to native code.
     seen: dict[Any, _Direct | None] = {}
     ndarray = np.ndarray
 
@@ -32,7 +33,7 @@ def op_function(registry: Registry, name: str) -> Callable[..., Any]:
         arrays = []
         for value in (*positional, *named.values()) if named else positional:
             if type(value) is ndarray:
-                key += value.shape, value.dtype
+                key += value.ndim, value.dtype
                 arrays.append(value)
             elif type(value) is int:
                 key.append(value)
@@ -41,11 +42,16 @@ def op_function(registry: Registry, name: str) -> Callable[..., Any]:
         signature = tuple(key)
         direct = seen.get(signature)
         if direct is not None:
-            return direct[1](direct[0](*arrays))
+            try:
+                return direct[1](direct[0](*arrays))
+            except AssumptionFailed:
+                seen.pop(signature, None)
         rule = registry.rule(name)
         results = [to_user(result) for result in call_rule(rule, positional, named)]
         if signature not in seen and not any(part is _OTHER for part in key):
-            remember(seen, signature, _direct(rule, positional, named, results), MAX_SIGNATURES)
+            if len(seen) >= MAX_FUNCTIONS:
+                seen.clear()
+            seen[signature] = _direct(rule, positional, named)
         return results[0] if len(results) == 1 else tuple(results)
 
     call.__name__ = call.__qualname__ = name
@@ -58,7 +64,7 @@ def _key_of(value: Any, arrays: list[Any]) -> Any:
     kind = type(value)
     if kind in devices.OWN_ARRAYS:
         arrays.append(value)
-        return devices.backend(devices.OWN_ARRAYS[kind]), value.shape, value.dtype
+        return devices.backend(devices.OWN_ARRAYS[kind]), len(value.shape), value.dtype
     if kind in _PLAIN:
         return kind, value
     if kind is float:
@@ -69,13 +75,11 @@ def _key_of(value: Any, arrays: list[Any]) -> Any:
             return list, *value
         if kinds == {np.ndarray}:
             arrays += value
-            return np.ndarray, *[(array.shape, array.dtype) for array in value]
+            return np.ndarray, *[(array.ndim, array.dtype) for array in value]
     return _OTHER
 
 
-def _direct(
-    rule: Rule, positional: tuple[Any, ...], named: dict[str, Any], results: list[Any]
-) -> _Direct | None:
+def _direct(rule: Rule, positional: tuple[Any, ...], named: dict[str, Any]) -> _Direct | None:
     """The kernels of a call whose arrays are exactly its inputs, and what makes its result of theirs."""
 
     def taken(value: Any) -> Any:
@@ -99,19 +103,20 @@ def _direct(
         array.backend is not backend or backend.adopt(array.data) is not array.data for array in given
     ):
         return None
-    run = plan_for(rule, taken(arguments), backend).direct({})
-    if run is None:
+    made = compiled(rule, taken(arguments), backend).specializations
+    if not made or made[0].draws:
         return None
+    run, results = made[0].run, made[0].results
     order = [given.index(array) for array in leaves(arguments, Array)]
     in_order = run if order == sorted(order) else lambda *arrays: run(*[arrays[at] for at in order])
     return in_order, _packer(results)
 
 
-def _packer(results: list[Any]) -> Callable[[list[Any]], Any]:
+def _packer(results: Arguments) -> Callable[[list[Any]], Any]:
     """What makes a flat list of arrays into a result like this one."""
-    if all(type(result) in devices.OWN_ARRAYS for result in results):
+    if all(type(result) is Meta for result in results):
         return itemgetter(0) if len(results) == 1 else tuple
-    counts = [len(result) if type(result) is list else result is not None for result in results]
+    counts = [len(result) if type(result) is tuple else result is not None for result in results]
 
     def pack(arrays: list[Any]) -> Any:
         rest = iter(arrays)

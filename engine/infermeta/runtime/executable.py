@@ -1,53 +1,53 @@
-"""Turns a program into a function of its input arrays."""
+"""Turns a function of the IR into a function of arrays."""
 
-from functools import lru_cache
-from math import prod
+import os
+from collections.abc import Mapping
+from functools import cache
+from weakref import WeakValueDictionary
 
+import numpy as np
+
+from infermeta.graph.model import Constant, InMemory
+from infermeta.ir.ops import Function
+from infermeta.meta import raw_meta
+from infermeta.planner.constants import fold_constants
+from infermeta.planner.planner import make_plan
+from infermeta.planner.size_program.assembler import assemble
 from infermeta.runtime.backend import Array, Backend, Executable
-from infermeta.runtime.planning.constants import fold_constants
-from infermeta.runtime.planning.planner import make_plan, without_dead_steps
-from infermeta.runtime.program import Program
-from infermeta.support.errors import UnsupportedError
 
-_LAYOUTS_KEPT = 16
-# No memory holds a result this large, and a kernel that fuses it away would seem to hang.
-MAX_ELEMENTS = 1 << 39
+# What INFERMETA_POISON fills buffers with: NaN in a float, and -1 in an integer.
+POISON = 0xFF
+
+# Each weight is on a device once, for as long as some function uses it.
+_weights: WeakValueDictionary[tuple[Constant, Backend], Array] = WeakValueDictionary()
 
 
-def _refuse_huge_results(program: Program) -> None:
-    for step in program.steps:
-        shape = program.slots[step.output].shape
-        if prod(shape) > MAX_ELEMENTS:
-            op, node = step.origin
-            raise UnsupportedError(
-                f"{node or op} would make a tensor of the shape {list(shape)}, "
-                f"but a run takes at most {MAX_ELEMENTS:,} elements in one"
-            )
+def build(function: Function, backend: Backend, hints: Mapping[str, int]) -> Executable:
+    """It takes arrays of `backend`, with any strides. `hints` are the sizes of some call, and bear only on speed."""
+
+    def computed(part: Function) -> list[Constant]:
+        hosts = map(backend.download, _load(part, backend, hints, None)())
+        values = zip(part.body.results, hosts, strict=True)
+        return [Constant(raw_meta(value.shape, value.dtype), InMemory(host)) for value, host in values]
+
+    folded = fold_constants(function, computed)
+    for_any_strides = cache(lambda: _load(folded, backend, hints, None))
+    return _load(folded, backend, hints, lambda *arrays: for_any_strides()(*map(backend.adopt, arrays)))
 
 
-def build(program: Program, backend: Backend) -> Executable:
-    """The function takes arrays of `backend`, with the shapes and dtypes of the inputs and any strides.
+def _load(
+    function: Function, backend: Backend, hints: Mapping[str, int], strided: Executable | None
+) -> Executable:
+    plan = make_plan(function, hints, strided=strided is None)
+    poison = None if os.environ.get("INFERMETA_POISON", "0") in ("", "0") else POISON
+    return backend.load(
+        assemble(plan, poison), [_on_device(each, backend) for each in plan.constants], strided
+    )
 
-    It never writes an input, and its outputs share memory with nothing. Several threads may call it at once.
-    """
 
-    def load(
-        part: Program, strides: tuple[tuple[int, ...] | None, ...], other: Executable | None
-    ) -> Executable:
-        layouts = dict(zip(part.inputs, strides, strict=True))
-        layouts.update((value, backend.strides(array)) for value, array in part.constants.items())
-        return backend.load(make_plan(part, layouts), other)
-
-    needed = without_dead_steps(program)
-    _refuse_huge_results(needed)
-    folded = fold_constants(needed, lambda part: load(part, (), None)())
-
-    @lru_cache(maxsize=_LAYOUTS_KEPT)
-    def for_strides(strides: tuple[tuple[int, ...] | None, ...]) -> Executable:
-        return load(folded, strides, None)
-
-    def strided(*inputs: Array) -> list[Array]:
-        arrays = [backend.adopt(array) for array in inputs]
-        return for_strides(tuple(map(backend.strides, arrays)))(*arrays)
-
-    return load(folded, (None,) * len(program.inputs), strided)
+def _on_device(constant: Constant, backend: Backend) -> Array:
+    array = _weights.get((constant, backend))
+    if array is None:
+        # A view, since the constant may hold the array itself, and would keep its own entry alive.
+        array = _weights[constant, backend] = backend.upload(np.asarray(constant.read(), order="C").view())
+    return array

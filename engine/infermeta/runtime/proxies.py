@@ -2,18 +2,18 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from infermeta.autodiff.operations import Interpreter, apply
-from infermeta.autodiff.recorder import Recorder
 from infermeta.autodiff.tape import Taped
+from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate import operators
 from infermeta.language.evaluate.numbers import as_truth, stored_as
 from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.language.evaluate.signature import Input
-from infermeta.language.evaluate.tensor import Tensor
+from infermeta.language.evaluate.tensor import Tensor, leaves
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array
 from infermeta.support.dtypes import FLOATS, numpy_dtype
@@ -23,7 +23,7 @@ from infermeta.symbolic.unknown import UNKNOWN
 
 _BINARY = {
     "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**", "matmul": "@",
-    "and": "&", "or": "|", "xor": "^",
+    "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>",
 }  # fmt: skip
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _NUMBERS = (bool, int, float)
@@ -46,6 +46,8 @@ def _on_values(sign: str, *operands: Any) -> Any:
 
 
 def _on_sizes(sign: str, *operands: Any) -> Any:
+    if sign in ("<<", ">>") and type(operands[1]) is int and operands[1] >= 0:
+        sign, operands = "*" if sign == "<<" else "//", (operands[0], 1 << operands[1])
     if not all(isinstance(operand, TracedSize | int) for operand in operands) or sign not in (
         *"+-*%",
         "//",
@@ -59,7 +61,7 @@ def _on_sizes(sign: str, *operands: Any) -> Any:
     recorder = next(operand.recorder for operand in operands if isinstance(operand, TracedSize))
     sizes = [operand.size if isinstance(operand, TracedSize) else operand for operand in operands]
     if sign in _COMPARISONS.values():
-        return recorder.decide(operators.compare(recorder, sign, *sizes))
+        return recorder.strategy.certain(operators.relation(recorder, sign, *sizes))
     return _shown(recorder, operators.arithmetic(recorder, sign, *sizes))
 
 
@@ -99,7 +101,7 @@ class Value:
         elements = tensor.owner.elements(tensor.meta)
         if elements is UNKNOWN or len(elements) != 1:
             raise InputError(f"only a value with one element is true or false, and this is {tensor.meta}")
-        return bool(tensor.owner.decide(as_truth(elements[0])))
+        return bool(tensor.owner.strategy.certain(as_truth(elements[0])))
 
     def __array__(self, *_: Any, **__: Any) -> Any:
         raise InputError("NumPy cannot follow a value inside vjp, grad or jit; use infermeta.ops on it")
@@ -118,16 +120,48 @@ class TracedSize:
         self.recorder, self.size = recorder, size
 
     def __index__(self) -> int:
-        return operator.index(self.recorder.number(self.size))
+        return operator.index(cast(int, self.recorder.strategy.number(self.size)))
 
     def __float__(self) -> float:
         return float(int(self))
 
-    def __bool__(self) -> bool:
-        return bool(self.recorder.decide(as_truth(self.size)))
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> "np.ndarray[Any, Any]":
+        return np.array(int(self), dtype)
 
-    def __neg__(self) -> Any:
+    def __bool__(self) -> bool:
+        return self.recorder.strategy.certain(as_truth(self.size))
+
+    def __neg__(self) -> "TracedSize":
         return TracedSize(self.recorder, -self.size)
+
+    def __invert__(self) -> "TracedSize":
+        return TracedSize(self.recorder, -self.size - 1)
+
+    def __abs__(self) -> object:
+        return _shown(self.recorder, operators.extreme(self.recorder, "max", (self.size, -self.size)))
+
+    def __pos__(self, *_: object) -> "TracedSize":
+        return self
+
+    __floor__ = __ceil__ = __trunc__ = __pos__
+
+    def __round__(self, digits: int | None = None) -> object:
+        return self if digits is None or digits >= 0 else round(int(self), digits)
+
+    def __divmod__(self, other: object) -> tuple[object, object]:
+        return _on_sizes("//", self, other), _on_sizes("%", self, other)
+
+    def __rdivmod__(self, other: object) -> tuple[object, object]:
+        return _on_sizes("//", other, self), _on_sizes("%", other, self)
+
+    def __format__(self, spec: str) -> str:
+        return format(int(self), spec) if spec else repr(self)
+
+    def __getattr__(self, name: str) -> object:
+        """The methods of int, such as `bit_length`."""
+        if name.startswith("_") or not hasattr(int, name):
+            raise AttributeError(f"a size has no attribute {name}")
+        return getattr(int(self), name)
 
     def __hash__(self) -> int:
         return hash(int(self))
@@ -192,7 +226,7 @@ def call_rule(rule: Rule, positional: Any, named: dict[str, Any]) -> tuple[Any, 
     def lift(number: Any, dtype: str) -> Tensor:
         if isinstance(number, Dim):
             full = DEFAULT.role("full")
-            return apply(full, full.signature.bind(((), number, dtype), {}), fallback[-1])[0]  # type: ignore[no-any-return]
+            return leaves(apply(full, full.signature.bind(((), number, dtype), {}), fallback[-1]))[0]
         element = stored_as(None, number, dtype)
         if element is UNKNOWN or (dtype not in FLOATS and element != number):
             raise rule.signature.misfit(f"{number} does not fit in {dtype}")

@@ -4,21 +4,18 @@ import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 from infermeta.autodiff.tape import Tape
+from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.language.evaluate.tensor import Tensor
-from infermeta.meta import raw_meta
-from infermeta.runtime.arrays import ARRAYS, Array, common_backend, data_on
-from infermeta.runtime.eager import MAX_SIGNATURES
-from infermeta.runtime.planned import Planned
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves
+from infermeta.runtime.arrays import ARRAYS, Array, tracing
+from infermeta.runtime.functions import FunctionTable
 from infermeta.runtime.proxies import TracedSize, Value, innermost, to_tensor, to_user
-from infermeta.runtime.trace import remember
-from infermeta.runtime.tracer import Tracer
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import InputError, RuleTypeError, RuleValueError
-from infermeta.symbolic.dims import symbol
 
 _LEAF = object()
 
@@ -112,7 +109,7 @@ def _in_order_of(outline: Any, cotangent: Any) -> Any:
 
 def _cotangent(tape: Tape, result: Tensor, seed: Any) -> Tensor:
     if type(seed) in (int, float):
-        return tape.role("full_like", tape.unwrap(result), seed)  # type: ignore[no-any-return]
+        return tape.role("full_like", tape.unwrap(result), seed)
     tensor = to_tensor(seed)
     reason = f"a cotangent is {tensor.meta}, but its result is {result.meta}"
     if tensor.meta.dtype != result.meta.dtype:
@@ -147,54 +144,50 @@ def grad(function: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Call
     return gradient
 
 
+class _JitCall:
+    """A Python function as an operation. Its first argument is the outline of the function's own."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self.name, self.functions = getattr(function, "__name__", "a jit function"), FunctionTable()
+        self._function = function
+
+    def expand(self, recorder: Recorder, arguments: Arguments) -> Arguments:
+        outline = cast(_Whole, arguments[0]).outline
+        positional, named = unflatten(outline, map(Value, leaves(arguments)))
+        made: list[object] = []
+        outer, tracing.recorder = tracing.recorder, recorder
+        try:
+            with _transforming():
+                result_outline = flatten(self._function(*positional, **named), made)
+        finally:
+            tracing.recorder = outer
+        return _Whole(result_outline), *[innermost(to_tensor(array)) for array in made]
+
+
+@dataclass(frozen=True, slots=True)
+class _Whole:
+    """Keeps an outline from being taken apart with the arguments around it."""
+
+    outline: object
+
+
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    plans: dict[object, Planned] = {}
+    operation = _JitCall(function)
 
     @functools.wraps(function)
-    def planned(*arguments: Any, **named: Any) -> Any:
-        given: list[Any] = []
-        outline = flatten((arguments, named), given)
+    def compiled(*arguments: object, **named: object) -> object:
+        given: list[object] = []
+        outline = _Whole(flatten((arguments, named), given))
         # Inside another transform, that one must see each op.
         if _nesting.depth or any(isinstance(array, Value) for array in given):
             return function(*arguments, **named)
-        arrays = [Array.of(array) for array in given]
-        backend = common_backend(arrays)
-        key = outline, backend, tuple([(len(array.data.shape), array.data.dtype) for array in arrays])
         try:
-            plan = plans.get(key)
+            hash(outline)
         except TypeError:
             raise InputError(
                 "an argument of a jit function must be an array, or hashable, or a list or dict of those"
             ) from None
-        if plan is None:
-            metas = [
-                raw_meta(
-                    tuple([symbol(f"arg{at}_{axis}") for axis in range(len(array.data.shape))]),
-                    array.meta.dtype,
-                )
-                for at, array in enumerate(arrays)
-            ]
-            plan = remember(
-                plans,
-                key,
-                Planned(DEFAULT, backend, metas, functools.partial(_traced, function, outline)),
-                MAX_SIGNATURES,
-            )
-        sizes = {
-            f"arg{at}_{axis}": size
-            for at, array in enumerate(arrays)
-            for axis, size in enumerate(array.data.shape)
-        }
-        held, results = plan(sizes, [data_on(backend, array) for array in arrays])
-        return unflatten(held[0], iter(results))
+        whole, *results = ARRAYS.apply(operation, (outline, *map(Array.of, given)))
+        return unflatten(cast(_Whole, whole).outline, map(to_user, results))
 
-    return planned
-
-
-def _traced(function: Callable[..., Any], outline: Any, _: Tracer, tensors: list[Any]) -> Any:
-    arguments, named = unflatten(outline, map(Value, tensors))
-    made: list[Any] = []
-    with _transforming():
-        result_outline = flatten(function(*arguments, **named), made)
-    # In a list, the outline passes through the plan untouched.
-    return [result_outline], tuple([innermost(to_tensor(array)) for array in made])
+    return compiled

@@ -13,6 +13,7 @@ from infermeta.symbolic.conditions import Choice, Condition, Within
 from infermeta.symbolic.dims import (
     Atom,
     Dim,
+    Opaque,
     Quotient,
     Size,
     all_terms,
@@ -61,7 +62,7 @@ def atom_interval(facts: Ranges, atom: Atom) -> Span:
     if isinstance(atom, Choice):
         lows, highs = zip(facts.span(atom.first), facts.span(atom.second), strict=True)
         return (max if atom.function == "max" else min)(lows), (min if atom.function == "min" else max)(highs)
-    return 0, inf
+    return -inf if isinstance(atom, Opaque) else 0, inf
 
 
 def _end_quotient(end: End, divisor: End) -> End:

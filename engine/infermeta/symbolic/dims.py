@@ -38,6 +38,10 @@ class Symbol(Atom):
         return atom
 
 
+class Opaque(Atom):
+    """An integer that a run works out from its symbols, and of which nothing is proved."""
+
+
 class Quotient(Atom):
     """numerator // denominator. Remainders are written with it too: a % b is a - b * (a // b)."""
 

@@ -327,7 +327,8 @@ class Facts:
             if numerator == atom.numerator and denominator == atom.denominator:
                 return None
             return numerator // denominator if denominator != 0 else 0
-        assert isinstance(atom, Choice)
+        if not isinstance(atom, Choice):
+            return None
         first, second, verdict = self.size(atom.first), self.size(atom.second), self.simplify(atom.condition)
         if isinstance(verdict, bool):
             return first if verdict else second

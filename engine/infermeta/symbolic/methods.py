@@ -46,7 +46,11 @@ def by_bounds(facts: Knowledge, condition: Within, possible: Spans, steps: int) 
 def by_residues(facts: Knowledge, condition: Within) -> bool | None:
     """With each even h written as 2*h, floors fall away: h*w == 4*(h // 2)*(w // 2)."""
     text = str(condition.polynomial)
-    if "//" not in text or condition.divides or any(word in text for word in (" if ", "min(", "max(")):
+    if (
+        "//" not in text
+        or condition.divides
+        or any(word in text for word in (" if ", "min(", "max(", "floor("))
+    ):
         return None
     domains = {name: facts.domain(name) for name in condition.symbols}
     residues = {

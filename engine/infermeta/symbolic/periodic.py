@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from infermeta.symbolic import spans as sets
 from infermeta.symbolic.conditions import Choice, Condition, Junction, Truth, Within, all_of, any_of, within
-from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, symbol
+from infermeta.symbolic.dims import Atom, Dim, Opaque, Quotient, Size, symbol
 from infermeta.symbolic.spans import Spans
 
 MAX_TABLE = 1 << 13
@@ -106,6 +106,8 @@ def _atom_trend(atom: Atom) -> Trend:
         if len(steps) > 1:
             raise _Irregular
         return Trend(start, period, steps.pop())
+    if isinstance(atom, Opaque):
+        raise _Irregular
     return Trend(0, 1, 1)
 
 

@@ -15,10 +15,11 @@ _MAX_FRACTION = 1 << 8
 
 @dataclass(frozen=True, slots=True)
 class Ratio:
-    """The denominator is positive."""
+    """The denominator is positive. `is_float32` says that the quotient was rounded to that."""
 
     numerator: Size
     denominator: Size
+    is_float32: bool = False
 
     @property
     def exact(self) -> bool:

@@ -1,17 +1,18 @@
 """Convolution: a matrix product over windows read in place, or tap by tap if a group has few filters."""
 
-from functools import cache
-from math import prod
+from functools import cache, reduce
+from operator import add
 from typing import NamedTuple
 
-from infermeta.runtime.planning.layout import Shape, View, row_major
-from infermeta.runtime.planning.plan import Call
-from infermeta.support.dtypes import BITS
-from infermeta_numba.cpu.copies import copy_jobs, in_wide_floats, zero_jobs
-from infermeta_numba.cpu.jobs import Job, cut, even_chunk
+from infermeta.planner.launches import Conv, Element
+from infermeta.planner.layout import View, row_major
+from infermeta.planner.memory import width_of
+from infermeta.planner.size_program.words import Number, larger, plain, product
+from infermeta_numba.cpu.copies import copy_jobs, in_wide_floats, offsets
+from infermeta_numba.cpu.jobs import Job, even_chunk
 from infermeta_numba.cpu.matmul import product_jobs
 from infermeta_numba.cpu.source import Source
-from infermeta_numba.cpu.workspace import Workspace
+from infermeta_numba.shared.workspace import Numbers, Workspace
 
 _FEWEST_FILTERS = 3
 # The tap by tap kernel sums this many elements at a time, in the first-level cache, in whole groups of
@@ -23,68 +24,70 @@ _GROUP = 32
 class _Windows(NamedTuple):
     """Where the windows are in the padded input `x`."""
 
-    x: View
-    groups: int
-    between: Shape
-    taps: Shape
-    within: Shape
+    x: View[Number]
+    groups: Number
+    between: Numbers
+    taps: Numbers
+    within: Numbers
 
 
-def conv_jobs(call: Call, space: Workspace) -> list[Job]:
-    return in_wide_floats(call.output, space, lambda out: _jobs(call, out, space))
+def conv_jobs(conv: Conv[Number], space: Workspace) -> list[Job]:
+    return in_wide_floats(conv.out, space, lambda out: _jobs(conv, out, space))
 
 
-def _jobs(call: Call, out: View, space: Workspace) -> list[Job]:
-    (x, weight), attrs = call.inputs, call.attrs
-    by_taps = space.tuned and len(out.shape) > 2 and out.shape[1] // attrs["groups"] < _FEWEST_FILTERS
+def _jobs(conv: Conv[Number], out: View[Number], space: Workspace) -> list[Job]:
+    x, weight = conv.x, conv.weight
+    by_taps = space.tuned and bool(out.shape[1] // conv.groups < _FEWEST_FILTERS)
     jobs: list[Job] = []
-    if by_taps or x.dtype != out.dtype or any(attrs["before"]) or any(attrs["after"]):
-        jobs, x = _padded(call, out.dtype, by_taps, space)
+    if by_taps or x.dtype != out.dtype or reduce(add, conv.before + conv.after, 0):
+        jobs, x = _padded(conv, out.dtype, by_taps, space)
     if (by_taps and weight.dtype != out.dtype) or weight.strides != row_major(weight.shape):
         dense = space.temporary(weight.shape, out.dtype)
         jobs += copy_jobs(weight, dense, space)
         weight = dense
     between, within = (
-        tuple(by * stride for by, stride in zip(attrs[name], x.strides[2:], strict=True))
-        for name in ("strides", "dilations")
+        tuple([by * stride for by, stride in zip(steps, x.strides[2:], strict=True)])
+        for steps in (conv.strides, conv.dilations)
     )
-    windows = _Windows(x, attrs["groups"], between, weight.shape[1:], (x.strides[1], *within))
+    windows = _Windows(x, conv.groups, between, weight.shape[1:], (x.strides[1], *within))
     return jobs + (_tap_jobs if by_taps else _product_jobs)(windows, weight, out, space)
 
 
-def _padded(call: Call, dtype: str, by_taps: bool, space: Workspace) -> tuple[list[Job], View]:
-    x, before = call.inputs[0], call.attrs["before"]
-    sizes = [sum(parts) for parts in zip(before, x.shape[2:], call.attrs["after"], strict=True)]
-    slack = 0
+def _padded(
+    conv: Conv[Number], dtype: str, by_taps: bool, space: Workspace
+) -> tuple[list[Job], View[Number]]:
+    x = conv.x
+    sizes = [
+        before + size + after
+        for before, size, after in zip(conv.before, x.shape[2:], conv.after, strict=True)
+    ]
+    slack: Number = 0
     if by_taps:
         # That kernel walks several rows as one, and runs on to the end of a group of vectors.
-        stride = call.attrs["strides"][-1]
-        sizes[-1] += -sizes[-1] % stride
-        slack = _GROUP * stride
+        sizes[-1] += -sizes[-1] % conv.strides[-1]
+        slack = _GROUP * conv.strides[-1]
     shape = (*x.shape[:2], *sizes)
-    whole = space.temporary((prod(shape) + slack,), dtype)
-    padded = whole._replace(shape=shape, strides=tuple(prod(shape[axis + 1 :]) for axis in range(len(shape))))
-    corner = sum(count * stride for count, stride in zip(before, padded.strides[2:], strict=True))
-    return zero_jobs(whole, space) + copy_jobs(
-        x, padded._replace(shape=x.shape, offset=corner), space
-    ), padded
-
-
-def _product_jobs(windows: _Windows, weight: View, out: View, space: Workspace) -> list[Job]:
-    x, groups = windows.x, windows.groups
-    batch, filters, depth, points = (
-        out.shape[0],
-        out.shape[1] // groups,
-        prod(windows.taps),
-        prod(out.shape[2:]),
+    whole = space.temporary((product(shape) + slack,), dtype)
+    padded = whole._replace(
+        shape=shape, strides=tuple([product(shape[axis + 1 :]) for axis in range(len(shape))])
     )
+    corner = sum(count * stride for count, stride in zip(conv.before, padded.strides[2:], strict=True))
+    inside = padded._replace(shape=x.shape, offset=corner)
+    return copy_jobs(Element(0, dtype), whole, space) + copy_jobs(x, inside, space), padded
+
+
+def _product_jobs(windows: _Windows, weight: View[Number], out: View[Number], space: Workspace) -> list[Job]:
+    x, groups = windows.x, windows.groups
+    batch, filters = out.shape[0], out.shape[1] // groups
+    depth, points = product(windows.taps), product(out.shape[2:])
     left = x._replace(strides=(x.strides[0], windows.taps[0] * x.strides[1], 0, 0))
     right = weight._replace(shape=(batch, groups, depth, filters), strides=(0, filters * depth, 1, depth))
     # Vectors run along the filters, whose weights can be packed once, and not along the points.
     strides = (groups * filters * points, filters * points, 1, points)
     result = out._replace(shape=(batch, groups, points, filters), strides=strides)
-    offsets = space.offsets(out.shape[2:], windows.between), space.offsets(windows.taps, windows.within)
-    return product_jobs(left, *offsets, right, result, space)
+    for_points, point_offsets = offsets(out.shape[2:], windows.between, space)
+    for_taps, tap_offsets = offsets(windows.taps, windows.within, space)
+    return for_points + for_taps + product_jobs(left, point_offsets, tap_offsets, right, result, space)
 
 
 @cache
@@ -111,8 +114,8 @@ def _tap_source(dtype: str, stride: int | None, together: int) -> str:
     return code.text()
 
 
-def _tap_jobs(windows: _Windows, weight: View, out: View, space: Workspace) -> list[Job]:
-    x, groups, taps = windows.x, windows.groups, prod(windows.taps)
+def _tap_jobs(windows: _Windows, weight: View[Number], out: View[Number], space: Workspace) -> list[Job]:
+    x, groups, taps = windows.x, windows.groups, product(windows.taps)
     filters, lone_row = out.shape[1] // groups, (0,) * (len(out.shape) == 3)
     grid = (out.shape[0], groups, filters, *(1 for _ in lone_row), *out.shape[2:])
     between = (*lone_row, *windows.between)
@@ -121,11 +124,13 @@ def _tap_jobs(windows: _Windows, weight: View, out: View, space: Workspace) -> l
         weight._replace(strides=(0, filters * taps, taps, *(0 for _ in between))),
         out._replace(strides=row_major(grid)),
     ]
-    stride = between[-1]
-    pitch = between[-2] // stride
-    chunks = (even_chunk(grid[-2], max(_BAND // max(pitch, 1), 1)), even_chunk(grid[-1], _BAND))
+    pitch = between[-2] // between[-1]
+    chunks = (even_chunk(grid[-2], larger(_BAND // larger(pitch, 1), 1)), even_chunk(grid[-1], _BAND))
     together = next(count for count in (9, 7, 5, 4, 3, 2, 1) if taps % count == 0)
-    source = _tap_source(out.dtype, stride if stride <= 2 else None, together)
-    scratch = ((chunks[0] - 1) * pitch + chunks[1] + _GROUP) * BITS[out.dtype] // 8
-    parameters = (taps, space.offsets(windows.taps, windows.within), pitch)
-    return [Job(source, grid, chunks, operands, parameters, cut(grid, taps / 2)[1], scratch)]
+    source = _tap_source(out.dtype, plain(between[-1], (1, 2)), together)
+    scratch = ((chunks[0] - 1) * pitch + chunks[1] + _GROUP) * width_of(out.dtype)
+    filling, table = offsets(windows.taps, windows.within, space)
+    return [
+        *filling,
+        Job(source, grid, chunks, operands, (taps, table, pitch), product([*grid, taps, 2]), scratch),
+    ]

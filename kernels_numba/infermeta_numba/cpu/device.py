@@ -1,37 +1,41 @@
 """The CPU as a backend: its arrays are NumPy's."""
 
-from collections.abc import Callable
+import ctypes
+from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
-from numpy import empty
 from numpy.typing import NDArray
 
+from infermeta.planner import launches
+from infermeta.planner.memory import width_of
+from infermeta.planner.size_program import instructions as ins
+from infermeta.planner.size_program.program import SizeProgram
+from infermeta.planner.size_program.words import Number
 from infermeta.runtime.backend import Executable
-from infermeta.runtime.planning.plan import POISON, Call, Fused, Launch, Plan, index_error
 from infermeta.support.dtypes import FLOATS, numpy_dtype
+from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu.conv import conv_jobs
 from infermeta_numba.cpu.foreign import from_dlpack
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.indexing import gather_jobs, scatter_jobs
 from infermeta_numba.cpu.jobs import Job
+from infermeta_numba.cpu.launch_table import record_of
 from infermeta_numba.cpu.matmul import matmul_jobs
-from infermeta_numba.cpu.sequences import argsort_jobs, iota_jobs, scan_jobs
-from infermeta_numba.cpu.tape import Tape, write_tape
-from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
+from infermeta_numba.cpu.memory import HostMemory
+from infermeta_numba.cpu.pool import PROCESS
+from infermeta_numba.cpu.sequences import argsort_jobs, scan_jobs
+from infermeta_numba.shared.frames import Frame
+from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
+from infermeta_numba.shared.native.loader import address_of_code, entry_point
+from infermeta_numba.shared.native.python_api import builtin_method, words_at
+from infermeta_numba.shared.shaping import Shaped
+from infermeta_numba.shared.workspace import Workspace
 
-_CALLS: dict[str, Callable[[Call, Workspace], list[Job]]] = {
-    "iota": iota_jobs,
-    "matmul": matmul_jobs,
-    "conv": conv_jobs,
-    "gather": gather_jobs,
-    "scatter": scatter_jobs,
-    "scan": scan_jobs,
-    "argsort": argsort_jobs,
-}
-
-# All programs share the arenas. There is one for each call that has ever run at the same time as another.
-_free_arenas: list[NDArray[np.uint8]] = []
+_DRIVER = entry_point("run_call", ("owner", "arguments"), tuned=True)
+# All programs share the frames. There is one for each call that has ever run at the same time as another.
+_frames: dict[int, Frame] = {}
 
 
 class CpuBackend:
@@ -49,68 +53,63 @@ class CpuBackend:
     def download(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
 
-    def strides(self, array: NDArray[Any]) -> tuple[int, ...] | None:
-        return (
-            None if array.flags.c_contiguous else tuple(stride // array.itemsize for stride in array.strides)
-        )
-
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
         return kind == "conv" and dtype in FLOATS
 
-    def load(self, plan: Plan, strided: Executable | None) -> Executable:
-        space = Workspace(plan)
-        jobs: list[Job] = []
-        launches: list[Launch] = []
-        for launch in plan.launches:
-            space.next_launch()
-            jobs += _jobs(launch, space)
-            launches += [launch] * (len(jobs) - len(launches))
-        tape = write_tape(jobs, space, len(plan.inputs) if strided else 0)
-        indexing = {number: each for number, each in enumerate(launches, 1) if isinstance(each, Call)}
-        return _executable(plan, tape, indexing, strided)
+    def load(
+        self, program: SizeProgram, constants: Sequence[NDArray[Any]], strided: Executable | None
+    ) -> Executable:
+        loaded = LoadedProgram(program, [(array, array.ctypes.data) for array in constants], _records)
+        dtypes = tuple(map(numpy_dtype, program.plan.output_dtypes))
+        header = np.array([loaded.start, len(dtypes), PROCESS.ctypes.data], np.int64)
+        owner = header, lambda frame: _serve(loaded, frame), strided, dtypes
+        executable: Executable = builtin_method(address_of_code(_DRIVER), owner)
+        return executable
 
 
-def _jobs(launch: Launch, space: Workspace) -> list[Job]:
-    if isinstance(launch, Fused):
-        return fused_jobs(launch, space)
-    return _CALLS[launch.kind](launch, space)
+def _jobs(launch: Shaped, space: Workspace) -> list[Job]:
+    match launch:
+        case launches.Fused():
+            return fused_jobs(launch, space)
+        case launches.MatMul():
+            return matmul_jobs(launch, space)
+        case launches.Conv():
+            return conv_jobs(launch, space)
+        case launches.Gather():
+            return gather_jobs(launch, space)
+        case launches.Scatter():
+            return scatter_jobs(launch, space)
+        case launches.Scan():
+            return scan_jobs(launch, space)
+    return argsort_jobs(launch, space)
 
 
-def _poisoned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    array = empty(shape, dtype)
-    if not dtype.hasobject:
-        array.reshape(-1).view(np.uint8).fill(POISON)
-    return array
+def _records(launch: Shaped, space: Workspace, number: int) -> list[list[Number]]:
+    return [record_of(job, space, number) for job in _jobs(launch, space)]
 
 
-def _executable(plan: Plan, tape: Tape, calls: dict[int, Call], strided: Executable | None) -> Executable:
-    run, arena_bytes, poisoned = tape.run, tape.arena_bytes, plan.poisoned
-    allocate = _poisoned if poisoned else empty
-    slots = [(shape, numpy_dtype(dtype)) for shape, dtype in plan.outputs]
+def _serve(loaded: LoadedProgram, frame_address: int) -> int:
+    """What the driver calls back. Without a frame, it asks for one."""
+    if not frame_address:
+        frame = Frame(HostMemory())
+        _frames[frame.address] = frame
+        return frame.address
+    frame = _frames[frame_address]
+    here = int(frame.header[at.FRAME_STOPPED_AT])
+    number, target, a, b, c = decoded(frame, here)
+    if number == ins.RUN:
+        index, size = words_at(int(frame.header[at.FRAME_FAULT]), 2).tolist()
+        raise loaded.program.index_error(int(frame.header[at.FRAME_FAILED_LAUNCH]), index, size)
+    if number == ins.POISON:
+        ctypes.memset(a, c, b)
+    elif number == ins.EXTERN:
+        kernel, arrays = loaded.program.extern_call(a, frame.registers[target:].tolist())
+        kernel(*[_array_at(*each) for each in arrays])
+    else:
+        return loaded.serve(frame, here)
+    return here + ins.BYTES
 
-    def execute(*inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        outputs = [allocate(shape, dtype) for shape, dtype in slots]
-        try:
-            arena = _free_arenas.pop()
-        except IndexError:
-            arena = aligned_bytes(arena_bytes)
-        if len(arena) < arena_bytes:
-            arena = aligned_bytes(arena_bytes)
-        if poisoned:
-            arena[:arena_bytes] = POISON
-        status = run((*inputs, *outputs, arena))
-        if status > 0:
-            index = arena[tape.fault_offset :][:8].view(np.int64)[0]
-            raise index_error(calls[status], int(index))
-        _free_arenas.append(arena)
-        return strided(*inputs) if status and strided else outputs
 
-    if len(slots) != 1 or arena_bytes:
-        return execute
-    ((shape, dtype),) = slots
-
-    def execute_simply(*inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        output = allocate(shape, dtype)
-        return strided(*inputs) if run(inputs + (output,)) and strided else [output]
-
-    return execute_simply
+def _array_at(address: int, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    memory = (ctypes.c_char * (prod(shape) * width_of(dtype))).from_address(address)
+    return np.frombuffer(memoryview(memory), numpy_dtype(dtype)).reshape(shape)

@@ -1,6 +1,5 @@
 """NumPy arrays over the memory of other libraries' tensors."""
 
-import ctypes
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,7 @@ from numpy.typing import NDArray
 
 from infermeta.support.dtypes import numpy_dtype
 from infermeta.support.errors import InputError
-from infermeta_numba.shared.tensors import exportable
-
-# In a DLTensor, the byte that holds the kind of element, and two of its values.
-_KIND_OFFSET = 20
-_UNSIGNED, _BFLOAT = 1, 4
+from infermeta_numba.shared.dlpack import BFLOAT, UINT, exportable, tensor_in
 
 
 class _Exported:
@@ -20,12 +15,10 @@ class _Exported:
 
     def __init__(self, tensor: Any) -> None:
         self._capsule = tensor.__dlpack__()
-        prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        address = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(self._capsule, b"dltensor")
-        kind = ctypes.c_uint8.from_address(address + _KIND_OFFSET)
-        self.is_bfloat16 = kind.value == _BFLOAT
+        described = tensor_in(self._capsule)
+        self.is_bfloat16 = described.kind == BFLOAT
         if self.is_bfloat16:
-            kind.value = _UNSIGNED
+            described.kind = UINT
 
     def __dlpack__(self, **options: Any) -> Any:
         return self._capsule

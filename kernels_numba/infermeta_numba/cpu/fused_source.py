@@ -7,21 +7,15 @@ keeps it as the last kept axis, and adds whole rows into a row of totals.
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
-from infermeta.runtime.planning.plan import Body
-from infermeta.runtime.planning.views import identity
+from infermeta.planner.launches import Body
 from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.source import Source
-from infermeta_numba.shared.formulas import (
-    COMBINERS,
-    MATH,
-    computed_as,
-    decoded,
-    encoded,
-    statements,
-    stored_as,
-)
+from infermeta_numba.shared.analysis import needed, reductions, stages_of, varying
+from infermeta_numba.shared.formulas import MATH, computed_as, decoded, encoded, statements, stored_as
+from infermeta_numba.shared.snippets import combining, start_of
 
 # A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
 SUM_BLOCK = 1024
@@ -38,10 +32,6 @@ class Walk(NamedTuple):
     within_row: bool
 
 
-def start_of(function: str, dtype: str, held_as: str) -> str:
-    return f"{held_as}({identity(function, dtype)})"
-
-
 def total_dtype(function: str, dtype: str) -> str:
     return "float64" if function == "sum" and dtype in FLOATS else dtype
 
@@ -52,7 +42,7 @@ def fused_source(
 ) -> tuple[str, int]:
     """The source, and the rows of 8-byte scratch that it needs.
 
-    Operands are the load nodes, in order, and then the stores. `loops` counts the folded axes other than the
+    Operands are the nodes that are read, in order, and then the stores. `loops` counts the folded axes other than the
     columns: the parameters are, for each, its size and every operand's stride.
     """
     writer = _Writer(body, walks, loops, tuned)
@@ -66,29 +56,24 @@ def fused_source(
 
 class _Writer:
     def __init__(self, body: Body, walks: tuple[Walk, ...], loops: int, tuned: bool) -> None:
-        self.nodes, self.tuned = body.nodes, tuned
+        self.body, self.nodes, self.tuned = body, body.nodes, tuned
         self.walks = {f"x{number}": walk for number, walk in enumerate(walks)}
         self.loops = [f"for j{loop} in range(size{loop})" for loop in range(loops)]
         parameters = [
             f"{name}{loop}" for loop in range(loops) for name in ("size", *(x + "_by" for x in self.walks))
         ]
         names = list(self.walks)
-        loads = [number for number, node in enumerate(body.nodes) if node.kind == "load"]
-        dtypes = [body.nodes[number].dtype for number in (*loads, *body.results)]
+        loads = [number for number, node in enumerate(body.nodes) if node.is_read]
+        dtypes = ["uint8" if body.nodes[k].kind == "position" else body.nodes[k].dtype for k in loads]
+        dtypes += [body.nodes[k].dtype for k in body.results]
         self.code = Source(dict(zip(names, dtypes, strict=True)), parameters, tuned)
         self.operands = dict(zip(loads, names, strict=False))
         self.stores = list(zip(names[-len(body.results) :], body.results, strict=True))
         self.kept_rows: dict[int, str] = {}
-        self.varies: list[bool] = []
-        self.stage: list[int] = []
-        for number, node in enumerate(body.nodes):
-            read = number in self.operands
-            inputs = () if read else node.arguments
-            varies = (
-                self.walks[self.operands[number]].within_row if read else any(self.varies[k] for k in inputs)
-            )
-            self.varies.append(varies and node.kind != "reduce")
-            self.stage.append(max((self.stage[k] for k in inputs), default=0) + (node.kind == "reduce"))
+        self.varies = varying(
+            body.nodes, [k for k, name in self.operands.items() if self.walks[name].within_row]
+        )
+        self.stage = stages_of(body)
 
     def one_element(self) -> None:
         self._compute([node for _, node in self.stores], set(), lambda name: "0")
@@ -101,7 +86,7 @@ class _Writer:
         last = max(self.stage)
         stages = [
             (
-                self._reductions(stage + 1),
+                reductions(self.body, stage + 1),
                 [(name, node) for name, node in within if self.stage[node] == stage],
             )
             for stage in range(last + 1)
@@ -113,7 +98,7 @@ class _Writer:
             fixed = [k for k in range(len(self.nodes)) if not self.varies[k] and self.stage[k] == stage]
             self._compute(fixed, known, lambda name: "0")
             if folds or stores:
-                later = self._needed([k for nodes in wanted[stage + 1 :] for k in nodes], known)
+                later = needed(self.nodes, chain(*wanted[stage + 1 :]), known, self.kept_rows)
                 self._walk_row(folds, stores, wanted[stage], known, later)
                 known.update(folds)
         for name, node in self.stores:
@@ -164,7 +149,7 @@ class _Writer:
         )
 
     def across_rows(self) -> None:
-        code, folds = self.code, self._reductions(1)
+        code, folds = self.code, reductions(self.body, 1)
         columns = "for column in range(columns)"
         within = [(name, node) for name, node in self.stores if self.walks[name].within_row]
         with code.block(columns):
@@ -192,19 +177,16 @@ class _Writer:
         if self.tuned and any(node.function in _POLYNOMIALS and node.dtype != "float64" for node in nodes):
             self.code.add("interleave()")
 
-    def _reductions(self, stage: int) -> list[int]:
-        return [k for k, node in enumerate(self.nodes) if node.kind == "reduce" and self.stage[k] == stage]
-
     def _total_dtype(self, fold: int) -> str:
         return total_dtype(self.nodes[fold].function, self.nodes[fold].dtype)
 
     def _start(self, fold: int) -> str:
         node = self.nodes[fold]
-        return start_of(node.function, node.dtype, computed_as(self._total_dtype(fold)))
+        return start_of(node.function, node.dtype, self._total_dtype(fold))
 
     def _combine(self, fold: int, term: str) -> None:
         total, dtype = f"total{fold}", self._total_dtype(fold)
-        self.code.add(*statements(total, COMBINERS[self.nodes[fold].function], (total, term), dtype, dtype))
+        self.code.add(*combining(total, self.nodes[fold].function, total, term, dtype))
 
     def _keep(self, node: int, dtype: str, value: str) -> None:
         """Saves a value in a row of scratch, from which `kept_rows[node]` reads it back."""
@@ -223,20 +205,15 @@ class _Writer:
         loops = range(len(self.loops)) if self.walks[name].within_row else ()
         return " + ".join([*(f"j{loop} * {name}_by{loop}" for loop in loops), self._column(name)])
 
-    def _needed(self, wanted: Iterable[int], known: set[int]) -> set[int]:
-        needed = set(wanted) - known
-        for k in range(max(needed, default=0), -1, -1):
-            if k in needed and self.nodes[k].kind == "map" and k not in self.kept_rows:
-                needed.update(set(self.nodes[k].arguments) - known)
-        return needed
-
     def _compute(self, wanted: Iterable[int], known: set[int], index: Callable[[str], str]) -> list[int]:
         """Writes what `wanted` needs beyond the `known` nodes, and returns the maps among that."""
         computed = []
-        for k in sorted(self._needed(wanted, known)):
+        for k in sorted(needed(self.nodes, wanted, known, self.kept_rows)):
             node = self.nodes[k]
             known.add(k)
-            if k in self.operands:
+            if node.kind == "position":
+                self.code.add(f"v{k} = {self.operands[k]} + {index(self.operands[k])}")
+            elif k in self.operands:
                 self.code.add(f"v{k} = {self.code.load(self.operands[k], index(self.operands[k]))}")
             elif k in self.kept_rows:
                 self.code.add(f"v{k} = {self.kept_rows[k]}")

@@ -1,11 +1,9 @@
 """Conversions of the 16-bit floats, by integer arithmetic that vectorises and needs no library."""
 
-from typing import Any
-
 from numba import float32, int32, uint16
 
-from infermeta_numba.cpu.compiler import inlined
-from infermeta_numba.cpu.intrinsics import bits_float, float_bits, select
+from infermeta_numba.shared.native.compiler import inlined
+from infermeta_numba.shared.native.intrinsics import bits_float, float_bits, select
 
 _INFINITY = 0x7F800000
 # The exponents' biases are 127 and 15.
@@ -13,19 +11,19 @@ _REBIAS = 112 << 23
 
 
 @inlined
-def from_bfloat16(bits: Any) -> Any:
+def from_bfloat16(bits: int) -> float:
     return bits_float(int32(bits) << 16)
 
 
 @inlined
-def to_bfloat16(x: Any) -> Any:
+def to_bfloat16(x: float) -> int:
     bits = float_bits(x)
     rounded = int32(bits + 0x7FFF + ((bits >> 16) & 1))
     return uint16(select(x != x, int32(0x7FC00000), rounded) >> 16)
 
 
 @inlined
-def from_float16(bits: Any) -> Any:
+def from_float16(bits: int) -> float:
     magnitude = int32((int32(bits) & 0x7FFF) << 13)
     subnormal = float32(int32(bits & 0x3FF)) * float32(2.0**-24)
     widened = select(magnitude >= 0x7C00 << 13, int32(magnitude | _INFINITY), int32(magnitude + _REBIAS))
@@ -34,7 +32,7 @@ def from_float16(bits: Any) -> Any:
 
 
 @inlined
-def to_float16(x: Any) -> Any:
+def to_float16(x: float) -> int:
     bits = float_bits(x)
     magnitude = int32(bits & 0x7FFFFFFF)
     # Adding a half leaves the subnormal's bits, rounded to even, at the low end.

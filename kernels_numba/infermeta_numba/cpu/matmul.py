@@ -1,15 +1,13 @@
 """Matrix products: plain loops for small work and for integers, and the blocked kernel of `tiles`."""
 
 from functools import cache
-from math import prod
 
-import numpy as np
-
-from infermeta.runtime.planning.constants import recall, remember
-from infermeta.runtime.planning.layout import Shape, View, merge_axes, row_major
-from infermeta.runtime.planning.plan import Call
-from infermeta.support.dtypes import BITS, FLOATS
-from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats, stored_sizes
+from infermeta.planner.launches import MatMul
+from infermeta.planner.layout import View
+from infermeta.planner.memory import width_of
+from infermeta.planner.size_program.words import Number, ceil_div, larger, product, where
+from infermeta.support.dtypes import FLOATS
+from infermeta_numba.cpu.copies import dense_copy, in_wide_floats, offsets
 from infermeta_numba.cpu.fused_source import total_dtype
 from infermeta_numba.cpu.jobs import (
     TASKS_PER_THREAD,
@@ -20,12 +18,13 @@ from infermeta_numba.cpu.jobs import (
     position,
     threads_for,
 )
-from infermeta_numba.cpu.native import vector_bytes
+from infermeta_numba.cpu.packing import packed
 from infermeta_numba.cpu.records import TILE_ROWS
-from infermeta_numba.cpu.source import KERNEL_PARAMETERS, Source, entry_point
-from infermeta_numba.cpu.tape import run_once
-from infermeta_numba.cpu.workspace import Workspace, aligned_bytes
+from infermeta_numba.cpu.source import KERNEL_PARAMETERS, Source
+from infermeta_numba.shared.axes import batch_and_rows
 from infermeta_numba.shared.formulas import computed_as, require_dtype, statements
+from infermeta_numba.shared.native.loader import entry_point, vector_bytes
+from infermeta_numba.shared.workspace import Numbers, Workspace
 
 # A panel stays in the first-level cache, and a task's rows of the left matrix in the second.
 _PANEL_BYTES = 24 << 10
@@ -50,96 +49,75 @@ def _plain_source(dtype: str) -> str:
     return code.text()
 
 
-def matmul_jobs(call: Call, space: Workspace) -> list[Job]:
-    (x, y), out = call.inputs, call.output
+def matmul_jobs(launch: MatMul[Number], space: Workspace) -> list[Job]:
+    out, x, y = launch
     if space.tuned and out.dtype in FLOATS:
         return in_wide_floats(out, space, lambda wide: _blocked_jobs(x, y, wide, space))
     grid, operands = _over_result(x, y, out)
-    chunks, threads = cut(grid, 8 * x.shape[-1])
+    chunks, work = cut(grid, 32 * x.shape[-1], space)
     parameters = (x.shape[-1], x.strides[-1], y.strides[-2])
-    return [Job(_plain_source(out.dtype), grid, chunks, operands, parameters, threads)]
+    return [Job(_plain_source(out.dtype), grid, chunks, operands, parameters, work)]
 
 
-def _over_result(left: View, right: View, out: View, merges: bool = True) -> tuple[Shape, list[View]]:
-    """A batch of left matrices that share a right one becomes one tall matrix, where strides allow."""
-    views = (left, right._replace(strides=(*right.strides[:-2], 0, right.strides[-1])), out)
-    outer, walks = merge_axes(out.shape[:-1], [view.strides[:-1] for view in views])
-    if not (merges and outer) or walks[1][-1]:
-        outer, walks = merge_axes(out.shape[:-2], [view.strides[:-2] for view in views])
-        outer, walks = (
-            (*outer, out.shape[-2]),
-            [(*w, v.strides[-2]) for w, v in zip(walks, views, strict=True)],
-        )
+def _over_result(
+    left: View[Number], right: View[Number], out: View[Number], merges: bool = True
+) -> tuple[Numbers, list[View[Number]]]:
+    outer, walks = batch_and_rows(left, right, out, merges)
     walks = [(*walk, last) for walk, last in zip(walks, (0, right.strides[-1], out.strides[-1]), strict=True)]
-    return at_least_two((*outer, out.shape[-1]), views, walks)
+    return at_least_two((*outer, out.shape[-1]), (left, right, out), walks)
 
 
-def _blocked_jobs(x: View, y: View, out: View, space: Workspace) -> list[Job]:
+def _blocked_jobs(x: View[Number], y: View[Number], out: View[Number], space: Workspace) -> list[Job]:
     jobs: list[Job] = []
     if x.dtype != out.dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > _panel_width(out.dtype)):
         jobs, x = dense_copy(x, out.dtype, space)
-    depth_offsets = space.offsets(x.shape[-1:], x.strides[-1:])
-    return jobs + product_jobs(x, None, depth_offsets, y, out, space)
+    filling, depth_offsets = offsets(x.shape[-1:], x.strides[-1:], space)
+    return jobs + filling + product_jobs(x, None, depth_offsets, y, out, space)
 
 
 def _panel_width(dtype: str) -> int:
-    return 2 * vector_bytes() * 8 // BITS[dtype]
+    return 2 * vector_bytes() // width_of(dtype)
 
 
 def product_jobs(
-    left: View, row_offsets: int | None, depth_offsets: int, right: View, out: View, space: Workspace
+    left: View[Number],
+    row_offsets: Number | None,
+    depth_offsets: Number,
+    right: View[Number],
+    out: View[Number],
+    space: Workspace,
 ) -> list[Job]:
     """The offsets are the addresses of tables that place the left matrix. Its rows may go by a stride instead."""
     jobs: list[Job] = []
-    depth, width, packed = right.shape[-2], _panel_width(out.dtype), right.buffer in space.constants
-    if packed:
-        right = _packed(right, out.dtype, space)
+    depth, width = right.shape[-2], _panel_width(out.dtype)
+    panels = packed(right, out.dtype, width, space)
+    if panels is not None:
+        right = panels
     elif right.dtype != out.dtype:
         jobs, right = dense_copy(right, out.dtype, space)
-    grid, operands = _over_result(left, right, out, merges=not row_offsets)
-    threads = threads_for(prod(grid[:-2]) * (grid[-2] + TILE_ROWS) * grid[-1] * depth / 8)
-    rows, columns = _chunks(grid, width, threads, packed)
-    table = position((0,) * (len(grid) - 2) + (8 * bool(row_offsets), 0))
-    operands.append(table._replace(offset=row_offsets or space.offsets((rows,), operands[0].strides[-2:-1])))
+    grid, operands = _over_result(left, right, out, merges=row_offsets is None)
+    work = product([*grid[:-2], grid[-2] + TILE_ROWS, grid[-1], depth]) // 2
+    most_rows = _MOST_PACKING_ROWS if panels is None else _MOST_ROWS
+    rows, columns = _chunks(grid, width, threads_for(work), most_rows)
+    if row_offsets is None:
+        stride = operands[0].strides[-2]
+        filling, table = offsets((most_rows if isinstance(stride, int) else rows,), (stride,), space)
+        jobs += filling
+        operands.append(position((0,) * len(grid), table))
+    else:
+        operands.append(position((0,) * (len(grid) - 2) + (8, 0), row_offsets))
     block = even_chunk(depth, _PANEL_BYTES // (2 * vector_bytes()), 4)
     source = entry_point(f"product_{out.dtype}", KERNEL_PARAMETERS, tuned=True)
-    scratch = (block * width + rows * (width if out.strides[-1] == 1 else columns)) * BITS[out.dtype] // 8
-    parameters = (depth, block, depth_offsets, packed, right.strides[-2])
-    return [*jobs, Job(source, grid, (rows, columns), operands, parameters, threads, scratch)]
+    scratch = (block * width + rows * where(out.strides[-1] == 1, width, columns)) * width_of(out.dtype)
+    parameters = (depth, block, depth_offsets, panels is not None, right.strides[-2])
+    return [*jobs, Job(source, grid, (rows, columns), operands, parameters, work, scratch)]
 
 
-def _chunks(grid: Shape, width: int, threads: int, packed: bool) -> tuple[int, int]:
+def _chunks(grid: Numbers, width: int, threads: Number, most_rows: int) -> tuple[Number, Number]:
     """Every chunk of rows reads, and may have to pack, the right matrix again. So columns are cut first."""
     rows, columns = grid[-2:]
-    wanted = -(-threads * TASKS_PER_THREAD // prod(grid[:-2])) if threads > 1 else 1
-    height = even_chunk(rows, _MOST_ROWS if packed else _MOST_PACKING_ROWS, TILE_ROWS)
-    across = -(-wanted // -(-rows // height))
-    panels = -(-columns // width)
-    if panels < across:
-        height = even_chunk(rows, max(height * panels // across, _FEWEST_ROWS), TILE_ROWS)
-    return height, width * even_chunk(panels, max(panels // across, 1))
-
-
-def _packed(weight: View, dtype: str, space: Workspace) -> View:
-    """Constant matrices as [*batch, panels, depth, width]. Programs share them."""
-    constant, (depth, columns), width = space.constants[weight.buffer], weight.shape[-2:], _panel_width(dtype)
-    batch = stored_sizes(weight)[:-2]
-    whole, rest = divmod(columns, width)
-    shape = (*batch, whole + bool(rest), depth, width)
-    recipe = ("packed", id(constant), shape, columns, weight.strides, weight.offset)
-    packed = recall(recipe)
-    if packed is None:
-        packed = aligned_bytes(prod(shape) * BITS[dtype] // 8, np.zeros)
-        once = Workspace()
-        source, target = once.hold(constant, constant.ctypes.data), once.hold(packed, packed.ctypes.data)
-        *outer, down, along = weight.strides
-        jobs = []
-        for first, panels, lanes in ((0, whole, width), (whole * width, 1, rest)):
-            part, reads = (*batch, panels, depth, lanes), (*outer, width * along, down, along)
-            matrix = View(source, weight.dtype, part, reads, weight.offset + first * along)
-            jobs += copy_jobs(matrix, View(target, dtype, part, row_major(shape), first * depth), once)
-        run_once(jobs, once)
-        remember(recipe, packed, [constant])
-    return View(
-        space.hold(packed, packed.ctypes.data), dtype, weight.shape, (*row_major(shape)[:-3], 0, depth)
-    )
+    wanted = where(threads > 1, ceil_div(threads * TASKS_PER_THREAD, product(grid[:-2])), 1)
+    height = even_chunk(rows, most_rows, TILE_ROWS)
+    across, panels = ceil_div(wanted, ceil_div(rows, height)), ceil_div(columns, width)
+    lower = even_chunk(rows, larger(height * panels // across, _FEWEST_ROWS), TILE_ROWS)
+    return where(panels < across, lower, height), width * even_chunk(panels, larger(panels // across, 1))

@@ -7,16 +7,26 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from infermeta.support.errors import InputError
+from infermeta.support.locks import ForkSafeLock
 from infermeta_numba.cpu import records as at
-from infermeta_numba.cpu.native import addresses
-from infermeta_numba.cpu.python_api import address_of, held_lock, lasting_memory, yield_address
-from infermeta_numba.cpu.source import entry_point
+from infermeta_numba.shared.native.loader import address_of_code, entry_point
+from infermeta_numba.shared.native.python_api import (
+    address_of,
+    held_lock,
+    lasting_memory,
+    numpy_function,
+    words_at,
+    yield_address,
+)
 
 _SERVE = entry_point("serve", ("pool", "thread"))
-_lock = threading.Lock()
+_PYARRAY_EMPTY = 184
+_lock = ForkSafeLock()
+
+# What all calls of the driver share.
+PROCESS = words_at(lasting_memory(8 * at.PROCESS_WORDS), at.PROCESS_WORDS)
+PROCESS[: at.NEW_ARRAY + 1] = [*map(address_of, at.PYTHON_FUNCTIONS), numpy_function(_PYARRAY_EMPTY)]
 
 
 @cache
@@ -34,17 +44,17 @@ def thread_count() -> int:
     return cores
 
 
-def pool_address() -> int:
+def start_pool() -> None:
     with _lock:
-        return _started_pool()
+        if not PROCESS[at.POOL]:
+            PROCESS[at.POOL] = _started_pool()
 
 
-@cache
 def _started_pool() -> int:
     count = at.POOL_HEADER + thread_count() * at.THREAD_WORDS
     address = lasting_memory(8 * count)
-    words = np.ctypeslib.as_array((ctypes.c_int64 * count).from_address(address))
-    serve = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(addresses([_SERVE])[_SERVE])
+    words = words_at(address, count)
+    serve = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(address_of_code(_SERVE))
 
     def start() -> None:
         words[:] = 0

@@ -1,36 +1,47 @@
-"""The layout of the arrays of int64 that Python writes and the driver reads. Positions count words."""
+"""The layout of the arrays of int64 that the driver reads. Positions count words."""
 
-# A tape is a header and one record per launch.
-TAPE_LAUNCHES = 0
-TAPE_DENSE_INPUTS = 1  # how many of the arrays must be tested for being dense
-TAPE_ARENA = 2  # its position among the arrays, or NOWHERE
-TAPE_SCRATCH = 3  # the byte offset of the threads' scratch space in the arena
-TAPE_SCRATCH_BYTES = 4  # per thread
-TAPE_POOL = 5  # 0 if no launch is worth threads
-TAPE_NEW_INTEGER = 6  # the address of PyLong_FromLongLong
-TAPE_DROP_GIL = 7  # the address of PyEval_SaveThread, or 0 if the work is too short to be worth it
-TAPE_TAKE_GIL = 8  # the address of PyEval_RestoreThread
-TAPE_HEADER = 9
+from infermeta_numba.shared import frames
 
-# After a record's header come (array, byte offset) for each operand; then, for each axis of the grid, its
-# size, its chunk and each operand's bytes per chunk; then the kernel's parameters.
+# The driver's `owner` is a tuple of these.
+OWNER_HEADER, OWNER_HOST, OWNER_STRIDED, OWNER_DTYPES = range(4)
+HEADER_CODE, HEADER_OUTPUTS, HEADER_PROCESS = range(3)
+
+# What all calls share: the addresses of these functions of Python's and NumPy's, the first free frame, and the pool.
+PYTHON_FUNCTIONS = (
+    "PyLong_FromLongLong", "PyLong_AsLongLong", "PyObject_CallOneArg", "PyObject_CallObject", "PyList_New",
+    "PyList_SetItem", "Py_IncRef", "Py_DecRef", "PyEval_SaveThread", "PyEval_RestoreThread", "PyErr_CheckSignals",
+)  # fmt: skip
+NEW_INTEGER, INTEGER_VALUE, CALL_WITH_ONE, CALL, NEW_LIST, SET_ITEM, INCREF, DECREF, DROP_GIL, TAKE_GIL = (
+    range(10)
+)
+CHECK_SIGNALS, NEW_ARRAY, FREE_FRAME, POOL, PROCESS_WORDS = range(10, 15)
+
+# The driver's own words of a frame's header.
+FRAME_NEXT_FREE = frames.DEVICE
+FRAME_STOPPED_AT = frames.DEVICE + 1
+FRAME_THREAD_STATE = frames.DEVICE + 2  # 0 while the call holds the GIL
+FRAME_WORK = frames.DEVICE + 3  # since it last looked for Ctrl-C
+FRAME_FAULT = frames.DEVICE + 4  # where a kernel has left a bad index, and the size of its axis
+FRAME_FAILED_LAUNCH = frames.DEVICE + 5
+
+# After a record's header come the address of each operand; then, for each axis of the grid, its size, its chunk
+# and each operand's bytes per chunk; then the kernel's parameters.
 RECORD_WORDS = 0
 RECORD_KERNEL = 1
 RECORD_OPERANDS = 2
 RECORD_RANK = 3
 RECORD_TASKS = 4
 RECORD_THREADS = 5
-RECORD_HEADER = 6
+RECORD_TASK_WORK = 6
+RECORD_SCRATCH = 7
+RECORD_SCRATCH_BYTES = 8  # per thread
+RECORD_LAUNCH = 9
+RECORD_HEADER = 10
 
-# In place of an array: the offset is an address already.
-NOWHERE = -1
 MOST_OPERANDS = 64
 
 # The rows of a tile of a matrix product.
 TILE_ROWS = 6
-
-# What the driver returns, beside 0 and the number, from 1, of a launch that met a bad index.
-NOT_DENSE = -1
 
 # The pool. Words that different threads write are in different cache lines.
 POOL_THREADS = 0
@@ -41,10 +52,8 @@ POOL_YIELD = 4  # the address of a function that lets another thread have the pr
 POOL_TAKEN = 16
 POOL_OPEN_JOB = 32  # the number of the job that workers may join, or 0
 POOL_JOBS = 33
-POOL_TAPE = 34
-POOL_RECORD = 35
-POOL_ARRAYS = 36
-POOL_FAULT = 37
+POOL_RECORD = 34
+POOL_FAULT = 35
 POOL_BUSY = 48
 POOL_HEADER = 64
 

@@ -1,42 +1,30 @@
-"""Kernels that go along one axis in order: iota, scan and argsort."""
+"""Kernels that go along one axis in order: scan and argsort."""
 
 from functools import cache
 
-from infermeta.runtime.planning.layout import merge_axes
-from infermeta.runtime.planning.plan import Call
+from infermeta.planner.launches import ArgSort, Scan
+from infermeta.planner.layout import merge_axes
+from infermeta.planner.size_program.words import Number
 from infermeta.support.dtypes import FLOATS
-from infermeta_numba.cpu.fused_source import start_of, total_dtype
-from infermeta_numba.cpu.jobs import Job, at_least_two, cut, over_grid, position, without_axis
+from infermeta_numba.cpu.fused_source import total_dtype
+from infermeta_numba.cpu.jobs import Job, at_least_two, cut
 from infermeta_numba.cpu.source import Source
-from infermeta_numba.cpu.workspace import Workspace
-from infermeta_numba.shared.formulas import COMBINERS, computed_as, require_dtype, statements
+from infermeta_numba.shared.axes import with_axis
+from infermeta_numba.shared.formulas import computed_as, require_dtype
+from infermeta_numba.shared.snippets import combining, start_of
+from infermeta_numba.shared.workspace import Workspace
 
 _COLUMNS = "for column in range(columns)"
 
 
-@cache
-def _iota_source(dtype: str) -> str:
-    require_dtype(dtype)
-    code = Source({"out": dtype, "first": "uint8"})
-    with code.rows(["out"]), code.block(_COLUMNS):
-        code.store("out", "column", f"{computed_as(dtype)}(first_start + column)")
-    return code.text()
-
-
-def iota_jobs(call: Call, space: Workspace) -> list[Job]:
-    grid, operands = over_grid(call.output.shape, [call.output, position((1,))])
-    chunks, threads = cut(grid, 2)
-    return [Job(_iota_source(call.output.dtype), grid, chunks, operands, (), threads)]
-
-
-def _along_axis(call: Call, source: str, cost: float, scratch_words: int) -> list[Job]:
+def _along_axis(launch: Scan[Number] | ArgSort[Number], source: str, cost: int, space: Workspace) -> Job:
     """A job whose columns are the whole of the axis."""
-    views, axis, shape = [call.inputs[0], call.output], call.attrs["axis"], call.output.shape
-    rows, walks = merge_axes(without_axis(shape, axis, 1), [view.strides for view in views])
+    views, axis, shape = [launch.x, launch.out], launch.axis, launch.out.shape
+    rows, walks = merge_axes(with_axis(shape, axis, 1), [view.strides for view in views])
     walks = [(*walk, view.strides[axis]) for walk, view in zip(walks, views, strict=True)]
     grid, operands = at_least_two((*rows, shape[axis]), views, walks)
-    chunks, threads = cut(grid, cost, whole_rows=True)
-    return [Job(source, grid, chunks, operands, (), threads, 8 * scratch_words * shape[axis])]
+    chunks, work = cut(grid, cost, space, whole_rows=True)
+    return Job(source, grid, chunks, operands, (), work)
 
 
 @cache
@@ -44,16 +32,16 @@ def _scan_source(function: str, dtype: str) -> str:
     require_dtype(dtype)
     code, total = Source({"x": dtype, "out": dtype}), total_dtype(function, dtype)
     with code.rows():
-        code.add(f"total = {start_of(function, dtype, computed_as(total))}")
+        code.add(f"total = {start_of(function, dtype, total)}")
         with code.block(_COLUMNS):
             code.add(f"term = {computed_as(total)}({code.load('x', 'column * x_column')})")
-            code.add(*statements("total", COMBINERS[function], ("total", "term"), total, total))
+            code.add(*combining("total", function, "total", "term", total))
             code.store("out", "column * out_column", f"{computed_as(dtype)}(total)")
     return code.text()
 
 
-def scan_jobs(call: Call, space: Workspace) -> list[Job]:
-    return _along_axis(call, _scan_source(call.attrs["function"], call.output.dtype), 8, 0)
+def scan_jobs(launch: Scan[Number], space: Workspace) -> list[Job]:
+    return [_along_axis(launch, _scan_source(launch.function, launch.out.dtype), 32, space)]
 
 
 def _order_key(code: Source, dtype: str) -> str:
@@ -98,6 +86,6 @@ def _argsort_source(dtype: str) -> str:
     return code.text()
 
 
-def argsort_jobs(call: Call, space: Workspace) -> list[Job]:
-    (job,) = _along_axis(call, _argsort_source(call.inputs[0].dtype), 200, 4)
-    return [job._replace(parameters=(-int(call.attrs["descending"]),))]
+def argsort_jobs(launch: ArgSort[Number], space: Workspace) -> list[Job]:
+    job = _along_axis(launch, _argsort_source(launch.x.dtype), 800, space)
+    return [job._replace(parameters=(-int(launch.descending),), scratch_bytes=32 * job.grid[-1])]

@@ -6,18 +6,9 @@ from contextlib import contextmanager
 from infermeta.support.dtypes import BITS
 from infermeta_numba.shared.formulas import decoded, encoded, stored_as
 from infermeta_numba.shared.lines import Lines
+from infermeta_numba.shared.native.loader import function_source
 
 KERNEL_PARAMETERS = ("addresses", "parameters", "rows", "columns", "scratch")
-
-
-def _function(parameters: Sequence[str], tuned: bool, lines: Sequence[str]) -> str:
-    lines = ["export()", *([] if tuned else ["keep_small()"]), *lines]
-    return "\n    ".join([f"def kernel({', '.join(parameters)}):", *lines]) + "\n"
-
-
-def entry_point(function: str, parameters: Sequence[str], tuned: bool = False) -> str:
-    """The source of a kernel that is one call of a library function."""
-    return _function(parameters, tuned, [f"return {function}({', '.join(parameters)})"])
 
 
 class Source(Lines):
@@ -58,14 +49,14 @@ class Source(Lines):
     def text_for_one_element(self) -> str:
         """For lines in which each operand is the address of one element. They compile three times as fast."""
         widths = tuple(map(self.width, self._dtypes))
-        return f"WIDTHS = {widths}\n" + _function(list(self._dtypes), True, [*self.lines, "return 0"])
+        return f"WIDTHS = {widths}\n" + function_source(list(self._dtypes), True, [*self.lines, "return 0"])
 
     def text(self) -> str:
         used = set(" ".join(self.lines).translate(_SEPARATORS).split())
         head = [
             f"{name} = load_int64_words({at}, {k})" for name, (at, k) in self._words.items() if name in used
         ]
-        return _function(KERNEL_PARAMETERS, self._tuned, [*head, *self.lines, "return 0"])
+        return function_source(KERNEL_PARAMETERS, self._tuned, [*head, *self.lines, "return 0"])
 
 
 _SEPARATORS = str.maketrans("(),:-", "     ")

@@ -5,28 +5,25 @@ windows of a convolution. The right one is read in panels, two vectors wide, tha
 as they are needed.
 """
 
-from typing import Any
-
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from infermeta.support.dtypes import BITS
-from infermeta_numba.cpu.compiler import inlined
-from infermeta_numba.cpu.intrinsics import (
+from infermeta_numba.cpu.records import TILE_ROWS
+from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext, call, llvm_type
+from infermeta_numba.shared.native.compiler import inlined
+from infermeta_numba.shared.native.intrinsics import (
     INT32,
     INT64,
-    call,
     element,
     emit_prefetch,
     instruction,
-    llvm_type,
     loader,
     storer,
 )
-from infermeta_numba.cpu.native import vector_bytes
-from infermeta_numba.cpu.records import TILE_ROWS
+from infermeta_numba.shared.native.loader import vector_bytes
 
 _word = loader("int64", "words")
 _VECTOR_BYTES = vector_bytes()
@@ -34,18 +31,18 @@ _PANEL_BYTES = 2 * _VECTOR_BYTES
 _UNROLLED = 4
 
 
-def _tile(dtype: str, height: int, vectors: int) -> Any:
+def _tile(dtype: str, height: int, vectors: int) -> Compiled:
     """Rows past `last_row` repeat it. Each step of the sums prefetches `ahead`, and moves that by `pace`."""
     scalar, lanes = llvm_type(dtype), _VECTOR_BYTES * 8 // BITS[dtype]
     vector = ir.VectorType(scalar, lanes)
 
-    def emit(builder: Any, *words: Any) -> None:
+    def emit(builder: ir.IRBuilder, *words: ir.Value) -> None:
         left, row_offsets, depth_offsets, panel, depth, out, out_row, last_row, adds, ahead, pace = words
 
-        def at(address: Any, index: Any) -> Any:
+        def at(address: ir.Value, index: ir.Value) -> ir.Value:
             return builder.bitcast(element(builder, scalar, address, index), vector.as_pointer())
 
-        def offset(table: Any, index: Any) -> Any:
+        def offset(table: ir.Value, index: ir.Value) -> ir.Value:
             return builder.load(element(builder, INT64, table, index))
 
         rows = [call(builder, "llvm.smin.i64", INT64, INT64(row), last_row) for row in range(height)]
@@ -58,7 +55,7 @@ def _tile(dtype: str, height: int, vectors: int) -> Any:
         for place in places[vectors - 1 :: vectors]:
             emit_prefetch(builder, builder.ptrtoint(place, INT64))
 
-        def step(inner: Any) -> None:
+        def step(inner: ir.Value) -> None:
             first, along = builder.mul(inner, INT64(2 * lanes)), offset(depth_offsets, inner)
             right = [
                 builder.load(at(panel, builder.add(first, INT64(k * lanes))), align=1) for k in range(vectors)
@@ -84,15 +81,15 @@ def _tile(dtype: str, height: int, vectors: int) -> Any:
         for total, place in zip(totals, places, strict=True):
             builder.store(builder.load(total), place, align=1)
 
-    def tile(context: Any, words: Any) -> Any:
+    def tile(context: TypingContext, words: types.Type) -> Lowering:
         return instruction(types.none, (words,), lambda b, words: emit(b, *cgutils.unpack_tuple(b, words)))
 
     return intrinsic(tile)
 
 
 @intrinsic
-def _copy_panel_row(context: Any, source: Any, target: Any) -> Any:
-    def emit(builder: Any, source: Any, target: Any) -> None:
+def _copy_panel_row(context: TypingContext, source: types.Type, target: types.Type) -> Lowering:
+    def emit(builder: ir.IRBuilder, source: ir.Value, target: ir.Value) -> None:
         pointer = ir.VectorType(INT32, _PANEL_BYTES // 4).as_pointer()
         value = builder.load(builder.inttoptr(source, pointer), align=1)
         builder.store(value, builder.inttoptr(target, pointer), align=1)
@@ -100,7 +97,7 @@ def _copy_panel_row(context: Any, source: Any, target: Any) -> Any:
     return instruction(types.none, (types.int64, types.int64), emit)
 
 
-def _product(dtype: str) -> Any:
+def _product(dtype: str) -> Compiled:
     size = BITS[dtype] // 8
     lanes = _VECTOR_BYTES // size
     width = 2 * lanes
@@ -109,7 +106,7 @@ def _product(dtype: str) -> Any:
     narrow_tile = _tile(dtype, TILE_ROWS, 1)
 
     @inlined
-    def pack(panel: Any, corner: Any, down: Any, along: Any, depth: Any, count: Any) -> Any:
+    def pack(panel: int, corner: int, down: int, along: int, depth: int, count: int) -> int:
         for inner in range(depth):
             source, target = corner + size * inner * down, panel + inner * _PANEL_BYTES
             if along == 1 and count == width:
@@ -119,7 +116,7 @@ def _product(dtype: str) -> Any:
                     write(target, lane, read(source, min(lane, count - 1) * along))
         return 0
 
-    def product(addresses: Any, parameters: Any, rows: Any, columns: Any, scratch: Any) -> Any:
+    def product(addresses: int, parameters: int, rows: int, columns: int, scratch: int) -> int:
         """The operands are left, right, out and the table of row offsets."""
         left, right, out, row_offsets = (
             _word(addresses, 0),

@@ -5,13 +5,13 @@ The coefficients are minimax fits of the relative error, lowest power first. doc
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from numba import float32, int32, types
 from numba.extending import overload
 
-from infermeta_numba.cpu.compiler import INLINED
-from infermeta_numba.cpu.intrinsics import (
+from infermeta_numba.shared.lowering import Compiled
+from infermeta_numba.shared.native.compiler import INLINED
+from infermeta_numba.shared.native.intrinsics import (
     bits_float,
     float_bits,
     math_function,
@@ -46,11 +46,11 @@ _TANH_ABOVE = polynomial(1.0, 0.13379721, 0.003494038, 2.0583535e-05, 1.33191405
 _TANH_BELOW = polynomial(1.0, 0.46713036, 0.025871087, 0.00032830983, 7.762049e-07)
 
 
-def _for_float32(name: str) -> Callable[[Any], Any]:
+def _for_float32(name: str) -> Callable[[Compiled], Compiled]:
     """Makes the decorated function serve float32, and leaves float64 to the C function `name`."""
     exact = math_function(name)
 
-    def decorate(fast: Any) -> Any:
+    def decorate(fast: Compiled) -> Compiled:
         def for_one(x):  # type: ignore[no-untyped-def]
             return fast if x == types.float32 else lambda x: exact(x)
 
@@ -66,7 +66,7 @@ def _for_float32(name: str) -> Callable[[Any], Any]:
 
 
 @_for_float32("exp")
-def exp(x: Any) -> Any:
+def exp(x: float) -> float:
     x = select(x < float32(-105), float32(-105), x)
     x = select(x > float32(89), float32(89), x)
     rounded = multiply_add(x, float32(1 / math.log(2)), float32(_ROUNDER))
@@ -80,7 +80,7 @@ def exp(x: Any) -> Any:
 
 
 @_for_float32("log")
-def log(x: Any) -> Any:
+def log(x: float) -> float:
     subnormal = x < float32(2.0**-126)
     bits = float_bits(select(subnormal, x * float32(2.0**23), x))
     exponent = int32(int32(bits - 0x3F3504F3) >> 23)
@@ -93,21 +93,21 @@ def log(x: Any) -> Any:
 
 
 @_for_float32("erf")
-def erf(x: Any) -> Any:
+def erf(x: float) -> float:
     size, square = _fabs(x), x * x
     result = size * _ERF_ABOVE(square) / _ERF_BELOW(square)
     return _copysign(select((size >= float32(_ERF_END)) | (result > float32(1)), float32(1), result), x)
 
 
 @_for_float32("tanh")
-def tanh(x: Any) -> Any:
+def tanh(x: float) -> float:
     size, square = _fabs(x), x * x
     result = size * _TANH_ABOVE(square) / _TANH_BELOW(square)
     return _copysign(select((size >= float32(_TANH_END)) | (result > float32(1)), float32(1), result), x)
 
 
 @_for_float32("atan2")
-def atan2(y: Any, x: Any) -> Any:
+def atan2(y: float, x: float) -> float:
     rise, run = _fabs(y), _fabs(x)
     steep = rise > run
     ratio = select(steep, run, rise) / select(steep, rise, run)

@@ -1,16 +1,14 @@
 """Arrays on the GPU."""
 
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import NoReturn
 
 import numpy as np
 
-from infermeta.runtime.planning.layout import Shape
-from infermeta_numba.gpu.exchange import CUDA_DEVICE, LEGACY_STREAM, to_capsule
-from infermeta_numba.gpu.faults import Flag
-
-if TYPE_CHECKING:
-    from infermeta_numba.gpu.device import CudaBackend
+from infermeta_numba.gpu.exchange import CUDA_DEVICE, Shape, interface_of, to_capsule
+from infermeta_numba.gpu.faults import Flag, check_all
+from infermeta_numba.gpu.machine import LEGACY_STREAM
+from infermeta_numba.gpu.pool import Block, Pool
 
 
 class DeviceArray:
@@ -19,20 +17,20 @@ class DeviceArray:
     Other libraries take it without a copy, by DLPack or the CUDA array interface.
     """
 
-    __slots__ = ("__weakref__", "address", "backend", "dtype", "flags", "layout", "owner", "shape")
+    __slots__ = ("__weakref__", "_pool", "address", "dtype", "flags", "layout", "owner", "shape")
 
     def __init__(
         self,
-        backend: "CudaBackend",
+        pool: Pool,
         owner: object,
         address: int,
         shape: Shape,
-        dtype: np.dtype[Any],
+        dtype: np.dtype[np.generic],
         layout: Shape | None = None,
         flags: tuple[Flag, ...] = (),
     ) -> None:
         """`owner` keeps the memory alive. `layout` has the strides in elements, unless it is dense and row-major."""
-        self.backend, self.owner, self.address = backend, owner, address
+        self._pool, self.owner, self.address = pool, owner, address
         self.shape, self.dtype, self.layout, self.flags = shape, dtype, layout, flags
 
     @property
@@ -46,23 +44,13 @@ class DeviceArray:
     def __repr__(self) -> str:
         return f"<{self.dtype.name}{list(self.shape)} on cuda>"
 
-    def __array__(self, *arguments: Any, **options: Any) -> Any:
+    def __array__(self, *arguments: object, **options: object) -> NoReturn:
         raise TypeError("this array is on the GPU; copy it to the host with infermeta.to_numpy")
 
     @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
-        self.backend.export(self, None)
-        return {**self.interface(), "stream": LEGACY_STREAM}
-
-    def interface(self) -> dict[str, Any]:
-        """What NumPy's array interface and CUDA's have in common."""
-        return {
-            "version": 3,
-            "shape": self.shape,
-            "typestr": self.dtype.str,
-            "data": (self.address if self.size else 0, False),
-            "strides": self.layout and tuple([stride * self.dtype.itemsize for stride in self.layout]),
-        }
+    def __cuda_array_interface__(self) -> dict[str, object]:
+        self._export(None)
+        return {**interface_of(self.address, self.shape, self.dtype, self.layout), "stream": LEGACY_STREAM}
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return CUDA_DEVICE
@@ -74,9 +62,16 @@ class DeviceArray:
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
-    ) -> Any:
+    ) -> object:
         if copy or (dl_device is not None and tuple(dl_device) != CUDA_DEVICE):
             raise BufferError("this array can only be shared where it is; infermeta.to_numpy makes a copy")
         # A stream of -1 asks for no ordering.
-        self.backend.export(self, None if stream in (-1, 0, LEGACY_STREAM) else stream)
-        return to_capsule(self)
+        self._export(None if stream in (-1, 0, LEGACY_STREAM) else stream)
+        return to_capsule(self, self.address, self.shape, self.dtype, self.layout)
+
+    def _export(self, stream: int | None) -> None:
+        """Makes the array fit for another library to use in `stream`, where None is our own."""
+        check_all(self.flags)
+        self._pool.machine.hand_over(stream)
+        if stream is not None and isinstance(self.owner, Block):
+            self._pool.lend(self.owner)

@@ -16,7 +16,7 @@ def _fingerprint() -> bytes:
     # NVIDIA's compiler comes in packages, or else from a toolkit that these variables find.
     packages = ("numba-cuda", "nvidia-nvvm", "nvidia-cuda-nvrtc", "nvidia-nvjitlink")
     toolkit = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH")]
-    modules = ("compiler", "intrinsics", "source", "../shared/formulas")
+    modules = ("compiler", "intrinsics", "source", "../shared/formulas", "../shared/lowering")
     return fingerprint(toolkit, packages, [Path(__file__).parent / f"{name}.py" for name in modules])
 
 

@@ -1,47 +1,25 @@
 """Shares arrays with other libraries, by DLPack and the CUDA array interface."""
 
-import ctypes
 from math import prod
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from infermeta.runtime.planning.layout import Shape, row_major
+from infermeta.planner.layout import row_major
 from infermeta.support.dtypes import numpy_dtype
 from infermeta.support.errors import InputError
-from infermeta_numba.shared.tensors import exportable
+from infermeta_numba.gpu.machine import LEGACY_STREAM
+from infermeta_numba.shared import dlpack
+from infermeta_numba.shared.dlpack import exportable, tensor_in
 
-if TYPE_CHECKING:
-    from infermeta_numba.gpu.arrays import DeviceArray
-
+Shape = tuple[int, ...]
 # DLPack's kind of device and the GPU's number.
 CUDA_DEVICE = (2, 0)
-# In both protocols and in the driver, this names the default stream that PyTorch and CuPy use too.
-LEGACY_STREAM = 1
-_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
-_BFLOAT = 4
-
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-class _Tensor(ctypes.Structure):
-    """DLPack's DLTensor."""
-
-    _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("device_kind", ctypes.c_int32),
-        ("device_number", ctypes.c_int32),
-        ("rank", ctypes.c_int32),
-        ("kind", ctypes.c_uint8),
-        ("bits", ctypes.c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-        ("byte_offset", ctypes.c_uint64),
-    )
+_KINDS = {
+    dlpack.INT: "int", dlpack.UINT: "uint", dlpack.FLOAT: "float", dlpack.BFLOAT: "bfloat",
+    dlpack.COMPLEX: "complex", dlpack.BOOL: "bool",
+}  # fmt: skip
 
 
 class Foreign(NamedTuple):
@@ -50,24 +28,35 @@ class Foreign(NamedTuple):
     owner: object
     address: int
     shape: Shape
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.generic]
     layout: Shape | None
     stream: int | None
 
 
-def tensor_in(capsule: Any) -> _Tensor:
-    return _Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+def interface_of(
+    address: int, shape: Shape, dtype: np.dtype[np.generic], layout: Shape | None
+) -> dict[str, object]:
+    """What NumPy's array interface and CUDA's have in common."""
+    return {
+        "version": 3,
+        "shape": shape,
+        "typestr": dtype.str,
+        "data": (address if prod(shape) else 0, False),
+        "strides": layout and tuple([stride * dtype.itemsize for stride in layout]),
+    }
 
 
-def to_capsule(array: "DeviceArray") -> Any:
+def to_capsule(
+    owner: object, address: int, shape: Shape, dtype: np.dtype[np.generic], layout: Shape | None
+) -> object:
     """NumPy makes the capsule, and so its deleter, for an array that it never reads. Only the device is changed."""
-    is_bfloat16 = array.dtype.name == "bfloat16"
-    interface = array.interface() | ({"typestr": "<u2"} if is_bfloat16 else {})
-    capsule = np.asarray(SimpleNamespace(__array_interface__=interface, array=array)).__dlpack__()
+    is_bfloat16 = dtype.name == "bfloat16"
+    interface = interface_of(address, shape, np.dtype(np.uint16) if is_bfloat16 else dtype, layout)
+    capsule = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner)).__dlpack__()
     tensor = tensor_in(capsule)
-    tensor.data, tensor.device_kind, tensor.device_number = interface["data"][0], *CUDA_DEVICE
+    tensor.data, tensor.device_kind, tensor.device_number = address if prod(shape) else 0, *CUDA_DEVICE
     if is_bfloat16:
-        tensor.kind = _BFLOAT
+        tensor.kind = dlpack.BFLOAT
     return capsule
 
 
@@ -81,11 +70,15 @@ def describe(foreign: Any) -> Foreign:
     return found
 
 
+def dense_strides(shape: Shape) -> Shape:
+    return cast("Shape", row_major(shape))
+
+
 def _layout(shape: Shape, strides: Shape | None) -> Shape | None:
     if strides is None or not prod(shape):
         return None
     strides = tuple([0 if size == 1 else stride for size, stride in zip(shape, strides, strict=True)])
-    return None if strides == row_major(shape) else strides
+    return None if strides == dense_strides(shape) else strides
 
 
 def _by_dlpack(foreign: Any) -> Foreign:

@@ -1,41 +1,49 @@
 """An index out of range is noted on the device, and raised when something that depends on it is read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from infermeta.runtime.planning.plan import Call, index_error
-from infermeta_numba.gpu.machine import Machine
-from infermeta_numba.gpu.pool import Block
+from infermeta.planner.size_program.program import SizeProgram
+from infermeta_numba.gpu.pool import Block, Pool, size_class
 
-FLAG_BYTES = 16
+# A flag's words: the number of the launch that failed plus 1, the index, and the size of its axis.
+LAUNCH, INDEX, SIZE, _WORDS = range(4)
+_BLOCK_SIZE = size_class(8 * _WORDS)
 # A long chain of calls whose results are never read waits for the device once it carries this many flags.
 MOST_UNREAD = 64
 
 
 class Flag:
-    """The flag of one call: the place of the gather or scatter that failed, from 1, and the index."""
+    """The flag of one call. It starts clear."""
 
-    __slots__ = ("_block", "_calls", "_machine", "fault")
+    __slots__ = ("_block", "_fault", "_machine", "_program", "address")
 
-    def __init__(self, machine: Machine, block: Block, calls: Sequence[Call]) -> None:
-        self._machine, self._calls = machine, calls
+    def __init__(self, pool: Pool, program: SizeProgram) -> None:
+        block = pool.take(_BLOCK_SIZE)
+        self._machine, self._program, self.address = pool.machine, program, block.address
         self._block: Block | None = block
-        self.fault: tuple[Call, int] | None = None
+        self._fault: tuple[int, int, int] | None = None
+        self._machine.fill(self.address, 0, 8 * _WORDS)
 
     @property
     def is_clear(self) -> bool:
         """Whether it has been read, and was not raised."""
-        return self._block is None and self.fault is None
+        return self._block is None and self._fault is None
+
+    def check_so_far(self) -> None:
+        """For the call itself, which may launch more."""
+        if (block := self._block) is not None:
+            words = np.empty(_WORDS, np.int64)
+            self._machine.read(block.address, words)
+            if words[LAUNCH]:
+                self._fault = int(words[LAUNCH]) - 1, int(words[INDEX]), int(words[SIZE])
+        if self._fault:
+            raise self._program.index_error(*self._fault)
 
     def check(self) -> None:
-        if (block := self._block) is not None:
-            words = np.empty(2, np.int64)
-            self._machine.read(block.address, words)
-            self.fault = (self._calls[words[0] - 1], int(words[1])) if words[0] else None
-            self._block = None
-        if self.fault:
-            raise index_error(*self.fault)
+        self.check_so_far()
+        self._block = None
 
 
 def check_all(flags: Iterable[Flag]) -> None:

@@ -8,19 +8,18 @@ threads have neighbouring rows, and the vector lies in the last kept axis. Eithe
 
 import re
 from collections.abc import Iterable
-from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
-from infermeta.runtime.planning.layout import Shape
-from infermeta.runtime.planning.plan import Fused
-from infermeta.runtime.planning.views import Scalar, identity
-from infermeta.support.dtypes import BITS, FLOATS, numpy_dtype
-from infermeta_numba.gpu.machine import Kernel
-from infermeta_numba.gpu.source import Operand, Source, from_bits, with_axis
-from infermeta_numba.gpu.workspace import Workspace
-from infermeta_numba.shared.formulas import COMBINERS, bits_of, computed_as, require_dtype, statements
+from infermeta.planner.launches import Element, Fused
+from infermeta.planner.size_program.words import Number, Word, product
+from infermeta.support.dtypes import BITS, FLOATS
+from infermeta_numba.gpu.commands import Kernel
+from infermeta_numba.gpu.source import Operand, Source, from_bits
+from infermeta_numba.gpu.variant import LaunchVariant, between_vectors, in_vectors
+from infermeta_numba.shared.analysis import for_any_dtype, needed, reductions, stages_of, varying
+from infermeta_numba.shared.formulas import computed_as, statements
+from infermeta_numba.shared.snippets import combining, start_of
+from infermeta_numba.shared.workspace import Numbers, element_array
 
 _PRODUCT = re.compile(r"= ([\w* ]+) \* (\w+)$")
 
@@ -28,15 +27,15 @@ _PRODUCT = re.compile(r"= ([\w* ]+) \* (\w+)$")
 class Layout(NamedTuple):
     across: bool
     vector: int
-    lanes: int
+    lanes: Number
 
 
 def combine(code: Source, total: str, term: str, function: str, dtype: str) -> None:
-    code.add(*statements(total, COMBINERS[function], (total, term), dtype, dtype))
+    code.add(*combining(total, function, total, term, dtype))
 
 
 def start_total(code: Source, total: str, function: str, dtype: str) -> None:
-    code.add(f"{total} = {computed_as(dtype)}({identity(function, dtype)})")
+    code.add(f"{total} = {start_of(function, dtype)}")
 
 
 def _unfused(lines: list[str], dtype: str) -> list[str]:
@@ -49,70 +48,55 @@ def _unfused(lines: list[str], dtype: str) -> list[str]:
     return [_PRODUCT.sub(rf"= product_{computed_as(dtype)}(\1, \2)", line) for line in lines]
 
 
-def _scalar_word(value: Scalar, dtype: str) -> int:
-    require_dtype(dtype)
-    with np.errstate(all="ignore"):
-        return int(np.array(value).astype(numpy_dtype(dtype)).view(f"int{BITS[dtype]}"))
+def _scalar_word(element: Element) -> Number:
+    """Its low bits are the element."""
+    value, dtype = element
+    if isinstance(value, Word):
+        return value
+    assert isinstance(value, int | float)
+    return int(element_array(value, dtype).view(f"int{BITS[dtype]}"))
 
 
-def fused_kernel(fused: Fused, layout: Layout, space: Workspace) -> Kernel:
-    writer = _Writer(fused, layout, space)
-    if any(writer.stage):
+def fused_kernel(fused: Fused[Number], layout: Layout, variant: LaunchVariant) -> Kernel:
+    writer = _Writer(fused, layout, variant)
+    if fused.folded:
         writer.rows()
     else:
         writer.elements()
-    return writer.code.kernel(prod(writer.kept) * layout.lanes)
+    return writer.code.kernel(product(writer.kept) * layout.lanes)
 
 
 class _Writer:
     """Element `e` of node `k` is named `v{k}_{e}`. A node that is the same all along the vector has only the first."""
 
-    def __init__(self, fused: Fused, layout: Layout, space: Workspace) -> None:
-        self.code, self.layout, self.nodes = Source(space), layout, fused.body.nodes
-        rank = len(fused.kept)
+    def __init__(self, fused: Fused[Number], layout: Layout, variant: LaunchVariant) -> None:
+        self.code, self.layout, self.body = Source(variant), layout, for_any_dtype(fused.body)
+        nodes = self.nodes = self.body.nodes
+        rank, vector = len(fused.kept), layout.vector
         axis = rank - 1 if layout.across else rank + len(fused.folded) - 1
-        shape = with_axis(fused.kept + fused.folded, axis, lambda size: size // layout.vector)
+        shape = in_vectors(fused.kept + fused.folded, axis, vector)
         self.kept, self.folded = shape[:rank], shape[rank:]
-        # A body that only moves elements serves all dtypes of one width.
-        moves = all(node.kind in ("load", "scalar") for node in self.nodes)
-        held_as = bits_of if moves else str
-        self.row_walks: dict[str, Shape] = {}
-        self.item_walks: dict[str, Shape] = {}
+        self.row_walks: dict[str, Numbers] = {}
+        self.item_walks: dict[str, Numbers] = {}
+        reads = [k for k, node in enumerate(nodes) if node.kind in ("load", "position")]
+        views = [*[fused.loads[nodes[k].arguments[0]] for k in reads], *fused.stores]
         operands = []
-        for number, view in enumerate(fused.loads + fused.stores):
-            name, strides = f"x{number}", with_axis(view.strides, axis, lambda by: by * layout.vector)
-            operands.append(
-                self.code.operand(name, view._replace(dtype=held_as(view.dtype)), axis, layout.vector)
-            )
+        for number, (view, k) in enumerate(zip(views, [*reads, *self.body.results], strict=True)):
+            name, strides = f"x{number}", between_vectors(view.strides, axis, vector)
+            operands.append(self.code.operand(name, view._replace(dtype=nodes[k].dtype), axis, vector))
             self.row_walks[name] = strides[:rank]
-            if any(strides[rank:]):
+            if any(view.strides[rank:]):
                 self.item_walks[name] = strides[rank:]
-        self.loads = operands[: len(fused.loads)]
-        self.stores = list(zip(operands[len(fused.loads) :], fused.body.results, strict=True))
-        self.scalars: dict[int, str] = {}
-        self.copies: list[int] = []
-        self.varies: list[bool] = []
-        self.stage: list[int] = []
-        for number, (kind, _, dtype, arguments) in enumerate(self.nodes):
-            if kind == "scalar":
-                word = self.code.word(f"scalar{number}", _scalar_word(fused.scalars[arguments[0]], dtype))
-                self.scalars[number] = from_bits(word, held_as(dtype))
-            self._note(kind, arguments)
-
-    def _note(self, kind: str, arguments: tuple[int, ...]) -> None:
-        """How the next node differs along the vector and along the row, and how many reductions come before it."""
-        copies, varies, stage = 1, False, 0
-        if kind == "load":
-            operand = self.loads[arguments[0]]
-            copies, varies = operand.length, operand.name in self.item_walks
-        elif kind == "map":
-            copies, varies = max(self.copies[k] for k in arguments), any(self.varies[k] for k in arguments)
-            stage = max(self.stage[k] for k in arguments)
-        elif kind == "reduce":
-            copies, stage = self.layout.vector if self.layout.across else 1, self.stage[arguments[0]] + 1
-        self.copies.append(copies)
-        self.varies.append(varies)
-        self.stage.append(stage)
+        self.reads = dict(zip(reads, operands, strict=False))
+        self.stores = list(zip(operands[len(reads) :], self.body.results, strict=True))
+        for k, node in enumerate(nodes):
+            if node.kind == "scalar":
+                self.code.word(f"scalar{k}", _scalar_word(fused.scalars[node.arguments[0]]))
+        self.stage = stages_of(self.body)
+        self.varies = varying(nodes, [k for k in reads if self.reads[k].name in self.item_walks])
+        vectors = [k for k in reads if self.reads[k].length > 1]
+        vectors += [k for k, node in enumerate(nodes) if node.kind == "reduce" and layout.across]
+        self.copies = [vector if differs else 1 for differs in varying(nodes, vectors)]
 
     def elements(self) -> None:
         with self.code.each("row", self.kept, self.row_walks):
@@ -120,12 +104,13 @@ class _Writer:
             self._store(self.stores)
 
     def rows(self) -> None:
-        code, lanes, block = self.code, self.layout.lanes, self.code.space.geometry.block
+        code, lanes, block = self.code, self.layout.lanes, self.code.variant.geometry.block
         height = block // lanes
         # The lanes of a row differ in the bits of their numbers from `first_gap` up to below `end_gap`.
         first_gap, end_gap, row_gap = (height, block, 1) if self.layout.across else (1, lanes, lanes)
-        numbers = {"rows": prod(self.kept), "items": prod(self.folded), "lanes": lanes, "height": height}
-        numbers |= {"first_gap": first_gap, "end_gap": end_gap}
+        code.count("rows", product(self.kept))
+        code.count("items", product(self.folded))
+        numbers = {"lanes": lanes, "height": height, "first_gap": first_gap, "end_gap": end_gap}
         numbers |= {"lane_shift": first_gap.bit_length() - 1, "row_shift": row_gap.bit_length() - 1}
         for name, value in numbers.items():
             code.number(name, value)
@@ -147,7 +132,7 @@ class _Writer:
 
     def _walk_row(self, stage: int, known: set[int]) -> None:
         code, nodes = self.code, self.nodes
-        folds = [k for k, node in enumerate(nodes) if node.kind == "reduce" and self.stage[k] == stage + 1]
+        folds = reductions(self.body, stage + 1)
         stores = [(x, k) for x, k in self.stores if x.name in self.item_walks and self.stage[k] == stage]
         if not folds and not stores:
             return
@@ -170,7 +155,7 @@ class _Writer:
         """Leaves the row's totals in all its lanes: by shuffles within a warp, and shared memory between warps."""
         code = self.code
         code.add("gap = first_gap")
-        with code.block(f"while (gap < end_gap) & (gap < {code.space.geometry.warp})"):
+        with code.block(f"while (gap < end_gap) & (gap < {code.variant.geometry.warp})"):
             for total, function, dtype in totals:
                 carrier = carrier_of(dtype)
                 code.add(f"{total}_other = {computed_as(dtype)}(shuffle_{carrier}({carrier}({total}), gap))")
@@ -206,18 +191,15 @@ class _Writer:
 
     def _compute(self, wanted: Iterable[int], known: set[int]) -> None:
         """Writes what `wanted` needs beyond the `known` nodes. Loads come first, so that they overlap."""
-        needed = set(wanted) - known
-        for k in range(max(needed, default=0), -1, -1):
-            if k in needed and self.nodes[k].kind == "map":
-                needed.update(set(self.nodes[k].arguments) - known)
-        known |= needed
-        for k in sorted(needed, key=lambda k: (self.nodes[k].kind == "map", k)):
+        missing = needed(self.nodes, wanted, known)
+        known |= missing
+        for k in sorted(missing, key=lambda k: (self.nodes[k].kind == "map", k)):
             kind, function, dtype, arguments = self.nodes[k]
-            if kind == "load":
-                operand = self.loads[arguments[0]]
-                self.code.load(self._names(k), operand, self._offset(operand))
+            if k in self.reads:
+                read = self.code.load if kind == "load" else self.code.positions
+                read(self._names(k), self.reads[k], self._offset(self.reads[k]))
             elif kind == "scalar":
-                self.code.add(f"{self._name(k, 0)} = {self.scalars[k]}")
+                self.code.add(f"{self._name(k, 0)} = {from_bits(f'scalar{k}', dtype)}")
             else:
                 source = self.nodes[arguments[-1]].dtype
                 for each, target in enumerate(self._names(k)):

@@ -2,58 +2,62 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import prod
 
-from infermeta.runtime.planning.layout import Shape, View, merge_axes
-from infermeta.runtime.planning.plan import Call
+from infermeta.planner.launches import Gather, Scatter
+from infermeta.planner.layout import View, merge_axes
+from infermeta.planner.memory import width_of
+from infermeta.planner.size_program import instructions as ins
+from infermeta.planner.size_program.words import Number, product
 from infermeta.support.dtypes import BITS, FLOATS
+from infermeta_numba.gpu import faults
+from infermeta_numba.gpu.commands import Command, Kernel
 from infermeta_numba.gpu.fused_source import combine
-from infermeta_numba.gpu.machine import Command, Kernel
-from infermeta_numba.gpu.source import NARROW_BELOW, Operand, Source, from_bits, with_axis
-from infermeta_numba.gpu.workspace import Workspace, width_of
+from infermeta_numba.gpu.source import NARROW_BELOW, Operand, Source, from_bits
+from infermeta_numba.gpu.variant import LaunchVariant, between_vectors, in_vectors
+from infermeta_numba.shared.axes import with_axis
 from infermeta_numba.shared.formulas import bits_of, encoded
+from infermeta_numba.shared.shaping import stored_sizes
+from infermeta_numba.shared.snippets import OUT_OF_RANGE, index_lines
 
 
-def _as_bits(view: View) -> View:
+def _as_bits(view: View[Number]) -> View[Number]:
     return view._replace(dtype=bits_of(view.dtype))
 
 
 class _Indexed:
     """A kernel over the points of `index`.
 
-    The `reached` views are indexed along the call's axis, and the `walked` ones go along with the points.
+    The `reached` views are indexed along `axis`, and the `walked` ones go along with the points.
     """
 
     def __init__(
         self,
-        call: Call,
-        space: Workspace,
-        index: View,
-        reached: dict[str, View],
-        walked: dict[str, View],
+        variant: LaunchVariant,
+        axis: int,
+        index: View[Number],
+        reached: dict[str, View[Number]],
+        walked: dict[str, View[Number]],
         vectors: bool = False,
     ) -> None:
-        code = self.code = Source(space)
-        axis, last = call.attrs["axis"], len(index.shape) - 1
+        code = self.code = Source(variant)
+        last = len(index.shape) - 1
         views = {"index": index, **reached, **walked}
-        moved = [view for view in views.values() if view.strides[last]]
-        by_rows = vectors and axis != last and not index.strides[last]
-        self.count = space.vector_length(moved, last, index.shape[last]) if by_rows else 1
+        by_rows = vectors and variant.tuned and axis != last and not index.strides[last]
+        self.count = variant.vector_length(list(views.values()), last, index.shape[last]) if by_rows else 1
         self.operands = {name: code.operand(name, view, last, self.count) for name, view in views.items()}
         walks = {name: view.strides for name, view in views.items()}
         for name, view in reached.items():
-            walks[name] = with_axis(view.strides, axis, lambda _: 0)
+            walks[name] = with_axis(view.strides, axis, 0)
             code.number(f"{name}_stride", view.strides[axis])
         if "winners" in reached:
-            walks["turn"] = tuple([int(each == axis) for each in range(last + 1)])
-        shape = with_axis(index.shape, last, lambda size: size // self.count)
-        scaled = [with_axis(walk, last, lambda by: by * self.count) for walk in walks.values()]
-        self._shape, merged = merge_axes(shape, scaled)
+            walks["turn"] = with_axis((0,) * (last + 1), axis, 1)
+        scaled = [between_vectors(walk, last, self.count) for walk in walks.values()]
+        self._shape, merged = merge_axes(in_vectors(index.shape, last, self.count), scaled)
         self._walks = dict(zip(walks, merged, strict=True))
         self._reached = list(reached)
         code.word("size", next(iter(reached.values())).shape[axis])
-        code.word("flag", space.flag)
-        code.word("site", len(space.indexing))
+        code.word("flag", variant.space.writer.compute(ins.BLOCK, ins.FAULT_BLOCK))
+        code.word("site", variant.launch + 1)
 
     @contextmanager
     def valid_points(self, otherwise: str | None = None) -> Iterator[None]:
@@ -64,16 +68,17 @@ class _Indexed:
         code = self.code
         with code.each("point", self._shape, self._walks):
             code.load(["stored"], self.operands["index"], "index_point")
-            code.add("given = int64(stored)", "at = select(given < 0, given + size, given)")
-            with code.block("if uint64(at) < uint64(size)"):
-                code.add(*(f"{x}_point = mad_INDEX(at, {x}_stride, {x}_point)" for x in self._reached))
-                yield
-            with code.block("else"):
+            code.add(*index_lines("stored"))
+            with code.block(f"if {OUT_OF_RANGE}"):
                 if otherwise:
                     target = self.operands[otherwise]
                     code.store(target, f"{otherwise}_point", [f"{target.dtype}(0)"] * target.length)
                 with code.block("if swap_if_uint64(flag, uint64(0), uint64(site)) == uint64(0)"):
-                    code.add("store_int64(flag, 1, given)")
+                    code.add(f"store_int64(flag, {faults.INDEX}, given)")
+                    code.add(f"store_int64(flag, {faults.SIZE}, size)")
+            with code.block("else"):
+                code.add(*(f"{x}_point = mad_INDEX(at, {x}_stride, {x}_point)" for x in self._reached))
+                yield
 
     def move(self, source: str, target: str) -> None:
         values = [f"value{each}" for each in range(self.operands[source].length)]
@@ -81,24 +86,22 @@ class _Indexed:
         self.code.store(self.operands[target], f"{target}_point", values * (self.count // len(values)))
 
     def kernel(self) -> Kernel:
-        return self.code.kernel(prod(self._shape))
+        return self.code.kernel(product(self._shape))
 
 
-def gather_commands(call: Call, space: Workspace) -> list[Command]:
-    space.indexing.append(call)
-    x, index = call.inputs
-    gather = _Indexed(call, space, index, {"x": _as_bits(x)}, {"out": _as_bits(call.output)}, vectors=True)
+def gather_commands(launch: Gather[Number], variant: LaunchVariant) -> list[Command]:
+    out, x, index, axis, _ = launch
+    gather = _Indexed(variant, axis, index, {"x": _as_bits(x)}, {"out": _as_bits(out)}, vectors=True)
     with gather.valid_points(otherwise="out"):
         gather.move("x", "out")
     return [gather.kernel()]
 
 
-def scatter_commands(call: Call, space: Workspace) -> list[Command]:
-    space.indexing.append(call)
-    (index, updates), function = call.inputs, call.attrs["function"]
+def scatter_commands(launch: Scatter[Number], variant: LaunchVariant) -> list[Command]:
+    out, index, updates, function, axis, _ = launch
     if function == "assign":
-        return _assigning(call, space)
-    scatter = _Indexed(call, space, index, {"out": call.output}, {"updates": updates})
+        return _assigning(launch, variant)
+    scatter = _Indexed(variant, axis, index, {"out": out}, {"updates": updates})
     with scatter.valid_points():
         scatter.code.load(["value"], scatter.operands["updates"], "updates_point")
         if function == "sum" and BITS[updates.dtype] >= 32:
@@ -108,23 +111,21 @@ def scatter_commands(call: Call, space: Workspace) -> list[Command]:
     return [scatter.kernel()]
 
 
-def _assigning(call: Call, space: Workspace) -> list[Command]:
+def _assigning(launch: Scatter[Number], variant: LaunchVariant) -> list[Command]:
     """Each place that is written first learns the last turn that writes it. Only that update is made."""
-    (index, updates), out, axis = call.inputs, call.output, call.attrs["axis"]
+    out, index, updates, _, axis, _ = launch
     # Along an axis that the index is broadcast on, one winner serves all.
-    distinct: Shape = tuple(
-        [size if index.strides[each] or each == axis else 1 for each, size in enumerate(index.shape)]
-    )
+    distinct = with_axis(stored_sizes(index), axis, index.shape[axis])
     dtype = "int32" if index.shape[axis] < NARROW_BELOW else "int64"
-    winners = space.temporary(with_axis(distinct, axis, lambda _: out.shape[axis]), dtype)
+    winners = variant.space.temporary(with_axis(distinct, axis, out.shape[axis]), dtype)
     commands: list[Command] = []
     for action, turn in (("store", "0"), ("atomic_max", "turn_point")):
-        election = _Indexed(call, space, index._replace(shape=distinct), {"winners": winners}, {})
+        election = _Indexed(variant, axis, index._replace(shape=distinct), {"winners": winners}, {})
         with election.valid_points():
             election.code.add(f"{action}_{dtype}(winners, winners_point, {dtype}({turn}))")
         commands.append(election.kernel())
     reached = {"out": _as_bits(out), "winners": winners._replace(shape=out.shape)}
-    scatter = _Indexed(call, space, index, reached, {"updates": _as_bits(updates)}, vectors=True)
+    scatter = _Indexed(variant, axis, index, reached, {"updates": _as_bits(updates)}, vectors=True)
     with scatter.valid_points(), scatter.code.block(f"if load_{dtype}(winners, winners_point) == turn_point"):
         scatter.move("updates", "out")
     return [*commands, scatter.kernel()]

@@ -3,10 +3,14 @@
 All work goes into one stream, so memory may be used again as soon as its last reader has been launched.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
+
+# In the driver and in both protocols of exchange, this names the default stream that PyTorch and CuPy use too.
+LEGACY_STREAM = 1
 
 
 class Geometry(NamedTuple):
@@ -21,47 +25,6 @@ class Geometry(NamedTuple):
     most_blocks: int
 
 
-class Base(NamedTuple):
-    """An address that each call gives anew, by its number among them."""
-
-    number: int
-
-
-class Kernel(NamedTuple):
-    """A launch of the function `kernel` that `source` defines. Each parameter is an int64."""
-
-    source: str
-    blocks: int
-    words: tuple[int | Base, ...]
-
-
-class Matrices(NamedTuple):
-    """A batch of row-major matrices, or of their transposes. `offset` counts bytes and the strides elements."""
-
-    base: int | Base
-    offset: int
-    transposed: bool
-    row_stride: int
-    batch_stride: int
-
-
-class Product(NamedTuple):
-    """A matrix product for cuBLAS."""
-
-    dtype: str
-    batch: int
-    rows: int
-    depth: int
-    columns: int
-    x: Matrices
-    y: Matrices
-    out: Matrices
-
-
-Command = Kernel | Product
-Run = Callable[[Sequence[int]], None]
-
-
 class Machine(Protocol):
     """Every method may be called from any thread."""
 
@@ -72,18 +35,27 @@ class Machine(Protocol):
 
     def free(self, address: int) -> None: ...
 
-    def write(self, address: int, host: NDArray[Any]) -> None:
+    def write(self, address: int, host: NDArray[np.generic]) -> None:
         """`host` is dense, and may change once this returns."""
 
-    def read(self, address: int, host: NDArray[Any]) -> None:
+    def read(self, address: int, host: NDArray[np.generic]) -> None:
         """Waits for all the work in the stream."""
 
     def fill(self, address: int, byte: int, size: int) -> None: ...
 
+    def copy(self, source: int, target: int, size: int) -> None:
+        """Within the device's memory."""
+
+    def on_host(self, address: int, size: int) -> NDArray[np.uint8] | None:
+        """The very bytes, if they are in the host's memory."""
+
     def has_blas(self) -> bool: ...
 
-    def prepare(self, commands: Sequence[Command], bases: int) -> Run:
-        """A function of the addresses that the bases stand for, which puts the commands in the stream."""
+    def kernel_number(self, source: str) -> int:
+        """Compiles the kernel, unless that is done. Records name it by this number."""
+
+    def segment(self) -> Callable[[bytes], None]:
+        """A function that puts a queue of records in the stream. It may remember queues that come again."""
 
     def accept(self, address: int, stream: int | None) -> None:
         """Refuses foreign memory that kernels cannot reach, and has later work wait for `stream`."""

@@ -2,13 +2,15 @@
 
 import gc
 from collections import defaultdict
-from functools import partial
+from functools import lru_cache, partial
 
-from infermeta.runtime.planning.memory import ALIGNMENT
+from infermeta.planner.size_program.instructions import ALIGNMENT
 from infermeta.support.errors import DeviceError
 from infermeta_numba.gpu.machine import Machine
+from infermeta_numba.shared.frames import Frame
 
 
+@lru_cache(maxsize=1024)
 def size_class(size: int) -> int:
     """There are eight sizes to each doubling, so less than an eighth of a large block goes unused."""
     step = max(1 << max(size.bit_length() - 4, 0), ALIGNMENT)
@@ -29,7 +31,9 @@ class Block:
 
 class Pool:
     def __init__(self, machine: Machine) -> None:
-        self._machine = machine
+        self.machine = machine
+        # Each keeps its blocks for the next call, of any program.
+        self.idle_frames: list[Frame] = []
         self._free: defaultdict[int, list[int]] = defaultdict(list)
         # Blocks that another stream may still be using.
         self._returned: defaultdict[int, list[int]] = defaultdict(list)
@@ -42,6 +46,20 @@ class Pool:
         except IndexError:
             return Block(self._find(size), size, free)
 
+    def take_frame(self) -> Frame:
+        try:
+            return self.idle_frames.pop()
+        except IndexError:
+            return Frame(self)
+
+    def allocate(self, size: int) -> tuple[Block, int]:
+        """For a frame, as is `copy`."""
+        block = self.take(size_class(size))
+        return block, block.address
+
+    def copy(self, source: int, target: int, size: int) -> None:
+        self.machine.copy(source, target, size)
+
     def lend(self, block: Block) -> None:
         """The block is not used again until all streams have been waited for."""
         block.home = self._returned[block.size]
@@ -49,12 +67,12 @@ class Pool:
     def _find(self, size: int) -> int:
         address = _pop(self._returned[size])
         if address is not None:
-            self._machine.synchronize()
+            self.machine.synchronize()
             return address
-        address = self._machine.allocate(size)
+        address = self.machine.allocate(size)
         if address is None:
             self._release()
-            address = self._machine.allocate(size)
+            address = self.machine.allocate(size)
         if address is None:
             raise DeviceError(
                 f"the GPU has no room for {size / 2**20:,.1f} MiB more; drop arrays that you no longer need, "
@@ -63,12 +81,13 @@ class Pool:
         return address
 
     def _release(self) -> None:
+        self.idle_frames.clear()
         gc.collect()
         lists = [*self._free.values(), *self._returned.values()]
         unused = [address for addresses in lists for address in iter(partial(_pop, addresses), None)]
-        self._machine.synchronize()
+        self.machine.synchronize()
         for address in unused:
-            self._machine.free(address)
+            self.machine.free(address)
 
 
 def _pop(addresses: list[int]) -> int | None:

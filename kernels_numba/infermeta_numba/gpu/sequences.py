@@ -1,41 +1,36 @@
-"""Kernels that go along one axis in order: iota, scan and argsort."""
+"""Kernels that go along one axis in order: scan and argsort. A longer axis takes more launches."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from math import prod
 
-from infermeta.runtime.planning.layout import Shape, View, merge_axes
-from infermeta.runtime.planning.plan import Call
+from infermeta.planner.launches import ArgSort, Scan
+from infermeta.planner.layout import View, merge_axes
+from infermeta.planner.size_program.words import Number, ceil_div, product
+from infermeta_numba.gpu.commands import Command, Kernel
 from infermeta_numba.gpu.fused_source import combine, start_total
-from infermeta_numba.gpu.machine import Command, Kernel
-from infermeta_numba.gpu.source import Source, with_axis
-from infermeta_numba.gpu.workspace import Workspace
-from infermeta_numba.shared.formulas import HALVES, computed_as
+from infermeta_numba.gpu.source import Source
+from infermeta_numba.gpu.variant import LaunchVariant
+from infermeta_numba.shared.axes import with_axis
+from infermeta_numba.shared.formulas import HALVES
 
 # One thread scans a run of this many elements, and a sort starts from runs of it.
 RUN = 32
 
 
-def iota_commands(call: Call, space: Workspace) -> list[Command]:
-    code, out = Source(space), call.output
-    operand = code.operand("out", out)
-    with code.each("point", out.shape, {}):
-        code.store(operand, "point", [f"{computed_as(out.dtype)}(point)"])
-    return [code.kernel(out.shape[0])]
-
-
 class _Along:
     """A kernel with a thread for each of `count` places along an axis, in each row of the views."""
 
-    def __init__(self, space: Workspace, views: Mapping[str, View], axis: int, count: int) -> None:
-        self.code, shape = Source(space), views["x"].shape
+    def __init__(
+        self, variant: LaunchVariant, views: Mapping[str, View[Number]], axis: int, count: Number
+    ) -> None:
+        self.code, shape = Source(variant), views["x"].shape
         self._operands = {name: self.code.operand(name, view) for name, view in views.items()}
-        self.code.number("length", shape[axis])
+        self.code.count("length", shape[axis])
         for name, view in views.items():
             self.code.number(f"{name}_stride", view.strides[axis])
-        walks = [with_axis(view.strides, axis, lambda _: 0) for view in views.values()]
-        places: Shape = tuple([int(each == axis) for each in range(len(shape))])
-        self._shape, merged = merge_axes(with_axis(shape, axis, lambda _: count), [*walks, places])
+        walks = [with_axis(view.strides, axis, 0) for view in views.values()]
+        places = with_axis((0,) * len(shape), axis, 1)
+        self._shape, merged = merge_axes(with_axis(shape, axis, count), [*walks, places])
         self._walks = dict(zip([*views, "place"], merged, strict=True))
 
     @contextmanager
@@ -54,30 +49,32 @@ class _Along:
         self.code.add(f"{target} = INDEX(select({position} < length, {position}, length))")
 
     def kernel(self) -> Kernel:
-        return self.code.kernel(prod(self._shape))
+        return self.code.kernel(product(self._shape))
 
 
-def scan_commands(call: Call, space: Workspace) -> list[Command]:
-    return _scan(call.inputs[0], call.output, call.attrs["axis"], call.attrs["function"], space)
+def scan_commands(launch: Scan[Number], variant: LaunchVariant) -> list[Command]:
+    return _scan(launch.x, launch.out, launch.axis, launch.function, variant)
 
 
-def _scan(x: View, out: View, axis: int, function: str, space: Workspace) -> list[Command]:
+def _scan(
+    x: View[Number], out: View[Number], axis: int, function: str, variant: LaunchVariant
+) -> list[Command]:
     """The totals of the runs are scanned first. Each run then starts from the total of those before it."""
-    runs = -(-x.shape[axis] // RUN)
+    runs = ceil_div(x.shape[axis], RUN)
     if runs == 1:
-        return [_scan_runs({"x": x, "out": out}, axis, function, space)]
-    shape, dtype = with_axis(x.shape, axis, lambda _: runs), "float32" if x.dtype in HALVES else x.dtype
-    totals, carried = space.temporary(shape, dtype), space.temporary(shape, dtype)
+        return [_scan_runs({"x": x, "out": out}, axis, function, variant)]
+    shape, dtype = with_axis(x.shape, axis, runs), "float32" if x.dtype in HALVES else x.dtype
+    totals, carried = variant.space.temporary(shape, dtype), variant.space.temporary(shape, dtype)
     return [
-        _scan_runs({"x": x, "totals": totals}, axis, function, space),
-        *_scan(totals, carried, axis, function, space),
-        _scan_runs({"x": x, "out": out, "carried": carried}, axis, function, space),
+        _scan_runs({"x": x, "totals": totals}, axis, function, variant),
+        *_scan(totals, carried, axis, function, variant),
+        _scan_runs({"x": x, "out": out, "carried": carried}, axis, function, variant),
     ]
 
 
-def _scan_runs(views: dict[str, View], axis: int, function: str, space: Workspace) -> Kernel:
+def _scan_runs(views: dict[str, View[Number]], axis: int, function: str, variant: LaunchVariant) -> Kernel:
     x = views["x"]
-    scan = _Along(space, views, axis, -(-x.shape[axis] // RUN))
+    scan = _Along(variant, views, axis, ceil_div(x.shape[axis], RUN))
     code = scan.code
     with scan.places():
         start_total(code, "total", function, x.dtype)
@@ -95,19 +92,21 @@ def _scan_runs(views: dict[str, View], axis: int, function: str, space: Workspac
     return scan.kernel()
 
 
-def argsort_commands(call: Call, space: Workspace) -> list[Command]:
+def argsort_commands(launch: ArgSort[Number], variant: LaunchVariant) -> list[Command]:
     """A merge sort in which each element finds its own place, so that threads never wait for each other."""
-    (x,), out, axis = call.inputs, call.output, call.attrs["axis"]
-    merges = (-(-x.shape[axis] // RUN) - 1).bit_length()
-    values = [space.temporary(x.shape, x.dtype) for _ in range(2)]
-    positions = [out, space.temporary(x.shape, "int64") if merges else out]
+    out, x, axis, descending = launch
+    merges = 0
+    while x.shape[axis] > RUN << merges:
+        merges += 1
+    values = [variant.space.temporary(x.shape, x.dtype) for _ in range(2)]
+    positions = [out, variant.space.temporary(x.shape, "int64") if merges else out]
     commands: list[Command] = []
     views = {"x": x}
     for done in range(merges + 1):
         side = (merges - done) % 2
         targets = {"sorted": values[side], "out": positions[side]}
-        sort = _Along(space, views | targets, axis, x.shape[axis])
-        sort.code.add(f"descending = {sort.code.word('order', int(call.attrs['descending']))} != 0")
+        sort = _Along(variant, views | targets, axis, x.shape[axis])
+        sort.code.add(f"descending = {sort.code.word('order', int(descending))} != 0")
         with sort.places():
             sort.load("value", "x", "place_point")
             if done:

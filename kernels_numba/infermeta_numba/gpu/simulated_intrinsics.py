@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, SupportsInt
 
 import numpy as np
 from numba import cuda
@@ -16,29 +16,36 @@ from numpy.typing import NDArray
 from infermeta.support.dtypes import BITS, numpy_dtype
 from infermeta_numba.shared.formulas import DTYPES, computed_as
 
+if TYPE_CHECKING:
+    from numba.cuda.simulator.kernel import BlockThread
+
 # An address is the number of an allocation, and this many bits of offset.
 OFFSET_BITS = 40
 _OFFSETS = (1 << OFFSET_BITS) - 1
 
-Twin = Callable[..., Any]
+# A scalar of NumPy's, of the dtype that the kernel's text chooses, or a tuple of them.
+Item = Any
+Simulated = Callable[..., Item]
 
 
-class Allocation(dict[str, NDArray[Any]]):
+class Allocation(dict[str, NDArray[Item]]):
     """The same bytes as an array of each dtype."""
 
-    def __missing__(self, dtype: str) -> NDArray[Any]:
+    def __missing__(self, dtype: str) -> NDArray[Item]:
         self[dtype] = self["uint8"].view(dtype)
         return self[dtype]
 
 
 memory: dict[int, Allocation] = {}
 # One block runs at a time, so these serve all.
-_shared: dict[tuple[str, int], Any] = {}
-_offered: dict[int, Any] = {}
+_shared: dict[tuple[str, int], Item] = {}
+_offered: dict[int, Item] = {}
 _atomic = threading.Lock()
 
 
-def locate(dtype: str, address: int, index: Any, count: int, together: int = 1) -> tuple[NDArray[Any], int]:
+def locate(
+    dtype: str, address: int, index: SupportsInt, count: int, together: int = 1
+) -> tuple[NDArray[Item], int]:
     """The array that holds `count` elements, and the first one's place. It must be a multiple of `together`."""
     elements = memory[int(address) >> OFFSET_BITS][dtype]
     first, rest = divmod(int(address) & _OFFSETS, elements.itemsize)
@@ -48,29 +55,29 @@ def locate(dtype: str, address: int, index: Any, count: int, together: int = 1) 
     return elements, first
 
 
-def _load(dtype: str, count: int = 1) -> Twin:
-    def load(address: int, index: Any) -> Any:
+def _load(dtype: str, count: int = 1) -> Simulated:
+    def load(address: int, index: SupportsInt) -> Item:
         elements, first = locate(dtype, address, index, count, count)
         return elements[first] if count == 1 else tuple(elements[first : first + count])
 
     return load
 
 
-def _store(dtype: str, count: int = 1) -> Twin:
-    def store(address: int, index: Any, value: Any) -> None:
+def _store(dtype: str, count: int = 1) -> Simulated:
+    def store(address: int, index: SupportsInt, value: Item) -> None:
         elements, first = locate(dtype, address, index, count, count)
         elements[first if count == 1 else slice(first, first + count)] = value
 
     return store
 
 
-def _load_shared(dtype: str, size: int) -> Twin:
+def _load_shared(dtype: str, size: int) -> Simulated:
     return lambda index: _shared[dtype, int(index)]
 
 
-def _store_shared(dtype: str, size: int) -> Twin:
-    def store(index: Any, value: Any) -> None:
-        if not 0 <= index < size * 8 // BITS[dtype]:
+def _store_shared(dtype: str, size: int) -> Simulated:
+    def store(index: SupportsInt, value: Item) -> None:
+        if not 0 <= int(index) < size * 8 // BITS[dtype]:
             raise MemoryError(f"an access to {dtype} {index} of {size} shared bytes")
         _shared[dtype, int(index)] = value
 
@@ -78,14 +85,14 @@ def _store_shared(dtype: str, size: int) -> Twin:
 
 
 def _barrier() -> None:
-    thread: Any = threading.current_thread()
+    thread: BlockThread = threading.current_thread()
     if thread.has_company:
         thread.syncthreads()
 
 
-def _shuffle(value: Any, mask: Any) -> Any:
+def _shuffle(value: Item, mask: SupportsInt) -> Item:
     """All threads of a block shuffle together, so the block's barrier can stand in for the warp's."""
-    thread: Any = threading.current_thread()
+    thread: BlockThread = threading.current_thread()
     _offered[thread.thread_id] = value
     _barrier()
     value = _offered[thread.thread_id ^ int(mask)]
@@ -93,8 +100,8 @@ def _shuffle(value: Any, mask: Any) -> Any:
     return value
 
 
-def _updater(merge: Twin, dtype: str) -> Twin:
-    def update(address: int, index: Any, value: Any) -> None:
+def _updater(merge: Simulated, dtype: str) -> Simulated:
+    def update(address: int, index: SupportsInt, value: Item) -> None:
         elements, first = locate(dtype, address, index, 1)
         with _atomic:
             elements[first] = merge(elements[first], value)
@@ -102,8 +109,8 @@ def _updater(merge: Twin, dtype: str) -> Twin:
     return update
 
 
-def _swap_if(dtype: str) -> Twin:
-    def swap(address: int, expected: Any, value: Any) -> Any:
+def _swap_if(dtype: str) -> Simulated:
+    def swap(address: int, expected: Item, value: Item) -> Item:
         elements, first = locate(dtype, address, 0, 1)
         with _atomic:
             found = elements[first]
@@ -113,17 +120,17 @@ def _swap_if(dtype: str) -> Twin:
     return swap
 
 
-def _quotient(dtype: str) -> Twin:
+def _quotient(dtype: str) -> Simulated:
     if dtype == "int64":
         return lambda value, divisor: np.int64(value // divisor)
     return lambda value, word: np.int32(value * (word & 0xFFFFFFFF) >> (word >> 32))
 
 
-def _caster(dtype: str) -> Twin:
+def _caster(dtype: str) -> Simulated:
     """NumPy wraps its own integers into a narrower type, but refuses Python's."""
     kind = getattr(np, dtype)
 
-    def cast(value: Any) -> Any:
+    def cast(value: SupportsInt) -> Item:
         try:
             return kind(value)
         except OverflowError:
@@ -132,22 +139,22 @@ def _caster(dtype: str) -> Twin:
     return cast
 
 
-def _mad(dtype: str) -> Twin:
+def _mad(dtype: str) -> Simulated:
     wrap = _caster(dtype)
     return lambda a, b, c: wrap(int(a) * int(b) + int(c))
 
 
-def math_function(name: str) -> Twin:
+def math_function(name: str) -> Simulated:
     if name == "erf":
         return lambda value: type(value)(math.erf(value))
     if name == "pow":
         # np.power makes a square root of the exponent 0.5, which differs at -inf.
         return lambda a, b: type(a)(np.float_power(a, b))
-    function: Twin = getattr(np, name)
+    function: Simulated = getattr(np, name)
     return function
 
 
-FAMILIES: dict[str, Callable[..., Twin]] = {
+FAMILIES: dict[str, Callable[..., Simulated]] = {
     "load": _load,
     "store": _store,
     "load_shared": _load_shared,
@@ -164,7 +171,7 @@ FAMILIES: dict[str, Callable[..., Twin]] = {
     "from": lambda dtype: lambda bits: np.float32(bits.view(numpy_dtype(dtype))),
     "to": lambda dtype: lambda value: np.array(value).astype(numpy_dtype(dtype)).view(np.uint16)[()],
 }
-NAMES: dict[str, Any] = {
+NAMES: dict[str, object] = {
     **{name: _caster(name) for name in map(computed_as, DTYPES)},
     "cuda": cuda,
     "barrier": _barrier,

@@ -1,10 +1,10 @@
 """Runs the kernels as Python in numba's simulator, where there is no GPU."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cache
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numba import cuda
@@ -12,8 +12,13 @@ from numpy.typing import NDArray
 
 from infermeta.support.errors import DeviceError
 from infermeta_numba.gpu import simulated_intrinsics
-from infermeta_numba.gpu.machine import Base, Command, Geometry, Kernel, Run
+from infermeta_numba.gpu.commands import records_in
+from infermeta_numba.gpu.machine import Geometry
 from infermeta_numba.gpu.source import define_kernel
+
+# Importing the simulator would hide that numba was started without it.
+if TYPE_CHECKING:
+    from numba.cuda.simulator.kernel import FakeCUDAKernel
 
 # The simulator starts a Python thread for each CUDA thread, and a barrier takes it milliseconds.
 SMALLEST = Geometry(warp=1, block=1, threads=2, most_blocks=2)
@@ -24,7 +29,7 @@ _lock = threading.Lock()
 
 
 @cache
-def _simulated(source: str) -> Any:
+def _simulated(source: str) -> "FakeCUDAKernel":
     body = cuda.jit(device=True)(define_kernel(source, simulated_intrinsics))
 
     def kernel(has_company: bool, *words: int) -> None:
@@ -45,6 +50,8 @@ class Simulator:
         if not hasattr(cuda, "simulator"):
             raise DeviceError("NUMBA_ENABLE_CUDASIM must be 1 before numba is imported")
         self.geometry = geometry
+        self._sources: list[str] = []
+        self._numbers: dict[str, int] = {}
 
     def allocate(self, size: int) -> int | None:
         number = next(_numbers)
@@ -59,31 +66,39 @@ class Simulator:
     def free(self, address: int) -> None:
         del simulated_intrinsics.memory[address >> simulated_intrinsics.OFFSET_BITS]
 
-    def write(self, address: int, host: NDArray[Any]) -> None:
+    def write(self, address: int, host: NDArray[np.generic]) -> None:
         _bytes_at(address, host.nbytes)[:] = host.reshape(-1).view(np.uint8)
 
-    def read(self, address: int, host: NDArray[Any]) -> None:
+    def read(self, address: int, host: NDArray[np.generic]) -> None:
         host.reshape(-1).view(np.uint8)[:] = _bytes_at(address, host.nbytes)
 
     def fill(self, address: int, byte: int, size: int) -> None:
         _bytes_at(address, size)[:] = byte
 
+    def copy(self, source: int, target: int, size: int) -> None:
+        _bytes_at(target, size)[:] = _bytes_at(source, size)
+
+    def on_host(self, address: int, size: int) -> NDArray[np.uint8]:
+        return _bytes_at(address, size) if size else np.empty(0, np.uint8)
+
     def has_blas(self) -> bool:
         return False
 
-    def prepare(self, commands: Sequence[Command], bases: int) -> Run:
-        block = self.geometry.block
+    def kernel_number(self, source: str) -> int:
+        with _lock:
+            if source not in self._numbers:
+                self._numbers[source] = len(self._sources)
+                self._sources.append(source)
+        return self._numbers[source]
 
-        def run(addresses: Sequence[int]) -> None:
-            with _lock:
-                for command in commands:
-                    assert isinstance(command, Kernel)
-                    words = [
-                        addresses[word.number] if isinstance(word, Base) else word for word in command.words
-                    ]
-                    _simulated(command.source)[command.blocks, block](block > 1, *words)
+    def segment(self) -> Callable[[bytes], None]:
+        return self._run
 
-        return run
+    def _run(self, queue: bytes) -> None:
+        words, block = memoryview(queue).cast("q"), self.geometry.block
+        with _lock:
+            for number, start, end in records_in(words):
+                _simulated(self._sources[number])[words[start], block](block > 1, *words[start + 1 : end])
 
     def accept(self, address: int, stream: int | None) -> None:
         raise DeviceError("the CUDA simulator cannot reach a GPU's memory; unset NUMBA_ENABLE_CUDASIM")

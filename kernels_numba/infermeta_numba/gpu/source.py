@@ -19,16 +19,18 @@ quotient_T(value, divisor)          of a value that is not negative, and a word 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from math import prod
+from functools import reduce
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
-from infermeta.runtime.planning.layout import Shape, View
+from infermeta.planner.layout import POSITIONS, View
+from infermeta.planner.size_program.words import Number, ceil_div, is_exactly, larger, product, smaller
 from infermeta.support.errors import UnsupportedError
-from infermeta_numba.gpu.machine import Base, Kernel
-from infermeta_numba.gpu.workspace import Workspace
+from infermeta_numba.gpu.commands import Kernel
+from infermeta_numba.gpu.variant import LaunchVariant
 from infermeta_numba.shared.formulas import DTYPES, MATH, decoded, encoded, require_dtype, stored_as
 from infermeta_numba.shared.lines import Lines
+from infermeta_numba.shared.workspace import Numbers
 
 # The name of every compiled kernel.
 ENTRY = "infermeta_kernel"
@@ -50,21 +52,17 @@ class Operand(NamedTuple):
     step: str | None
 
 
-def divisor_word(divisor: int) -> int:
+def divisor_word(divisor: Number) -> Number:
     """A shift and a 32-bit factor. For any value below 2**31, `value * factor >> shift` is its quotient."""
     shift = 31 + (divisor - 1).bit_length()
-    return shift << 32 | -(-(1 << shift) // divisor)
-
-
-def with_axis(values: Shape, axis: int, change: Callable[[int], int]) -> Shape:
-    return tuple([change(value) if at == axis else value for at, value in enumerate(values)])
+    return shift << 32 | ceil_div(1 << shift, divisor)
 
 
 def define_kernel(source: str, library: ModuleType) -> Callable[..., None]:
     """The function that `source` defines, with the names that it uses bound to those of `library`."""
-    names: dict[str, Any] = {"__name__": "kernels", "inf": float("inf")}
+    names: dict[str, object] = {"__name__": "kernels", "inf": float("inf")}
     exec(compile(source, "<kernel>", "exec"), names)
-    kernel: Callable[..., None] = names["kernel"]
+    kernel = cast("Callable[..., None]", names["kernel"])
     for name in kernel.__code__.co_names:
         if typed := _TYPED_NAME.fullmatch(name):
             family, dtype, count = typed.groups()
@@ -78,37 +76,49 @@ def define_kernel(source: str, library: ModuleType) -> Callable[..., None]:
 
 
 class Source(Lines):
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, variant: LaunchVariant) -> None:
         super().__init__()
-        self.space = space
+        self.variant = variant
         self.shared_bytes = 0
-        self._words: dict[str, int | Base] = {}
+        self._words: dict[str, Number] = {}
         self._divisors: list[str] = []
         self._head: dict[str, str] = {}
-        self._reach = 0
+        # The counts and the extents that the index type must hold.
+        self._reaches: list[Number] = []
 
-    def word(self, name: str, value: int | Base) -> str:
+    def word(self, name: str, value: Number) -> str:
         self._words[name] = value
         return name
 
-    def number(self, name: str, value: int) -> str:
-        """A parameter of the index type."""
-        self._reach = max(self._reach, abs(value))
+    def number(self, name: str, value: Number) -> str:
+        """A parameter of the index type that is small, or that a count or an operand's extent bounds."""
         self._head[name] = f"INDEX({self.word(name + '_word', value)})"
         return name
 
-    def operand(self, name: str, view: View, axis: int = 0, count: int = 1) -> Operand:
-        """`name` becomes the address of the view, of which a thread takes `count` neighbours along `axis`."""
+    def count(self, name: str, value: Number) -> str:
+        """A parameter of the index type, which must be wide enough for it."""
+        self._reaches.append(value)
+        return self.number(name, value)
+
+    def operand(self, name: str, view: View[Number], axis: int = 0, count: int = 1) -> Operand:
+        """`name` becomes the address of the view, of which a thread takes `count` neighbours along `axis`.
+
+        For a view of the positions, it becomes the first of them.
+        """
         require_dtype(view.dtype)
-        base, offset = self.space.place(view)
-        self._head[name] = f"{self.word(name + '_base', base)} + {self.word(name + '_offset', offset)}"
-        extent = sum(abs(stride) * (size - 1) for size, stride in zip(view.shape, view.strides, strict=True))
-        self._reach = max(self._reach, extent)
+        is_memory = view.buffer != POSITIONS
+        self.word(name, self.variant.space.address(view) if is_memory else view.offset)
+        walks = zip(view.shape, view.strides, strict=True)
+        self._reaches.append(sum([abs(stride) * (size - 1) for size, stride in walks]))
         if count == 1 or not view.strides[axis]:
             return Operand(name, view.dtype, 1, None)
-        if self.space.moves_whole(view, axis, count):
+        if is_memory and self.variant.moves_whole(view, axis, count):
             return Operand(name, view.dtype, count, None)
         return Operand(name, view.dtype, count, self.number(name + "_step", view.strides[axis]))
+
+    def positions(self, targets: Sequence[str], operand: Operand, at: str) -> None:
+        for target, place in zip(targets, _places(operand, at), strict=True):
+            self.add(f"{target} = {operand.name} + int64({place})")
 
     def load(self, targets: Sequence[str], operand: Operand, at: str) -> None:
         name, dtype, count, step = operand
@@ -136,17 +146,17 @@ class Source(Lines):
             self.add(f"{name} = INDEX({name} + {step})")
 
     @contextmanager
-    def each(self, name: str, shape: Shape, walks: Mapping[str, Shape]) -> Iterator[None]:
+    def each(self, name: str, shape: Numbers, walks: Mapping[str, Numbers]) -> Iterator[None]:
         """The threads of the grid share out the points of `shape`. Each walk's offset is `{walk}_{name}`."""
-        block = self.space.geometry.block
-        start, end = f"cuda.blockIdx.x * {block} + cuda.threadIdx.x", self.number(f"{name}s", prod(shape))
+        block = self.variant.geometry.block
+        start, end = f"cuda.blockIdx.x * {block} + cuda.threadIdx.x", self.count(f"{name}s", product(shape))
         with self.counting(name, start, end, f"cuda.gridDim.x * {block}"):
             self.locate(name, shape, walks)
             yield
 
-    def locate(self, position: str, shape: Shape, walks: Mapping[str, Shape]) -> None:
+    def locate(self, position: str, shape: Numbers, walks: Mapping[str, Numbers]) -> None:
         """Sets `{walk}_{position}` to the offset of the point of `shape` with that row-major position."""
-        tuned = self.space.tuned
+        tuned = self.variant.tuned
         padding = 0 if tuned else max(_SHARED_RANK - len(shape), 0)
         shape, left = (1,) * padding + shape, position
         coordinates = []
@@ -162,27 +172,26 @@ class Source(Lines):
         for walk, strides in walks.items():
             offset = "INDEX(0)"
             for axis, stride in enumerate((0,) * padding + strides):
-                if stride or not tuned:
+                if not (tuned and is_exactly(stride, 0)):
                     by = self.number(f"{walk}_{position}_by{axis}", stride)
                     offset = f"mad_INDEX({coordinates[axis]}, {by}, {offset})"
             self.add(f"{walk}_{position} = {offset}")
 
-    def kernel(self, threads: int) -> Kernel:
+    def kernel(self, threads: Number) -> Kernel:
         """The launch, in a grid that has so many threads or strides over their work."""
-        words, geometry = dict(self._words), self.space.geometry
+        words, geometry = dict(self._words), self.variant.geometry
         if len(words) > _MOST_WORDS:
             raise UnsupportedError("a CUDA kernel cannot take this many axes that do not merge")
-        narrow = self._reach < NARROW_BELOW
+        narrow = bool(reduce(larger, self._reaches) < NARROW_BELOW)
         for name in self._divisors if narrow else ():
-            divisor = self._words[name]
-            assert isinstance(divisor, int)
-            words[name] = divisor_word(divisor)
+            words[name] = divisor_word(self._words[name])
         head = [f"{name} = {value}" for name, value in self._head.items()]
         text = "\n    ".join([f"def kernel({', '.join(words)}):", *head, *self.lines])
         text = f"SHARED_BYTES = {self.shared_bytes}\n{text}\n".replace(
             "INDEX", "int32" if narrow else "int64"
         )
-        return Kernel(text, min(-(-threads // geometry.block), geometry.most_blocks), tuple(words.values()))
+        blocks = smaller(ceil_div(threads, geometry.block), geometry.most_blocks)
+        return Kernel(text, blocks, tuple(words.values()))
 
 
 def _places(operand: Operand, at: str) -> list[str]:

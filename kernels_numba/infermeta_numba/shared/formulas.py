@@ -29,6 +29,12 @@ MATH = (*_UNARY_MATH, "fabs", "rint", "atan2", "fmod", "pow", "copysign")
 # The map that a reduction, scan or scatter applies.
 COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 
+# Given 16-bit floats, these maps and reductions give one, so they leave nothing to round.
+NEVER_ROUND = (
+    *("cast", "where", "negative", "abs", "sign", "maximum", "minimum", "max", "min"),
+    *("floor", "ceil", "round", "trunc"),
+)
+
 _ANY = {
     "equal": "{a} == {b}",
     "not_equal": "{a} != {b}",

@@ -37,3 +37,11 @@ helpers:
   piece_value(x, axis, start, size):
     doc: The elements of a part of one axis.
     return: sliced_value(x, with_size([0] * x.rank, axis, start), with_size(x.shape, axis, size), [1] * x.rank)
+
+  slab(x, at):
+    doc: x[at], without the first axis.
+    return: prim.reshape(prim.narrow(x, 0, at, 1), x.shape[1:])
+
+  equal_parts(x, count):
+    doc: The last axis of x, cut into equal parts.
+    return: "[prim.narrow(x, -1, at * (x.shape[-1] // count), x.shape[-1] // count) for at in range(count)]"

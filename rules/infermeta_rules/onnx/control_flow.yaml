@@ -11,8 +11,12 @@ helpers:
       at: axis_in(axis, item.rank + 1)
     return: tensor(dims[:at] + [count] + dims[at:], item.dtype)
 
-  empty_stack(item, axis):
-    return: prim.full(stack_of(item, axis, 0).shape, 0, item.dtype)
+  placed_stack(stack, axis, backwards):
+    doc: The items that a `loop` has stacked, along another axis and perhaps last first.
+    let:
+      at: axis_in(axis, stack.rank)
+      placed: prim.transpose(prim.flip(stack, [0] if backwards else []), range(1, at + 1) + [0] + range(at + 1, stack.rank))
+    return: prim.reshape(placed, stack_of(tensor(stack.shape[1:], stack.dtype), at, stack.shape[0]).shape)
 
   same_type(first, second):
     return: first.kind != 'tensor' or second.kind != 'tensor' or first.dtype == second.dtype
@@ -33,6 +37,10 @@ helpers:
         raise: TypeError
         else: a turn makes {after} of the state {before}
     return: results
+
+  with_same_condition(results, state):
+    doc: A body may give its condition with other axes of size 1 than it got it with.
+    return: "[prim.reshape(results[0], state[0].shape)] + results[1:]"
 
   any_turn(body, limit, state):
     doc: >-
@@ -92,12 +100,12 @@ helpers:
       else tracked(cover) if is_counter(cover)
       else cover.kind == 'tensor' and known(cover.shape) and all(known(dim) for dim in cover.shape)
 
-  scan_turns(body, state, sources, axes, backwards, length):
-    doc: The results of each turn of a Scan.
+  scanned(body, state, sources, axes, backwards, length):
+    doc: The last state of a Scan, and then the stack of each of its items.
     return: >-
-      iterate([run(body, results[:len(state)] + [prim.take(source, length - 1 - turn if back else turn, axis)
-                                                 for source, axis, back in zip(sources, axes, backwards)])
-               for turn in range(length)], results=state)
+      loop([run(body, carried + rows) for turn in range(length)], carried=state,
+           rows=[prim.flip(prim.transpose(source, [at] + without_axes(range(source.rank), [at])), [0] if back else [])
+                 for source, at, back in zip(sources, axes, backwards)])
 
   scan_step(body, state, slices):
     doc: What any turn of a Scan gives. Its state keeps its shapes, though not its elements.
@@ -165,6 +173,9 @@ ops:
       after: settled[body.output_count:]
       counted: M is not None and fixed(settled[0]) and settled[0].value[0]
       opening: settle(loop_turn(body, 0, first), none=[])
+      looped: >-
+        loop([with_same_condition(loop_turn(body, turn, state), state)
+              for turn in range(highest(int64) if M is None else limit) if state[0].value[0]], state=first)
     require:
       - id: one-condition
         for: given in [M, cond]
@@ -193,8 +204,7 @@ ops:
         list: true
     compute:
       v_final_and_scan_outputs: >-
-        turns[-1][1:width] + [stacked_along([results[k] for results in turns], 0) for k in scans] if turns
-        else v_initial + [empty_stack(opening[k], 0) for k in scans]
+        looped[1:width] + [placed_stack(looped[k], 0, False) for k in scans]
     variants:
       - since: 13
         inputs:
@@ -246,14 +256,10 @@ ops:
       results: >-
         [tensor(one.shape, step[k].dtype) for k, one in enumerate(state)]
         + [tensor([batch] + stack_of(step[k], 0, length).shape, step[k].dtype) for k in scans]
-      runs: >-
-        [scan_turns(body, [prim.take(one, entry, 0) for one in state], [prim.take(one, entry, 0) for one in sources],
-                    [0] * num_scan_inputs, backwards, length) for entry in range(batch)]
       computed: >-
-        unsupported('sequences that are empty, or have lengths of their own')
-        if sequence_lens is not None or batch == 0 or length == 0
-        else [stacked_along([turns[-1][k] for turns in runs], 0) for k in range(width)]
-        + [stacked_along([stacked_along([turn[k] for turn in turns], 0) for turns in runs], 0) for k in scans]
+        unsupported('sequences that have lengths of their own') if sequence_lens is not None
+        else loop([scanned(body, entry[:width], entry[width:], [0] * num_scan_inputs, backwards, length)
+                   for turn in range(batch)], none=[], entry=given)
     require:
       - id: scan-count
         that: 1 <= num_scan_inputs <= len(given)
@@ -284,7 +290,6 @@ ops:
           scan_output_directions: {type: "list[int]", default: null}
         let:
           batch: null
-          runs: null
           input_axes: scan_input_axes or [0] * num_scan_inputs
           output_axes: scan_output_axes or [0] * len(scans)
           prepends: scan_output_directions or [0] * len(scans)
@@ -293,12 +298,8 @@ ops:
           results: >-
             [tensor(one.shape, step[k].dtype) for k, one in enumerate(state)]
             + [stack_of(step[k], axis, length) for k, axis in zip(scans, output_axes)]
-          turns: scan_turns(body, state, sources, axes, backwards, length)
-          computed: >-
-            turns[-1][:width]
-            + [stacked_along([turn[k] for turn in (reversed(turns) if back else turns)], axis_in(axis, turns[0][k].rank + 1))
-               for k, axis, back in zip(scans, output_axes, prepends)]
-            if turns else state + [empty_stack(step[k], axis) for k, axis in zip(scans, output_axes)]
+          looped: scanned(body, state, sources, axes, backwards, length)
+          computed: looped[:width] + [placed_stack(looped[k], axis, back) for k, axis, back in zip(scans, output_axes, prepends)]
         drop: [same-batch]
         require:
           - id: input-lists

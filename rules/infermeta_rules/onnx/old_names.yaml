@@ -20,3 +20,25 @@ helpers:
 
   one_number(x, name):
     return: scalar_operand(x, name)
+
+  empty_stack(item, axis):
+    return: prim.full(stack_of(item, axis, 0).shape, 0, item.dtype)
+
+  scan_turns(body, state, sources, axes, backwards, length):
+    doc: The results of each turn of a Scan.
+    return: >-
+      iterate([run(body, results[:len(state)] + [prim.take(source, length - 1 - turn if back else turn, axis)
+                                                 for source, axis, back in zip(sources, axes, backwards)])
+               for turn in range(length)], results=state)
+
+  gru_turn(fed, hidden, weight, bias, linear_before_reset, cell, first):
+    return: >-
+      gru_state(fed, hidden, [weight], bias, [0, 1], cell, first) if linear_before_reset
+      else gru_state(fed + bias, hidden, gates_and_candidate(weight), None, [0, 1], cell, first)
+
+  lstm_turn(sums, memory, peepholes, input_forget, cell, first):
+    return: lstm_state([sums], memory, peepholes, [0, None if input_forget else 2, 3, 1], cell, first)
+
+  while_running(new, old, lengths, time):
+    doc: A sequence that has ended keeps its state.
+    return: new if lengths is None else [prim.where(lengths > time, one, other) for one, other in zip(new, old)]

@@ -1,68 +1,8 @@
 format: 1
 dialect: onnx
 
-# A cell's state is a list of [batch, hidden] tensors: the hidden one, and for LSTM the cell's too.
-helpers:
-  activated(x, cell, at):
-    doc: >-
-      x through the activation at that place in a cell's [names, alphas, betas, clip]. Each activation that has an
-      alpha or a beta takes the next one of its list.
-    let:
-      name: cell[0][at]
-      alpha: >-
-        (cell[1][sum(other in ['Affine', 'LeakyRelu', 'ThresholdedRelu', 'ScaledTanh', 'HardSigmoid', 'Elu']
-                     for other in cell[0][:at]):]
-         + [0.01 if name == 'LeakyRelu' else 0.2 if name == 'HardSigmoid' else 1.0])[0]
-      beta: >-
-        (cell[2][sum(other in ['Affine', 'ScaledTanh', 'HardSigmoid'] for other in cell[0][:at]):]
-         + [0.5 if name == 'HardSigmoid' else 0.0 if name == 'Affine' else 1.0])[0]
-      z: x if cell[3] is None else prim.minimum(prim.maximum(x, -cell[3]), cell[3])
-    return: >-
-      prim.sigmoid(z) if name in ['Sigmoid', 'sigmoid'] else prim.tanh(z) if name in ['Tanh', 'tanh']
-      else prim.maximum(z, 0) if name in ['Relu', 'relu'] else alpha * z + beta if name == 'Affine'
-      else prim.where(z < 0, alpha * z, z) if name == 'LeakyRelu' else prim.where(z < alpha, 0, z) if name == 'ThresholdedRelu'
-      else alpha * prim.tanh(beta * z) if name == 'ScaledTanh'
-      else prim.minimum(prim.maximum(alpha * z + beta, 0), 1) if name == 'HardSigmoid'
-      else elu_of(z, alpha, z) if name == 'Elu' else z / (1 + prim.abs(z)) if name == 'Softsign'
-      else softplus_of(z)
-
-  slab(x, at):
-    doc: x[at], without the first axis.
-    return: prim.reshape(prim.narrow(x, 0, at, 1), x.shape[1:])
-
-  equal_parts(x, count):
-    doc: The last axis of x, cut into equal parts.
-    return: "[prim.narrow(x, -1, at * (x.shape[-1] // count), x.shape[-1] // count) for at in range(count)]"
-
-  gru_turn(fed, hidden, weight, bias, linear_before_reset, cell, first):
-    let:
-      new: equal_parts(fed, 3)
-      old: equal_parts(prim.matmul(hidden, weight) + bias, 3)
-      update: activated(new[0] + old[0], cell, first)
-      reset: activated(new[1] + old[1], cell, first)
-      kept: >-
-        reset * old[2] if linear_before_reset
-        else prim.matmul(reset * hidden, equal_parts(weight, 3)[2]) + equal_parts(bias, 3)[2]
-    return: "[(1 - update) * activated(new[2] + kept, cell, first + 1) + update * hidden]"
-
-  lstm_turn(sums, memory, peepholes, input_forget, cell, first):
-    let:
-      parts: equal_parts(sums, 4)
-      peeps: equal_parts(peepholes, 3)
-      admit: activated(parts[0] if peepholes is None else parts[0] + peeps[0] * memory, cell, first)
-      retain: >-
-        1 - admit if input_forget else activated(parts[2] if peepholes is None else parts[2] + peeps[2] * memory, cell, first)
-      kept: retain * memory + admit * activated(parts[3], cell, first + 1)
-      emit: activated(parts[1] if peepholes is None else parts[1] + peeps[1] * kept, cell, first)
-    return: "[emit * activated(kept, cell[:3] + [None], first + 2), kept]"
-
-  while_running(new, old, lengths, time):
-    doc: A sequence that has ended keeps its state.
-    return: new if lengths is None else [prim.where(lengths > time, one, other) for one, other in zip(new, old)]
-
 templates:
-  # An heir gives `gates`, `usual` (its activations), `initial` (its first state) and `runs`: for each direction,
-  # the state after each turn.
+  # An heir gives `gates`, `usual` (its activations), and what else of `recurrence` is its own.
   recurrent:
     extends: floats_22
     since: 7
@@ -91,25 +31,26 @@ templates:
       names: activations if activations else usual * ways
       cell: "[names, activation_alpha if activation_alpha else [], activation_beta if activation_beta else [], clip]"
       x: widened(prim.swap_axes(X, 0, 1) if layout == 1 else X)
-      lengths: None if sequence_lens is None else prim.reshape(prim.cast(sequence_lens, int64), [batch, 1])
-      # For each direction: the time of each turn, the biases of W and R, what X adds to the gates, R, and the first state.
-      times: "[reversed(range(length)) if way == 1 or direction == 'reverse' else range(length) for way in range(ways)]"
-      biases: >-
-        [equal_parts(prim.full([2 * gates * hidden], 0, x.dtype) if B is None else slab(widened(B), way), 2) for way in range(ways)]
-      fed: "[product_of(x, prim.swap_axes(slab(widened(W), way))) + biases[way][0] for way in range(ways)]"
-      weights: "[prim.swap_axes(slab(widened(R), way)) for way in range(ways)]"
+      places: "[]"
+      # For each direction: the biases of W and R, what of them is added outside the loop, R, and the first state.
+      biases: "[equal_parts(slab(widened(B), way), 2) for way in range(ways)]"
+      added: "[pair[0] + pair[1] for pair in biases]"
+      matrices: "[prim.swap_axes(slab(widened(R), way)) for way in range(ways)]"
+      weights: "[[matrix] for matrix in matrices]"
+      extras: "[None] * ways"
       starts: >-
         [[prim.full([batch, hidden], 0, x.dtype) if part is None else slab(prim.swap_axes(widened(part), 0, layout), way)
           for part in initial] for way in range(ways)]
-      ends: "[([start] + states)[-1] for start, states in zip(starts, runs)]"
+      projected: "[product_of(x, prim.swap_axes(slab(widened(W), way))) for way in range(ways)]"
+      runs: >-
+        [recurrence(kind, projected[way] if B is None else projected[way] + added[way], starts[way], weights[way], extras[way],
+                    places, cell, len(usual) * way, way == 1 or direction == 'reverse', sequence_lens) for way in range(ways)]
       # A sequence of no length ends in zeros, as in onnxruntime.
       last: >-
-        [prim.cast(stacked_along([end[at] if lengths is None else prim.where(lengths > 0, end[at], 0) for end in ends],
-                           layout), T) for at in range(len(initial))]
-      history: >-
-        prim.reshape(prim.concat([runs[way][times[way][time]][0] for time in range(length) for way in range(ways)], 0),
-                     [length, ways, batch, hidden])
-      shown: history if lengths is None else prim.where(prim.iota_along(history.shape, 0) < lengths, history, 0)
+        [prim.cast(stacked_along([one[at + 1] if sequence_lens is None
+                                  else prim.where(along_axis(sequence_lens, 0, 2) > 0, one[at + 1], 0) for one in runs], layout), T)
+         for at in range(len(initial))]
+      history: stacked_along([one[0] for one in runs], 1)
     require:
       - id: rank
         that: X.rank == 3 and W.rank == 3 and R.rank == 3
@@ -137,7 +78,7 @@ templates:
       Y: {shape: "[batch, length, ways, hidden] if layout == 1 else [length, ways, batch, hidden]", dtype: T}
       Y_h: {shape: state_shape, dtype: T}
     compute:
-      Y: prim.full(Y.shape, 0, T) if length == 0 else prim.cast(prim.transpose(shown, [2, 0, 1, 3]) if layout == 1 else shown, T)
+      Y: prim.cast(prim.transpose(history, [2, 0, 1, 3]) if layout == 1 else history, T)
       Y_h: last[0]
     flops: 2 * length * batch * (W.numel + R.numel)
     variants:
@@ -152,10 +93,7 @@ ops:
     let:
       gates: "1"
       usual: "['Tanh']"
-      runs: >-
-        [iterate([while_running([activated(slab(fed[way], times[way][turn]) + prim.matmul(state[0], weights[way])
-                                           + biases[way][1], cell, way)], state, lengths, times[way][turn])
-                  for turn in range(length)], state=starts[way]) for way in range(ways)]
+      kind: "'RNN'"
     examples:
       - given: {X: "float32[t, n, 3]", W: "float32[1, 5, 3]", R: "float32[1, 5, 5]", hidden_size: 5}
         gives: ["float32[t, 1, n, 5]", "float32[1, n, 5]"]
@@ -174,10 +112,11 @@ ops:
     let:
       gates: "3"
       usual: "['Sigmoid', 'Tanh']"
-      runs: >-
-        [iterate([while_running(gru_turn(slab(fed[way], times[way][turn]), state[0], weights[way], biases[way][1],
-                                         linear_before_reset != 0, cell, 2 * way), state, lengths, times[way][turn])
-                  for turn in range(length)], state=starts[way]) for way in range(ways)]
+      kind: "'GRU'"
+      places: "[0, 1]"
+      added: "[pair[0] if linear_before_reset != 0 else pair[0] + pair[1] for pair in biases]"
+      weights: "[[matrix] if linear_before_reset != 0 else gates_and_candidate(matrix) for matrix in matrices]"
+      extras: "[biases[way][1] if linear_before_reset != 0 and B is not None else None for way in range(ways)]"
     examples:
       - given: {X: "float32[n, t, 3]", W: "float32[1, 15, 3]", R: "float32[1, 15, 5]", layout: 1}
         gives: ["float32[n, t, 1, 5]", "float32[n, 1, 5]"]
@@ -196,12 +135,9 @@ ops:
       gates: "4"
       usual: "['Sigmoid', 'Tanh', 'Tanh']"
       initial: "[initial_h, initial_c]"
-      biased: "[sums + bias[1] for sums, bias in zip(fed, biases)]"
-      runs: >-
-        [iterate([while_running(lstm_turn(slab(biased[way], times[way][turn]) + prim.matmul(state[0], weights[way]), state[1],
-                                          None if P is None else slab(widened(P), way), input_forget, cell, 3 * way),
-                                state, lengths, times[way][turn])
-                  for turn in range(length)], state=starts[way]) for way in range(ways)]
+      kind: "'LSTM'"
+      places: "[0, None if input_forget else 2, 3, 1]"
+      extras: "[None if P is None else slab(widened(P), way) for way in range(ways)]"
     require:
       - use: shaped_as('initial_c', initial_c, state_shape)
       - use: shaped_as('P', P, [ways, 3 * hidden])

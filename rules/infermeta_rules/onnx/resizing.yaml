@@ -69,20 +69,25 @@ templates:
       # The product is rounded to float32, as in onnxruntime: 10 by 0.7 gives 7.
       news: targets if sizes else [floor(single(size * single(scale))) for size, scale in zip(olds, given)]
       factors: "[as_single(new) / old for new, old in zip(news, olds)] if sizes else [as_single(scale) for scale in scales]"
-      changed: >-
-        [k for k in range(len(resized))
-         if transform == 'tf_crop_and_resize' or locked or news[k] != olds[k] or (not sizes and scales[k] != 1)]
+      changes: >-
+        [transform == 'tf_crop_and_resize' or locked or news[k] != olds[k] or (not sizes and scales[k] != 1)
+         for k in range(len(resized))]
+      # The axes that may change. Whether one does may be left to the call.
+      changed: "[k for k in range(len(resized)) if not fixed(changes[k]) or changes[k]]"
       ends: "[None] * (2 * len(resized))"
       coordinates: >-
         [source_coordinates(olds[k], news[k], factors[k], transform, ends[k], ends[k + len(resized)]) for k in changed]
       shrinks: "[1] * len(resized)"
+      sources: >-
+        [clamped_index(nearest_to(places, rounding[k]), olds[k]) if changes[k] else prim.iota(news[k], int64)
+         for k, places in zip(changed, coordinates)]
       picked: >-
-        iterate([prim.take(state, clamped_index(nearest_to(coordinates[turn], rounding[changed[turn]]), olds[changed[turn]]),
-                           resized[changed[turn]]) for turn in range(len(changed))], state=runnable_tensor(X))[-1]
+        iterate([prim.take(state, sources[turn], resized[changed[turn]]) for turn in range(len(changed))],
+                state=runnable_tensor(X))[-1]
       blended: >-
         iterate([interpolated(state, resized[changed[turn]], coordinates[turn], mode == 'cubic', cubic_coeff_a,
-                              shrinks[changed[turn]], exclude_outside) for turn in range(len(changed))],
-                state=interpolable(runnable_tensor(X)))[-1]
+                              shrinks[changed[turn]], exclude_outside) if changes[changed[turn]] else state
+                 for turn in range(len(changed))], state=interpolable(runnable_tensor(X)))[-1]
       sampled: picked if mode == 'nearest' else saturated(prim.round(blended), T) if T in integers else prim.cast(blended, T)
       result: sampled
     require:

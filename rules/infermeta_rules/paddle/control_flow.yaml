@@ -26,9 +26,6 @@ ops:
       cond: bool
       carried: {type: every, list: true, kinds: [tensor, sequence]}
     attrs: {body: graph}
-    let:
-      start: "[cond] + carried"
-      turns: iterate([run(body, state[1:]) for turn in range(2**62) if one_number(state[0])], state=start)
     require:
       - use: one_number(cond)
       - id: body-outputs
@@ -40,4 +37,4 @@ ops:
         like: settle(run(body, state)[1:], state=run(body, carried)[1:]) if one_number(cond) else carried
         list: true
     compute:
-      out: (turns[-1] if len(turns) > 0 else start)[1:]
+      out: loop([run(body, state[1:]) for turn in range(2**62) if one_number(state[0])], state=[cond] + carried)[1:]

@@ -30,5 +30,19 @@ helpers:
   cubic_weight(distance):
     return: tap_weight(distance, True, -0.75)
 
+  cell_step(mode, from_input, state, cell):
+    return: >-
+      next_state(mode, from_input if mode == 'GRU' else from_input + cell[3], state, [prim.swap_axes(cell[1])],
+                 cell[3] if mode == 'GRU' else None, gate_places(mode), usual_activations(mode), 0)
+
+  held_past_end(state, following, time, lengths):
+    doc: The following state, but the old one for each sequence that is over by then.
+    return: >-
+      following if lengths is None
+      else [prim.where(along_axis(lengths, 0, 2) > time, new, old) for old, new in zip(state, following)]
+
+  row_of(x, at):
+    return: slab(x, at)
+
   copies_sizes(x, axes):
     return: not is_empty(x.shape)

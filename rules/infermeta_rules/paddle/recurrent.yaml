@@ -3,41 +3,20 @@ dialect: paddle
 
 # A state is [h], or [h, c] for an LSTM. A cell's weights are [w_ih, w_hh, b_ih, b_hh].
 helpers:
-  cell_step(mode, from_input, state, cell):
-    doc: The next state. An LSTM's gates are input, forget, cell and output; a GRU's are reset, update and candidate.
-    let:
-      size: state[0].shape[1]
-      from_state: prim.matmul(state[0], prim.swap_axes(cell[1])) + cell[3]
-      both: from_input + from_state
-      gates: "[prim.narrow(both, 1, start, size) for start in range(0, both.shape[1], size)]"
-      memory: prim.sigmoid(gates[1]) * state[1] + prim.sigmoid(gates[0]) * prim.tanh(gates[2])
-      candidate: >-
-        prim.tanh(prim.narrow(from_input, 1, 2 * size, size) + prim.sigmoid(gates[0]) * prim.narrow(from_state, 1, 2 * size, size))
-    return: >-
-      [prim.sigmoid(gates[3]) * prim.tanh(memory), memory] if mode == 'LSTM'
-      else [candidate + prim.sigmoid(gates[1]) * (state[0] - candidate)] if mode == 'GRU'
-      else [prim.tanh(both)] if mode == 'RNN_TANH' else [prim.where(both > 0, both, 0)]
+  gate_places(mode):
+    doc: An LSTM's gates are input, forget, cell and output; a GRU's are reset, update and candidate.
+    return: "[1, 0] if mode == 'GRU' else range(4)"
 
-  held_past_end(state, following, time, lengths):
-    doc: The following state, but the old one for each sequence that is over by then.
-    return: >-
-      following if lengths is None
-      else [prim.where(along_axis(lengths, 0, 2) > time, new, old) for old, new in zip(state, following)]
-
-  row_of(x, at):
-    return: prim.reshape(prim.narrow(x, 0, at, 1), x.shape[1:])
+  usual_activations(mode):
+    return: "[['Tanh'] if mode == 'RNN_TANH' else ['Sigmoid', 'Tanh', 'Tanh'], [], [], None]"
 
   cell_pass(mode, x, first, cell, backwards, lengths):
     doc: One cell along the whole sequence. Gives h at each time, followed by the last state.
     let:
-      times: reversed(range(x.shape[0])) if backwards else range(x.shape[0])
-      projected: product_of(x, prim.swap_axes(cell[0])) + cell[2]
-      states: >-
-        iterate([held_past_end(state, cell_step(mode, row_of(projected, times[turn]), state, cell), times[turn], lengths)
-                 for turn in range(len(times))], state=first)
-      history: stacked_along([states[turn][0] for turn in times], 0)
-      within: prim.iota_along(x.shape, 0) < along_axis(prim.cast(lengths, int64), 1, 3)
-    return: "[history if lengths is None else prim.where(within, history, 0)] + states[-1]"
+      fed: product_of(x, prim.swap_axes(cell[0])) + (cell[2] if mode == 'GRU' else cell[2] + cell[3])
+    return: >-
+      recurrence(mode, fed, first, [prim.swap_axes(cell[1])], cell[3] if mode == 'GRU' else None, gate_places(mode),
+                 usual_activations(mode), 0, backwards, lengths)
 
   layer_passes(mode, x, firsts, cells, directions, lengths):
     doc: The `cell_pass` of every cell. Each layer reads what the directions of the one before it gave.
@@ -81,7 +60,7 @@ ops:
          for at in range(count)]
       passes: >-
         unsupported('dropout between the layers') if dropout_prob > 0 and num_layers > 1 and not is_test
-        else layer_passes(mode, x, [[row_of(part, at) for part in pre_state] for at in range(count)], cells, directions,
+        else layer_passes(mode, x, [[slab(part, at) for part in pre_state] for at in range(count)], cells, directions,
                           sequence_length)
     require:
       - id: rank

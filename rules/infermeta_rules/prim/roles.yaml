@@ -25,9 +25,13 @@ roles:
   neg: prim.negative
   "~": prim.invert
   cast: prim.cast
+  concat: prim.concat
+  flip: prim.flip
   full: prim.full
   full_like: prim.full_like
   identity: prim.identity
+  narrow: prim.narrow
+  reshape: prim.reshape
   sum_to: prim.sum_to
 
 dtypes:

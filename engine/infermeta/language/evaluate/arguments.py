@@ -79,7 +79,7 @@ def _checked(signature: Signature, context: Context, attribute: Attribute, value
         raise signature.misfit(f"{attribute.name} must be {attribute.type}, not {show(value)}") from None
     if attribute.choices is not None:
         message = (f"{attribute.name} is ", value, ", not one of ", attribute.choices)
-        context.require(
+        context.strategy.require(
             relation(context, "in", value, attribute.choices),
             lambda: Complaint(attribute.name, "ValueError", message),
         )
@@ -105,12 +105,12 @@ def _from_operand(context: Context, attribute: Attribute, operand: object) -> ob
         raise _wrong_type(context, "dtype", f"{name} is {operand.dtype}, not one of {', '.join(wanted)}")
     if attribute.type.startswith("list"):
         flat = operand.shape is None or len(operand.shape) <= 1
-        context.require(
+        context.strategy.require(
             flat, lambda: Complaint(name, "ValueError", (f"{name} must be 1-D, but is ", operand))
         )
         return context.elements(operand)
     for dim in operand.shape or ():
-        context.require(
+        context.strategy.require(
             equal(dim, 1),
             lambda: Complaint(name, "ValueError", (f"{name} must hold one number, but is ", operand)),
         )

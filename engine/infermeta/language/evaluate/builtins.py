@@ -16,6 +16,7 @@ from infermeta.language.evaluate.operators import (
     every,
     extreme,
     plain_number,
+    real_operands,
     relation,
     some,
     unary,
@@ -29,6 +30,7 @@ from infermeta.symbolic import broadcast as broadcasting
 from infermeta.symbolic.conditions import equal
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 # What the signatures below allow. An UNKNOWN stops a builtin that counts or walks it, whose result is then UNKNOWN.
@@ -137,7 +139,7 @@ def _text(value: object) -> str:
 
 
 def _keys(context: Context, items: _Items) -> list[object]:
-    return [_keys(context, item) if type(item) is tuple else context.number(item) for item in items]
+    return [_keys(context, item) if type(item) is tuple else context.strategy.number(item) for item in items]
 
 
 @_builtin("order(list[any]) -> list[int]")
@@ -153,14 +155,14 @@ _define(
 
 @_builtin("range(int, int?, int?) -> list[int]")
 def _range(context: Context, *ends: object) -> tuple[int, ...]:
-    steps = primitive(range, *[context.number(end) for end in ends])
+    steps = primitive(range, *[context.strategy.number(end) for end in ends])
     limit_list(len(steps[: MAX_LIST + 1]))
     return tuple(steps)
 
 
 @_builtin("position(list[T], T) -> int")
 def _position(context: Context, items: _Items, item: object) -> int:
-    return primitive(_keys(context, items).index, context.number(item))
+    return primitive(_keys(context, items).index, context.strategy.number(item))
 
 
 @_builtin("distinct(list[any]) -> bool")
@@ -195,8 +197,13 @@ def _extreme(function: str) -> Callable[..., object]:
     return pick
 
 
-def _real(function: Callable[[float], object]) -> Callable[..., object]:
-    return lambda context, value: primitive(function, plain_number(context, value))
+def _real(name: str, function: Callable[[float], object]) -> Callable[..., object]:
+    def apply(context: Context, value: object) -> object:
+        if operands := real_operands(context, value):
+            return numbers.floor(Real(name, operands)) if name == "round" else Real(name, operands)
+        return primitive(function, plain_number(context, value))
+
+    return apply
 
 
 _define("sum(list[T]) -> T", _fold("+", 0))
@@ -208,9 +215,9 @@ _define("floor(float) -> int", lambda _, value: numbers.floor(value))
 _define("ceil(float) -> int", lambda _, value: numbers.ceil(value))
 _define("int(float) -> int", lambda context, value: numbers.truncate(context.facts, value))
 _define("float(float) -> float", lambda _, value: numbers.as_float(value))
-_define("round(float) -> int", _real(round))
-_define("sqrt(float) -> float", _real(math.sqrt))
-_define("log(float) -> float", _real(math.log))
+_define("round(float) -> int", _real("round", round))
+_define("sqrt(float) -> float", _real("sqrt", math.sqrt))
+_define("log(float) -> float", _real("log", math.log))
 _define("known(any) -> bool", lambda _, value: value is not UNKNOWN)
 
 
@@ -232,7 +239,7 @@ def _fixed(context: Context, value: object) -> bool:
 @_builtin("stored(float, dtype) -> number")
 def _stored(context: Context, value: object, dtype: str | Unknown) -> Element:
     result = UNKNOWN if isinstance(dtype, Unknown) else numbers.stored_as(context.facts, value, dtype)
-    if result is UNKNOWN and type(value) is Ratio:
+    if result is UNKNOWN and isinstance(value, Ratio | Real):
         return _stored(context, plain_number(context, value), dtype)
     return result
 
@@ -289,13 +296,13 @@ def _broadcast_dim(
             "broadcast", "ValueError", (*listed, " do not broadcast: ", left, " against ", right)
         )
 
-    context.require(broadcasting.compatible(context.facts, left, right), complain)
+    context.strategy.require(broadcasting.compatible(context.facts, left, right), complain)
     return broadcasting.broadcast(context.facts, left, right)
 
 
 @_builtin("positions(list[int]) -> list[list[int]]")
 def _positions(context: Context, shape: _Sizes) -> tuple[tuple[int, ...], ...]:
-    sizes = [context.number(dim) for dim in shape]
+    sizes = [context.strategy.integer(dim) for dim in shape]
     limit_list(math.prod(max(size, 1) for size in sizes))
     return tuple(itertools.product(*map(range, sizes)))
 
@@ -315,7 +322,7 @@ def _offset(context: Context, shape: _Sizes, position: _Sizes) -> int:
         raise ExpressionFault(f"{show(position)} is no position in the shape {show(shape)}")
     offset = 0
     for dim, at in zip(shape, position[len(position) - len(shape) :], strict=True):
-        size, index = context.number(dim), context.number(at)
+        size, index = context.strategy.integer(dim), context.strategy.integer(at)
         if size != 1 and not -size <= index < size:
             raise ExpressionFault(f"there is no position {index} among {size}")
         offset = offset * size + index % size
@@ -356,7 +363,9 @@ def _tensor(
         if isinstance(value, Unknown)
         else tuple([numbers.stored_as(context.facts, item, dtype) for item in value])
     )
-    if elements is not None and len(elements) != math.prod([context.number(dim) for dim in items_of(shape)]):
+    if elements is not None and len(elements) != math.prod(
+        [context.strategy.integer(dim) for dim in items_of(shape)]
+    ):
         raise ExpressionFault(f"{len(elements)} elements do not fit the shape {list(items_of(shape))}")
     return draft_meta(None if isinstance(shape, Unknown) else shape, dtype, elements)
 

@@ -1,13 +1,16 @@
-"""Compiles calls: of builtins, helpers and ops, and of the three forms that evaluate their own arguments."""
+"""Compiles calls: of builtins, helpers and ops, and of the forms that evaluate their own arguments."""
 
 from collections.abc import Callable
 from typing import Protocol
 
 from infermeta.language.evaluate.builtins import BUILTINS, check_arguments
-from infermeta.language.evaluate.context import Callee, Dead
+from infermeta.language.evaluate.context import Callee, LoopForm
+from infermeta.language.evaluate.deciding import Dead
 from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, items_of
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame, is_certain
+from infermeta.language.evaluate.guards import show
 from infermeta.language.evaluate.library import Library
+from infermeta.language.evaluate.numbers import as_truth
 from infermeta.language.evaluate.operators import compare
 from infermeta.language.evaluate.tensor import Arguments, meta_of
 from infermeta.language.evaluate.widening import fixed_point
@@ -18,10 +21,12 @@ from infermeta.language.syntax.tree import (
     ConstExpr,
     EachExpr,
     IfExpr,
+    ListExpr,
     LogicExpr,
     Source,
     Tree,
 )
+from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
 # What an item that an open `if` may drop counts as.
@@ -39,13 +44,17 @@ class TreeCompiler(Protocol):
     def binding(self, *names: str) -> "TreeCompiler": ...
 
 
+def is_form(helper: Callable[[str, str], object], name: str, file: str) -> bool:
+    return name in FORMS and (name in RESERVED_FORMS or helper(name, file) is None)
+
+
 def compile_call(compiler: TreeCompiler, call: CallExpr) -> Code:
     if call.calls_op:
         rule, bound = _op_arguments(compiler, call)
         if len(rule.output_names) == 1:
             return lambda frame: frame[CONTEXT].call(rule, bound(frame))[0]
         return lambda frame: frame[CONTEXT].call(rule, bound(frame))
-    if call.name in FORMS:
+    if is_form(compiler.library.helper, call.name, compiler.source.location.file):
         return FORMS[call.name](compiler, call)
     if call.name in BUILTINS:
         return _builtin(compiler, call)
@@ -149,6 +158,48 @@ def _iterate(compiler: TreeCompiler, call: CallExpr) -> Code:
     return run
 
 
+def _loop(compiler: TreeCompiler, call: CallExpr) -> Code:
+    """The state after the last turn, and then the stack of each further item of NEXT."""
+    match call.arguments, call.keywords:
+        case (
+            (EachExpr(clauses=(Clause(str(target), CallExpr(arguments=(limit_tree,))),)) as turns,),
+            ((name, first_tree), *tabled),
+        ) if len(tabled) + bool(turns.clauses[0].conditions) <= 1:
+            rows_name, tables_tree = tabled[0] if tabled else ("", ListExpr(0, ()))
+        case _:
+            raise _misused(call.name)
+    count, first, tables = map(compiler.code, (limit_tree, first_tree, tables_tree))
+    inner, conditions = compiler.binding(target, name, rows_name), turns.clauses[0].conditions
+    following = inner.code(turns.element)
+    goes_on = inner.code(LogicExpr(turns.at, "and", conditions) if conditions else ConstExpr(0, True))
+    keys = [inner.variables[each] for each in (target, name, rows_name)]
+
+    def run(frame: Frame) -> object:
+        def given(*values: object) -> Frame:
+            for key, value in zip(keys, values, strict=False):
+                frame[key] = value
+            return frame
+
+        limit, state, tabled = count(frame), first(frame), tables(frame)
+        if UNKNOWN in (limit, state, tabled):
+            return UNKNOWN
+        if not isinstance(limit, int | Dim):
+            raise ExpressionFault(f"a loop takes a whole number of turns, not {show(limit)}")
+        form = LoopForm(
+            limit,
+            tuple(items_of(state)),
+            tuple(items_of(tabled)),
+            lambda *values: as_truth(goes_on(given(*values))),
+            lambda *values: following(given(*values)),
+        )
+        try:
+            return frame[CONTEXT].loop(form)
+        except Undetermined:
+            return UNKNOWN
+
+    return run
+
+
 def _settle(compiler: TreeCompiler, call: CallExpr) -> Code:
     """Metas that cover the state after any number of turns, then the rest of NEXT."""
     if len(call.arguments) != 1 or len(call.keywords) != 1:
@@ -160,7 +211,7 @@ def _settle(compiler: TreeCompiler, call: CallExpr) -> Code:
     def run(frame: Frame) -> object:
         def turn(state: tuple[object, ...]) -> object:
             frame[inner.variables[name]] = state
-            result = frame[CONTEXT].under(UNKNOWN, lambda: following(frame))
+            result = frame[CONTEXT].strategy.under(UNKNOWN, lambda: following(frame))
             return UNKNOWN if isinstance(result, Dead) else result
 
         try:
@@ -171,9 +222,12 @@ def _settle(compiler: TreeCompiler, call: CallExpr) -> Code:
     return run
 
 
-FORMS = {"pullback": _pullback, "iterate": _iterate, "settle": _settle}
+FORMS = {"pullback": _pullback, "iterate": _iterate, "loop": _loop, "settle": _settle}
+# A rule file may have a helper with the name of any other form, and then calls that.
+RESERVED_FORMS = ("pullback", "iterate", "settle")
 USAGES = {
     "pullback": "pullback(dialect.op(...), [cotangents])",
     "iterate": "iterate([NEXT for i in range(N)], state=FIRST)",
+    "loop": "loop([NEXT for i in range(N)], state=FIRST), with `if GO_ON` or with `rows=TABLES`",
     "settle": "settle(NEXT, state=FIRST)",
 }

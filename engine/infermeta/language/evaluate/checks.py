@@ -38,28 +38,33 @@ def _requirement(scope: Scope, check: CheckSpec, variables: dict[str, object]) -
     message = scope.code(check.message, variables) if check.message else None
 
     def complaint(frame: Frame) -> Complaint:
-        parts = frame[CONTEXT].quietly(lambda: message(frame)) if message else (f"{text} does not hold",)
-        return Complaint(check_id, check.error or "ValueError", parts)
+        parts = (
+            frame[CONTEXT].strategy.quietly(lambda: message(frame)) if message else (f"{text} does not hold",)
+        )
+        return Complaint(check_id, check.error or "ValueError", parts if type(parts) is tuple else ())
 
     def require(frame: Frame) -> None:
         context, truth = frame[CONTEXT], condition(frame)
         if context.observer is not None:
             context.observer(check, truth)
         if truth is not True:
-            context.require(as_truth(truth), lambda: complaint(frame))
+            context.strategy.require(as_truth(truth), lambda: complaint(frame))
 
     return require
 
 
 def _only_when(condition: Code, action: Code) -> Code:
+    def for_its_checks(frame: Frame) -> None:
+        action(frame)
+
     def run(frame: Frame) -> None:
         truth = condition(frame)
         if type(truth) is not bool:
-            truth = frame[CONTEXT].decide(as_truth(truth))
+            truth = frame[CONTEXT].strategy.decide(as_truth(truth))
         if truth is True:
             action(frame)
         elif truth is not False:
-            frame[CONTEXT].under(truth, lambda: action(frame))
+            frame[CONTEXT].strategy.under(truth, lambda: for_its_checks(frame))
 
     return run
 

@@ -9,7 +9,7 @@ from operator import getitem, itemgetter
 
 from infermeta.language.evaluate import calls, operators
 from infermeta.language.evaluate.builtins import CONSTANTS
-from infermeta.language.evaluate.context import Dead
+from infermeta.language.evaluate.deciding import Dead
 from infermeta.language.evaluate.faults import ExpressionFault, items_of, limit_list, primitive
 from infermeta.language.evaluate.fields import FIELDS, read_field
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame, Loop, is_certain
@@ -193,7 +193,7 @@ class Compiler:
         def run(frame: Frame) -> object:
             items, at = owner(frame), index(frame)
             try:
-                position = at if type(at) is int else frame[CONTEXT].number(at)
+                position = at if type(at) is int else frame[CONTEXT].strategy.number(at)
             except Undetermined:
                 return UNKNOWN
             try:
@@ -216,7 +216,7 @@ class Compiler:
         ends = [self.code(end) for end in end_trees]
 
         def run(frame: Frame) -> object:
-            number = frame[CONTEXT].number
+            number = frame[CONTEXT].strategy.number
             try:
                 return _sliced(owner(frame), slice(*[number(end(frame)) for end in ends]))
             except Undetermined:
@@ -277,17 +277,17 @@ class Compiler:
             value = first(frame)
             if harmless and isinstance(value, Condition):
                 return combine([value, as_truth(rest(frame))])
-            truth = value if type(value) is bool else frame[CONTEXT].decide(as_truth(value))
+            truth = value if type(value) is bool else frame[CONTEXT].strategy.decide(as_truth(value))
             if truth is decisive:
                 return value if as_truth(value) is not value else truth
             if type(truth) is bool:
                 return rest(frame)
-            goes_on = negate(truth) if decisive and truth is not UNKNOWN else truth
-            later = frame[CONTEXT].under(goes_on, lambda: rest(frame))
+            goes_on = negate(truth) if decisive and isinstance(truth, Condition) else truth
+            later = frame[CONTEXT].strategy.under(goes_on, lambda: rest(frame))
             if isinstance(later, Dead):
                 return value if as_truth(value) is not value else decisive
             if as_truth(value) is not value and as_truth(later) is not later:
-                return frame[CONTEXT].either(goes_on, lambda: later, lambda: value)
+                return frame[CONTEXT].strategy.either(goes_on, lambda: later, lambda: value)
             return combine([truth, as_truth(later)])
 
         return run
@@ -310,9 +310,11 @@ class Compiler:
         def run(frame: Frame) -> object:
             truth = test(frame)
             if type(truth) is not bool:
-                truth = frame[CONTEXT].decide(as_truth(truth))
+                truth = frame[CONTEXT].strategy.decide(as_truth(truth))
                 if type(truth) is not bool:
-                    return frame[CONTEXT].either(truth, lambda: then(frame), lambda: otherwise(frame))
+                    return frame[CONTEXT].strategy.either(
+                        truth, lambda: then(frame), lambda: otherwise(frame)
+                    )
             return then(frame) if truth else otherwise(frame)
 
         return run

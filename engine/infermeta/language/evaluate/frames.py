@@ -5,7 +5,6 @@ from typing import Final, Literal, Protocol, cast, overload
 
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.numbers import as_truth
-from infermeta.symbolic.unknown import Undetermined
 
 CONTEXT: Final = 0
 
@@ -37,7 +36,4 @@ def new_frame(context: Context, values: Iterable[tuple[object, object]]) -> Fram
 
 def is_certain(frame: Frame, value: object) -> bool:
     """The truth of a value. Raises Undetermined where it is open."""
-    truth = value if type(value) is bool else frame[CONTEXT].decide(as_truth(value))
-    if type(truth) is not bool:
-        raise Undetermined
-    return truth
+    return value if type(value) is bool else frame[CONTEXT].strategy.certain(as_truth(value))

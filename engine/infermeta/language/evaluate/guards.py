@@ -7,8 +7,10 @@ from typing import NamedTuple
 from infermeta.language.evaluate.tensor import Tensor
 from infermeta.meta import Meta
 from infermeta.support.errors import REFUSALS, RuleError
-from infermeta.symbolic.conditions import Condition, holds
-from infermeta.symbolic.dims import Dim, evaluate
+from infermeta.symbolic.conditions import Condition
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real, symbols_in, value_of
 
 # The check id of a call that does not fit the signature at all.
 ARGUMENTS = "arguments"
@@ -39,8 +41,12 @@ def show(value: object, sizes: Mapping[str, int] | None = None) -> str:
         value = value.meta
     if isinstance(value, Meta) and value.shape is not None:
         return f"{value.dtype or '?'}{show(value.shape, sizes)}"
-    if sizes is not None and isinstance(value, Dim | Condition) and value.symbols <= sizes.keys():
-        return str(evaluate(value, sizes) if isinstance(value, Dim) else holds(value, sizes))
+    if (
+        sizes is not None
+        and isinstance(value, Dim | Condition | Ratio | Real)
+        and symbols_in(value) <= sizes.keys()
+    ):
+        return str(value_of(value, sizes))
     return str(value)
 
 
@@ -52,6 +58,11 @@ def refusal(site: Site, complaint: Complaint, sizes: Mapping[str, int] | None = 
     error = REFUSALS[complaint.error](site.op, complaint.check, reason, operands, site.node)
     error.quoted = tuple([part for part in complaint.parts if not isinstance(part, str)])
     return error
+
+
+def complaint_of(error: RuleError) -> Complaint:
+    kind = next(name for name, error_type in REFUSALS.items() if isinstance(error, error_type))
+    return Complaint(error.check, kind, (error.reason,))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from infermeta.language.evaluate.faults import primitive
@@ -11,11 +12,12 @@ from infermeta.symbolic.conditions import Condition, Truth, at_most, choice, equ
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real, compared, floor_of
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
-Number = float | Size | Ratio
+Number = float | Size | Ratio | Real
 Scalar = Number | Condition
-SCALARS = (int, float, Dim, Condition, Ratio)
+SCALARS = (int, float, Dim, Condition, Ratio, Real)
 # Whether something holds: it does or does not, it depends on the sizes, or it cannot be known.
 Verdict = Truth | Unknown
 _VERDICTS = (bool, Condition, Unknown)
@@ -28,7 +30,7 @@ def as_truth(value: object) -> Verdict:
         return value
     if isinstance(value, Dim | Ratio):
         return negate(equal(value.numerator if isinstance(value, Ratio) else value, 0))
-    return bool(value)
+    return compared("!=", value, 0) if isinstance(value, Real) else bool(value)
 
 
 def as_number(value: _Other | Condition) -> _Other | Size:
@@ -38,19 +40,21 @@ def as_number(value: _Other | Condition) -> _Other | Size:
 def floor(value: Scalar) -> Size:
     if isinstance(value, Ratio):
         return value.numerator // value.denominator
-    return _whole(math.floor, value)
+    return floor_of(value) if isinstance(value, Real) else _whole(math.floor, value)
 
 
 def ceil(value: Scalar) -> Size:
     if isinstance(value, Ratio):
         return (value.numerator + value.denominator - 1) // value.denominator
-    return _whole(math.ceil, value)
+    return -floor_of(Real("*", (value, -1.0))) if isinstance(value, Real) else _whole(math.ceil, value)
 
 
 def truncate(facts: Facts | None, value: Scalar) -> Size:
     if isinstance(value, Ratio):
         positive = at_most(0, value.numerator)
         return choice(positive if facts is None else facts.simplify(positive), floor(value), ceil(value))
+    if isinstance(value, Real):
+        return choice(compared("<", value, 0), ceil(value), floor(value))
     return int(value) if isinstance(value, int) else _whole(math.trunc, value)
 
 
@@ -75,8 +79,7 @@ def stored_as(facts: Facts | None, value: object, dtype: str | None) -> Element:
     if dtype == "bool":
         return as_truth(value)
     if dtype in FLOATS:
-        real: float | Ratio = as_float(value)
-        return round_float(real, dtype) if type(real) is float else real if BITS[dtype] >= 32 else UNKNOWN
+        return _as_stored_float(as_float(value), dtype)
     if dtype not in INTEGER_RANGES:
         return UNKNOWN
     low, high = INTEGER_RANGES[dtype]
@@ -89,3 +92,13 @@ def stored_as(facts: Facts | None, value: object, dtype: str | None) -> Element:
         return value
     least, most = (facts or Facts()).span(value)
     return value if low <= least and (most <= high or BITS[dtype] >= 32) else UNKNOWN
+
+
+def _as_stored_float(real: float | Ratio | Real, dtype: str) -> Element:
+    if isinstance(real, float):
+        return round_float(real, dtype)
+    if dtype != "float32":
+        return real if dtype == "float64" else UNKNOWN
+    if isinstance(real, Real):
+        return Real("float32", (real,))
+    return real if real.exact else replace(real, is_float32=True)

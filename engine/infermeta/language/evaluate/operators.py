@@ -9,6 +9,7 @@ from infermeta.language.evaluate.numbers import Verdict, as_float, as_number, as
 from infermeta.language.evaluate.tensor import Tensor
 from infermeta.language.syntax.limits import MAX_INTEGER
 from infermeta.meta import Meta
+from infermeta.support.dtypes import round_float
 from infermeta.symbolic import ratios
 from infermeta.symbolic.conditions import (
     Condition,
@@ -23,6 +24,7 @@ from infermeta.symbolic.conditions import (
 )
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real, Scalar, compared
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
 
 _COMPARISONS: dict[str, Callable[..., bool]] = {
@@ -34,6 +36,7 @@ PLAIN: dict[str, Callable[..., object]] = {
     "<<": operator.lshift, ">>": operator.rshift, "@": operator.matmul, **_COMPARISONS,
 }  # fmt: skip
 _TENSORS = (Tensor, Meta)
+_FORMULAS = (Dim, Ratio, Real, Condition)
 _MAX_POWER = 8
 _MAX_TERMS = 400
 
@@ -51,11 +54,11 @@ def arithmetic(context: Context, sign: str, left: object, right: object) -> obje
     if isinstance(left, tuple | str) or isinstance(right, tuple | str):
         return _on_lists(context, sign, left, right)
     left, right = as_number(left), as_number(right)
-    if not isinstance(left, Dim | Ratio) and not isinstance(right, Dim | Ratio):
+    if not isinstance(left, _FORMULAS) and not isinstance(right, _FORMULAS):
         return _on_numbers(sign, left, right)
     if isinstance(left, int | Dim) and isinstance(right, int | Dim):
         if sign in ("+", "-", "*", "//", "%"):
-            if sign in ("//", "%") and not context.rules_out(equal(right, 0)):
+            if sign in ("//", "%") and not context.strategy.rules_out(equal(right, 0), ("division by zero",)):
                 raise ExpressionFault("division by zero")
             result = PLAIN[sign](left, right)
             return UNKNOWN if type(result) is Dim and len(result.terms) > _MAX_TERMS else result
@@ -68,22 +71,36 @@ def arithmetic(context: Context, sign: str, left: object, right: object) -> obje
         result = ratios.combine(sign, left, right, _sign_of(context, right) if sign == "/" else None)
         if result is not UNKNOWN:
             return result
+    is_real = sign in ("+", "-", "*", "/") or (
+        sign == "**" and not all(isinstance(n, int | Dim) for n in (left, right))
+    )
+    if is_real and (operands := real_operands(context, left, right)):
+        return Real(sign, operands)
     try:
         return _on_numbers(sign, plain_number(context, left), plain_number(context, right))
     except Undetermined:
         return UNKNOWN
 
 
+def real_operands(context: Context, *values: object) -> tuple[Scalar, ...]:
+    """The values, if a Real is to be made of them, and else none."""
+    numbers = tuple([value for value in values if isinstance(value, Scalar)])
+    is_formula = len(numbers) == len(values) and any(isinstance(value, _FORMULAS) for value in values)
+    return numbers if is_formula and context.strategy.keeps_reals else ()
+
+
 def plain_number(context: Context, value: object) -> object:
     """A symbolic number as an int or a float. Raises Undetermined where the value is not known."""
+    number = context.strategy.number
     if type(value) is Ratio:
-        return primitive(operator.truediv, context.number(value.numerator), context.number(value.denominator))
-    return context.number(as_number(value))
+        quotient: float = primitive(operator.truediv, number(value.numerator), number(value.denominator))
+        return round_float(quotient, "float32") if value.is_float32 else quotient
+    return number(as_number(value))
 
 
 def _sign_of(context: Context, value: object) -> int | None:
     for sign, order in ((1, ">"), (-1, "<")):
-        if context.decide(compare(context, order, value, 0)) is True:
+        if context.strategy.decide(relation(context, order, value, 0)) is True:
             return sign
     return None
 
@@ -102,7 +119,7 @@ def _on_lists(context: Context, sign: str, left: object, right: object) -> objec
     if sign == "*":
         items, times = (left, right) if isinstance(left, tuple | str) else (right, left)
         try:
-            left, right = items, context.number(times)
+            left, right = items, context.strategy.number(times)
         except Undetermined:
             return UNKNOWN
     elif sign != "+":
@@ -122,7 +139,9 @@ def unary(context: Context, sign: str, value: object) -> object:
     if isinstance(value, _TENSORS):
         return on_tensors(context, sign, value)
     if type(value) is Ratio:
-        return Ratio(-value.numerator, value.denominator)
+        return Ratio(-value.numerator, value.denominator, value.is_float32)
+    if type(value) is Real:
+        return Real("*", (value, -1.0))
     number = as_number(value)
     negative: Size | float = -number if isinstance(number, Dim) else primitive(operator.neg, number)
     return primitive(operator.sub, negative, 1) if sign == "~" else negative
@@ -172,13 +191,15 @@ def relation(context: Context, sign: str, left: object, right: object) -> Verdic
             return sign == "=="
         same = every([relation(context, "==", *pair) for pair in zip(left, right, strict=True)])
         return same if sign == "==" else _negated(same)
-    if not isinstance(left, Dim | Ratio | Condition) and not isinstance(right, Dim | Ratio | Condition):
+    if not isinstance(left, _FORMULAS) and not isinstance(right, _FORMULAS):
         return primitive(_COMPARISONS[sign], left, right)
     if left is None or right is None:
         return primitive(_COMPARISONS[sign], left, right)
     left, right = as_number(left), as_number(right)
     if not (isinstance(left, int | Dim) and isinstance(right, int | Dim)):
         gap = ratios.difference(left, right)
+        if gap is None and (operands := real_operands(context, left, right)):
+            return compared(sign, *operands)
         if gap is None:
             try:
                 return primitive(
@@ -222,7 +243,15 @@ def extreme(context: Context, function: str, values: Sequence[object]) -> object
         elif isinstance(best, int | Dim) and isinstance(value, int | Dim):
             best = extremum(function, best, value)
         else:
-            best = _extreme_ratio(function, as_float(best), as_float(value))
+            exact, operands = (
+                _extreme_ratio(function, as_float(best), as_float(value)),
+                real_operands(context, best, value),
+            )
+            best = (
+                Real("where", (keep, *operands))
+                if exact is UNKNOWN and operands and isinstance(keep, Truth)
+                else exact
+            )
     return best
 
 

@@ -1,7 +1,8 @@
 """The `outputs` of a rule: each one's meta, with its elements and their extremes where they can be followed."""
 
 from infermeta.language.evaluate.compiler import Scope
-from infermeta.language.evaluate.context import MAX_FORMULA, Context
+from infermeta.language.evaluate.context import Context
+from infermeta.language.evaluate.deciding import MAX_FORMULA
 from infermeta.language.evaluate.frames import CONTEXT, Frame, is_certain
 from infermeta.language.evaluate.numbers import stored_as
 from infermeta.language.evaluate.tensor import leaves, meta_of
@@ -111,7 +112,10 @@ class Output:
             )
         try:
             return tuple(
-                [dim if type(dim) is int and dim >= 0 else context.output_dim(dim + 0) for dim in shape]
+                [
+                    dim if type(dim) is int and dim >= 0 else context.strategy.output_dim(dim + 0)
+                    for dim in shape
+                ]
             )
         except RuleFault as error:
             raise self._fault("shape", error.message, error.code) from None
@@ -121,7 +125,7 @@ class Output:
         if field not in self._codes:
             return UNKNOWN
         try:
-            return frame[CONTEXT].quietly(lambda: self._codes[field](frame))
+            return frame[CONTEXT].strategy.quietly(lambda: self._codes[field](frame))
         except (RuleFault, RuleError):
             return UNKNOWN
 

@@ -4,6 +4,7 @@ Rules call one another by name, so each knows the registry that compiled it.
 """
 
 from functools import cached_property, partial
+from typing import cast
 
 from infermeta.language.evaluate import fields
 from infermeta.language.evaluate.arguments import frame_of
@@ -68,7 +69,8 @@ class Rule:
         return Site(self.name, context.node, tuple(zip(self._operand_names, arguments, strict=False)))
 
     def frame(self, context: Context, arguments: Arguments) -> Frame:
-        return frame_of(self.signature, context, arguments)
+        frame = frame_of(self.signature, context, arguments)
+        return frame if context.frame_hook is None else cast(Frame, context.frame_hook(self, frame))
 
     def validate(self, frame: Frame) -> None:
         for check in self._checks:
@@ -80,8 +82,8 @@ class Rule:
     def infer(self, context: Context, arguments: Arguments, nested: bool = False) -> tuple[Inferred, ...]:
         """One entry for each output. A nested call's refusals and guards are those of the op that made it."""
         key = (self, arguments)
-        known: tuple[Inferred, ...] | None = context.branch.memo.get(key)
-        if known is not None:
+        known = context.branch.memo.get(key)
+        if type(known) is tuple:
             return known
         if context.depth >= MAX_CALL_DEPTH:
             raise RuleFault(f"ops call one another more than {MAX_CALL_DEPTH} deep, at {self.name}")
@@ -147,7 +149,7 @@ class Rule:
                 )
                 fits = some([*empty, every([low, relation(context, "<", pair[1], size)])])
                 message = (f"{name} runs from ", pair[0], " to ", pair[1], ", but the axis has size ", size)
-                context.require(fits, partial(Complaint, "index-range", "IndexError", message))
+                context.strategy.require(fits, partial(Complaint, "index-range", "IndexError", message))
 
 
 class Registry(Definitions):

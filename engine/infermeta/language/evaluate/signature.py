@@ -16,6 +16,7 @@ from infermeta.support.errors import InputError, RuleError, RuleFault, RuleTypeE
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import UNKNOWN
 
 REQUIRED = object()
@@ -98,7 +99,7 @@ class Signature:
         lifted = list(arguments)
         for at, (parameter, number) in enumerate(zip(self.inputs, arguments, strict=False)):
             if isinstance(number, SCALARS):
-                real, flag = isinstance(number, float | Ratio), isinstance(number, bool | Condition)
+                real, flag = isinstance(number, float | Ratio | Real), isinstance(number, bool | Condition)
                 tied = [dtype for variable, dtype in beside if variable and variable == parameter.variable]
                 own = ["float32"] if real else ["bool"] if flag else ["int64", "float32"]
                 options = [

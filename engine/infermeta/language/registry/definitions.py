@@ -91,7 +91,7 @@ class Definitions:
         own = self._files.get(file)
         if own is not None:
             yield own
-        if file.startswith(shipped.ROOT + os.sep):
+        if shipped.is_shipped(file):
             # A shipped rule means the same whatever files are loaded.
             yield from shipped.visible(os.path.basename(os.path.dirname(file)))
             return

@@ -8,25 +8,47 @@ from typing import TypeVar
 from infermeta.language.syntax import places, specs, tree
 
 _Spec = TypeVar("_Spec")
-_CLASSES = {
-    (module.__name__, name): value
-    for module in (places, specs, tree)
-    for name, value in vars(module).items()
-    if isinstance(value, type) and issubclass(value, tuple)
-}
+# All that a packed spec can refer to, by position. With `tuple.__new__` a node is built without running any Python.
+_KNOWN: tuple[object, ...] = (
+    tuple.__new__,
+    *[
+        value
+        for module in (places, specs, tree)
+        for value in vars(module).values()
+        if isinstance(value, type) and issubclass(value, tuple)
+    ],
+)
+_POSITIONS = {id(known): at for at, known in enumerate(_KNOWN)}
+
+
+class _SpecPickler(pickle.Pickler):
+    dispatch_table = {  # noqa: RUF012
+        kind: lambda node: (tuple.__new__, (type(node), tuple(node)))
+        for kind in _KNOWN
+        if isinstance(kind, type)
+    }
+
+    def persistent_id(self, value: object) -> int | None:
+        return _POSITIONS.get(id(value))
 
 
 class _SpecUnpickler(pickle.Unpickler):
     """Builds specs and trees, and can call nothing else."""
 
+    persistent_load = staticmethod(_KNOWN.__getitem__)
+
     def find_class(self, module: str, name: str) -> type:
-        if (module, name) not in _CLASSES:
-            raise pickle.UnpicklingError(f"{module}.{name} is no part of a rule")
-        return _CLASSES[module, name]
+        raise pickle.UnpicklingError(f"{module}.{name} is no part of a rule")
+
+
+def _packed(spec: object) -> bytes:
+    stream = io.BytesIO()
+    _SpecPickler(stream, 5).dump(spec)
+    return stream.getvalue()
 
 
 def pack(section: Mapping[str, object]) -> dict[str, bytes]:
-    return {name: pickle.dumps(spec, 5) for name, spec in section.items()}
+    return {name: _packed(spec) for name, spec in section.items()}
 
 
 class PackedSpecs(Mapping[str, _Spec]):

@@ -113,3 +113,7 @@ def _merged(section: str, files: Iterable[_Cached]) -> dict[str, bytes]:
             raise problem_at("schema", f"{name} is already defined at {first.place()}", second)
         whole.update(sections[section])
     return whole
+
+
+def is_shipped(file: str) -> bool:
+    return file.startswith(ROOT + os.sep)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from infermeta.language.evaluate.builtins import BUILTINS, CONSTANTS
-from infermeta.language.evaluate.calls import USAGES
+from infermeta.language.evaluate.calls import USAGES, is_form
 from infermeta.language.evaluate.fields import FIELDS
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.signature import REQUIRED, Input
@@ -249,7 +249,7 @@ class Typer:
         name = tree.name
         if tree.calls_op:
             return self.op_call(tree)
-        if name in USAGES:
+        if is_form(self.body.registry.helper_spec, name, self.source.location.file):
             form: Callable[[CallExpr], str] = getattr(self, f"form_{name}")
             return form(tree)
         if name in BUILTINS:
@@ -359,6 +359,18 @@ class Typer:
             ):
                 self.type(first)
                 return Typer(self.body, self.source, {**self.variables, name: "any"}).type(turns)
+        return self.complain(tree, f"call it as {USAGES[tree.name]}")
+
+    def form_loop(self, tree: CallExpr) -> str:
+        match tree.arguments:
+            case (
+                EachExpr(clauses=(Clause(str(), CallExpr(_, "range", (_,), ()), conditions),)) as turns,
+            ) if 1 <= len(tree.keywords) <= 2 - bool(conditions):
+                for name, given in tree.keywords:
+                    self.expect(given, "list[tensor]", name)
+                lists = {name: "list[tensor]" for name, _ in tree.keywords}
+                Typer(self.body, self.source, {**self.variables, **lists}).type(turns)
+                return "list[tensor]"
         return self.complain(tree, f"call it as {USAGES[tree.name]}")
 
     def form_settle(self, tree: CallExpr) -> str:

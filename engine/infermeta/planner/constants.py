@@ -1,0 +1,70 @@
+"""Computes, once, what depends on weights alone. A value whose size is a formula stays an ordinary op."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from infermeta.graph.model import Constant
+from infermeta.ir import dataflow, ops
+from infermeta.ir.ops import Block, Function, Op, Value
+from infermeta.ir.verifier import scalars_of
+
+# These cost nothing at run time, and folding one would make a copy.
+_FREE = (ops.Weight, ops.Fill, ops.Iota, ops.Reshape, ops.AsStrided)
+
+
+def fold_constants(function: Function, run: Callable[[Function], list[Constant]]) -> Function:
+    """`run` gives the results of a function that has no input."""
+    makers: dict[Value, ops.Primitive] = {}
+    weighty: set[Value] = set()
+    wanted = list(function.body.results)
+    outermost = set(function.body.ops)
+    for op in dataflow.all_ops(function.body):
+        operands = dataflow.operands(op)
+        # An index may be out of range in a block that never runs.
+        may_fail = isinstance(op, ops.Gather | ops.Scatter) and op not in outermost
+        if (
+            isinstance(op, ops.Primitive)
+            and not may_fail
+            and _is_static(op)
+            and all(v in makers for v in operands)
+        ):
+            makers[op.out] = op
+            if isinstance(op, ops.Weight) or not weighty.isdisjoint(operands):
+                weighty.add(op.out)
+        else:
+            wanted += [*operands, *[value for block in dataflow.blocks(op) for value in block.results]]
+    folded: dict[Value, None] = {}
+    while wanted:
+        value = wanted.pop()
+        if value in weighty and isinstance(makers[value], _FREE):
+            wanted += dataflow.operands(makers[value])
+        elif value in weighty:
+            folded[value] = None
+    if not folded:
+        return function
+    part = dataflow.without_dead_ops(Block(list(makers.values()), tuple(folded)))
+    constants = dict(zip(folded, run(Function((), part, {})), strict=True))
+    return replace(function, body=dataflow.without_dead_ops(_with_constants(function.body, constants)))
+
+
+def _is_static(op: ops.Primitive) -> bool:
+    return all(isinstance(number, int | float) for number in (*op.out.shape, *scalars_of(op)))
+
+
+def _with_constants(block: Block, constants: dict[Value, Constant]) -> Block:
+    def rewritten(op: Op) -> Op:
+        if isinstance(op, ops.If):
+            return replace(
+                op,
+                then=_with_constants(op.then, constants),
+                otherwise=_with_constants(op.otherwise, constants),
+            )
+        if isinstance(op, ops.Loop):
+            return replace(op, body=_with_constants(op.body, constants))
+        return (
+            ops.Weight(op.out, constants[op.out])
+            if isinstance(op, ops.Primitive) and op.out in constants
+            else op
+        )
+
+    return replace(block, ops=list(map(rewritten, block.ops)))

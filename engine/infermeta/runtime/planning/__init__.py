@@ -1,1 +1,0 @@
-"""From a program to a plan: views in place of copies, fused kernels, and a place for every buffer."""

@@ -1,0 +1,56 @@
+"""What the commands of a launch's variant are written for, and which wide accesses its addresses allow.
+
+Sizes are words of the size program here. What bears only on speed is chosen without an `if`, so that sizes share
+their variants. An `if` stands only where a kernel's text or the number of launches changes.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
+from infermeta.planner.layout import POSITIONS, View
+from infermeta.planner.memory import width_of
+from infermeta.planner.size_program.words import Number
+from infermeta_numba.gpu.machine import Machine
+from infermeta_numba.shared.axes import with_axis
+from infermeta_numba.shared.workspace import Numbers, Workspace
+
+WIDEST_ACCESS = 16
+
+
+class LaunchVariant:
+    """`launch` is the number of the launch in its program."""
+
+    def __init__(self, space: Workspace, machine: Machine, launch: int) -> None:
+        self.space, self.machine, self.launch = space, machine, launch
+        self.tuned, self.geometry = space.tuned, machine.geometry
+
+    def moves_whole(self, view: View[Number], axis: int, count: int) -> Number:
+        """Whether one aligned access takes any `count` elements that start at a multiple of it along `axis`."""
+        width = width_of(view.dtype)
+        starts = self.space.address(view) | reduce(or_, with_axis(view.strides, axis, 0)) * width
+        return (view.strides[axis] == 1) & (starts % (count * width) == 0)
+
+    def vector_length(
+        self, views: Sequence[View[Number]], axis: int, size: Number, most: int = WIDEST_ACCESS
+    ) -> int:
+        """How many neighbours along `axis`, which has `size` elements, a thread should take at a time."""
+        moving = [view for view in views if self.tuned and view.buffer != POSITIONS and view.strides[axis]]
+        count = min(
+            WIDEST_ACCESS // max([width_of(view.dtype) for view in moving], default=WIDEST_ACCESS), most
+        )
+        count = 1 << count.bit_length() - 1
+        while count > 1 and not (
+            (size % count == 0) & reduce(or_, [self.moves_whole(view, axis, count) for view in moving])
+        ):
+            count //= 2
+        return count
+
+
+def in_vectors(shape: Numbers, axis: int, length: int) -> Numbers:
+    """The shape, if a point is a vector of `length` neighbours along `axis`."""
+    return shape if length == 1 else with_axis(shape, axis, shape[axis] // length)
+
+
+def between_vectors(strides: Numbers, axis: int, length: int) -> Numbers:
+    return strides if length == 1 else with_axis(strides, axis, strides[axis] * length)

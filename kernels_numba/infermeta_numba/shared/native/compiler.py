@@ -1,0 +1,156 @@
+"""Compiles a kernel's source with numba, to object code that needs nothing but the C library."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.typing import Signature
+from numba.extending import intrinsic, register_jitable
+
+from infermeta_numba.shared.formulas import MATH
+from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext
+from infermeta_numba.shared.native import intrinsics
+
+_ACCESS = re.compile(r"(load|store)_([a-z]+\d+)_(\w+)")
+_KERNEL_PARAMETERS = 5
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+INLINED = {**_OPTIONS, "forceinline": True}
+
+
+def inlined(function: Compiled) -> Compiled:
+    """A function that kernels may call. It leaves no call behind."""
+    return register_jitable(**INLINED)(function)
+
+
+def shared(function: Compiled) -> Compiled:
+    """A function that kernels may call, and that is too long to copy into each caller."""
+    return register_jitable(forceinline=False, **_OPTIONS)(function)
+
+
+@cache
+def _meaning(name: str, libraries: tuple[str, ...]) -> object:
+    """What a global name in a kernel's source stands for. None leaves it to Python's builtins."""
+    if access := _ACCESS.fullmatch(name):
+        action, dtype, region = access.groups()
+        return (intrinsics.loader if action == "load" else intrinsics.storer)(dtype, region)
+    if isinstance(getattr(types, name, None), (types.Number, types.Boolean)):
+        return getattr(types, name)
+    if name in ("range", "min", "max"):
+        return None
+    if name in ("inf", "nan"):
+        return float(name)
+    for library in libraries:
+        if found := getattr(import_module(f"infermeta_numba.{library}"), name, None):
+            return found
+    if name not in MATH:
+        raise NameError(name)
+    return intrinsics.math_function(name)
+
+
+@cache
+def _exporter(name: str, widths: tuple[int, ...] | None) -> Compiled:
+    """`export()` gives the calling function an entry point with C's convention.
+
+    With `widths`, the function takes the addresses of one element of each operand, of so many bytes, and the
+    entry point is the kernel that calls it for each. numba takes far longer over those loops than LLVM does.
+    """
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+    ) -> ir.Value:
+        kernel, word = builder.function, intrinsics.INT64
+        count = _KERNEL_PARAMETERS if widths else len(context.call_conv.get_arguments(kernel))
+        entry = ir.Function(builder.module, ir.FunctionType(word, [word] * count), name)
+        inside = ir.IRBuilder(entry.append_basic_block())
+
+        def run(words: Sequence[ir.Value]) -> ir.Value:
+            return context.call_conv.call_function(
+                inside, kernel, types.int64, [types.int64] * len(words), words
+            )[1]
+
+        if widths:
+            _for_each_element(inside, widths, run)
+            inside.ret(word(0))
+        else:
+            inside.ret(run(entry.args))
+        kernel.attributes.add("alwaysinline" if widths else "noinline")
+        return context.get_dummy_value()
+
+    return intrinsic(lambda context: (types.none(), generate))
+
+
+def _for_each_element(
+    builder: ir.IRBuilder, widths: tuple[int, ...], run: Callable[[list[ir.Value]], ir.Value]
+) -> None:
+    addresses, parameters, rows, columns, _ = builder.function.args
+    builder.function.attributes.add("minsize")
+    word = intrinsics.INT64
+
+    def read(words: ir.Value, number: int) -> ir.Value:
+        return builder.load(intrinsics.element(builder, word, words, word(number)))
+
+    operands = [
+        (read(addresses, k), read(parameters, 2 * k), read(parameters, 2 * k + 1)) for k in range(len(widths))
+    ]
+    with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, columns) as column:
+        places = []
+        for (start, down, along), width in zip(operands, widths, strict=True):
+            index = builder.add(builder.mul(row.index, down), builder.mul(column.index, along))
+            places.append(builder.add(start, builder.mul(index, word(width))))
+        run(places)
+
+
+@intrinsic
+def interleave(context: TypingContext) -> Lowering:
+    """Ends the body of a loop whose vectors should be worked on four at a time.
+
+    One vector's way through a long formula is a chain that leaves the processor mostly waiting.
+    """
+
+    def emit(builder: ir.IRBuilder) -> None:
+        hint = builder.module.add_metadata(["llvm.loop.interleave.count", intrinsics.INT32(4)])
+        vars(builder.module).setdefault("loop_hints", []).append((builder.block, hint))
+
+    return intrinsics.instruction(types.none, (), emit)
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: ir.Module) -> None:
+        """A hint belongs on the loop's last branch, which exists only now."""
+        for block, hint in getattr(module, "loop_hints", ()):
+            loop = ir.MDValue(module, [hint], name=str(len(module.metadata)))
+            loop.operands = (loop, hint)
+            block.terminator.set_metadata("llvm.loop", loop)
+        super().add_ir_module(module)
+
+
+def compile_source(source: str, entry: str, libraries: tuple[str, ...]) -> bytes:
+    """`source` defines `kernel`, a function from int64s to an int64 that starts by calling `export()`."""
+    names: dict[str, Any] = {"__name__": "kernels", "interleave": interleave}
+    exec(compile(source, "<kernel>", "exec"), names)
+    kernel, names["export"] = names["kernel"], _exporter(entry, names.get("WIDTHS"))
+    for name in kernel.__code__.co_names:
+        if name not in names and (meaning := _meaning(name, libraries)) is not None:
+            names[name] = meaning
+    flags = Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+    flags.error_model = "numpy"
+    parameters = (types.int64,) * kernel.__code__.co_argcount
+    with global_compiler_lock:
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        library = _Library(target.codegen(), "kernel")
+        library.enable_object_caching()
+        compile_extra(typing, target, kernel, parameters, types.int64, flags, {}, library)
+        library.get_pointer_to_function(entry)
+        _, _, (code, _) = library.serialize_using_object_code()
+    return bytes(code)

@@ -1,0 +1,105 @@
+"""Loads compiled functions, from the disk cache where it can."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from llvmlite import binding
+
+from infermeta.planner.size_program import instructions
+from infermeta.support.disk_cache import cached_code
+from infermeta.support.fingerprint import fingerprint
+from infermeta.support.locks import ForkSafeLock
+
+ENTRY = "infermeta_kernel"
+# The modules whose functions a source may call by name, and the others that its code depends on.
+LIBRARIES = (
+    "cpu.vector_math",
+    "shared.native.intrinsics",
+    "cpu.halves",
+    "shared.interpreter",
+    "cpu.tasks",
+    "cpu.driver",
+    "cpu.tiles",
+)
+_INCLUDED = (
+    "shared.native.compiler",
+    "shared.native.loader",
+    "shared.formulas",
+    "shared.lowering",
+    "shared.frames",
+    "cpu.records",
+)
+
+_addresses: dict[str, int] = {}
+# A child that was forked in the middle of a compilation would find numba's own locks held for good.
+_lock = ForkSafeLock(waits=True)
+
+
+def function_source(parameters: Sequence[str], tuned: bool, lines: Sequence[str]) -> str:
+    lines = ["export()", *([] if tuned else ["keep_small()"]), *lines]
+    return "\n    ".join([f"def kernel({', '.join(parameters)}):", *lines]) + "\n"
+
+
+def entry_point(function: str, parameters: Sequence[str], tuned: bool = False) -> str:
+    """The source of one call of a library function."""
+    return function_source(parameters, tuned, [f"return {function}({', '.join(parameters)})"])
+
+
+def address_of_code(source: str) -> int:
+    """The entry point of the function that the source defines. It stays loaded for good."""
+    if source not in _addresses:
+        with _lock:
+            if source not in _addresses:
+                _addresses[source] = _link(_object_code(source))
+    return _addresses[source]
+
+
+@cache
+def processor_features() -> frozenset[str]:
+    try:
+        return frozenset(name for name, present in binding.get_host_cpu_features().items() if present)
+    except RuntimeError:
+        return frozenset()
+
+
+def vector_bytes() -> int:
+    features = processor_features()
+    return 64 if "avx512f" in features else 32 if "avx" in features else 16
+
+
+@cache
+def _fingerprint() -> bytes:
+    """Of everything but a kernel's source that its code depends on."""
+    processor = (binding.get_process_triple(), binding.get_host_cpu_name(), sorted(processor_features()))
+    files = [Path(__file__).parents[2] / f"{name.replace('.', '/')}.py" for name in (*_INCLUDED, *LIBRARIES)]
+    # Where Intel's vector math is installed, numba calls it.
+    return fingerprint(processor, ["intel-cmplr-lib-rt"], [*files, Path(instructions.__file__)])
+
+
+def _object_code(source: str) -> bytes:
+    def compile_code() -> bytes:
+        from infermeta_numba.shared.native.compiler import compile_source
+
+        return compile_source(source, ENTRY, LIBRARIES)
+
+    return cached_code("cpu", _fingerprint() + source.encode(), compile_code)
+
+
+@cache
+def _target() -> binding.Target:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding.Target.from_triple(binding.get_process_triple())
+
+
+def _link(code: bytes) -> int:
+    # Each kernel has a linker of its own, as the names in objects from different processes may clash.
+    machine = _target().create_target_machine(jit=True)
+    linker = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
+    linker.add_object_file(binding.ObjectFileRef.from_data(code))
+    linker.finalize_object()
+    address: int = linker.get_function_address(ENTRY)
+    # Never freed: a worker thread may still be running this code while the interpreter exits.
+    linker.detach()
+    return address

@@ -1,0 +1,97 @@
+format: 1
+dialect: common
+
+# A state is a list of [batch, hidden] tensors: the hidden one, and for an LSTM the memory too. `fed` is what the input
+# and the biases add to the gates. `cell` is as in `activated`, and `first` is the place of the first activation to use.
+helpers:
+  activated(x, cell, at):
+    doc: >-
+      x through the activation at that place in a cell's [names, alphas, betas, clip]. Each activation that has an
+      alpha or a beta takes the next one of its list.
+    let:
+      name: cell[0][at]
+      alpha: >-
+        (cell[1][sum(other in ['Affine', 'LeakyRelu', 'ThresholdedRelu', 'ScaledTanh', 'HardSigmoid', 'Elu']
+                     for other in cell[0][:at]):]
+         + [0.01 if name == 'LeakyRelu' else 0.2 if name == 'HardSigmoid' else 1.0])[0]
+      beta: >-
+        (cell[2][sum(other in ['Affine', 'ScaledTanh', 'HardSigmoid'] for other in cell[0][:at]):]
+         + [0.5 if name == 'HardSigmoid' else 0.0 if name == 'Affine' else 1.0])[0]
+      z: x if cell[3] is None else prim.minimum(prim.maximum(x, -cell[3]), cell[3])
+    return: >-
+      prim.sigmoid(z) if name in ['Sigmoid', 'sigmoid'] else prim.tanh(z) if name in ['Tanh', 'tanh']
+      else prim.maximum(z, 0) if name in ['Relu', 'relu'] else alpha * z + beta if name == 'Affine'
+      else prim.where(z < 0, alpha * z, z) if name == 'LeakyRelu' else prim.where(z < alpha, 0, z) if name == 'ThresholdedRelu'
+      else alpha * prim.tanh(beta * z) if name == 'ScaledTanh'
+      else prim.minimum(prim.maximum(alpha * z + beta, 0), 1) if name == 'HardSigmoid'
+      else elu_of(z, alpha, z) if name == 'Elu' else z / (1 + prim.abs(z)) if name == 'Softsign'
+      else softplus_of(z)
+
+  gate_of(sums, at, size):
+    return: prim.narrow(sums, -1, at * size, size)
+
+  gate_sum(terms, at, size):
+    return: sum([gate_of(term, at, size) for term in terms if term is not None])
+
+  lstm_state(terms, memory, peepholes, places, cell, first):
+    doc: >-
+      The terms add up to the gates. `places` says where input, forget, cell and output stand; with None for the second,
+      what is not admitted is retained. The peepholes are those of input, output and forget.
+    let:
+      size: memory.shape[-1]
+      # Cut before they are added, so that all the arithmetic has one shape and fuses.
+      parts: "[None if at is None else gate_sum(terms, at, size) for at in places]"
+      peeps: "[gate_of(peepholes, at, size) for at in range(3)]"
+      admit: activated(parts[0] if peepholes is None else parts[0] + peeps[0] * memory, cell, first)
+      retain: >-
+        1 - admit if places[1] is None
+        else activated(parts[1] if peepholes is None else parts[1] + peeps[2] * memory, cell, first)
+      kept: retain * memory + admit * activated(parts[2], cell, first + 1)
+      emit: activated(parts[3] if peepholes is None else parts[3] + peeps[1] * kept, cell, first)
+    return: "[emit * activated(kept, cell[:3] + [None], first + 2), kept]"
+
+  gates_and_candidate(weight):
+    doc: The [hidden, 3 * hidden] weight of a GRU, as two.
+    return: "[prim.narrow(weight, 1, 0, 2 * weight.shape[0]), gate_of(weight, 2, weight.shape[0])]"
+
+  gru_state(fed, hidden, weights, bias, places, cell, first):
+    doc: >-
+      `places` says where the gates update and reset stand. With one weight, the reset comes after the product and its
+      bias. With those of `gates_and_candidate`, it comes before.
+    let:
+      size: hidden.shape[-1]
+      old: "[prim.matmul(hidden, weights[0]), bias]"
+      update: activated(gate_sum(old + [fed], places[0], size), cell, first)
+      reset: activated(gate_sum(old + [fed], places[1], size), cell, first)
+      kept: reset * gate_sum(old, 2, size) if len(weights) == 1 else prim.matmul(reset * hidden, weights[1])
+    return: "[(1 - update) * activated(gate_of(fed, 2, size) + kept, cell, first + 1) + update * hidden]"
+
+  next_state(kind, fed, state, weights, extra, places, cell, first):
+    doc: One step of a cell. `extra` is an LSTM's peepholes, a GRU's bias, or None.
+    let:
+      product: prim.matmul(state[0], weights[0])
+      sums: fed + product
+    return: >-
+      lstm_state([fed, product], state[1], extra, places, cell, first) if kind == 'LSTM'
+      else gru_state(fed, state[0], weights, extra, places, cell, first) if kind == 'GRU'
+      else [prim.where(sums > 0, sums, 0)] if kind == 'RNN_RELU' else [activated(sums, cell, first)]
+
+  shown_state(following, state, masks):
+    doc: A sequence that has ended keeps its state. The hidden one is given once more, to be stacked.
+    let:
+      held: "[prim.where(masks[0], new, old) for new, old in zip(following, state)] if masks else following"
+    return: held + held[:1]
+
+  recurrence(kind, fed, start, weights, extra, places, cell, first, backwards, lengths):
+    doc: >-
+      `next_state` along the first axis of `fed`. Gives the hidden state at each time, which is 0 past a sequence's
+      length, and then the last state.
+    let:
+      within: prim.iota_along(fed.shape, 0) < prim.reshape(prim.cast(lengths, int64), [1, fed.shape[1], 1])
+      flipped: "[0] if backwards else []"
+      looped: >-
+        loop([shown_state(next_state(kind, rows[0], state, weights, extra, places, cell, first), state, rows[1:])
+              for time in range(fed.shape[0])], state=start,
+             rows=[prim.flip(table, flipped) for table in ([fed] if lengths is None else [fed, within])])
+      history: prim.flip(looped[-1], flipped)
+    return: "[history if lengths is None else prim.where(within, history, 0)] + looped[:-1]"

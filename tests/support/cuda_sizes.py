@@ -1,0 +1,151 @@
+"""Functions of a matrix of any size, to try one plan on the device `cuda` at several.
+
+Each takes a builder, a float32 matrix x and its sizes, and returns the outputs.
+"""
+
+import random
+
+import numpy as np
+
+from infermeta.runtime import devices
+from infermeta.support.errors import RuleIndexError
+from infermeta.symbolic.conditions import at_most
+from support.grids import check_sizes, grid
+from support.plan_reference import run_function
+from support.programs import Builder, assert_close, sample
+from support.random_functions import RandomFunction
+
+# Empty, of one element, with and without whole vectors, and long enough to be split, or scanned in two levels.
+SHAPES = [(3, 8), (0, 4), (3, 0), (1, 1), (1, 5), (5, 1), (2, 6), (2, 70), (67, 4), (3, 8)]
+
+
+def elements(builder, x, rows, columns):
+    """With positions, and scalars that only the call knows."""
+    place = builder.map("multiply", builder.iota(columns, "float32"), builder.fill(rows + 1))
+    turned = builder.map("negative", builder.transpose(x, 1, 0))
+    flat = builder.map("add", builder.iota(rows * columns), builder.fill(-columns, "int64"))
+    return [builder.map("add", x, place), turned, flat, builder.fill(rows - 2, "int8", (rows,))]
+
+
+def softmax(builder, x, rows, columns):
+    raised = builder.map("exp", builder.map("subtract", x, builder.reduce("max", x, 1)))
+    return [builder.map("divide", raised, builder.reduce("sum", raised, 1))]
+
+
+def reductions(builder, x, rows, columns):
+    return [builder.reduce("sum", x, 0), builder.reduce("max", x, 1), builder.reduce("sum", x, 0, 1)]
+
+
+def products(builder, x, rows, columns):
+    turned = builder.transpose(x, 1, 0)
+    return [builder.matmul(x, turned), builder.matmul(builder.slice(turned, 0, 0, (columns + 8) // 9, 9), x)]
+
+
+def indexing(builder, x, rows, columns):
+    index = builder.reshape(builder.map("negative", builder.iota(rows)), rows, 1)
+    scattered = [builder.scatter(function, x, index, x, 0) for function in ("assign", "sum")]
+    return [builder.gather(x, index, 0), *scattered]
+
+
+def sequences(builder, x, rows, columns):
+    return [builder.scan("sum", x, 1), builder.argsort(x, 1, True)]
+
+
+def branch(builder, x, rows, columns):
+    """On a size, and then on data."""
+    (y,) = builder.branch(
+        at_most(rows, 2), lambda: [builder.map("negative", x)], lambda: [builder.transpose(x, 1, 0)]
+    )
+    positive = builder.cast(builder.map("greater", x, builder.fill(0.0)), "int64")
+    (count,) = builder.read(builder.reduce("sum", positive, 0, 1))
+    return builder.branch(at_most(count, 4), lambda: [builder.map("abs", y)], lambda: [y])
+
+
+def loop(builder, x, rows, columns):
+    """It may end early, so its stack grows as it goes."""
+
+    def body(turn, total):
+        builder.break_if(at_most(4, turn))
+        total = builder.map("add", total, builder.slice(x, 0, turn, 1))
+        return [total, builder.map("negative", total)]
+
+    return builder.loop(rows, body, [builder.fill(1.0, shape=(1, columns))])[:2]
+
+
+SIZED = {
+    function.__name__: function
+    for function in (elements, softmax, reductions, products, indexing, sequences, branch, loop)
+}
+
+
+def of_matrix(make):
+    """The builder, and the outputs that `make` gives it."""
+    builder = Builder()
+    sizes = builder.symbols("rows columns")
+    return builder, make(builder, builder.parameter(sizes), *sizes)
+
+
+def checker(make):
+    """A function of a shape and a seed that runs one and the same plan, and compares it with NumPy."""
+    builder, outputs = of_matrix(make)
+    run, function = builder.build(*outputs, device="cuda"), builder.function(*outputs)
+
+    def check(shape, seed=0):
+        x = sample(shape, "float32", seed)
+        for result, expected in zip(
+            run(devices.to_device(x, "cuda")), run_function(function, [x]), strict=True
+        ):
+            assert_close(devices.to_numpy(result), expected, 20)
+
+    return check
+
+
+def check_sized(name):
+    check_sizes(*of_matrix(SIZED[name]), [{"rows": a, "columns": b} for a, b in SHAPES], 20, "cuda")
+
+
+class _ForGpu(RandomFunction):
+    def moves(self):
+        """The backend offers no convolution, and the extern is a function of the host's arrays."""
+        return [move for move in super().moves() if move not in (self.convolve, self.extern)]
+
+
+def check_random(seed):
+    rng = random.Random(seed)
+    function = _ForGpu(rng)
+    outputs = function.results(6)
+    points = [function.completed(each) for each in rng.sample(grid(n=(0, 1, 4), m=(0, 1, 2, 3), k=(1, 2)), 4)]
+    check_sizes(function.builder, outputs, points, device="cuda")
+
+
+def fault_before_read():
+    """What a call raises whose size comes from a bad index, and what the next call gives."""
+    builder = Builder()
+    table, index = builder.parameter(builder.symbols("rows"), "int64"), builder.parameter((1,), "int64")
+    (size,) = builder.read(builder.gather(table, index, 0))
+    run = builder.build(builder.iota(builder.let(size * size)), device="cuda")
+    try:
+        run(devices.to_device([1, 2, 3], "cuda"), devices.to_device([7], "cuda"))
+    except RuleIndexError as error:
+        (result,) = run(devices.to_device([1, 2], "cuda"), devices.to_device([-1], "cuda"))
+        return str(error), devices.to_numpy(result).tolist()
+    return None
+
+
+def with_own_kernel(size):
+    """Twice the negatives of 0, 1, 2 and so on, doubled by a kernel of numba.cuda."""
+    from numba import cuda
+
+    @cuda.jit
+    def doubling(x, out):
+        for at in range(x.shape[0]):
+            out[at] = 2 * x[at]
+
+    def double(x, out):
+        doubling[1, 1](x, out)
+
+    builder = Builder()
+    x = builder.parameter(builder.symbols("size"))
+    (doubled,) = builder.extern(double, [builder.map("negative", x)], (x.shape, "float32"))
+    (result,) = builder.build(doubled, device="cuda")(devices.to_device(np.arange(size, dtype="f"), "cuda"))
+    return devices.to_numpy(result).tolist()
