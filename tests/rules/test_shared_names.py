@@ -60,7 +60,7 @@ def test_common_is_no_dialect_until_a_file_of_a_user_makes_it_one(tmp_path):
     assert im.ops.common.same(np.ones(1)).tolist() == [1]
 
 
-@pytest.mark.parametrize("own", ["demo", "prim", "onnx", "paddle", "common"])
+@pytest.mark.parametrize("own", ["demo", "prim", "onnx", "paddle", "common", "com_microsoft", "ai_onnx_ml"])
 def test_released_names_stay_with_their_parameters(tmp_path, own):
     file = load(tmp_path, own)
     expected = {}
@@ -98,3 +98,17 @@ def test_another_file_of_a_user_hides_all_helpers_but_those_released_in_prim_or_
 def test_the_product_operator_is_that_of_numpy(shapes, dtype):
     x, y = (np.arange(np.prod(shape)).reshape(shape).astype(dtype) for shape in shapes)
     np.testing.assert_array_equal(im.jit(lambda x, y: x @ y)(x, y), x @ y, strict=True)
+
+
+def test_a_file_of_a_user_keeps_its_meaning_in_a_dialect_that_was_shipped_later(tmp_path):
+    taken = [name.partition(".")[2] for name in DEFAULT.names("templates", "com_microsoft")]
+    ops = DEFAULT.names("ops", "com_microsoft")
+    before = {op: DEFAULT.rule(op).spec for op in ops if op != "com_microsoft.Gelu"}
+    body = "ops:\n  Mine: {extends: onnx.Neg, aliases: [Gelu]}\n"
+    body += "".join(f"  {name}: {{extends: Mine}}\n  heir_{name}: {{extends: {name}}}\n" for name in taken)
+    file = load(tmp_path, "com_microsoft", body)
+    for name in ["Gelu", *[f"heir_{name}" for name in taken]]:
+        assert getattr(im.ops.com_microsoft, name)(np.ones(1, "float32")).tolist() == [-1]
+    assert before == {op: DEFAULT.rule(op).spec for op in before}
+    for name in DEFAULT.names("helpers", "onnx"):
+        assert "com_microsoft" not in DEFAULT.helper_spec(name, file).location.file

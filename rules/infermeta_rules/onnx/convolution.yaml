@@ -45,14 +45,6 @@ helpers:
       prim.border(prim.reshape(woven, shape[:2] + sizes), 0, [0, 0] + [-low for low in before],
                   [0, 0] + [wanted + low - size for wanted, low, size in zip(shape[2:], before, sizes)])
 
-  shaped_as(name, x, shape):
-    doc: An input, unless it is absent, must have just that shape.
-    require:
-      - id: operand-shape
-        when: x is not None
-        that: x.shape == shape
-        else: "{name} is {x.shape}, but must be {shape}"
-
   one_or_each(x, count):
     doc: A quantisation parameter serves the whole tensor, or has one element for each of `count` filters.
     require:

@@ -25,19 +25,6 @@ dtypes:
   tensors_25: [tensors_13, added_25]
   tensors_28: [tensors_13, added_28]
 
-helpers:
-  element_type(code):
-    doc: The dtype that a TensorProto.DataType number stands for.
-    require:
-      - id: element-type
-        that: 1 <= code <= 28
-        raise: TypeError
-        else: "{code} is the number of no element type"
-    return: >-
-      [float32, uint8, int8, uint16, int16, int32, int64, string, bool, float16, float64, uint32, uint64,
-       complex64, complex128, bfloat16, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz, uint4, int4,
-       float4_e2m1fn, float8_e8m0fnu, uint2, int2, float6_e2m3fn, float6_e3m2fn][code - 1]
-
 # Each sets T, and widens it at the opsets that its name tells.
 templates:
   floats_13:

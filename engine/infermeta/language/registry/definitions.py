@@ -9,6 +9,7 @@ from infermeta.language.syntax.places import problem_at
 from infermeta.language.syntax.specs import DtypesSpec, FileSpec, HelperSpec, InputSpec, OpDefinition, OpSpec
 from infermeta.support.dtypes import BITS, FLOATS, GROUPS, dtype_name
 from infermeta.support.errors import InputError, did_you_mean
+from infermeta_rules import FIRST_DIALECTS
 
 NEWEST = 1 << 30
 MAX_LINEAGE = 16
@@ -57,8 +58,13 @@ class Definitions:
         return next(filter(None, (section(content).get(name) for content in self._contents(dialect))), None)
 
     def definition(self, name: str) -> OpDefinition | None:
-        """An op as it was written."""
-        return self._entry(lambda content: content.ops, name)
+        """An op as it was written. An alias in a user's file hides a shipped op, as an op there does."""
+        found = self._entry(lambda content: content.ops, name)
+        if found and self._files and shipped.is_shipped(found.location.file):
+            dialect, _, bare = name.partition(".")
+            if any(bare in content.aliases for content in self._added(dialect)):
+                return None
+        return found
 
     def template(self, name: str) -> OpDefinition | None:
         return self._entry(lambda content: content.templates, name)
@@ -95,12 +101,14 @@ class Definitions:
             # A shipped rule means the same whatever files are loaded.
             yield from shipped.visible(os.path.basename(os.path.dirname(file)))
             return
-        for among in (own.dialect if own else "prim", "prim", None):
+        home = own.dialect if own else "prim"
+        for among in (home, "prim", None):
             yield from self._added(among)
-            for dialect in shipped.dialects():
+            for dialect in FIRST_DIALECTS:
                 if among in (None, dialect):
                     yield from shipped.released(dialect, name)
         yield shipped.load_dialect(shipped.COMMON)
+        yield from map(shipped.load_dialect, sorted(shipped.dialects(), key=lambda other: other != home))
 
     def names(
         self, section: Literal["ops", "templates", "aliases", "helpers", "dtypes"], dialect: str | None = None
@@ -147,13 +155,24 @@ class Definitions:
         lineage = self._lineage(name)
         return variants.versions(lineage) if lineage else []
 
+    def _parent(self, name: str, heir: OpDefinition) -> OpDefinition | None:
+        dialect, _, bare = name.partition(".")
+        if dialect not in FIRST_DIALECTS and dialect in shipped.dialects():
+            # A user's file may have had this name first. Each side then keeps to its own.
+            is_shipped = shipped.is_shipped(heir.location.file)
+            own = [shipped.load_dialect(dialect)] if is_shipped else self._added(dialect)
+            sections = [content.templates for content in own] + [content.ops for content in own]
+            if found := next(filter(None, (section.get(bare) for section in sections)), None):
+                return found
+        return self.template(name) or self.definition(name)
+
     def _lineage(self, name: str) -> list[OpDefinition]:
         found = self.definition(name)
         lineage = [found] if found else []
         while lineage and (parent := lineage[0].extends):
             heir = lineage[0]
             parent = parent if "." in parent else f"{heir.dialect}.{parent}"
-            found = self.template(parent) or self.definition(parent)
+            found = self._parent(parent, heir)
             if found is None:
                 hint = did_you_mean(parent, self.names("templates") + self.names("ops"))
                 message = f"there is no template or op {parent}{hint}"

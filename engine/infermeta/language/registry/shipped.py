@@ -81,11 +81,10 @@ def visible(dialect: str) -> Iterator[FileSpec]:
 
 
 def released(dialect: str, name: str) -> Iterator[FileSpec]:
-    """Where a user's file looks for a name at a dialect's turn. The turn of `common` comes after all others."""
+    """Where a user's file looks for a name at the turn of one of the first dialects."""
     if name in infermeta_rules.MOVED_TO_COMMON.get(dialect, ()):
         yield load_dialect(COMMON)
-    if dialect != COMMON:
-        yield load_dialect(dialect)
+    yield load_dialect(dialect)
 
 
 def _stamp(file: str) -> tuple[int, int]:

@@ -1,0 +1,23 @@
+format: 1
+dialect: common
+
+helpers:
+  shaped_as(name, x, shape):
+    doc: An input, unless it is absent, must have just that shape.
+    require:
+      - id: operand-shape
+        when: x is not None
+        that: x.shape == shape
+        else: "{name} is {x.shape}, but must be {shape}"
+
+  element_type(code):
+    doc: The dtype that a number of ONNX's TensorProto.DataType stands for.
+    require:
+      - id: element-type
+        that: 1 <= code <= 28
+        raise: TypeError
+        else: "{code} is the number of no element type"
+    return: >-
+      [float32, uint8, int8, uint16, int16, int32, int64, string, bool, float16, float64, uint32, uint64,
+       complex64, complex128, bfloat16, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz, uint4, int4,
+       float4_e2m1fn, float8_e8m0fnu, uint2, int2, float6_e2m3fn, float6_e3m2fn][code - 1]
