@@ -69,6 +69,7 @@ def check_graph(
         example=answer.sizes,
         graph=graph,
         dims=dims,
+        guards=inference.guards,
     )
 
 

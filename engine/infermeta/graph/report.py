@@ -44,6 +44,8 @@ class Report:
     # What was checked, which for a gradient is the backward graph.
     graph: Graph = field(repr=False, compare=False)
     dims: list[str]
+    # What each node asked, in order, before the contract merged it. The first that fails is where a run stops.
+    guards: list[Guard] = field(default_factory=list, repr=False, compare=False)
 
     @property
     def errors(self) -> list[Diagnostic]:
