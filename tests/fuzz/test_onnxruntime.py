@@ -101,3 +101,18 @@ def test_unusable_arguments(capsys, words, message):
     status, printed = fuzz(capsys, *words)
     assert status == 2
     assert message in printed.err
+
+
+@pytest.mark.parametrize(("dialect", "op"), [("com_microsoft", "QuickGelu"), ("ai_onnx_ml", "Binarizer")])
+def test_an_op_of_another_domain_is_run_in_that_domain(capsys, tmp_path, dialect, op):
+    path = tmp_path / "wrong.yaml"
+    path.write_text(
+        f"format: 1\ndialect: {dialect}\nops:\n  {op}:\n    inputs: {{X: float32}}\n"
+        "    outputs: {Y: {shape: X.shape, dtype: bool}}\n"
+    )
+    status, printed = fuzz(capsys, op, "--rules", str(path), "--format", "json")
+    findings = json.loads(printed.out)["findings"]
+    assert status == 1
+    assert {(finding["op"], finding["kind"]) for finding in findings} == {(f"{dialect}.{op}", "dtype")}
+    exec(findings[0]["script"], {})
+    assert capsys.readouterr().out.startswith("[array(")

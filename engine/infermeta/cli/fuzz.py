@@ -27,7 +27,9 @@ class _Summary(TypedDict):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ops", nargs="*", metavar="OP", help="by default all ops of the framework's dialect")
+    parser.add_argument(
+        "ops", nargs="*", metavar="OP", help="an op or a dialect; by default all that the framework runs"
+    )
     parser.add_argument("--against", required=True, choices=_FRAMEWORKS, help="the framework")
     parser.add_argument("--seed", type=int, default=0, help="the same seed draws the same calls (default 0)")
     parser.add_argument(

@@ -35,7 +35,7 @@ Request = TypeVar("Request")
 
 @dataclass(frozen=True, slots=True)
 class Quirks:
-    """What quirks.yaml says of one framework, by the bare name of each op."""
+    """What quirks.yaml says of one framework, by the `short_name` of each op."""
 
     any_values: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     outputs: Mapping[str, int] = field(default_factory=dict)
@@ -51,7 +51,8 @@ class Framework(ABC, Generic[Request]):
 
     # The name of its package, and of the extra that installs it.
     name: ClassVar[str]
-    dialect: ClassVar[str]
+    # Those that it runs. The first is its own.
+    dialects: ClassVar[tuple[str, ...]]
     # Those that it can take from NumPy. The first two are drawn most often.
     dtypes: ClassVar[tuple[str, ...]]
     # Matches the errors which say only that it has no kernel for a dtype or an opset.
@@ -61,6 +62,10 @@ class Framework(ABC, Generic[Request]):
     def quirks(self) -> Quirks:
         text = Path(__file__).with_name("quirks.yaml").read_text("utf-8")
         return Quirks(**yaml.safe_load(text).get(self.name, {}))
+
+    def short_name(self, rule: Rule) -> str:
+        """An op's name, with its dialect unless that is the framework's own."""
+        return rule.name.removeprefix(f"{self.dialects[0]}.")
 
     def load(self) -> str:
         """Imports the framework and gives its version."""

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple
 
 from infermeta.explore.calls import OpCall
 from infermeta.fuzz.calls import Calls, data_for, has_empty
-from infermeta.fuzz.framework import Framework, Request, bare_name
+from infermeta.fuzz.framework import Framework, Request
 from infermeta.fuzz.isolation import Isolated
 from infermeta.fuzz.judging import NO_KERNEL, Difference, judge
 from infermeta.language.evaluate.rule import Registry, Rule
@@ -62,12 +62,21 @@ class _Trial(NamedTuple, Generic[Request]):
 
 
 def full_names(registry: Registry, framework: Framework[Request], ops: Sequence[str]) -> list[str]:
-    """The dialect may be left out of a name. No names stand for all."""
-    names = [op if "." in op else f"{framework.dialect}.{op}" for op in ops]
-    for name in names:
-        if not registry.rule(name).name.startswith(f"{framework.dialect}."):
-            raise InputError(f"{name} is not of the dialect {framework.dialect}, which {framework.name} runs")
-    return list(dict.fromkeys(names)) or registry.names("ops", framework.dialect)
+    """A dialect stands for its ops, and no names for all. An op without a dialect is of the first that has it."""
+    dialects = framework.dialects
+    names: list[str] = []
+    for op in ops or dialects:
+        if op in dialects:
+            names += registry.names("ops", op)
+            continue
+        options = [op] if "." in op else [f"{dialect}.{op}" for dialect in dialects]
+        name = next((name for name in options if registry.find(name.partition("@")[0])), options[0])
+        if registry.rule(name).name.partition(".")[0] not in dialects:
+            raise InputError(
+                f"{name} is not of the dialect {' or '.join(dialects)}, which {framework.name} runs"
+            )
+        names.append(name)
+    return list(dict.fromkeys(names))
 
 
 def fuzz_op(registry: Registry, child: Isolated[Request], op: str, count: int, seed: int) -> Outcome:
@@ -93,7 +102,7 @@ class _Fuzzer(Generic[Request]):
 
     def fuzz(self, count: int) -> Outcome:
         outcome = self._outcome
-        if reason := self._framework.quirks.unreachable.get(bare_name(self._rule)):
+        if reason := self._framework.quirks.unreachable.get(self._framework.short_name(self._rule)):
             return Outcome(outcome.op, skipped=reason)
         try:
             calls = Calls(self._rule, self._framework.dtypes, self._random)

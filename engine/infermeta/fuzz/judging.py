@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from infermeta.explore.calls import OpCall
 from infermeta.explore.gradient_check import run
-from infermeta.fuzz.framework import Framework, Request, Result, Returned, bare_name
+from infermeta.fuzz.framework import Framework, Request, Result, Returned
 from infermeta.fuzz.isolation import Answer
 from infermeta.language.evaluate.infer import infer_call
 from infermeta.language.evaluate.tensor import Arguments, leaves
@@ -80,13 +80,13 @@ def _compare(
     if len(results) < len(stated) and None not in results:
         # The framework leaves out what is absent, or else its last outputs.
         stated = [entry for entry in stated if entry[1] is not None]
-    limit = framework.quirks.outputs.get(bare_name(rule))
+    limit = framework.quirks.outputs.get(framework.short_name(rule))
     listed = any(output.is_list for output in rule.outputs)
     if limit is None and listed and len(results) != len(stated):
         return Difference(
             "shape", f"{framework.name} gives {len(results)} tensors, and the rule {len(stated)}"
         )
-    settings = framework.quirks.any_values.get(bare_name(rule))
+    settings = framework.quirks.any_values.get(framework.short_name(rule))
     any_values = settings is not None and all(call.given.get(key) == value for key, value in settings.items())
     dtypes = {meta.dtype for meta in leaves((call.arguments, tuple(metas)), Meta)}
     tolerance = max([share for dtype, share in _TOLERANCES.items() if dtype in dtypes], default=0.0)

@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 from infermeta.explore.calls import MAX_ELEMENTS, OpCall
 from infermeta.fuzz.framework import Framework, Result, Returned, bare_name, literal
 from infermeta.language.evaluate.faults import items_of
+from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Attribute
 from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
@@ -23,6 +24,14 @@ from infermeta.support.errors import UnsupportedError
 # onnxruntime has few kernels for the opsets before this.
 _OLDEST_OPSET = 7
 _IR_VERSION = 10
+_DOMAINS = {
+    "onnx": "",
+    "com_microsoft": "com.microsoft",
+    "com_microsoft_nchwc": "com.microsoft.nchwc",
+    "ai_onnx_ml": "ai.onnx.ml",
+}
+# Of the default domain, beside another. onnxruntime runs some ops of that as functions of standard ops.
+_STANDARD_OPSET = 21
 _OPERAND_DTYPES = {"int": "int64", "float": "float32", "bool": "bool"}
 _LISTS = {"list[int]": "INTS", "list[float]": "FLOATS", "list[str]": "STRINGS", "list[bool]": "INTS"}
 _SCRIPT = """import numpy as np
@@ -45,7 +54,7 @@ class OneNodeModel(NamedTuple):
 
 
 class OnnxRuntime(Framework[OneNodeModel]):
-    name, dialect = "onnxruntime", "onnx"
+    name, dialects = "onnxruntime", tuple(_DOMAINS)
     dtypes = (
         *("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8"),
         *("uint8", "uint16", "uint32", "uint64", "string"),
@@ -64,7 +73,7 @@ class OnnxRuntime(Framework[OneNodeModel]):
 
     def request(self, call: OpCall, data: Arguments) -> OneNodeModel:
         rule, signature = call.rule, call.rule.signature
-        sized = bare_name(rule) in self.quirks.sized
+        sized = self.short_name(rule) in self.quirks.sized
         feeds: dict[str, object] = {}
         inputs: list[onnx.ValueInfoProto] = []
         constants, ports = [], []
@@ -84,19 +93,18 @@ class OnnxRuntime(Framework[OneNodeModel]):
                 inputs += map(helper.make_value_info, names, types)
                 ports += names
         outputs = _outputs(call)
-        node = helper.make_node(bare_name(rule), _trimmed(ports), _trimmed(outputs))
+        domain = _DOMAINS[rule.name.partition(".")[0]]
+        node = helper.make_node(bare_name(rule), _trimmed(ports), _trimmed(outputs), domain=domain or None)
         for attribute, value in zip(signature.attributes, data[len(signature.inputs) :], strict=True):
             if not (
                 attribute.name in signature.operands or attribute.counts_outputs or _usual(attribute, value)
             ):
                 node.attribute.append(_attribute(attribute, value))
         results = [helper.make_empty_tensor_value_info(name) for name in outputs if name]
-        since = rule.spec.since
-        opset = max(since, _OLDEST_OPSET) if rule.registry.find(rule.name, _OLDEST_OPSET) is rule else since
         model = helper.make_model(
             helper.make_graph([node], "one_node", inputs, results, constants),
             ir_version=_IR_VERSION,
-            opset_imports=[helper.make_opsetid("", opset)],
+            opset_imports=[helper.make_opsetid(*entry) for entry in _opsets(rule, domain).items()],
         )
         return OneNodeModel(model.SerializeToString(), feeds)
 
@@ -108,7 +116,7 @@ class OnnxRuntime(Framework[OneNodeModel]):
         tied = [meta.dtype for meta in leaves(call.arguments, Meta) if meta.dtype in (allowed or ())]
         dtype = tied[0] if tied and dtype == "int64" else dtype
         array = np.array(value, dtype if not allowed or dtype in allowed else allowed[0])
-        if parameter.name in self.quirks.one_dimensional.get(bare_name(call.rule), ()):
+        if parameter.name in self.quirks.one_dimensional.get(self.short_name(call.rule), ()):
             array = array.reshape(1)
         return numpy_helper.from_array(array, parameter.name)
 
@@ -129,6 +137,13 @@ class OnnxRuntime(Framework[OneNodeModel]):
             model="".join(f"    {part!r}\n" for part in parts),
             feeds="".join(f"    {name!r}: {literal(value)},\n" for name, value in request.feeds.items()),
         )
+
+
+def _opsets(rule: Rule, domain: str) -> dict[str, int]:
+    since = rule.spec.since
+    if domain:
+        return {"": _STANDARD_OPSET, domain: since}
+    return {"": max(since, _OLDEST_OPSET) if rule.registry.find(rule.name, _OLDEST_OPSET) is rule else since}
 
 
 def _usual(attribute: Attribute, value: object) -> bool:

@@ -29,7 +29,7 @@ class PaddleCall(NamedTuple):
 
 
 class Paddle(Framework[PaddleCall]):
-    name = dialect = "paddle"
+    name, dialects = "paddle", ("paddle",)
     dtypes = ("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8", "uint8")
     no_kernel = re.compile(
         r"kernel .*is not registered|\(Unimplemented\) Data type|has no attribute|doesn't have any grad op",

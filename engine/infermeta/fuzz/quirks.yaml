@@ -1,4 +1,5 @@
-# What a rule's signature cannot tell about calling an op in a framework.
+# What a rule's signature cannot tell about calling an op in a framework. An op is named without the framework's
+# own dialect, and with any other: TopK, com_microsoft.Attention.
 #
 # any_values:   the op's values are not compared in a call that has these attributes
 # outputs:      only so many outputs are compared; the rest are the framework's scratch space
