@@ -14,12 +14,21 @@ NOT_A_MODEL = "this is not an ONNX model, a Paddle program or a YAML graph"
 
 _HEAD_BYTES = 4096
 _ENDINGS = (".onnx", ".json", ".pdmodel", ".yaml", ".yml")
+# Other programs use most of these too.
+_ONNX_TEXT_ENDINGS = (".onnxtxt", ".onnxtext", ".onnxjson", ".textproto", ".txtpb", ".pbtxt", ".prototxt")
 _BARE_PROGRAMS = ("__model__", "model")
 _MAX_LISTED = 6
 
 # These are compiled only when a file is not plainly ONNX.
 _OLD_PADDLE = rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\x08\x00\x10"
 _NEW_PADDLE = r'\s*\{\s*"(base_code|program)"'
+_ONNX_FIELD = r"(ir_?[vV]ersion|opset_?[iI]mport|producer_?[nN]ame)"
+# By ONNX's names for them.
+_ONNX_TEXTS = {
+    "onnxtxt": r"(\s|#.*\n)*(<(\s|#.*\n)*\w+\s*:|[\w.\"]+\s*\([^=]*\)\s*=>)",
+    "textproto": rf"(\s|#.*\n)*({_ONNX_FIELD}\s*[:{{]|graph\s*:?\s*\{{)",
+    "json": rf'(?s)\s*\{{.*("{_ONNX_FIELD}"\s*:|"graph"\s*:\s*\{{\s*"(node|initializer|input)")',
+}
 _EXPORT = "export the model to ONNX"
 _FOREIGN = (
     (
@@ -69,10 +78,19 @@ def foreign(head: bytes) -> str | None:
     return next((f"this is {what}" for magic, what in _FOREIGN if re.match(magic, head, re.DOTALL)), None)
 
 
+def onnx_text_form(head: bytes) -> str | None:
+    text = _text(head)
+    if re.match(_NEW_PADDLE, text):
+        return None
+    return next((form for form, start in _ONNX_TEXTS.items() if re.match(start, text)), None)
+
+
 def format_of(path: Path) -> str:
     """One of onnx, pdmodel, json and yaml. Protobuf has no signature, so the rest is tried as ONNX."""
     head = head_of(path)
     if head.startswith(b"\x08"):
+        return "onnx"
+    if onnx_text_form(head):
         return "onnx"
     if re.match(_OLD_PADDLE, head):
         return "pdmodel"
@@ -95,7 +113,7 @@ def find_model(given: Path) -> Path:
     """The file itself, the one model in a folder, or the one whose path this is without its ending."""
     if os.path.isfile(given):
         return given
-    found = _models([Path(f"{given}{ending}") for ending in _ENDINGS], by_name=True)
+    found = _models([Path(f"{given}{ending}") for ending in _ENDINGS + _ONNX_TEXT_ENDINGS], by_name=True)
     if os.path.isdir(given):
         found = _models(sorted(given.iterdir())) or _models(sorted(given.glob("[!.]*/*"))) or found
         if not found:
@@ -114,6 +132,8 @@ def find_model(given: Path) -> Path:
 def _models(paths: list[Path], by_name: bool = False) -> list[Path]:
     files = [path for path in paths if os.path.isfile(path)]
     found = [path for path in files if _is_model(path)] or (files if by_name else [])
+    # A text form may lie beside a model, for people to read.
+    found = found or [path for path in files if _is_onnx_text(path)]
     # Paddle can save one program in both of its formats.
     return [path for path in found if path.suffix != ".pdmodel" or path.with_suffix(".json") not in found]
 
@@ -125,6 +145,10 @@ def _is_model(path: Path) -> bool:
     if ending == ".json":
         return path.with_suffix(".pdiparams").exists() or bool(re.match(_NEW_PADDLE, _text(head_of(path))))
     return ending in _ENDINGS and bool(re.search(r"(?m)^(inputs|nodes) *:", _text(head_of(path))))
+
+
+def _is_onnx_text(path: Path) -> bool:
+    return path.suffix.lower() in (".json", *_ONNX_TEXT_ENDINGS) and onnx_text_form(head_of(path)) is not None
 
 
 def _text(head: bytes) -> str:

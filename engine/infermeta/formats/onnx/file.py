@@ -9,7 +9,7 @@ from onnx import ModelProto, TensorProto
 
 from infermeta.formats import wire
 from infermeta.formats.limits import MAX_NESTING, limit_nesting, limit_program
-from infermeta.formats.recognise import NOT_A_MODEL
+from infermeta.formats.recognise import NOT_A_MODEL, head_of, onnx_text_form
 from infermeta.support.errors import InputError
 
 # Below this size, parsing everything is faster than stepping over the weights.
@@ -28,6 +28,19 @@ _ELEMENT_FIELDS = (4, 9, 10)
 
 
 def parse_model(path: Path, with_weights: bool = False) -> ModelProto:
+    head = head_of(path)
+    if not head.startswith(b"\x08") and (form := onnx_text_form(head)):
+        from infermeta.formats.onnx.text_forms import parse_text
+
+        model = parse_text(path, form)
+    else:
+        model = _parse_binary(path, with_weights)
+    if not model.HasField("graph"):
+        raise InputError(f"{NOT_A_MODEL}, or it is cut off: it holds no graph")
+    return model
+
+
+def _parse_binary(path: Path, with_weights: bool) -> ModelProto:
     with open(path, "rb") as stream:
         size = os.fstat(stream.fileno()).st_size
         starts_well = stream.read(1) == b"\x08"
@@ -40,8 +53,6 @@ def parse_model(path: Path, with_weights: bool = False) -> ModelProto:
             if "depth" in str(error).lower():
                 limit_nesting(MAX_NESTING + 1)
             raise InputError("this ONNX file is cut off or damaged" if starts_well else NOT_A_MODEL) from None
-    if not model.HasField("graph"):
-        raise InputError(f"{NOT_A_MODEL}, or it is cut off: it holds no graph")
     return model
 
 

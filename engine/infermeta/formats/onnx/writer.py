@@ -13,6 +13,7 @@ from infermeta.formats.limits import stored_bytes
 from infermeta.formats.onnx.file import parse_model
 from infermeta.formats.onnx.graph import ModelReader
 from infermeta.formats.onnx.tensor_data import place
+from infermeta.formats.onnx.text_forms import serialized
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.formats.recognise import about, find_model, format_of
 from infermeta.formats.storage import ModelFolder
@@ -46,7 +47,7 @@ def write_shapes(
     if model.ByteSize() > _MAX_MODEL_BYTES:
         raise InputError(f"cannot write {target}: it would be over protobuf's limit of 2 GB")
     with ExitStack() as files:
-        files.enter_context(atomic_write(target)).write(model.SerializeToString())
+        files.enter_context(atomic_write(target)).write(serialized(model, target))
         if copied:
             stream = files.enter_context(atomic_write(data))
             for file, start in copied.items():
