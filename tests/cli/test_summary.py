@@ -22,7 +22,7 @@ def test_a_large_model_with_much_to_say_fits_one_screen(tmp_path):
     save_model(tmp_path / "large.onnx", nodes, inputs, [f"sum{at}" for at in range(40)])
     status, out, _ = command("check", tmp_path / "large.onnx")
     lines = out.splitlines()
-    assert (status, lines[0]) == (1, "40 errors, 20 warnings (5,000 nodes)")
+    assert (status, lines[0]) == (1, "40 errors, 20 warnings (5,000 nodes, 20 not fully checked)")
     assert len(lines) <= SCREEN and max(map(len, lines)) < 140
     assert "likewise at bad1, bad2" in out and "warning: 18 more" in out and "and 35 more" in out
     assert lines[-1].startswith("This is a summary")

@@ -93,6 +93,8 @@ def test_an_op_with_no_rule_gives_one_warning(check):
     (warning,) = report.diagnostics
     assert (report.ok, warning.values, report.values["b"].shape) == (True, ["a", "b"], None)
     assert "--rules" in warning.message
+    assert not report.complete
+    assert [(entry.reason, entry.nodes) for entry in report.unchecked] == [("no-rule", ["a", "b"])]
 
 
 def test_pinning_a_dim_pins_it_in_every_input(check):
@@ -130,7 +132,7 @@ def test_a_size_that_data_fixes_has_a_name_and_bounds(check):
     ]
     report = check({"x": "bool[n]", "y": "bool[n]"}, nodes).to_json()
     assert [report["values"][name]["shape"] for name in "abc"] == [["count_0"], ["count_1"], ["count_0 // 2"]]
-    assert report["data_sizes"]["count_0"] == {"min": 0, "max": "n", "node": "a"}
+    assert report["data_sizes"]["count_0"] == {"min": 0, "max": "n", "node": "a", "from_data": True}
     assert (report["constraints"], report["data_constraints"][0]["expr"]) == ([], "count_0 >= 2")
 
 

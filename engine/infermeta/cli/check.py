@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--assume", action="append", default=[], metavar="FACT", help="add a fact: 'seq <= 128'")
     add("--allow-empty", action="store_true", help="do not assume that input dims are at least 1")
+    add("--strict", action="store_true", help="end with status 1 for a warning or a partial check too")
     add("--grad", type=int, default=0, metavar="N", help="check the backward graph of order N")
     add("--values", metavar="PATTERN", help="list the values whose names match: 'attention', '*'")
     add("--why", metavar="VALUE", help="trace where each dim of a value came from")
@@ -56,15 +57,16 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print_json(_as_json(report, costs, chosen, traced))
     elif chosen is None and traced is None:
-        print("\n".join(_summary_lines(summarise(report, costs), report.ok)))
+        print("\n".join(_summary_lines(summarise(report, costs), _colour(report))))
     else:
         lines = table([(name, _with_elements(report.values[name])) for name in chosen or ()], indent="")
         print("\n".join([*lines, *(() if traced is None else _why_lines(report, traced))]))
-        if report.diagnostics:
+        if report.diagnostics or not report.complete:
             remark(f"{verdict(report)}; check without --values and --why to read more")
     if arguments.output and not report.ok:
         remark(f"{arguments.output} was not written, as the model has errors")
-    return 0 if report.ok else 1
+    is_clean = report.complete and not report.diagnostics
+    return 0 if (is_clean if arguments.strict else report.ok) else 1
 
 
 def _read_input(text: str) -> tuple[str, Meta]:
@@ -101,8 +103,12 @@ def _as_json(
     return content
 
 
-def _summary_lines(summary: Summary, ok: bool) -> Iterator[str]:
-    yield styled(summary.verdict, "green" if ok else "red")
+def _colour(report: Report) -> str:
+    return "red" if not report.ok else "green" if report.complete else "yellow"
+
+
+def _summary_lines(summary: Summary, colour: str) -> Iterator[str]:
+    yield styled(summary.verdict, colour)
     for title, rows in summary.sections.items():
         first, *rest = table(rows, indent="")
         yield styled(title.ljust(_TITLE_WIDTH), "bold") + first

@@ -70,6 +70,7 @@ def check_graph(
         graph=graph,
         dims=dims,
         guards=inference.guards,
+        unchecked=list(inference.unchecked.values()),
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from infermeta.graph.binding import node_arguments, node_results
 from infermeta.graph.model import Constant, Graph, Node, Port, port_names
-from infermeta.graph.report import Diagnostic
+from infermeta.graph.report import Diagnostic, Unchecked
 from infermeta.graph.walking import GraphContext, Scope
 from infermeta.language.evaluate.deciding import Dead, Deciding
 from infermeta.language.evaluate.guards import Guard
@@ -70,6 +70,7 @@ class GraphInference(GraphContext[AnyMeta]):
         self.inner_values: dict[str, object] = {}
         self.failures: list[Failure] = []
         self.warnings: dict[object, Diagnostic] = {}
+        self.unchecked: dict[object, Unchecked] = {}
         self.strategy = _Warning(self, self.warnings)
         self._trunk = self.branch
 
@@ -145,6 +146,7 @@ class GraphInference(GraphContext[AnyMeta]):
         """One warning stands for all the nodes that earn the same one."""
         first = self.warnings.setdefault(key, Diagnostic("warning", code, node.name, [], message, node.op))
         first.values.extend(port_names(node.outputs))
+        self.unchecked.setdefault(key, Unchecked(code, message, [], node.op)).nodes.append(node.name)
 
     def _no_rule(self, node: Node) -> None:
         version = f" at version {node.version}" if self.registry.versions(node.op) else ""

@@ -1,6 +1,6 @@
 """What a check finds out about a graph."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from infermeta.graph.model import Graph
@@ -24,12 +24,33 @@ class Diagnostic:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    """Something that was passed over, with all the nodes at which it was."""
+
+    reason: str
+    message: str
+    nodes: list[str]
+    op: str | None = None
+    check: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Granted:
+    """What is taken for granted of sizes that pass through a dtype which cannot hold them all."""
+
+    condition: Condition
+    dtype: str
+    nodes: list[str]
+
+
 @dataclass(slots=True)
 class Report:
     """The shapes hold for all input sizes that meet the `assumptions` and the `constraints`.
 
     `data_sizes` are the other names that shapes may mention, and `data_constraints` what a run asks of them.
-    `example` holds valid sizes for the input dims, or is None if none were found.
+    `example` holds valid sizes for the input dims, or is None if none were found. Unless the report is `complete`,
+    sizes that meet the contract may still fail at something `unchecked`.
     """
 
     inputs: dict[str, AnyMeta]
@@ -46,6 +67,14 @@ class Report:
     dims: list[str]
     # What each node asked, in order, before the contract merged it. The first that fails is where a run stops.
     guards: list[Guard] = field(default_factory=list, repr=False, compare=False)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    # Those that are on the input dims alone are among the assumptions too.
+    taken_for_granted: list[Granted] = field(default_factory=list)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every op and every check was examined."""
+        return not self.unchecked
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -57,14 +86,27 @@ class Report:
 
     def to_json(self) -> dict[str, object]:
         return {
+            "complete": self.complete,
+            "unchecked": [
+                {"node": next(iter(entry.nodes), None), **asdict(entry)} for entry in self.unchecked
+            ],
             "inputs": {name: meta_json(meta) for name, meta in self.inputs.items()},
             "outputs": self.outputs,
             "values": {name: meta_json(meta) for name, meta in self.values.items()},
             "assumptions": [str(condition) for condition in self.assumptions],
+            "taken_for_granted": [
+                {"expr": str(one.condition), "dtype": one.dtype, "nodes": one.nodes}
+                for one in self.taken_for_granted
+            ],
             "constraints": [guard_json(guard) for guard in self.constraints],
             "example": self.example,
             "data_sizes": {
-                size.name: {"min": _size(size.least), "max": _size(size.greatest), "node": size.site.node}
+                size.name: {
+                    "min": _size(size.least),
+                    "max": _size(size.greatest),
+                    "node": size.site.node,
+                    "from_data": size.from_data,
+                }
                 for size in self.data_sizes
             },
             "data_constraints": [guard_json(guard) for guard in self.data_constraints],
@@ -83,7 +125,13 @@ def _size(size: Size | None) -> int | str | None:
 
 
 def guard_json(guard: Guard) -> dict[str, object]:
-    return {"expr": str(guard), "node": guard.node, "op": guard.op, "check": guard.check}
+    return {
+        "expr": str(guard),
+        "node": guard.node,
+        "op": guard.op,
+        "check": guard.check,
+        "nodes": guard.nodes,
+    }
 
 
 def meta_json(meta: AnyMeta) -> dict[str, object]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from infermeta.graph.costs import Costs, greatest_at
 from infermeta.graph.model import all_nodes
-from infermeta.graph.report import Diagnostic, Report
+from infermeta.graph.report import Diagnostic, Granted, Report, Unchecked
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.state import DataSize
 from infermeta.meta import AnyMeta, Meta
@@ -38,27 +38,39 @@ class Summary(NamedTuple):
 def verdict(report: Report) -> str:
     errors = len(report.errors)
     warnings = len(report.diagnostics) - errors
-    parts = [counted(errors, "error") if errors else "ok"] + [counted(warnings, "warning")] * bool(warnings)
-    return f"{', '.join(parts)} ({counted(len(all_nodes(report.graph)), 'node')})"
+    parts = [counted(errors, "error") if errors else "ok" if report.complete else "partial"]
+    parts += [counted(warnings, "warning")] * bool(warnings)
+    passed_over = len({node for entry in report.unchecked for node in entry.nodes})
+    extent = [counted(len(all_nodes(report.graph)), "node")]
+    extent += [f"{passed_over:,} not fully checked"] * bool(passed_over)
+    return f"{', '.join(parts)} ({', '.join(extent)})"
 
 
 def summarise(report: Report, costs: Costs | None) -> Summary:
     cutter = _Cutter()
     outputs = {name: report.values[name] for name in report.outputs}
+    granted = {one.condition for one in report.taken_for_granted}
     sections = {
         "inputs": cutter.ports(report.inputs),
         "outputs": cutter.ports(outputs),
-        "assumes": cutter.line(map(str, report.assumptions)),
+        "assumes": cutter.line(str(one) for one in report.assumptions if one not in granted)
+        + cutter.rows(list(map(cutter.granted, report.taken_for_granted)), _MAX_DATA),
         "contract": cutter.rows([cutter.guard(guard) for guard in report.constraints], _MAX_CONTRACT),
     }
     if report.ok:
-        sections["contract"] = sections["contract"] or [("any sizes",)] * bool(report.dims)
+        no_condition = "any sizes" if report.complete else "none found in what was checked"
+        sections["contract"] = sections["contract"] or [(no_condition,)] * bool(report.dims)
         example = [f"{name} = {size}" for name, size in (report.example or {}).items()]
         sections["example"] = cutter.line(example) if report.example is not None else [("none found",)]
-        sections["from data"] = cutter.rows(
-            list(map(cutter.data_size, visible_data_sizes(report))), _MAX_DATA
-        )
+        sizes = visible_data_sizes(report)
+        for title, from_data in (("from data", True), ("no formula", False)):
+            rows = [cutter.data_size(size) for size in sizes if size.from_data == from_data]
+            sections[title] = cutter.rows(rows, _MAX_DATA)
         sections["data needs"] = cutter.rows(list(map(cutter.guard, report.data_constraints)), _MAX_DATA)
+    # What a warning tells is not told twice.
+    warned = {diagnostic.code for diagnostic in report.diagnostics}
+    passed_over = [cutter.unchecked(entry) for entry in report.unchecked if entry.reason not in warned]
+    sections["unchecked"] = cutter.rows(passed_over, _MAX_DATA)
     if costs is not None:
         sections["parameters"] = [(f"{costs.parameters:,}",)]
         more = "at least " * bool(costs.uncounted)
@@ -138,7 +150,19 @@ class _Cutter:
         return rows + [(f"and {rest:,} more",)] * bool(rest)
 
     def guard(self, guard: Guard) -> Row:
-        return self.text(guard, _FORMULA_WIDTH), f"{self.text(guard.node, _LINE_WIDTH)} [{guard.check}]"
+        place = f"{self.text(guard.node, _LINE_WIDTH)} [{guard.check}]"
+        others = [node for node in guard.nodes if node != guard.node]
+        return self.text(guard, _FORMULA_WIDTH), place + (
+            f", also {self.listing(others, _NAMES_WIDTH)}" if others else ""
+        )
+
+    def granted(self, one: Granted) -> Row:
+        nodes = self.listing(one.nodes, _NAMES_WIDTH)
+        return (f"{self.text(one.condition, _FORMULA_WIDTH)}, to pass through {one.dtype} at {nodes}",)
+
+    def unchecked(self, entry: Unchecked) -> Row:
+        place = f"{self.listing(entry.nodes, _NAMES_WIDTH)}: " if entry.nodes else ""
+        return (place + self.text(entry.message, _FORMULA_WIDTH),)
 
     def data_size(self, size: DataSize) -> Row:
         bounds = self.text(bounds_text(size), _FORMULA_WIDTH)

@@ -1,7 +1,7 @@
 """A condition that a rule could neither prove nor refute, with the refusal that it turns into when it fails."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from infermeta.language.evaluate.tensor import Tensor
@@ -72,6 +72,13 @@ class Guard:
     condition: Condition
     site: Site
     complaint: Complaint
+    # For a line of a contract: the nodes that ask for it or for a part of it, in the graph's order.
+    asked_by: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def nodes(self) -> list[str]:
+        """Every node that asks for it."""
+        return [node for node in dict.fromkeys([*self.asked_by, self.node]) if node is not None]
 
     @property
     def op(self) -> str:

@@ -23,6 +23,8 @@ class DataSize(NamedTuple):
     least: Size | None
     greatest: Size | None
     site: Site
+    # False where the inputs' shapes do fix it, in a way that was not followed.
+    from_data: bool = True
 
 
 class Branch:
