@@ -4,7 +4,20 @@ The names here, and those of `infermeta.testing` and `infermeta.onnx_backend`, a
 modules are internal.
 """
 
-from infermeta.api import check, compile, grad, infer, jit, load, load_rules, ops, to_device, to_numpy, vjp
+from infermeta.api import (
+    check,
+    compile,
+    costs,
+    grad,
+    infer,
+    jit,
+    load,
+    load_rules,
+    ops,
+    to_device,
+    to_numpy,
+    vjp,
+)
 from infermeta.meta import Meta
 from infermeta.support.errors import InfermetaError, InputError, RuleError
 
@@ -17,6 +30,7 @@ __all__ = [
     "RuleError",
     "check",
     "compile",
+    "costs",
     "grad",
     "infer",
     "jit",

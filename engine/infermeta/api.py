@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from infermeta.formats.load import load as load
 from infermeta.graph.checker import check_graph
@@ -11,6 +11,9 @@ from infermeta.graph.report import Report
 from infermeta.language.evaluate.infer import Inference, infer_call
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.support.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from infermeta.graph.costs import Costs
 
 MAX_GRAD_ORDER = 8
 
@@ -25,16 +28,17 @@ def check(
     graph: Graph,
     *,
     inputs: Mapping[str, Any] | None = None,
-    assume: Iterable[str] = (),
+    assume: Any = (),
     allow_empty: bool = False,
     grad: int = 0,
 ) -> Report:
     """The meta of every value, the input contract, and the errors.
 
-    `inputs` gives inputs a shape or a Meta, `assume` adds facts such as "seq <= 128", and `allow_empty` drops
-    the assumption that input dims are at least 1. With `grad`, the backward graph of that order is checked.
+    `inputs` gives inputs a shape or a Meta, `assume` adds facts such as "seq <= 128" (or sympy's), and
+    `allow_empty` drops the assumption that input dims are at least 1. With `grad`, the backward graph of that
+    order is checked.
     """
-    assume = [assume] if isinstance(assume, str) else list(assume)
+    assume = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else list(assume)
     if not 0 <= grad <= MAX_GRAD_ORDER:
         raise InputError(f"the order of a gradient is between 0 and {MAX_GRAD_ORDER}, not {grad}")
     if not grad:
@@ -42,6 +46,21 @@ def check(
     from infermeta.autodiff.backward import check_backward
 
     return check_backward(DEFAULT, _graph(graph), grad, inputs, assume, allow_empty)
+
+
+def costs(report: Report) -> "Costs":
+    """The parameters, FLOPs and memory of a model that passed its check, as formulas in its dims."""
+    from infermeta.graph.costs import costs_of
+
+    return costs_of(DEFAULT, _passed(report))
+
+
+def _passed(given: object) -> Report:
+    if not isinstance(given, Report):
+        raise InputError(f"expected a report, as infermeta.check gives, not a {type(given).__name__}")
+    if not given.ok:
+        raise InputError(f"the model has errors: {given.errors[0].message}")
+    return given
 
 
 def compile(graph: Graph, device: str = "cpu") -> Callable[[Mapping[str, Any]], list[Any]]:

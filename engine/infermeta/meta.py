@@ -8,8 +8,10 @@ from typing import ClassVar, SupportsIndex
 
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import InputError
+from infermeta.symbolic import algebra
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim, Size, is_symbol_name, symbol
+from infermeta.symbolic.from_sympy import is_sympy, size_of
 from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import Unknown
@@ -30,7 +32,8 @@ _TEXT = re.compile(r"\s*([A-Za-z]\w*|\?)\s*\[([^\]]*)\]\s*(?:=\s*(.+))?", re.DOT
 class Meta:
     """A tensor's shape and dtype, and the elements of a small one in row-major order.
 
-    A dim is a size, a name, or -1 (also None or "?") for an unknown one. A shape of None is an unknown rank.
+    A dim is a size, a name, a sympy expression, or -1 (also None or "?") for an unknown one. A shape of None is an
+    unknown rank.
     """
 
     __slots__ = ("_hash", "columns", "dtype", "extremes", "shape", "value")
@@ -54,7 +57,7 @@ class Meta:
             raise InputError(f"a shape is a list of dims, not {shape!r}")
         self.shape = None if shape is None else tuple(map(_dim, shape))
         self.dtype = None if dtype is None else dtype_name(dtype)
-        self.value = None if value is None else tuple(symbol(v) if isinstance(v, str) else v for v in value)
+        self.value = None if value is None else tuple(map(_given_element, value))
         self.extremes = self.columns = self._hash = None
         if self.shape is not None and len(self.shape) > MAX_RANK:
             raise InputError(f"a rank of {len(self.shape)} is over the limit of {MAX_RANK}")
@@ -189,7 +192,18 @@ def _element(text: str, dtype: str) -> float | str:
         raise InputError(f"{text!r} is not an element of a {dtype} tensor") from None
 
 
+def _named(name: str) -> Dim:
+    algebra.GIVEN_SYMBOLS.pop(name, None)
+    return symbol(name)
+
+
+def _given_element(given: Element | str) -> Element:
+    return _named(given) if isinstance(given, str) else size_of(given) if is_sympy(given) else given
+
+
 def _dim(given: SupportsIndex | Dim | str | None) -> Size:
+    if type(given) is not int and is_sympy(given):
+        given = size_of(given)
     if isinstance(given, Dim):
         return given
     if isinstance(given, str):
@@ -197,7 +211,7 @@ def _dim(given: SupportsIndex | Dim | str | None) -> Size:
         if given.lower() in ("?", "none", "null"):
             return -1
         if not re.fullmatch(r"-?[0-9]{1,30}", given):
-            return symbol(given)
+            return _named(given)
         given = int(given)
     if given is None:
         return -1

@@ -11,6 +11,7 @@ from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.support.errors import InputError, did_you_mean
 from infermeta.symbolic.conditions import Condition, Within, at_most, parts_of
 from infermeta.symbolic.dims import Dim, Size, symbol
+from infermeta.symbolic.from_sympy import is_sympy, truth_of
 
 # What a user says of an input: a meta, or a shape as `Meta` takes one.
 Pinned = Meta | Iterable[SupportsIndex | Dim | str | None] | None
@@ -91,7 +92,8 @@ def assumptions(dims: list[str], stated: Iterable[str | Condition], allow_empty:
 def _read_condition(text: str, dims: list[str]) -> Condition | None:
     from infermeta.language.evaluate.user_formulas import read_formula
 
-    condition = read_formula(text, dims)
+    # As text, a sympy condition has its names checked like any other.
+    condition = read_formula(str(truth_of(text)) if is_sympy(text) else text, dims)
     if condition is not True and not isinstance(condition, Condition):
         raise InputError(
             f"cannot assume `{text}`: {'it is never true' if condition is False else 'it is no condition on the dims'}"

@@ -7,18 +7,21 @@ conditions export themselves through the functions here, which know nothing of t
 from collections.abc import Iterable
 from typing import Any
 
-from infermeta.symbolic.spans import Spans
+from infermeta.symbolic.spans import Span, Spans, complement, single
 
 # sympy has no types.
 Expression = Any
 # For each term, the power of each variable and the term's factor.
 Polynomial = dict[tuple[int, ...], int]
 
+# sympy tells symbols of one name apart by their assumptions, so a name goes out as the symbol that it came in as.
+GIVEN_SYMBOLS: dict[str, Expression] = {}
+
 
 def variable(name: str) -> Expression:
     import sympy
 
-    return sympy.Symbol(name, integer=True)
+    return GIVEN_SYMBOLS[name] if name in GIVEN_SYMBOLS else sympy.Symbol(name, integer=True)
 
 
 def sum_of_products(terms: Iterable[tuple[int, Iterable[Expression]]]) -> Expression:
@@ -31,6 +34,12 @@ def floor_quotient(numerator: Expression, denominator: Expression) -> Expression
     import sympy
 
     return sympy.floor(numerator / denominator)
+
+
+def remainder(numerator: Expression, denominator: Expression) -> Expression:
+    import sympy
+
+    return sympy.Mod(numerator, denominator)
 
 
 def extremum(function: str, first: Expression, second: Expression) -> Expression:
@@ -48,7 +57,14 @@ def choice(condition: Expression, first: Expression, second: Expression) -> Expr
 def within(value: Expression, spans: Spans) -> Expression:
     import sympy
 
-    return sympy.Or(*[sympy.And(value >= low, value <= high) for low, high in spans])
+    def between(span: Span) -> Expression:
+        low, high = span
+        if low == high:
+            return sympy.Eq(value, low)
+        return sympy.And(not isinstance(low, int) or value >= low, not isinstance(high, int) or value <= high)
+
+    hole = single(complement(spans))
+    return sympy.Or(*map(between, spans)) if hole is None else sympy.Ne(value, hole)
 
 
 def junction(conjunctive: bool, parts: Iterable[Expression]) -> Expression:

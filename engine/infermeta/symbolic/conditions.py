@@ -53,6 +53,9 @@ class Condition:
         """The same condition as a sympy expression."""
         raise AssertionError("only subclasses are built")
 
+    def _sympy_(self) -> algebra.Expression:
+        return self.to_sympy()
+
     def _write(self) -> str:
         raise AssertionError("only subclasses are built")
 
@@ -79,16 +82,21 @@ class Within(Condition):
         return Within, (self.polynomial, self.spans)
 
     def to_sympy(self) -> algebra.Expression:
-        return algebra.within(to_sympy(self.polynomial), self.spans)
+        shown, spans = self._as_shown()
+        return algebra.within(
+            algebra.sum_of_products(
+                (factor, [atom.to_sympy() for atom in monomial]) for monomial, factor in shown.terms
+            ),
+            spans,
+        )
 
-    def _write(self) -> str:
+    def _as_shown(self) -> tuple[Dim, Spans]:
+        """The polynomial with remainders in it, and the set that it lies in without its constant."""
         shown, spans = with_remainders(self.polynomial), self.spans
         flipped = with_remainders(-self.polynomial)
         sign = -1 if all(factor > 0 for _, factor in flipped.terms) else 1
         shown = flipped if sign < 0 else shown
         spans = sets.preimage(spans, sign, sign * shown.constant)
-        left = sum_text([term for term in shown.terms if term[1] > 0], 0)
-        right = [(monomial, -factor) for monomial, factor in shown.terms if factor < 0]
         atom = Dim(shown.terms, 0).atom
         if isinstance(atom, Remainder) and isinstance(atom.denominator, int):
             # h % 8 <= 0 reads better as h % 8 == 0.
@@ -96,6 +104,12 @@ class Within(Condition):
             spans = tuple(
                 [c[0] if sets.single(c) is not None else s for c, s in zip(clipped, spans, strict=True)]
             )
+        return shown, spans
+
+    def _write(self) -> str:
+        shown, spans = self._as_shown()
+        left = sum_text([term for term in shown.terms if term[1] > 0], 0)
+        right = [(monomial, -factor) for monomial, factor in shown.terms if factor < 0]
         if (hole := sets.single(sets.complement(spans))) is not None:
             return f"{left} != {sum_text(right, hole)}"
         texts = []

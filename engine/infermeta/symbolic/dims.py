@@ -173,6 +173,9 @@ class Dim:
         """The same formula as a sympy expression."""
         return to_sympy(self)
 
+    # What `sympy.sympify` looks for.
+    _sympy_ = to_sympy
+
 
 Size = int | Dim
 
@@ -228,8 +231,9 @@ def evaluate(size: Size, sizes: Mapping[str, int]) -> int:
 
 
 def to_sympy(size: Size) -> algebra.Expression:
+    terms = all_terms(size if isinstance(size, int) else with_remainders(size))
     return algebra.sum_of_products(
-        (factor, [atom.to_sympy() for atom in monomial]) for monomial, factor in all_terms(size).items()
+        (factor, [atom.to_sympy() for atom in monomial]) for monomial, factor in terms.items()
     )
 
 
@@ -384,8 +388,11 @@ class Remainder(Quotient):
     @classmethod
     def of(cls, quotient: Quotient) -> "Remainder":
         atom = str.__new__(cls, f"{_operand(quotient.numerator)} % {_operand(quotient.denominator)}")
-        atom.denominator = quotient.denominator
+        atom.numerator, atom.denominator = quotient.numerator, quotient.denominator
         return atom
+
+    def to_sympy(self) -> algebra.Expression:
+        return algebra.remainder(to_sympy(self.numerator), to_sympy(self.denominator))
 
 
 def with_remainders(size: Dim) -> Dim:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from infermeta.language.evaluate.tensor import Tensor
 from infermeta.meta import Meta
 from infermeta.support.errors import REFUSALS, RuleError
+from infermeta.symbolic.algebra import Expression
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.ratios import Ratio
@@ -91,6 +92,11 @@ class Guard:
     @property
     def check(self) -> str:
         return self.complaint.check
+
+    def to_sympy(self) -> Expression:
+        return self.condition.to_sympy()
+
+    _sympy_ = to_sympy
 
     def __str__(self) -> str:
         return str(self.condition)

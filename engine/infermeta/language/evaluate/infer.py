@@ -13,6 +13,7 @@ from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, meta_text,
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim, is_symbol_name, symbol
 from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.from_sympy import is_sympy, size_of
 from infermeta.symbolic.unknown import Unknown
 
 _METAS = (Meta, SequenceMeta, OptionalMeta)
@@ -32,6 +33,8 @@ class Inference:
 def hashable(value: object) -> object:
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
+    if is_sympy(value):
+        return size_of(value)
     return tuple([hashable(item) for item in value]) if isinstance(value, list | tuple | range) else value
 
 
