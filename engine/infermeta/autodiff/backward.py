@@ -321,7 +321,7 @@ def check_backward(
     forward = check_graph(registry, graph, inputs, assume, allow_empty)
     if not forward.ok or not order:
         return forward
-    built, inner_guards = backward_graph(registry, graph, forward, order)
+    built, inner_guards = backward_graph(registry, forward.graph, forward, order)
     report = check_graph(registry, built, None, forward.assumptions, allow_empty=True)
     on_inputs = {
         guard.condition: guard for guard in inner_guards if guard.condition.symbols <= set(forward.dims)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from infermeta.graph.contract import contract
 from infermeta.graph.inference import GraphInference
 from infermeta.graph.inputs import Pinned, admit_inputs, assumptions, pinned_inputs
-from infermeta.graph.model import Graph, port_names
+from infermeta.graph.model import Graph, port_names, with_defaults_replaced
 from infermeta.graph.origins import Origins
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.language.evaluate.guards import Guard
@@ -30,6 +30,7 @@ def check_graph(
     assume: Iterable[str | Condition] = (),
     allow_empty: bool = False,
 ) -> Report:
+    graph = with_defaults_replaced(graph, inputs or ())
     inference = GraphInference(registry)
     facts = inference.facts
     for name in {name for names in graph.named_sizes.values() for name in names.values()}:

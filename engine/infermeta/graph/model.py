@@ -1,7 +1,7 @@
 """The one graph type that every reader gives, and that the checker and the runtime take."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from infermeta.meta import AnyMeta, Meta
@@ -57,6 +57,7 @@ class Graph:
     A dim of an input is a size, a name or -1. `stored` holds the shapes that the file claims for other
     values, with -1 for each dim that is not a size: they are compared, never trusted. `named_sizes` is for a
     graph whose attributes mention sizes fixed by data: for a value, the name of the size on each such axis.
+    `defaults` are the constants that a caller may replace, each with what it must then be.
     """
 
     name: str
@@ -66,6 +67,20 @@ class Graph:
     constants: dict[str, Constant] = field(default_factory=dict)
     stored: Mapping[str, Meta] = field(default_factory=dict)
     named_sizes: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
+    defaults: Mapping[str, AnyMeta] = field(default_factory=dict)
+
+
+def with_defaults_replaced(graph: Graph, given: Collection[str]) -> Graph:
+    """Each default among the given names becomes an input."""
+    fed = {name: meta for name, meta in graph.defaults.items() if name in given}
+    if not fed:
+        return graph
+    return replace(
+        graph,
+        inputs=graph.inputs | fed,
+        constants={name: each for name, each in graph.constants.items() if name not in fed},
+        defaults={name: meta for name, meta in graph.defaults.items() if name not in fed},
+    )
 
 
 def port_names(ports: tuple[Port, ...]) -> list[str]:

@@ -91,6 +91,7 @@ class Report:
                 {"node": next(iter(entry.nodes), None), **asdict(entry)} for entry in self.unchecked
             ],
             "inputs": {name: meta_json(meta) for name, meta in self.inputs.items()},
+            "defaults": {name: meta_json(meta) for name, meta in self.graph.defaults.items()},
             "outputs": self.outputs,
             "values": {name: meta_json(meta) for name, meta in self.values.items()},
             "assumptions": [str(condition) for condition in self.assumptions],

@@ -52,6 +52,7 @@ def summarise(report: Report, costs: Costs | None) -> Summary:
     granted = {one.condition for one in report.taken_for_granted}
     sections = {
         "inputs": cutter.ports(report.inputs),
+        "defaults": [(*row, "as stored; --input frees one") for row in cutter.line(report.graph.defaults)],
         "outputs": cutter.ports(outputs),
         "assumes": cutter.line(str(one) for one in report.assumptions if one not in granted)
         + cutter.rows(list(map(cutter.granted, report.taken_for_granted)), _MAX_DATA),

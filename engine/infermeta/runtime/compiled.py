@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from infermeta.autodiff.operations import apply
 from infermeta.graph.inputs import admit_inputs
-from infermeta.graph.model import Graph, all_nodes
+from infermeta.graph.model import Graph, all_nodes, with_defaults_replaced
 from infermeta.graph.walking import Scope
 from infermeta.ir.printer import function_text
 from infermeta.ir.recorder import Recorder
@@ -68,11 +68,14 @@ class CompiledGraph:
             )
         self._registry, self._graph, self._backend = registry, graph, devices.backend(device)
         self._call = _GraphCall(graph, self._inputs)
+        self._variants: dict[frozenset[str], CompiledGraph] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickled, (self._graph, self._backend.name)
 
     def __call__(self, inputs: Mapping[str, object]) -> list[DeviceArray]:
+        if self._graph.defaults and (variant := self._taking(inputs)) is not self:
+            return variant(inputs)
         tensors = self._tensors(inputs)
         if any(isinstance(inputs[name], Value) for name in self._inputs):
             for name, tensor in zip(self._inputs, tensors, strict=True):
@@ -82,7 +85,18 @@ class CompiledGraph:
 
     def plan_text(self, inputs: Mapping[str, object]) -> str:
         """The function that runs these inputs, in the IR."""
-        return function_text(self._run(self._tensors(inputs))[0].function)
+        variant = self._taking(inputs)
+        return function_text(variant._run(variant._tensors(inputs))[0].function)
+
+    def _taking(self, inputs: Mapping[str, object]) -> "CompiledGraph":
+        """A default is planned as a weight, so a call that replaces some has plans of its own."""
+        given = frozenset(self._graph.defaults.keys() & inputs.keys() if isinstance(inputs, Mapping) else ())
+        if not given:
+            return self
+        if given not in self._variants:
+            graph = with_defaults_replaced(self._graph, given)
+            self._variants[given] = CompiledGraph(self._registry, graph, self._backend.name)
+        return self._variants[given]
 
     def _run(self, tensors: Sequence[Tensor]) -> tuple[Specialization, list[DeviceArray]]:
         arrays, sizes = leaves(tuple(tensors), Array), dict[str, Size]()
@@ -96,7 +110,10 @@ class CompiledGraph:
         if not isinstance(inputs, Mapping):
             raise InputError(f"give the inputs by name, as a dict with the keys {', '.join(self._inputs)}")
         for name in inputs.keys() - self._inputs.keys():
-            hint = did_you_mean(str(name), self._inputs) or f"; it has {', '.join(self._inputs)}"
+            hint = (
+                did_you_mean(str(name), [*self._inputs, *self._graph.defaults])
+                or f"; it has {', '.join(self._inputs)}"
+            )
             raise InputError(f"the model has no input {name}{hint}")
         if missing := [f"{name} ({meta})" for name, meta in self._inputs.items() if name not in inputs]:
             raise InputError(f"the model needs the input {', '.join(missing)}")

@@ -114,13 +114,16 @@ class ModelReader:
         for sparse in proto.sparse_initializer:
             name = sparse.values.name
             _define(graph, rename(name), self.tensors.sparse_constant(sparse, name))
-        fed = [each for each in proto.input if rename(each.name) not in graph.constants]
+        # Before IR version 4, every initializer had to be listed as an input, and none could be replaced.
+        has_defaults = not self._depth and self.model.ir_version >= 4
+        fed = [each for each in proto.input if has_defaults or rename(each.name) not in graph.constants]
         types = [each.type for each in fed]
+        graph.defaults = defaults = dict[str, AnyMeta]()
         for each, meta in zip(fed, map(type_meta, types) if self._depth else input_metas(types), strict=True):
             name = text(rename(each.name))
             if name in graph.inputs:
                 raise defined_twice(name)
-            graph.inputs[name] = meta
+            (defaults if name in graph.constants else graph.inputs)[name] = meta
         graph.stored = self._claims([*proto.value_info, *proto.output], scope)
         self._nodes(proto.node, scope, graph)
         _require_text(graph)
