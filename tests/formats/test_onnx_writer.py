@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -9,6 +11,7 @@ from infermeta.formats.onnx.writer import write_shapes
 from infermeta.meta import Meta, SequenceMeta
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import symbol
+from support.command import command
 from support.model_files import external_tensor, onnx_graph, save_onnx, save_paddle_json, tensor_info
 
 
@@ -23,7 +26,7 @@ def run(path, **inputs):
     return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]).run(None, inputs)[0]
 
 
-def test_shapes_are_filled_in_everywhere_and_stale_ones_go(tmp_path):
+def test_shapes_are_filled_in_everywhere_and_stale_ones_replaced(tmp_path):
     def branch(axis):
         return onnx_graph(
             [make_node("Concat", ["x", "x"], ["t"], axis=axis), make_node("Neg", ["t"], ["r"])], outputs=["r"]
@@ -53,8 +56,8 @@ def test_shapes_are_filled_in_everywhere_and_stale_ones_go(tmp_path):
     )
     graph = onnx.load(tmp_path / "out.onnx").graph
     assert shapes([*graph.input, *graph.output]) == {"x": ["n", 4], "c": [], "y": []}
-    assert shapes(graph.value_info) == {"z": ["rows", "columns"], "list": []}
-    assert graph.value_info[1].type.sequence_type.elem_type.tensor_type.shape.dim[1].dim_value == 4
+    assert shapes(graph.value_info) == {"z": ["rows", "columns"], "unchecked": [9], "gone": [9], "list": []}
+    assert graph.value_info[-1].type.sequence_type.elem_type.tensor_type.shape.dim[1].dim_value == 4
     assert [shapes(each.g.value_info) for each in graph.node[0].attribute] == [
         {"t": ["n", 8]},
         {"t": ["2*n", 4]},
@@ -90,3 +93,63 @@ def test_what_cannot_be_written_leaves_no_file(tmp_path):
         with pytest.raises(InputError, match=words):
             write_shapes(given, tmp_path / target, {})
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.json", "in.onnx"]
+
+
+def test_what_the_check_cannot_tell_stays_as_it_was_stored(tmp_path):
+    nodes = [
+        make_node("Concat", ["x", "x"], ["twice"], axis=0),
+        make_node("Relu", ["x"], ["same"]),
+        make_node("NonZero", ["x"], ["named"]),
+        make_node("NonZero", ["twice"], ["unnamed"]),
+        make_node("Mystery", ["x"], ["hidden"], domain="my.ops"),
+        make_node("Relu", ["hidden"], ["y"]),
+    ]
+    x = tensor_info("x", ["batch size", 4])
+    x.type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
+    stored = [
+        tensor_info("twice", [7, 4]),
+        tensor_info("named", [9, "found"], TensorProto.INT64),
+        tensor_info("hidden", ["batch size", 2]),
+        tensor_info("weight", [3]),
+    ]
+    for info in stored:
+        info.doc_string = f"about {info.name}"
+        info.metadata_props.add(key="origin", value=info.name)
+    weight = onnx.numpy_helper.from_array(np.ones(3, "float32"), "weight")
+    source = save_onnx(
+        tmp_path / "in.onnx",
+        nodes,
+        [x],
+        [tensor_info("y", ["rows", 2])],
+        value_info=stored,
+        initializer=[weight],
+    )
+    assert command("check", source, "-o", tmp_path / "out.onnx").status == 0
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    assert graph.input[0] == x
+    found = shapes([*graph.value_info, *graph.output])
+    assert found.pop("unnamed")[1].startswith("nonzeros")
+    assert found == {
+        "twice": ["2*batch_size", 4],
+        "same": ["batch size", 4],
+        "named": [2, "found"],
+        "hidden": ["batch size", 2],
+        "weight": [3],
+        "y": ["rows", 2],
+    }
+    notes = [(info.doc_string, info.metadata_props[0].value) for info in graph.value_info[: len(stored)]]
+    assert notes == [(f"about {info.name}", info.name) for info in stored]
+
+
+def test_weights_are_not_overwritten_through_a_link_nor_left_behind_by_a_device(tmp_path):
+    (tmp_path / "w.bin").write_bytes(bytes(16))
+    (tmp_path / "link.onnx").symlink_to("w.bin")
+    nodes = [make_node("Add", ["x", "w"], ["y"])]
+    source = save_onnx(tmp_path / "in.onnx", nodes, initializer=[external_tensor("w", [4], "w.bin")])
+    with pytest.raises(InputError, match="holds the model's weights"):
+        write_shapes(source, tmp_path / "link.onnx", {})
+    assert (tmp_path / "w.bin").read_bytes() == bytes(16)
+    (tmp_path / "other").mkdir()
+    os.mkfifo(tmp_path / "other/pipe")
+    with pytest.raises(InputError, match="external weights have no place"):
+        write_shapes(source, tmp_path / "other/pipe", {})

@@ -9,7 +9,7 @@ import numpy as np
 from infermeta.formats.recognise import about, foreign, head_of
 from infermeta.support.dtypes import Array
 from infermeta.support.errors import InputError
-from infermeta.support.files import atomic_write
+from infermeta.support.files import output_file
 
 # With members, and without. NumPy takes any other start for a pickle.
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
@@ -45,7 +45,7 @@ def read_inputs(path: str | os.PathLike[str]) -> dict[str, Array]:
 def write_outputs(path: str | os.PathLike[str], arrays: Mapping[str, Array]) -> None:
     """The format has no bfloat16 or narrower types, so those are widened, without loss."""
     # numpy.savez takes names as keywords, so that an output called `file` would clash with its own.
-    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with output_file(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, _storable(np.asarray(array)), allow_pickle=False)

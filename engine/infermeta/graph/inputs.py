@@ -51,16 +51,16 @@ def admit_inputs(context: Context, inputs: Mapping[str, AnyMeta]) -> tuple[dict[
     """The metas without -1, and the names of their dims."""
     facts = context.facts
     for meta in inputs.values():
-        for name in _named_sizes(meta):
+        for name in dim_names(meta):
             if not facts.is_declared(name):
                 facts.declare(name)
     admitted = {name: context.admit(meta, _stem(name)) for name, meta in inputs.items()}
     return admitted, [name for name in facts.declared() if name not in facts.from_data]
 
 
-def _named_sizes(meta: AnyMeta) -> list[str]:
+def dim_names(meta: AnyMeta) -> list[str]:
     if isinstance(meta, OptionalMeta | SequenceMeta):
-        return _named_sizes(meta.content if isinstance(meta, OptionalMeta) else meta.element)
+        return dim_names(meta.content if isinstance(meta, OptionalMeta) else meta.element)
     return [
         name
         for dim in (*(meta.shape or ()), *(meta.value or ()))

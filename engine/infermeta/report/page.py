@@ -16,7 +16,7 @@ from infermeta.report.costs import short_formula
 from infermeta.report.formula_table import FormulaTable
 from infermeta.report.summary import bounds_text, verdict, visible_data_sizes
 from infermeta.support.dtypes import BITS
-from infermeta.support.files import atomic_write
+from infermeta.support.files import output_file
 from infermeta.symbolic.dims import Size
 
 _SCRIPTS = ("formulas.js", "elements.js", "layout.js", "drawing.js", "table.js", "page.js")
@@ -31,7 +31,7 @@ def write_page(path: str, model: str, report: Report, costs: Costs | None) -> No
     page = Template((assets / "page.html").read_text("utf-8")).substitute(
         style=style, style_hash=_hash(style), script=script, script_hash=_hash(script), data=data
     )
-    with atomic_write(path) as stream:
+    with output_file(path) as stream:
         stream.write(page.encode())
 
 

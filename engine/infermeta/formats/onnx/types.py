@@ -51,8 +51,13 @@ def type_meta(proto: TypeProto, named: Callable[[str], Size] = lambda name: -1) 
 
 
 def input_metas(types: Iterable[TypeProto]) -> list[AnyMeta]:
-    """Equal dim names stay equal and different ones stay different, each as a bare identifier."""
     types = list(types)
+    sizes = named_dims(types)
+    return [type_meta(proto, sizes.__getitem__) for proto in types]
+
+
+def named_dims(types: Iterable[TypeProto]) -> dict[str, Size]:
+    """Equal dim names stay equal and different ones stay different, each as a bare identifier."""
     given: dict[str, None] = {}
 
     def collect(name: str) -> int:
@@ -62,8 +67,7 @@ def input_metas(types: Iterable[TypeProto]) -> list[AnyMeta]:
     for proto in types:
         type_meta(proto, collect)
     taken = set(filter(is_symbol_name, given))
-    sizes = {name: _dim_named(name, taken) for name in given}
-    return [type_meta(proto, sizes.__getitem__) for proto in types]
+    return {name: _dim_named(name, taken) for name in given}
 
 
 def _dim_named(name: str, taken: set[str]) -> Size:
