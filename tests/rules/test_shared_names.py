@@ -47,7 +47,7 @@ def test_no_shipped_dialect_uses_another(dialect):
 
 def test_a_shipped_file_does_not_see_the_names_of_another_dialect():
     for dialect, find, name in [
-        ("paddle", DEFAULT.helper_spec, "split_padding"),
+        ("paddle", DEFAULT.helper_spec, "lp_norm"),
         ("prim", DEFAULT.group, "numbers_1"),
     ]:
         assert find(name, shipped.files_of("onnx")[0])

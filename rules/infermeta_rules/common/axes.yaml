@@ -43,3 +43,11 @@ helpers:
   has_one_element(x, rank):
     doc: Whether x holds one element, on at most so many axes.
     return: x.rank <= rank and all(dim == 1 for dim in x.shape)
+
+  diagonal_offsets(shape):
+    doc: For each element of the last two axes, its column less its row.
+    return: prim.iota_along(shape, -1) - prim.iota_along(shape, -2)
+
+  for_each_axis(rank, axes, items, default):
+    doc: Items that are given for some axes, laid out over all of them.
+    return: "[items[position(axes, at)] if at in axes else default for at in range(rank)]"

@@ -21,3 +21,21 @@ helpers:
       [float32, uint8, int8, uint16, int16, int32, int64, string, bool, float16, float64, uint32, uint64,
        complex64, complex128, bfloat16, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz, uint4, int4,
        float4_e2m1fn, float8_e8m0fnu, uint2, int2, float6_e2m3fn, float6_e3m2fn][code - 1]
+
+  is_one_number(x):
+    return: x.shape == [] or x.shape == [1]
+
+  holds_one_number(x):
+    require:
+      - id: one-number
+        that: has_one_element(x, 1)
+        else: "{x} stands where one number is wanted"
+
+  scalar_operand(x, name):
+    doc: The specification wants a 0-D tensor, and runtimes also take a 1-D one of one element.
+    require:
+      - id: not-scalar
+        when: x is not None
+        that: has_one_element(x, 1)
+        else: "{name} must be one number, but is {x}"
+    return: None if x is None else prim.reshape(x, [])

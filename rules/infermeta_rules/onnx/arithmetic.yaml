@@ -58,25 +58,10 @@ helpers:
       right: extreme_of(parts[half:], function)
     return: parts[0] if half == 0 else prim.minimum(left, right) if function == 'min' else prim.maximum(left, right)
 
-  clipped(x, low, high):
-    doc: A tensor held between two ends, either of which may be None. The upper end wins.
-    let:
-      raised: x if low is None else prim.maximum(x, low)
-    return: raised if high is None else prim.minimum(raised, high)
-
   clipped_number(number, low, high):
     let:
       raised: number if low is None else max(number, low)
     return: raised if high is None else min(raised, high)
-
-  scalar_operand(x, name):
-    doc: The specification wants a 0-D tensor, and runtimes also take a 1-D one of one element.
-    require:
-      - id: not-scalar
-        when: x is not None
-        that: has_one_element(x, 1)
-        else: "{name} must be one number, but is {x}"
-    return: None if x is None else prim.reshape(x, [])
 
 templates:
   arithmetic:

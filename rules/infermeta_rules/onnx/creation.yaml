@@ -2,17 +2,6 @@ format: 1
 dialect: onnx
 
 # Ops that make a tensor from numbers, or from another tensor's shape.
-helpers:
-  holds_one_number(x):
-    require:
-      - id: one-number
-        that: has_one_element(x, 1)
-        else: "{x} stands where one number is wanted"
-
-  diagonal_offsets(shape):
-    doc: For each element of the last two axes, its column less its row.
-    return: prim.iota_along(shape, -1) - prim.iota_along(shape, -2)
-
 ops:
   Constant:
     doc: The tensor that its one attribute holds.
@@ -147,33 +136,10 @@ ops:
         gives: ["int64[]"]
 
   Range:
+    extends: common.counting
     doc: The numbers from `start` on, `delta` apart, that come before `limit`.
     since: 11
     types: {T: [int16, int32, int64, float32, float64]}
-    inputs: {start: T, limit: T, delta: T}
-    let:
-      first: start.value[0]
-      step: delta.value[0]
-      gap: limit.value[0] - first
-      working: T
-      count: >-
-        max(ceil(stored(gap, working) / step), 0) if T in floats
-        else ceil_div(max(gap, 0), step) if step > 0 else ceil_div(max(-gap, 0), -step)
-      last: first + gap - step if step == 1 or step == -1 else first + (count - 1) * step
-    require:
-      - {for: "bound in [start, limit, delta]", use: holds_one_number(bound)}
-      - id: step
-        that: step != 0
-        else: delta is 0
-    outputs:
-      output:
-        shape: "[count]"
-        dtype: T
-        value: "[first + at * step for at in range(output.numel)]"
-        extremes: "[first, last] if step > 0 else [last, first]"
-    compute:
-      output: >-
-        prim.cast(prim.cast(prim.iota(count), working) * prim.cast(delta, working) + prim.cast(start, working), T)
     variants:
       - since: 27
         types: {T: [int16, int32, int64, floats]}

@@ -3,7 +3,6 @@ dialect: onnx
 
 # The lists of element types that recur in the specification. A number is the opset that brought the list in.
 dtypes:
-  ieee_floats: [float16, float32, float64]
   numbers_1: [integers, ieee_floats]
   wide_integers: [int32, int64, uint32, uint64]
   wide_numbers_1: [wide_integers, ieee_floats]

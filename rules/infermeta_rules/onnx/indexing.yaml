@@ -12,14 +12,6 @@ helpers:
       - use: fits_other_axes(data, indices, axis)
       - use: indexable(data, axis, indices)
 
-  addressed_sizes(data, indices, skipped):
-    doc: The sizes that the coordinates on the last axis of the indices run over, after so many batch axes.
-    require:
-      - id: coordinate-count
-        that: skipped + indices.shape[-1] <= data.rank
-        else: "{indices} has more coordinates than {data} has axes to address"
-    return: coordinate_sizes(data, indices, skipped)
-
   position_among(coordinates, sizes):
     return: sum(at % size * prod(sizes[k + 1:]) for k, (at, size) in enumerate(zip(coordinates, sizes)))
 
@@ -133,45 +125,18 @@ ops:
         breaks: other-axes
 
   GatherND:
-    extends: any_tensor_13
+    extends: common.gathering_by_coordinates
     doc: >-
       The last axis of the indices holds coordinates, each set of which takes one slice of the data. The first
       `batch_dims` axes of both go together.
     since: 11
-    inputs: {data: T, indices: int64}
-    let:
-      batch_dims: "0"
-      sizes: addressed_sizes(data, indices, batch_dims)
-      rest: data.shape[batch_dims + len(sizes):]
-      batches: prod(data.shape[:batch_dims])
-      rows: prim.reshape(flat_index(indices, sizes), [batches, prod(indices.shape[batch_dims:-1]), 1])
-    require:
-      - id: rank
-        that: 0 <= batch_dims < data.rank and batch_dims < indices.rank
-        else: "{data} and {indices} must both have an axis after their {batch_dims} batch axes"
-      - id: batch-axes
-        that: data.shape[:batch_dims] == indices.shape[:batch_dims]
-        else: "{data.shape} and {indices.shape} differ in their first {batch_dims} axes"
-      - id: no-coordinates
-        that: indices.shape[-1] >= 1
-        else: the last axis of {indices} holds no coordinate
-    data:
-      indices: {indexes: sizes}
-    outputs:
-      output:
-        shape: indices.shape[:-1] + rest
-        dtype: T
-        value: >-
-          [element(data, place[:batch_dims] + [element(indices, place + [k]) for k in range(len(sizes))] + inner)
-           for place in positions(indices.shape[:-1]) for inner in positions(rest)]
-          if tracked(data) and tracked(indices) else unknown
-    compute:
-      output: prim.reshape(prim.gather(prim.reshape(data, [batches, prod(sizes), prod(rest)]), rows, 1), output.shape)
+    types: {T: tensors_1}
     variants:
       - since: 12
         attrs:
           batch_dims: {type: int, default: 0}
         let: {batch_dims: null}
+      - {since: 13, types: {T: tensors_13}}
       - {since: 29, inputs: {indices: indices}}
     examples:
       - given: {data: "float32[b, 5, 6]", indices: "int64[b, n, 1]", batch_dims: 1}

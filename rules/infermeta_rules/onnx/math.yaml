@@ -2,13 +2,6 @@ format: 1
 dialect: onnx
 
 helpers:
-  as_real(x):
-    doc: A tensor as floats that are wide enough to compute in.
-    return: prim.cast(x, float64) if x.dtype in integers else widened(x)
-
-  runnable_tensor(x):
-    return: x if x.dtype in runnable else unsupported('there are no kernels for its dtype')
-
   nearest_even(number):
     let:
       low: floor(number)

@@ -2,9 +2,6 @@ format: 1
 dialect: onnx
 
 helpers:
-  scaled_by(x, factor):
-    return: x if factor == 1 else as_real(x) * factor
-
   eliminated(x, determinant, column):
     doc: One step of Gaussian elimination on [batch, n, n], by the greatest pivot left. Earlier rows are spent.
     let:

@@ -43,9 +43,6 @@ helpers:
       sum(prim.take(x, clamped_index(place, size), axis) * along_axis(prim.cast(weight, x.dtype), axis, x.rank)
           for place, weight in zip(places, weights))
 
-  interpolable(x):
-    return: prim.cast(x, float32) if bits(x.dtype) <= 16 else as_real(x)
-
 templates:
   resizing:
     types: {T: tensors_1}

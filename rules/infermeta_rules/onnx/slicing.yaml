@@ -3,10 +3,6 @@ dialect: onnx
 
 # Ops that cut parts from a tensor, or add borders to it.
 helpers:
-  for_each_axis(rank, axes, items, default):
-    doc: Items that are given for some axes, laid out over all of them.
-    return: "[items[position(axes, at)] if at in axes else default for at in range(rank)]"
-
   slice_bound(size, bound):
     doc: An end counted from the front. Exporters write the greatest int32 for "past the end", however long the axis.
     return: size if fixed(bound) and bound == 2**31 - 1 else bound_from_front(size, bound)
@@ -161,52 +157,12 @@ ops:
         breaks: one-way
 
   Pad:
+    extends: common.padding
     doc: >-
       Adds a border at both ends of the axes; `pads` lists all the beginnings, then all the ends, and a negative one
       cuts. The border is a constant, the edge repeated, a mirror image, or the other end wrapped round.
     since: 2
     types: {T: ieee_floats}
-    inputs: {data: T}
-    attrs:
-      pads: {type: "list[int]", operand: int64}
-      mode: {type: str, default: constant, choices: [constant, reflect, edge]}
-      value: {type: float, default: 0}
-    let:
-      axes: None
-      places: range(data.rank) if axes is None else axes_in(axes, data.rank)
-      before: pads[:data.rank] if axes is None else for_each_axis(data.rank, places, pads, 0)
-      after: pads[data.rank:] if axes is None else for_each_axis(data.rank, places, pads[len(places):], 0)
-      rank: data.rank if known(data.rank) or axes is not None else len(pads) // 2
-      kept: "[dim + min(low, 0) + min(high, 0) for dim, low, high in zip(data.shape, before, after)]"
-      filler: prim.full([], value, T)
-      filling: value
-      cut: prim.border(data, filler, [min(low, 0) for low in before], [min(high, 0) for high in after])
-    require:
-      - id: pad-count
-        that: len(pads) == 2 * len(places)
-        else: "{pads} must have two entries for each of {len(places)} axes"
-      - id: border-source
-        for: size, low, high in (zip(kept, before, after) if mode != 'constant' else [])
-        that: size > 0 or (size == 0 and low <= 0 and high <= 0)
-        else: an axis with {size} elements left has none to copy into its border
-      - id: reflection
-        for: size, low, high in (zip(kept, before, after) if mode == 'reflect' else [])
-        that: max(low, high) < size or is_empty(kept)
-        else: a border of {max(low, high)} cannot mirror an axis of size {size}
-    outputs:
-      output:
-        shape: valid_shape([data.shape[at] + before[at] + after[at] for at in range(rank)])
-        dtype: T
-        value: >-
-          [element(data, [at - low for at, low in zip(place, before)])
-           if all(0 <= at - low < dim for at, low, dim in zip(place, before, data.shape)) else filling
-           for place in positions(output.shape)]
-          if mode == 'constant' and tracked(data) else unknown
-    compute:
-      output: >-
-        prim.border(data, filler, before, after) if mode == 'constant'
-        else copied_borders(cut, [max(low, 0) for low in before], output.shape, mode, 0)
-    flops: "0"
     variants:
       - since: 11
         types: {T: numbers_1}
