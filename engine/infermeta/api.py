@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from infermeta.formats.load import load as load
 from infermeta.graph.checker import check_graph
 from infermeta.graph.model import Graph
+from infermeta.graph.pinning import chosen_inputs
 from infermeta.graph.report import Report
 from infermeta.language.evaluate.infer import Inference, infer_call
 from infermeta.language.evaluate.rule import DEFAULT
@@ -28,19 +29,22 @@ def check(
     graph: Graph,
     *,
     inputs: Mapping[str, Any] | None = None,
+    values: Mapping[str, Any] | None = None,
     assume: Any = (),
     allow_empty: bool = False,
     grad: int = 0,
 ) -> Report:
     """The meta of every value, the input contract, and the errors.
 
-    `inputs` gives inputs a shape or a Meta, `assume` adds facts such as "seq <= 128" (or sympy's), and
-    `allow_empty` drops the assumption that input dims are at least 1. With `grad`, the backward graph of that
-    order is checked.
+    `inputs` gives inputs a shape or a Meta and `values` their elements, each by a name or a pattern. `assume` adds
+    facts such as "seq <= 128" (or sympy's), and `allow_empty` drops the assumption that input dims are at least 1.
+    With `grad`, the backward graph of that order is checked.
     """
     assume = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else list(assume)
     if not 0 <= grad <= MAX_GRAD_ORDER:
         raise InputError(f"the order of a gradient is between 0 and {MAX_GRAD_ORDER}, not {grad}")
+    if inputs or values:
+        inputs = chosen_inputs(_graph(graph), inputs or {}, values or {})
     if not grad:
         return check_graph(DEFAULT, _graph(graph), inputs, assume, allow_empty)
     from infermeta.autodiff.backward import check_backward

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
+from infermeta.cli.model_options import add_input_options, checked
 from infermeta.cli.output import plain, print_json, remark, styled, table
 from infermeta.graph.costs import Costs, costs_of
 from infermeta.graph.report import Report, meta_json
 from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.meta import AnyMeta, Meta, meta_text, parse_meta
+from infermeta.meta import AnyMeta, Meta, meta_text
 from infermeta.report.costs import counted
 from infermeta.report.selection import find_value, select, why
 from infermeta.report.summary import Summary, summarise, verdict
@@ -21,16 +22,8 @@ _MAX_ELEMENTS_SHOWN = 8
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
+    add_input_options(parser)
     add = parser.add_argument
-    add(
-        "--input",
-        action="append",
-        default=[],
-        metavar="NAME=[DIMS]",
-        help="pin or name an input's dims: 'x=[1,3,h,w]'",
-    )
-    add("--assume", action="append", default=[], metavar="FACT", help="add a fact: 'seq <= 128'")
-    add("--allow-empty", action="store_true", help="do not assume that input dims are at least 1")
     add("--strict", action="store_true", help="end with status 1 for a warning or a partial check too")
     add("--grad", type=int, default=0, metavar="N", help="check the backward graph of order N")
     add("--values", metavar="PATTERN", help="list the values whose names match: 'attention', '*'")
@@ -43,13 +36,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.output and arguments.grad:
         raise InputError("-o writes the model's own shapes, so it does not go with --grad")
     refuse_to_overwrite(arguments.html, arguments.model)
-    report = infermeta.check(
-        infermeta.load(arguments.model),
-        inputs=dict(map(_read_input, arguments.input)),
-        assume=arguments.assume,
-        allow_empty=arguments.allow_empty,
-        grad=arguments.grad,
-    )
+    report = checked(infermeta.load(arguments.model), arguments, arguments.grad)
     chosen = None if arguments.values is None else select(report, arguments.values)
     traced = None if arguments.why is None else find_value(report, arguments.why)
     costs = costs_of(DEFAULT, report) if report.ok else None
@@ -67,18 +54,6 @@ def execute(arguments: argparse.Namespace) -> int:
         remark(f"{arguments.output} was not written, as the model has errors")
     is_clean = report.complete and not report.diagnostics
     return 0 if (is_clean if arguments.strict else report.ok) else 1
-
-
-def _read_input(text: str) -> tuple[str, Meta]:
-    """Takes `x=[1,h]`, `x=float32[1,h]`, `x=(1,h)` and `x=1,h`."""
-    name, _, given = (part.strip() for part in text.partition("="))
-    if not name or not given:
-        raise InputError(f"--input {text}: write it like 'x=[1,3,h,w]'")
-    given = given if "[" in given else f"[{given.strip('()')}]"
-    try:
-        return name, parse_meta(f"?{given}" if given.startswith("[") else given)
-    except InputError as error:
-        raise InputError(f"--input {text}: {error}") from None
 
 
 def _write_files(arguments: argparse.Namespace, report: Report, costs: Costs | None) -> None:

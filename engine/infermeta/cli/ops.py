@@ -6,9 +6,9 @@ from collections import Counter
 from infermeta.cli.output import print_json, table
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.report.costs import counted
-from infermeta.report.patterns import matching
 from infermeta.report.reference import summary
 from infermeta.support.errors import InputError, did_you_mean
+from infermeta.support.patterns import matching
 
 _DOC_WIDTH = 70
 

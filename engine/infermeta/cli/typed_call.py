@@ -45,7 +45,7 @@ def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Type
         return None if text == "None" else text.strip("'\"")
     if isinstance(parameter, Attribute) and parameter.type == "int" and text in BITS:
         return _onnx_number(text)
-    value = _read_value(name, text)
+    value = read_value(name, text)
     if isinstance(parameter, Input):
         if parameter.is_list and value is not None:
             return [_tensor(parameter, item) for item in (value if isinstance(value, list) else [value])]
@@ -69,7 +69,7 @@ def _tensor(parameter: Input, value: Typed) -> Typed:
     return value
 
 
-def _read_value(name: str, text: str) -> Typed:
+def read_value(name: str, text: str) -> Typed:
     """A value as JSON has it, but quotes and the outer brackets may be left out, and brackets may be round."""
     depth = max(accumulate((sign in "[(") - (sign in "])") for sign in text), default=0)
     with suppress(json.JSONDecodeError):

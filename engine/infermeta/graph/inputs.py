@@ -8,7 +8,7 @@ from typing import SupportsIndex
 from infermeta.graph.model import Graph
 from infermeta.language.evaluate.context import Context
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
-from infermeta.support.errors import InputError, did_you_mean
+from infermeta.support.errors import InputError
 from infermeta.symbolic.conditions import Condition, Within, at_most, parts_of
 from infermeta.symbolic.dims import Dim, Size, symbol
 from infermeta.symbolic.from_sympy import is_sympy, truth_of
@@ -21,10 +21,6 @@ def pinned_inputs(graph: Graph, chosen: Mapping[str, Pinned]) -> dict[str, AnyMe
     """`chosen` gives inputs a shape or a Meta. What it says of a named dim holds for all inputs that share it."""
     inputs, renamed = dict(graph.inputs), dict[Size, Size]()
     for name, given in chosen.items():
-        if name not in inputs:
-            raise InputError(
-                f"the model has no input {name}{did_you_mean(name, inputs) or '; it has ' + ', '.join(inputs)}"
-            )
         old, new = inputs[name], given if isinstance(given, Meta) else Meta(given, None)
         if not isinstance(old, Meta):
             raise InputError(f"the input {name} is a {old.kind}, so it has no shape to set")

@@ -8,8 +8,8 @@ from infermeta.graph.model import port_names
 from infermeta.graph.origins import Occurrence, Origins
 from infermeta.graph.report import Report
 from infermeta.meta import AnyMeta, Element, Meta, raw_meta
-from infermeta.report.patterns import matching
 from infermeta.support.errors import InputError, did_you_mean
+from infermeta.support.patterns import matching
 from infermeta.symbolic.dims import Dim, Size, symbols_of
 
 # A size that one node makes of another, as a strided window does, is followed through this many such nodes.
