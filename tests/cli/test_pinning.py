@@ -105,3 +105,13 @@ def test_a_name_goes_before_a_pattern_and_a_later_pattern_before_an_earlier(mode
 )
 def test_a_mistake_is_named(model, flag, text, message):
     assert message in refusal("check", model, flag, text)
+
+
+def test_a_default_takes_a_value_too(tmp_path):
+    path = tmp_path / "model.onnxtxt"
+    path.write_text(
+        '<ir_version: 9, opset_import: ["": 17]> '
+        "g (float[n, 12] x, int64[2] s = {-1, 2}) => (float[] y) { y = Reshape(x, s) }"
+    )
+    assert shapes(path)["y"] == ["6*n", 2]
+    assert shapes(path, "--value", "s=[-1,4]")["y"] == ["3*n", 4]

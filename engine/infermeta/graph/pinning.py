@@ -5,7 +5,7 @@ from math import prod
 from typing import TypeVar
 
 from infermeta.graph.inputs import Pinned, pinned_inputs
-from infermeta.graph.model import Graph
+from infermeta.graph.model import Graph, with_defaults_replaced
 from infermeta.meta import MAX_RANK, MAX_TRACKED, Element, Meta, Shape, raw_meta, shape_text, static_numel
 from infermeta.support.dtypes import FLOATS, INTEGER_RANGES, round_float
 from infermeta.support.errors import InputError, did_you_mean
@@ -20,6 +20,7 @@ def chosen_inputs(
     graph: Graph, shapes: Mapping[str, Pinned], values: Mapping[str, object]
 ) -> dict[str, Meta]:
     """`values` gives inputs their elements: a number, a name, nested lists of them, or an array."""
+    graph = with_defaults_replaced(graph, {*shapes, *values})
     chosen = {
         name: given if isinstance(given, Meta) else Meta(given, None)
         for name, given in _by_input(graph, shapes).items()
