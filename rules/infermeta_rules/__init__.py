@@ -25,6 +25,7 @@ MOVED_TO_COMMON = {
         "transposed_by_phase", "with_channel_bias",
     ),
     "paddle": (
-        "corner", "folded_count", "mean_over", "piece_value", "scaled_and_shifted", "with_new_axes",
+        "corner", "folded_count", "mean_over", "piece_value", "running_logsumexp", "scaled_and_shifted",
+        "with_new_axes",
     ),
 }  # fmt: skip

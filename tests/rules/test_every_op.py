@@ -4,6 +4,7 @@ INFERMETA_ROUNDS=N draws N times as many calls, in every dtype that has kernels.
 """
 
 import os
+import re
 from functools import lru_cache
 from itertools import count
 
@@ -15,6 +16,7 @@ from infermeta.explore import gradient_check
 from infermeta.explore.calls import Drawer, OpCall
 from infermeta.explore.data import draw_data
 from infermeta.explore.forms import DTYPES, RUNNABLE
+from infermeta.ir.ops import Assume
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.infer import infer_call
 from infermeta.language.evaluate.rule import Registry
@@ -26,6 +28,7 @@ from infermeta.support.errors import RuleError, UnsupportedError
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate, symbol
 from infermeta.testing.kernels import fits
+from support.plans import SPECIALIZED, functions_built
 
 ROUNDS = int(os.environ.get("INFERMETA_ROUNDS", "1"))
 # Each dtype costs a set of kernels, which a cold cache must compile.
@@ -177,6 +180,16 @@ def assert_elements_as_inferred(rule, arguments, results):
             )
 
 
+@pytest.fixture
+def one_plan_for_all_sizes(op, monkeypatch):
+    built = functions_built(monkeypatch)
+    yield
+    if re.sub("(_double)?_grad$", "", op) not in SPECIALIZED:
+        assumed = [str(each.condition) for f in built for each in f.body.ops if isinstance(each, Assume)]
+        assert not assumed, "the rule needs a size as a plain number; see docs/rules.md"
+
+
+@pytest.mark.usefixtures("one_plan_for_all_sizes")
 @pytest.mark.parametrize("op", [op for op in OPS if REGISTRY.rule(op).runs])
 def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
     monkeypatch.setenv("INFERMETA_POISON", "1")
@@ -245,6 +258,7 @@ def with_known_failure(op):
     )
 
 
+@pytest.mark.usefixtures("one_plan_for_all_sizes")
 @pytest.mark.parametrize("op", [with_known_failure(op) for op in OPS if is_differentiable(op)])
 def test_gradients_agree_with_finite_differences_to_second_order(op):
     rule = REGISTRY.rule(op)

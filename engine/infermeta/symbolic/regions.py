@@ -74,7 +74,7 @@ class _Inside:
             denominator = self.size(atom.denominator)
             return self.size(atom.numerator) // denominator if denominator != 0 else 0
         if not isinstance(atom, Choice):
-            low, high = self._spans[atom]
+            low, high = self.atom_span(atom)
             return int(low) if self._pinned and low == high else of_atom(atom)
         verdict = self.truth(atom.condition)
         if isinstance(verdict, bool):

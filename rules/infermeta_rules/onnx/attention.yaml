@@ -38,14 +38,26 @@ helpers:
       total: prim.reduce(raised, [-1], 'sum', True)
     return: raised / prim.where(total == 0, 1, total)
 
-  linear_attention_turn(state, time, keys, values, decays, rates):
+  by_token(x):
+    doc: "[batch, heads, length, width] as [length, batch, heads, 1, width]."
+    return: prim.reshape(prim.transpose(x, [2, 0, 1, 3]), [x.shape[2]] + with_size(x.shape, 2, 1))
+
+  written_state(state, key, value, decay, rate):
     doc: The [batch, heads, key width, value width] state after one more token.
     let:
-      key: prim.narrow(keys, 2, time, 1)
-      value: prim.narrow(values, 2, time, 1)
-      faded: state if decays is None else state * prim.exp(prim.swap_axes(prim.narrow(decays, 2, time, 1)))
-      update: value if rates is None else prim.narrow(rates, 2, time, 1) * (value - prim.matmul(key, faded))
+      faded: state if decay is None else state * prim.exp(prim.swap_axes(decay))
+      update: value if rate is None else rate * (value - prim.matmul(key, faded))
     return: faded + prim.swap_axes(key) * update
+
+  linear_attention_scan(start, queries, keys, values, decays, rates):
+    doc: The last state, what each token reads from its state, and that state. The last two have the tokens first.
+    let:
+      given: "[x for x in [queries, keys, values, decays, rates] if x is not None]"
+    return: >-
+      loop([[[after, grouped_product(token[0], after), after]
+             for after in [written_state(state[0], token[1], token[2], None if decays is None else token[3],
+                                         None if rates is None else token[-1])]][0]
+            for time in range(queries.shape[2])], state=[start], token=[by_token(x) for x in given])
 
 ops:
   Attention:
@@ -220,8 +232,7 @@ ops:
       decays: None if decay is None else by_head(widened(decay), v[:3] + [decay.shape[2] // state_heads])
       rates: None if beta is None else by_head(widened(beta), [q[0], beta.shape[2], q[2], 1])
       start: prim.full(state_shape, 0, float32) if past_state is None else widened(past_state)
-      turns: iterate([linear_attention_turn(state, time, keys, values, decays, rates) for time in range(q[2])], state=start)
-      reads: "[grouped_product(prim.narrow(queries, 2, time, 1), state) for time, state in enumerate(turns)]"
+      scanned: linear_attention_scan(start, queries, keys, values, decays, rates)
     require:
       - id: rank
         for: part in [query, key, value, decay, beta]
@@ -249,8 +260,8 @@ ops:
       output: {shape: "[q[0], q[2], heads * v[3]]", dtype: T}
       present_state: {shape: state_shape, dtype: state_dtype}
     compute:
-      output: prim.full(output.shape, 0, T) if q[2] == 0 else prim.cast(packed_heads(prim.concat(reads, 2)), T)
-      present_state: prim.cast(([start] + turns)[-1], state_dtype)
+      output: prim.cast(prim.reshape(prim.swap_axes(scanned[1], 0, 1), output.shape), T)
+      present_state: prim.cast(scanned[0], state_dtype)
     flops: 2 * q[0] * q[2] * (state_heads + heads) * k[3] * v[3]
     variants:
       - since: 29
@@ -259,7 +270,7 @@ ops:
         outputs:
           states: {shape: "[q[0], q[2]] + state_shape[1:]", dtype: state_dtype}
         compute:
-          states: prim.full(states.shape, 0, state_dtype) if q[2] == 0 else prim.cast(stacked_along(turns, 1), state_dtype)
+          states: prim.cast(prim.swap_axes(scanned[2], 0, 1), state_dtype)
     examples:
       - given:
           {query: "float16[n, t, 16]", key: "float16[n, t, 8]", value: "float16[n, t, 6]", past_state: "float32[n, 2, 4, 3]",

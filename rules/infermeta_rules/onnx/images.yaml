@@ -123,11 +123,13 @@ ops:
       most: min(max(max_output_boxes_per_class, 0), scores.shape[2])
       halves: equal_parts(prim.reshape(boxes, [boxes.shape[0], 1] + boxes.shape[1:]), 2)
       ends: "[halves[0] - halves[1] / 2, halves[0] + halves[1] / 2] if center_point_box == 1 else halves"
-      turns: >-
-        iterate([suppression_turn(state[0], scores, prim.minimum(ends[0], ends[1]), prim.maximum(ends[0], ends[1]), iou_threshold)
-                 for turn in range(most) if count_true(state[0]).value[0] > 0],
-                state=[scores > (-inf if score_threshold is None else score_threshold)])
-      chosen: prim.concat([state[1] for state in turns] + [prim.full(scores.shape[:2] + [1], -1, int64)], 2)
+      lows: prim.minimum(ends[0], ends[1])
+      highs: prim.maximum(ends[0], ends[1])
+      choices: >-
+        loop([suppression_turn(state[0], scores, lows, highs, iou_threshold)
+              for turn in range(most) if count_true(state[0]).value[0] > 0],
+             state=[scores > (-inf if score_threshold is None else score_threshold)])[1]
+      chosen: prim.transpose(prim.reshape(choices, choices.shape[:1] + scores.shape[:2]), [1, 2, 0])
       rows: >-
         stacked_along([prim.reshape(prim.expand(column, chosen.shape), [chosen.numel])
                  for column in [prim.iota_along(chosen.shape, 0), prim.iota_along(chosen.shape, 1), chosen]], 1)

@@ -42,3 +42,14 @@ helpers:
   while_running(new, old, lengths, time):
     doc: A sequence that has ended keeps its state.
     return: new if lengths is None else [prim.where(lengths > time, one, other) for one, other in zip(new, old)]
+
+  log_add_exp(x, y):
+    return: logsumexp_of_pair(x, y)
+
+  running_log_sum_exp(x, axis, reach):
+    return: running_logsumexp(x, axis, reach)
+
+  linear_attention_turn(state, time, keys, values, decays, rates):
+    let:
+      token: "[None if x is None else prim.narrow(x, 2, time, 1) for x in [keys, values, decays, rates]]"
+    return: written_state(state, token[0], token[1], token[2], token[3])

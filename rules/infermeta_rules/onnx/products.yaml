@@ -154,7 +154,7 @@ ops:
       size: X.shape[-1]
       count: prod(X.shape[:-2])
       first: "[prim.reshape(x, [count, size, size]), prim.full([count, 1, 1], 1, x.dtype)]"
-      states: iterate([eliminated(state[0], state[1], column) for column in range(size)], state=first)
+      last: loop([eliminated(state[0], state[1], column) for column in range(size)], state=first)
     require:
       - id: square
         that: X.rank >= 2 and X.shape[-2] == X.shape[-1]
@@ -162,7 +162,7 @@ ops:
     outputs:
       Y: {shape: "X.shape[:-2]", dtype: T}
     compute:
-      Y: prim.reshape(prim.cast(([first] + states)[-1][1], T), Y.shape)
+      Y: prim.reshape(prim.cast(last[1], T), Y.shape)
     examples:
       - {given: {X: "float32[b, 3, 3]"}, gives: ["float32[b]"]}
       - {given: {X: "float32[2, 3]"}, breaks: square}

@@ -22,17 +22,6 @@ helpers:
     doc: What to take out of exponents. An infinity would leave NaN behind.
     return: prim.stop_gradient(prim.where(prim.abs(x) == inf, 0, x))
 
-  log_add_exp(x, y):
-    let:
-      top: finite_or_zero(prim.maximum(x, y))
-    return: top + prim.log(prim.exp(x - top) + prim.exp(y - top))
-
-  running_log_sum_exp(x, axis, reach):
-    doc: Each element covers `reach` elements up to itself. Doubling that keeps every prefix accurate.
-    return: >-
-      x if reach >= x.shape[axis]
-      else running_log_sum_exp(log_add_exp(x, shifted_along(x, axis, reach, -inf)), axis, 2 * reach)
-
 templates:
   reduction:
     types: {T: wide_numbers_1}
@@ -302,6 +291,6 @@ ops:
     require:
       - use: at
     compute:
-      Y: prim.cast(running_log_sum_exp(x, at, 1), T)
+      Y: prim.cast(running_logsumexp(x, at, 1), T)
     examples:
       - {given: {X: "float32[n, 4]", axis: 1}, gives: ["float32[n, 4]"]}

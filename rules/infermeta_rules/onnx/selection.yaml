@@ -5,12 +5,9 @@ dialect: onnx
 helpers:
   sorted_rows(rows):
     doc: The positions that sort the rows of a matrix, by stable sorts from the last column to the first.
-    let:
-      plain: prim.iota(rows.shape[0])
-      passes: >-
-        iterate([prim.take(ranking, prim.argsort(prim.take(prim.take(rows, -1 - column, 1), ranking, 0), 0), 0)
-                 for column in range(rows.shape[1])], ranking=plain)
-    return: ([plain] + passes)[-1]
+    return: >-
+      loop([[prim.take(state[0], prim.argsort(prim.take(column[0], state[0], 0), 0), 0)] for turn in range(rows.shape[1])],
+           state=[prim.iota(rows.shape[0])], column=[prim.flip(prim.swap_axes(rows), [0])])[0]
 
 ops:
   Where:

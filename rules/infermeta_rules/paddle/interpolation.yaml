@@ -9,7 +9,7 @@ helpers:
       # Paddle finds the nearest element in float32, and which one that is depends on the rounding.
       real: float64 if x.dtype == float64 and method != 'nearest' else float32
       step: >-
-        0 if count == 1 and method in ['bilinear', 'bicubic']
+        prim.full([], 0, real) if count == 1 and method in ['bilinear', 'bicubic']
         else prim.full([], size - 1, real) / max(count - 1, 1) if align_corners
         else prim.full([], 1 / scale, real) if scale > 0 else prim.full([], size, real) / count
       steps: prim.iota(count, real)

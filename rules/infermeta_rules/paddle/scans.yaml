@@ -1,16 +1,6 @@
 format: 1
 dialect: paddle
 
-helpers:
-  running_logsumexp(x, at, reach):
-    doc: Each element takes in the one `reach` places before it, then the reach doubles. A negative one looks ahead.
-    let:
-      other: shifted_along(x, at, reach, -inf)
-      peak: prim.stop_gradient(prim.maximum(x, other))
-      finite: prim.abs(peak) < inf
-      total: prim.exp(prim.where(finite, x - peak, 0)) + prim.exp(prim.where(finite, other - peak, 0))
-    return: x if abs(reach) >= x.shape[at] else running_logsumexp(peak + prim.log(total), at, 2 * reach)
-
 templates:
   running_extreme:
     types: {T: real_numbers}

@@ -26,14 +26,18 @@ helpers:
       after: shifted_along(scan_back(x, at, 'prod'), at, -1, 1)
     return: before * after * product_of_others(prim.reduce(x, [at], 'prod', True), axes[1:]) if axes else 1
 
+  doubled(reach, turn):
+    doc: A reach above 0, once it has been doubled so many times.
+    return: max(floor(reach * 2.0 ** turn), 1)
+
   running_product_grad(x, carried, axis, reach):
     doc: >-
       Solves r[i] = carried[i] + x[i] * r[i + reach] along the axis, by doubling the reach. It divides by nothing,
       so 0 is safe.
     return: >-
-      carried if reach >= x.shape[axis]
-      else running_product_grad(x * shifted_along(x, axis, -reach, 0),
-                                carried + x * shifted_along(carried, axis, -reach, 0), axis, 2 * reach)
+      loop([[state[0] + state[1] * shifted_along(state[0], axis, -doubled(reach, turn), 0),
+             state[1] * shifted_along(state[1], axis, -doubled(reach, turn), 0)]
+            for turn in range(63) if doubled(reach, turn) < x.shape[axis]], state=[carried, x])[0]
 
 ops:
   scan:

@@ -21,6 +21,8 @@ ops:
       function: {type: str, choices: [sum, prod, max, min]}
     let:
       ties: prim.cast(x == out, T)
+      # An axis that keeps its size is left out, so that it need not be known whether that size is 1.
+      folded: "[at for at, dim in enumerate(shape) if (fixed(dim) and dim == 1) or dim != x.shape[at]]"
     require:
       - use: one_for_each_axis(x, [shape])
       - use: spreads_to(shape, x.shape)
@@ -30,7 +32,7 @@ ops:
     grad:
       x: >-
         prim.expand(out_grad, x.shape) if function == 'sum'
-        else out_grad * product_of_others(x, [at for at, dim in enumerate(shape) if dim == 1]) if function == 'prod'
+        else out_grad * product_of_others(x, folded) if function == 'prod'
         else ties * out_grad / prim.fold(ties, shape, 'sum')
     flops: x.numel
     examples:
