@@ -64,7 +64,7 @@ def _write_files(arguments: argparse.Namespace, report: Report, costs: Costs | N
     if arguments.html is not None:
         from infermeta.report.page import write_page
 
-        write_page(arguments.html, arguments.model, report, costs)
+        write_page(arguments.html, arguments.model, DEFAULT, report, costs)
 
 
 def _as_json(

@@ -1,24 +1,56 @@
-// Draws the graph around a node, with each value's shape on its edge.
+// Draws the graph around a node or a value, with each value's shape on its edge.
 
 const CHARACTER_WIDTH = 6.7;
 const LINE_HEIGHT = 13;
-const MAX_NAME = 30;
-const MAX_SHAPE = 56;
-const MIN_SCALE = 0.85;
+const MAX_NAME = 24;
+const SHAPE_WIDTH = 32;
+// A shape that needs more is whole in the details and the table.
+const MAX_SHAPE_LINES = 12;
+const MIN_SCALE = 0.8;
+const SCROLL_BAR = 16;
+const FITTED_REACHES = [3, 2, 1];
 
-// Each line is its text, and whether it is a minor one.
-function linesOf(item, shapeOf) {
-  if (item.op) return [[tail(item.op, MAX_NAME), false], [tail(item.name, MAX_NAME), true]];
-  const shape = shapeOf(item);
-  const line = [shape.length > MAX_SHAPE ? `${shape.slice(0, MAX_SHAPE - 1)}…` : shape, false];
-  return item.producer && !item.isOutput ? [line] : [[tail(item.name, MAX_NAME), true], line];
+// Breaks after a comma where it can, and else at a space.
+function wrapped(text, width) {
+  const pieces = text.split(/(?<=, )/).flatMap((piece) => (piece.length > width ? piece.split(/(?<= )/) : [piece]));
+  const lines = [""];
+  for (const piece of pieces) {
+    if (lines.at(-1) && lines.at(-1).length + piece.trimEnd().length > width) lines.push("");
+    lines[lines.length - 1] += piece;
+  }
+  return lines.length > MAX_SHAPE_LINES ? [...lines.slice(0, MAX_SHAPE_LINES - 1), "…"] : lines;
 }
 
-function wirePath(wire) {
+// What the drawing leaves out is counted, so that it does not pass for all there is.
+function leftOut(items, layers, noun) {
+  const count = items.filter((one) => !layers.has(one)).length;
+  return count ? [[counted(count, count < items.length ? `more ${noun}` : noun), "more"]] : [];
+}
+
+// Each line is its text and its class.
+function nodeLines(node, layers) {
+  return [
+    [tail(node.op, 2 * MAX_NAME), "op"],
+    [tail(node.name, MAX_NAME), "minor"],
+    ...node.subGraphs.map((graph) => [`${tail(graph.name, MAX_NAME)}: ${counted(graph.nodes.length, "node")}`, "more"]),
+    ...leftOut(node.inputs, layers, "operand"),
+    ...(node.outputs.length > MAX_PORTS ? leftOut(node.outputs, layers, "result") : []),
+  ];
+}
+
+// Whether it enters or leaves the graph that is drawn.
+const isPort = (value, graph) => !value.isConstant && (value.producer?.graph !== graph || value.outputOf?.has(graph));
+
+function valueLines(value, layers, graph, shape) {
+  return [
+    ...(value.isConstant || isPort(value, graph) ? [[tail(value.name, MAX_NAME), "minor"]] : []),
+    ...wrapped(shape, SHAPE_WIDTH).map((line) => [line.trimEnd(), "shape"]),
+    ...(value.readers.length > 1 ? leftOut(value.readers, layers, "reader") : []),
+  ];
+}
+
+function wirePath(wire, entry) {
   const [first, last] = [wire[0], wire.at(-1)];
-  // Wires enter a node side by side, in the order in which they arrive.
-  const arrivals = [...last.above].sort((one, other) => one.x - other.x);
-  const entry = last.x + last.width * ((arrivals.indexOf(wire.at(-2)) + 1) / (arrivals.length + 1) - 0.5);
   let [x, y] = [first.x, first.y + first.rowHeight / 2];
   let path = `M${x},${first.y + first.height / 2} V${y}`;
   for (const box of wire.slice(1)) {
@@ -27,36 +59,64 @@ function wirePath(wire) {
     [x, y] = [nextX, box === last ? box.y - box.height / 2 : box.y + box.rowHeight / 2];
     path += ` V${y}`;
   }
-  const arrow = last.item.op ? [svg("path", { class: "arrow", d: `M${x},${y} l-3.5,-5 h7 z` })] : [];
-  return [svg("path", { d: path }), ...arrow];
+  const arrow = last.item.kind === "node" ? [svg("path", { class: "arrow", d: `M${x},${y} l-3.5,-5 h7 z` })] : [];
+  return [svg("path", { class: "wire", d: path }), ...arrow];
 }
 
-function classesOf(item, focus) {
-  if (item.op) return `node ${item.severity ?? ""} ${item === focus ? "chosen" : ""}`;
-  return `value ${item.isInput || item.isOutput ? "port" : item.producer ? "" : "constant"}`;
+// Operands enter a node from left to right in the op's order, even where their wires must cross for it.
+const wiresInto = (box) => box.arrivals.flatMap((wire, at) => wirePath(wire, entryOf(box, at)));
+
+function styleOf(item, graph) {
+  if (item.kind === "node") return refusals.some((guard) => nodeOf(guard) === item) ? "error" : severityOf(item);
+  return item.isConstant ? "constant" : isPort(item, graph) ? "port" : "";
 }
 
-// Gives the place of the chosen node.
-function drawGraph(focus, reach, shapeOf, choose) {
-  const layout = layOut(focus, reach, (item) => {
-    const lines = linesOf(item, shapeOf);
-    const width = Math.max(...lines.map(([text, minor]) => text.length * (minor ? 0.91 : 1))) * CHARACTER_WIDTH;
-    return { lines, width: width + 16, height: lines.length * LINE_HEIGHT + (lines.length > 1 ? 8 : 2) };
+function boxShape({ item, lines, x, y, width, height }, graph, chosen) {
+  const isNode = item.kind === "node";
+  const baseline = (at) => y + (at - (lines.length - 1) / 2) * LINE_HEIGHT + 4;
+  const group = svg(
+    "g",
+    { class: `${item.kind} ${styleOf(item, graph)} ${item === chosen ? "chosen" : ""}` },
+    svg("title", {}, isNode ? `${item.name} (${item.op})` : `${item.name}: ${item.meta.text}`),
+    svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 6 }),
+    ...lines.map(([text, name], at) => svg("text", { x, y: baseline(at), class: name }, text)),
+  );
+  return pressable(group, () => {
+    choose(item);
+    byId("drawing").querySelector(".chosen")?.focus({ preventScroll: true });
   });
-  const shapes = [...layout.boxes.values()].map(({ item, lines, x, y, width, height }) => {
-    const baseline = (at) => y + (at - (lines.length - 1) / 2) * LINE_HEIGHT + 4;
-    const group = svg(
-      "g",
-      { class: classesOf(item, focus) },
-      svg("title", {}, item.op ? `${item.name} (${item.op})` : `${item.name}: ${item.meta.text}`),
-      svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 6 }),
-      ...lines.map(([text, minor], at) => svg("text", { x, y: baseline(at), class: minor ? "minor" : "" }, text)),
-    );
-    return item.op ? clickable(group, () => choose(item)) : group;
+}
+
+// A graph opens where its inputs, or the values from around it, are first read.
+function centreOf(item) {
+  if (item.kind !== "graph") return item;
+  const isFed = (node) => node.inputs.some((value) => !value.isConstant && value.producer?.graph !== item);
+  return item.nodes.find(isFed) ?? item.nodes[0] ?? item.outputs[0] ?? item.inputs[0];
+}
+
+function layoutAround(centre, reach, shapeOf) {
+  const layers = layersAround(centre, reach);
+  return layOut(layers, (item) => {
+    const lines = item.kind === "node" ? nodeLines(item, layers) : valueLines(item, layers, centre.graph, shapeOf(item));
+    const widths = lines.map(([text, name]) => text.length * (name === "minor" || name === "more" ? 0.91 : 1));
+    const padding = lines.length > 1 ? 8 : 4;
+    return { lines, width: Math.max(...widths) * CHARACTER_WIDTH + 14, height: lines.length * LINE_HEIGHT + padding };
   });
-  const { width, height, wires, boxes } = layout;
-  const scale = Math.min(1, Math.max(MIN_SCALE, byId("canvas").clientWidth / width));
+}
+
+// Without a reach, it takes the greatest at which the window's edge cuts no shape.
+function drawGraph(chosen, reach, shapeOf) {
+  const [centre, drawing, canvas] = [centreOf(chosen), byId("drawing"), byId("canvas")];
+  if (!centre) return drawing.replaceChildren();
+  const layouts = (reach ? [reach] : FITTED_REACHES).map((steps) => layoutAround(centre, steps, shapeOf));
+  const room = canvas.offsetWidth - SCROLL_BAR;
+  const { width, height, boxes } = layouts.find((layout) => layout.width * MIN_SCALE <= room) ?? layouts.at(-1);
+  // The keyboard meets them in this order.
+  const ordered = [...boxes.values()].sort((first, second) => first.y - second.y || first.x - second.x);
+  const scale = Math.min(1, Math.max(MIN_SCALE, room / width));
   const frame = { width: width * scale, height: height * scale, viewBox: `0 0 ${width} ${height}` };
-  filled(byId("drawing"), frame, []).replaceChildren(...wires.flatMap(wirePath), ...shapes);
-  return { x: boxes.get(focus).x * scale, y: boxes.get(focus).y * scale };
+  const shapes = ordered.map((box) => boxShape(box, centre.graph, chosen));
+  filled(drawing, frame, []).replaceChildren(...ordered.flatMap(wiresInto), ...shapes);
+  const { x, y } = boxes.get(centre);
+  canvas.scrollTo(x * scale - canvas.clientWidth / 2, y * scale - canvas.clientHeight / 2);
 }

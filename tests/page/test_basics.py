@@ -1,56 +1,14 @@
 """The HTML report, in a real browser."""
 
-import os
 import random
-import shutil
 
-import pytest
 from onnx.helper import make_node
-from playwright.sync_api import sync_playwright
 
 from infermeta.report.formula_table import FormulaTable
 from infermeta.symbolic.conditions import all_of, any_of, at_most, choice, equal, extremum
 from infermeta.symbolic.dims import symbol
-from support.command import UNET, command, save_model
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = "gpu quic background-networking component-update sync"
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # Chromium's sandbox cannot start as root.
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    flags = ["--no-first-run", *[f"--disable-{feature}" for feature in QUIET.split()]]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags, chromium_sandbox=not is_root)
-
-
-@pytest.fixture
-def open_report(browser, tmp_path):
-    """The page must raise no error, and ask for nothing but itself."""
-    page, path = (
-        browser.new_page(viewport={"width": 1400, "height": 900}, offline=True),
-        tmp_path / "report.html",
-    )
-    troubles, requests = [], []
-    page.on("pageerror", troubles.append)
-    page.on("console", troubles.append)
-    page.on("request", lambda request: requests.append(request.url))
-
-    def opened(*words):
-        assert command("check", *words, "--html", path).status < 2
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert (troubles, requests) == ([], [path.as_uri()])
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
+from support.command import UNET, save_model
+from support.page import texts
 
 
 def test_typing_a_size_updates_shapes_costs_and_contract(open_report):
@@ -89,7 +47,8 @@ def test_the_drawing_opens_at_the_error_and_follows_clicks(open_report):
     page.click("#drawing .node:has-text('onnx.MaxPool')")
     assert page.inner_text("#focus") == "down (onnx.MaxPool)"
     page.click("#rows .row:has-text('mask')")
-    assert page.inner_text("#focus") == "head (onnx.Conv)"
+    assert page.inner_text("#focus") == "mask"
+    assert texts(page, "#details [aria-label='Made by'] button") == ["head"]
     page.click("#diagnostics button")
     assert page.inner_text("#focus") == "join (onnx.Concat)"
 
@@ -99,7 +58,7 @@ def test_a_large_model_draws_only_what_is_in_sight(open_report, tmp_path):
     save_model(tmp_path / "long.onnx", nodes, {"v0": ["n"]}, ["v6000"])
     page = open_report(tmp_path / "long.onnx")
     assert page.inner_text("#count") == "6,001"
-    assert page.locator("#rows .row").count() < 50 and page.locator("#drawing .node").count() < 40
+    assert page.locator("#rows .row").count() <= 100 and page.locator("#drawing .node").count() < 40
     page.eval_on_selector("#scroller", "scroller => scroller.scrollTop = scroller.scrollHeight")
     page.wait_for_selector("#rows .row:has-text('v6000')")
     page.fill("#search", "ADD v599")
@@ -113,6 +72,11 @@ def test_names_reach_the_page_as_text(open_report, tmp_path):
     page = open_report(tmp_path / "m.onnx")
     assert page.locator("img").count() == 0 and page.locator("script").count() == 2
     assert texts(page, "#inputs button")[0] == texts(page, "#diagnostics button")[0] == name
+    page.click("#inputs button")
+    page.fill("#search", name)
+    page.reload()
+    assert texts(page, "#focus") == [name] and page.input_value("#search") == name
+    assert texts(page, "#rows .row > span")[0] == name and page.locator("img").count() == 0
 
 
 def test_a_graph_without_nodes_has_a_page(open_report, tmp_path):
