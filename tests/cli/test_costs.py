@@ -108,21 +108,11 @@ def test_the_peak_formula_is_the_greatest_total_at_all_sizes(tmp_path, seed):
         assert eval(report["costs"]["peak_bytes"]["expr"], sizes) == max(totals)
 
 
-def test_a_branch_is_not_counted_but_keeps_what_it_reads_alive(tmp_path):
-    arms = {
-        f"{arm}_branch": {"nodes": [node("onnx.Neg", "x", arm)], "outputs": [arm]} for arm in ("then", "else")
-    }
-    nodes = [node("onnx.Relu", "x", "unused"), node("onnx.If", "flag", "y", "choice", **arms)]
-    inputs = {"x": "float32[n]", "flag": "bool[]"}
-    found = costs(tmp_path, inputs, nodes)
-    assert (found["uncounted"], found["peak_bytes"]["expr"]) == (["choice"], "8*n + 1")
-    assert "FLOPs       at least n " in command("check", tmp_path / "graph.yaml").out
-
-
 def test_a_product_of_many_sums_is_not_written_out(tmp_path):
     nodes = [node("onnx.Concat", "x x", "twice", axis=0), node("onnx.Pad", "twice pads", "y")]
     found = costs(tmp_path, f32(x=", ".join("?" * 30)), nodes, {"pads": "int64[60] = 1"})
     assert found["uncounted"] == ["y"]
+    assert "FLOPs       at least 0" in command("check", tmp_path / "graph.yaml").out
 
 
 def test_a_size_from_data_has_no_value_at_the_example(tmp_path):

@@ -71,6 +71,8 @@ def check_graph(
         graph=graph,
         dims=dims,
         guards=inference.guards,
+        walked=inference.walked,
+        rule_sizes=inference.rule_sizes,
         unchecked=list(inference.unchecked.values()),
     )
 

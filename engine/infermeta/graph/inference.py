@@ -20,8 +20,8 @@ from infermeta.meta import AnyMeta, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import RuleError, RuleFault
 from infermeta.symbolic.conditions import Condition, equal
-from infermeta.symbolic.dims import symbol
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.dims import Size, symbol
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 _META_OF = attrgetter("meta")
 
@@ -68,6 +68,8 @@ class GraphInference(GraphContext[AnyMeta]):
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
         self.inner_values: dict[str, object] = {}
+        self.walked: set[object] = set()
+        self.rule_sizes: dict[tuple[str | None, str], Size | Unknown] = {}
         self.failures: list[Failure] = []
         self.warnings: dict[object, Diagnostic] = {}
         self.unchecked: dict[object, Unchecked] = {}
@@ -159,11 +161,18 @@ class GraphInference(GraphContext[AnyMeta]):
                 message = f"the rule of {node.op} has no attribute {name}, so it is ignored"
                 self._warn((node.op, name), "unknown-attribute", node, message)
 
+    def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], object]) -> Size:
+        size, key = super().data_size(name, least, greatest, count), (self.node, name)
+        self.rule_sizes[key] = size if self.rule_sizes.get(key, size) == size else UNKNOWN
+        return size
+
     def run_graph(self, graph: object, arguments: Arguments) -> Arguments:
         given = tuple([raw_meta(None, None) if meta is UNKNOWN else self.settled(meta) for meta in arguments])
         tracking, self.tracking = self.tracking, False
         try:
-            return super().run_graph(graph, given)
+            results = super().run_graph(graph, given)
+            self.walked.add(graph)
+            return results
         finally:
             self.tracking = tracking
 

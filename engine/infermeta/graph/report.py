@@ -9,6 +9,7 @@ from infermeta.language.evaluate.state import DataSize
 from infermeta.meta import AnyMeta, Meta, OptionalMeta
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim, Size
+from infermeta.symbolic.unknown import Unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,11 @@ class Report:
     unchecked: list[Unchecked] = field(default_factory=list)
     # Those that are on the input dims alone are among the assumptions too.
     taken_for_granted: list[Granted] = field(default_factory=list)
+    # For the costs: the sub-graphs that a run can get through, and by node and name what each rule's `sizes` were.
+    walked: set[object] = field(default_factory=set, repr=False, compare=False)
+    rule_sizes: dict[tuple[str | None, str], Size | Unknown] = field(
+        default_factory=dict, repr=False, compare=False
+    )
 
     @property
     def complete(self) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import TypedDict
 
-from infermeta.graph.costs import facts_of
+from infermeta.graph.meter import facts_of
 from infermeta.graph.model import port_names
 from infermeta.graph.origins import Occurrence, Origins
 from infermeta.graph.report import Report

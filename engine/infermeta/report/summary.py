@@ -91,6 +91,9 @@ def visible_data_sizes(report: Report) -> list[DataSize]:
         return []
     shown = _symbols_in([report.values[name] for name in report.outputs])
     used = _symbols_in(report.values.values()).union(*[g.condition.symbols for g in report.data_constraints])
+    if report.walked:
+        # The number of a loop's turns, which the costs mention.
+        used = used.union(*map(symbols_of, report.rule_sizes.values()))
     return sorted((s for s in report.data_sizes if s.name in used), key=lambda size: size.name not in shown)
 
 

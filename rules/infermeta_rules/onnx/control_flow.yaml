@@ -146,6 +146,7 @@ ops:
       outputs: {like: chosen, list: true}
     compute:
       outputs: chosen
+    flops: then_branch.flops if cond.value[0] else else_branch.flops
 
   Loop:
     doc: >-
@@ -205,6 +206,7 @@ ops:
     compute:
       v_final_and_scan_outputs: >-
         looped[1:width] + [placed_stack(looped[k], 0, False) for k in scans]
+    flops: count * body.flops
     variants:
       - since: 13
         inputs:
@@ -279,8 +281,10 @@ ops:
       final_state_and_scan_outputs: {like: results, list: true}
     compute:
       final_state_and_scan_outputs: computed
+    flops: batch * length * body.flops
     variants:
       - since: 9
+        flops: length * body.flops
         inputs: {sequence_lens: null}
         attrs:
           directions: null

@@ -251,6 +251,7 @@ ops:
           [sequence([results[k] for results in each], each[0][k].dtype) for k in range(body.output_count)]
           if known(each) else [sequence_of(result, count) for result in usual]
         list: true
+    flops: count * body.flops
 
   Optional:
     doc: An optional value that holds the input, or an empty one of the given type.

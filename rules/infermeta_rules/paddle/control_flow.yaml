@@ -17,6 +17,7 @@ ops:
       out: {like: chosen, list: true}
     compute:
       out: chosen
+    flops: then_branch.flops if one_number(cond) else else_branch.flops
 
   while:
     doc: >-
@@ -31,6 +32,8 @@ ops:
       - id: body-outputs
         that: body.output_count == len(carried) + 1
         else: the body must give a condition and {len(carried)} values, but gives {body.output_count} results
+    sizes:
+      turns: {min: "0"}
     outputs:
       out:
         # The first turn stands apart, so that its checks speak of the sizes that come in.
@@ -38,3 +41,4 @@ ops:
         list: true
     compute:
       out: loop([run(body, state[1:]) for turn in range(2**62) if one_number(state[0])], state=[cond] + carried)[1:]
+    flops: turns * body.flops

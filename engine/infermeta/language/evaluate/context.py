@@ -170,6 +170,9 @@ class Context(State):
     def run_graph(self, graph: object, arguments: Arguments) -> Arguments:
         raise UnsupportedError(f"{self.site.op} holds a sub-graph, so it can only be used in a graph")
 
+    def graph_flops(self, graph: object) -> Size | Unknown:
+        return UNKNOWN
+
     def pullback(self, rule: Callee, arguments: Arguments, cotangents: Arguments) -> object:
         raise RuleFault("pullback can only be used in compute and grad")
 

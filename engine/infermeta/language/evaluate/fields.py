@@ -92,6 +92,7 @@ FIELDS = {
         "graph", "list[tensor]", lambda _, graph: tuple([_declared(meta) for meta in graph.inputs.values()])
     ),
     "output_count": Field("graph", "int", lambda _, graph: len(graph.outputs)),
+    "flops": Field("graph", "int", lambda context, graph: context.graph_flops(graph)),
 }
 
 

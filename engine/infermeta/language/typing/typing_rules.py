@@ -104,9 +104,8 @@ class Typer:
 
     def on_field(self, tree: FieldExpr) -> str:
         name = tree.name
-        self.expect(
-            tree.owner, "graph" if name in ("inputs", "output_count") else "tensor", f"what has a .{name}"
-        )
+        is_of_graph = name in FIELDS and FIELDS[name].owner == "graph"
+        self.expect(tree.owner, "graph" if is_of_graph else "tensor", f"what has a .{name}")
         if name not in FIELDS:
             hint = did_you_mean({"ndim": "rank", "size": "numel", "dims": "shape"}.get(name, name), FIELDS)
             return self.complain(tree, f"a tensor has no .{name}{hint}", "unknown-name")
