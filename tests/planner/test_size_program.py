@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from infermeta.ir import ops
-from infermeta.planner.size_program.words import GREATEST, LEAST, wrapped
 from infermeta.planner.staging import MAX_ELEMENTS
+from infermeta.planner.words import GREATEST, LEAST, wrapped
 from infermeta.support.errors import RuleFault, RuleIndexError, RuleValueError, UnsupportedError
 from infermeta.symbolic.conditions import (
     all_of,

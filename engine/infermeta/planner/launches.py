@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, NamedTuple, cast
 
 from infermeta.ir.ops import Origin
 from infermeta.planner.layout import N, View
-from infermeta.planner.size_program.words import Number, Word
+from infermeta.planner.words import Number, Word
 from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.symbolic.reals import Scalar
 

@@ -7,7 +7,7 @@ words of the size program, which are equal if they are in the calls that the var
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 from infermeta.symbolic.dims import Size
 
 N = TypeVar("N", Size, Number)

@@ -6,9 +6,9 @@ from itertools import count
 
 from infermeta.ir.ops import Sizes
 from infermeta.planner import plan
+from infermeta.planner.instructions import FIRST_LASTING_BLOCK
 from infermeta.planner.launches import views_of
 from infermeta.planner.plan import Allocation, Place, Segment, Stage
-from infermeta.planner.size_program.instructions import FIRST_LASTING_BLOCK
 from infermeta.support.dtypes import BITS
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from infermeta.planner.launches import Conv, Element
 from infermeta.planner.layout import View, row_major
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program.words import Number, larger, plain, product
+from infermeta.planner.words import Number, larger, plain, product
 from infermeta_numba.cpu.copies import copy_jobs, in_wide_floats, offsets
 from infermeta_numba.cpu.jobs import Job, even_chunk
 from infermeta_numba.cpu.matmul import product_jobs

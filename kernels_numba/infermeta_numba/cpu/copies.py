@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from infermeta.planner.layout import POSITIONS, View
-from infermeta.planner.size_program.words import Number, all_plain
+from infermeta.planner.words import Number, all_plain
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.memory import held, offset_table

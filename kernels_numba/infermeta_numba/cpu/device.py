@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from infermeta.planner import instructions as ins
 from infermeta.planner import launches
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program import instructions as ins
 from infermeta.planner.size_program.program import SizeProgram
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 from infermeta.runtime.backend import Executable
 from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta_numba.cpu import records as at

@@ -5,7 +5,7 @@ Python is called back only for what the interpreter leaves to the host.
 
 from numba import int32
 
-from infermeta.planner.size_program import instructions as ins
+from infermeta.planner import instructions as ins
 from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu.tasks import INTERRUPTED, before_work, hold_gil, run_queue
 from infermeta_numba.shared import frames

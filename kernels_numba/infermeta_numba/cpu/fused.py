@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from infermeta.planner.launches import Body, Fused, Node
 from infermeta.planner.layout import POSITIONS, View
-from infermeta.planner.size_program.words import Number, Word, ceil_div, larger, plain, product, smaller
+from infermeta.planner.words import Number, Word, ceil_div, larger, plain, product, smaller
 from infermeta_numba.cpu.fused_source import COSTLY, Walk, fused_source
 from infermeta_numba.cpu.jobs import (
     LONGEST_TASK,

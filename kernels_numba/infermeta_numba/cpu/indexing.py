@@ -5,7 +5,7 @@ from functools import cache
 from infermeta.planner.launches import Gather, Scatter
 from infermeta.planner.layout import View, merge_axes
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program.words import Number, ceil_div, plain, product, smaller, where
+from infermeta.planner.words import Number, ceil_div, plain, product, smaller, where
 from infermeta_numba.cpu.jobs import Job, at_least_two, cut, over_grid, position, threads_for
 from infermeta_numba.cpu.source import Source
 from infermeta_numba.shared.axes import with_axis

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from infermeta.planner.layout import POSITIONS, View, merge_axes
-from infermeta.planner.size_program.words import Number, ceil_div, is_exactly, larger, product, smaller, where
+from infermeta.planner.words import Number, ceil_div, is_exactly, larger, product, smaller, where
 from infermeta_numba.cpu.pool import thread_count
 from infermeta_numba.shared.workspace import Numbers, Workspace
 

@@ -1,7 +1,7 @@
 """Writes a job as a record of the queue, which the driver runs."""
 
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program.words import Number, aligned, ceil_div, is_exactly, product, smaller
+from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, product, smaller
 from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu.jobs import Job, threads_for
 from infermeta_numba.cpu.pool import start_pool

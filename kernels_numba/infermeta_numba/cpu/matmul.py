@@ -5,7 +5,7 @@ from functools import cache
 from infermeta.planner.launches import MatMul
 from infermeta.planner.layout import View
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program.words import Number, ceil_div, larger, product, where
+from infermeta.planner.words import Number, ceil_div, larger, product, where
 from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.copies import dense_copy, in_wide_floats, offsets
 from infermeta_numba.cpu.fused_source import total_dtype

@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from infermeta.planner import instructions as ins
 from infermeta.planner.launches import Element
 from infermeta.planner.layout import View
-from infermeta.planner.size_program import instructions as ins
-from infermeta.planner.size_program.words import Number, Word, wrapped
+from infermeta.planner.words import Number, Word, wrapped
 from infermeta_numba.shared.workspace import Workspace, element_array
 
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from infermeta.planner.layout import View, row_major
-from infermeta.planner.size_program.words import Number, all_plain
+from infermeta.planner.words import Number, all_plain
 from infermeta.support.dtypes import numpy_dtype
 from infermeta_numba.cpu.memory import aligned_bytes, held
 from infermeta_numba.shared.shaping import stored_sizes

@@ -4,7 +4,7 @@ from functools import cache
 
 from infermeta.planner.launches import ArgSort, Scan
 from infermeta.planner.layout import merge_axes
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.fused_source import total_dtype
 from infermeta_numba.cpu.jobs import Job, at_least_two, cut

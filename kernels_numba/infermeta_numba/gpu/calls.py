@@ -7,8 +7,8 @@ from math import prod
 
 import numpy as np
 
+from infermeta.planner import instructions as ins
 from infermeta.planner.launches import Gather, Scatter
-from infermeta.planner.size_program import instructions as ins
 from infermeta.planner.size_program.program import SizeProgram
 from infermeta.runtime.backend import Executable
 from infermeta.support.dtypes import numpy_dtype

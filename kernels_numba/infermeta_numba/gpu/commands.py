@@ -7,7 +7,7 @@ blocks and its arguments.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 
 PRODUCT = -1
 HEADER_WORDS = 2

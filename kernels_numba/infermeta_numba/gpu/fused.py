@@ -4,7 +4,7 @@ from functools import reduce
 
 from infermeta.planner.launches import Fused
 from infermeta.planner.layout import POSITIONS, View
-from infermeta.planner.size_program.words import Number, ceil_div, larger, product, smaller, where
+from infermeta.planner.words import Number, ceil_div, larger, product, smaller, where
 from infermeta_numba.gpu.commands import Command
 from infermeta_numba.gpu.fused_source import Layout, fused_kernel
 from infermeta_numba.gpu.variant import WIDEST_ACCESS, LaunchVariant

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from infermeta.planner.launches import Element, Fused
-from infermeta.planner.size_program.words import Number, Word, product
+from infermeta.planner.words import Number, Word, product
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.gpu.commands import Kernel
 from infermeta_numba.gpu.source import Operand, Source, from_bits

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from infermeta.planner import instructions as ins
 from infermeta.planner.launches import Gather, Scatter
 from infermeta.planner.layout import View, merge_axes
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program import instructions as ins
-from infermeta.planner.size_program.words import Number, product
+from infermeta.planner.words import Number, product
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.gpu import faults
 from infermeta_numba.gpu.commands import Command, Kernel

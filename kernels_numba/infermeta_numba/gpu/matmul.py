@@ -7,7 +7,7 @@ from math import isqrt
 from infermeta.planner.launches import MatMul
 from infermeta.planner.layout import View, merge_axes
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program.words import Number, ceil_div, larger, product, where
+from infermeta.planner.words import Number, ceil_div, larger, product, where
 from infermeta.support.dtypes import FLOATS
 from infermeta_numba.gpu.commands import Command, Kernel, Matrices, Product
 from infermeta_numba.gpu.fused import fused_commands

@@ -4,7 +4,7 @@ import gc
 from collections import defaultdict
 from functools import lru_cache, partial
 
-from infermeta.planner.size_program.instructions import ALIGNMENT
+from infermeta.planner.instructions import ALIGNMENT
 from infermeta.support.errors import DeviceError
 from infermeta_numba.gpu.machine import Machine
 from infermeta_numba.shared.frames import Frame

@@ -1,7 +1,7 @@
 """Turns a launch into the records that the size program queues for it."""
 
 from infermeta.planner import launches
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 from infermeta.support.errors import UnsupportedError
 from infermeta_numba.gpu.commands import Command, Kernel, kernel_record, product_record
 from infermeta_numba.gpu.fused import fused_commands

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from infermeta.planner.launches import ArgSort, Scan
 from infermeta.planner.layout import View, merge_axes
-from infermeta.planner.size_program.words import Number, ceil_div, product
+from infermeta.planner.words import Number, ceil_div, product
 from infermeta_numba.gpu.commands import Command, Kernel
 from infermeta_numba.gpu.fused_source import combine, start_total
 from infermeta_numba.gpu.source import Source

@@ -24,7 +24,7 @@ from types import ModuleType
 from typing import NamedTuple, cast
 
 from infermeta.planner.layout import POSITIONS, View
-from infermeta.planner.size_program.words import Number, ceil_div, is_exactly, larger, product, smaller
+from infermeta.planner.words import Number, ceil_div, is_exactly, larger, product, smaller
 from infermeta.support.errors import UnsupportedError
 from infermeta_numba.gpu.commands import Kernel
 from infermeta_numba.gpu.variant import LaunchVariant

@@ -10,7 +10,7 @@ from operator import or_
 
 from infermeta.planner.layout import POSITIONS, View
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 from infermeta_numba.gpu.machine import Machine
 from infermeta_numba.shared.axes import with_axis
 from infermeta_numba.shared.workspace import Numbers, Workspace

@@ -1,7 +1,7 @@
 """Rearranges the axes that a kernel walks."""
 
 from infermeta.planner.layout import View, merge_axes
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 from infermeta_numba.shared.workspace import Numbers
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from infermeta.planner.launches import Body, Element, Fused, Node
 from infermeta.planner.layout import POSITIONS, View, merge_axes
-from infermeta.planner.size_program.words import Number, is_exactly
+from infermeta.planner.words import Number, is_exactly
 from infermeta_numba.shared.formulas import HALVES, NEVER_ROUND
 from infermeta_numba.shared.workspace import Numbers, Workspace
 

@@ -2,7 +2,7 @@
 
 from numba import float32, float64, int64
 
-from infermeta.planner.size_program import instructions as ins
+from infermeta.planner import instructions as ins
 from infermeta_numba.shared import frames
 from infermeta_numba.shared.native.compiler import inlined, shared
 from infermeta_numba.shared.native.intrinsics import (

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from infermeta.planner import instructions as ins
 from infermeta.planner import planner
 from infermeta.planner.launches import views_of
-from infermeta.planner.size_program import instructions as ins
 from infermeta.planner.size_program.program import SizeProgram
-from infermeta.planner.size_program.words import Number, Writer, is_exactly
+from infermeta.planner.words import Number, Writer, is_exactly
 from infermeta.runtime.backend import Array
 from infermeta.support.locks import ForkSafeLock
 from infermeta.support.progress import with_progress

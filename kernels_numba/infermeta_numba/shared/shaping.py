@@ -9,7 +9,7 @@ from functools import reduce
 from infermeta.planner import launches
 from infermeta.planner.launches import Element, Fused, Gather, Node, OpenFused, Unfused, identity, views_of
 from infermeta.planner.layout import View
-from infermeta.planner.size_program.words import Number, larger, product, where
+from infermeta.planner.words import Number, larger, product, where
 from infermeta_numba.shared.bodies import (
     Store,
     copy,

@@ -2,7 +2,7 @@
 
 from infermeta.planner.launches import Fused, Node
 from infermeta.planner.layout import View
-from infermeta.planner.size_program.words import Number
+from infermeta.planner.words import Number
 from infermeta_numba.shared.analysis import stages_of
 from infermeta_numba.shared.bodies import moves_in_rows, pruned, stores_of
 from infermeta_numba.shared.formulas import HALVES

@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from infermeta.planner import instructions as ins
 from infermeta.planner.layout import POSITIONS, View, dense
 from infermeta.planner.memory import width_of
-from infermeta.planner.size_program import instructions as ins
-from infermeta.planner.size_program.words import Number, Writer, aligned, product
+from infermeta.planner.words import Number, Writer, aligned, product
 from infermeta.runtime.backend import Array
 from infermeta.support.dtypes import numpy_dtype
 from infermeta_numba.shared.formulas import require_dtype

@@ -9,15 +9,15 @@ from functools import reduce
 from math import prod
 
 from infermeta.ir import ops
+from infermeta.planner import instructions as ins
 from infermeta.planner import plan
 from infermeta.planner.launches import Element, views_of, with_numbers
 from infermeta.planner.layout import View
 from infermeta.planner.memory import width_of
 from infermeta.planner.plan import Allocation, Plan, Segment, Stage
-from infermeta.planner.size_program import instructions as ins
 from infermeta.planner.size_program.formulas import Formulas, is_nonzero
 from infermeta.planner.size_program.program import Evaluation, LaunchSite, Result, SizeProgram
-from infermeta.planner.size_program.words import Number, Word, Writer, aligned, larger, wrapped
+from infermeta.planner.words import Number, Word, Writer, aligned, larger, wrapped
 from infermeta.support.dtypes import FLOATS
 from infermeta.symbolic.conditions import Truth, negate
 from infermeta.symbolic.dims import Dim, Size

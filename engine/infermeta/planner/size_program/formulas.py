@@ -3,8 +3,8 @@
 import struct
 from math import inf
 
-from infermeta.planner.size_program import instructions as ins
-from infermeta.planner.size_program.words import (
+from infermeta.planner import instructions as ins
+from infermeta.planner.words import (
     GREATEST,
     LEAST,
     Number,

@@ -9,7 +9,7 @@ from infermeta.ir import ops
 from infermeta.planner.launches import Gather, Launch, Scatter, with_numbers
 from infermeta.planner.plan import Extern, Plan
 from infermeta.planner.size_program.formulas import float_bits
-from infermeta.planner.size_program.words import GREATEST, LEAST, Number, Word, Writer, wrapped
+from infermeta.planner.words import GREATEST, LEAST, Number, Word, Writer, wrapped
 from infermeta.support.errors import RuleIndexError, UnsupportedError
 from infermeta.symbolic.conditions import holds
 from infermeta.symbolic.dims import evaluate

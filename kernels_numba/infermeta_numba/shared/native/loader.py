@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llvmlite import binding
 
-from infermeta.planner.size_program import instructions
+from infermeta.planner import instructions
 from infermeta.support.disk_cache import cached_code
 from infermeta.support.fingerprint import fingerprint
 from infermeta.support.locks import ForkSafeLock

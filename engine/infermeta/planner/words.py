@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeGuard
 
-from infermeta.planner.size_program import instructions as ins
+from infermeta.planner import instructions as ins
 
 LEAST, GREATEST = -(1 << 63), (1 << 63) - 1
 
