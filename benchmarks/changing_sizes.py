@@ -88,7 +88,8 @@ def memory() -> None:
 
 def first_call_of_a_loop(turns: int) -> float:
     text = f"""<ir_version: 10, opset_import: ["" : 21]> g (float[n] x) => (y) <int64 turns = {{{turns}}}> {{
-        y = Loop(turns, "", x) <body = turn (int64 i, bool go, s) => (on, t) {{ on = Identity(go)  t = Add(s, x) }}> }}"""
+        y = Loop(turns, "", x) <body = turn (int64 i, bool go, s) => (on, t) {{
+            on = Identity(go)  t = Add(s, x) }}> }}"""
     graph, x = read_model(onnx.parser.parse_model(text)), np.ones(4, np.float32)
     assert im.compile(graph)({"x": x})[0].tolist() == [turns + 1] * 4
     return min(seconds(lambda: im.compile(graph)({"x": x})) for _ in range(5))
