@@ -12,7 +12,6 @@ from infermeta.symbolic import algebra
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim, Size, is_symbol_name, symbol
 from infermeta.symbolic.from_sympy import is_sympy, size_of
-from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import Unknown
 
@@ -22,7 +21,7 @@ MAX_TRACKED = 256
 
 Shape = tuple[Size, ...]
 # What is known of one element of a tensor.
-Element = Size | float | Condition | Ratio | Real | Unknown
+Element = Size | float | Condition | Real | Unknown
 # The least and the greatest of some integers.
 Extremes = tuple[Size, Size]
 

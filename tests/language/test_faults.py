@@ -21,7 +21,7 @@ from infermeta.meta import Meta, OptionalMeta, SequenceMeta
 from infermeta.support.errors import InfermetaError
 from infermeta.symbolic.conditions import at_most
 from infermeta.symbolic.dims import symbol
-from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import UNKNOWN
 from support.command import command
 from support.rule_text import load_rules, node, write_graph, write_rules
@@ -29,7 +29,7 @@ from support.rule_text import load_rules, node, write_graph, write_rules
 N = symbol("n")
 X = Meta([N, 2], "float32")
 VALUES = [
-    *(None, True, 0, -3, 1.5, float("nan"), "int8", N, at_most(N, 3), Ratio(N, 2), UNKNOWN),
+    *(None, True, 0, -3, 1.5, float("nan"), "int8", N, at_most(N, 3), Real("/", (N, 2)), UNKNOWN),
     *((), (2, 1), (N, UNKNOWN), ("a", None), ((1, 2), (3,)), (X, X)),
     *(X, Meta([2], "int64", [1, N]), SequenceMeta(X), OptionalMeta(X), Graph("body", {}, [], [])),
 ]

@@ -101,3 +101,29 @@ def test_extremes_are_exact_or_not_stated(nodes):
     assert meta.extremes is not None or nodes in TRAPS
     for sizes, array in runs if meta.extremes else ():
         assert numbers(meta.extremes, sizes) == [array.min(), array.max()], sizes
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(3, [7, 5681]), (1, [7, 1_118_497, 7])])
+def test_a_run_rounds_as_floats_do_past_the_limit_of_a_formula(count, sizes):
+    products = " ".join(f"f{at + 1} = Mul(f{at}, k)" for at in range(count))
+    model = parser.parse_model(f"""<ir_version: 10, opset_import: ["": 20]> g (bool[n] x) => (int64[1] y)
+        <float k = {{0.9375}}> {{ s = Shape(x)  f0 = Cast<to=1>(s)  {products}  y = Cast<to=7>(f{count}) }}""")
+    compiled, session = im.compile(read_model(model)), onnxruntime.InferenceSession(model.SerializeToString())
+    for size in sizes:
+        given = {"x": np.zeros(size, bool)}
+        assert compiled(given)[0] == session.run(None, given)[0]
+    exact = [size * 15**count // 16**count for size in sizes]
+    assert [compiled({"x": np.zeros(size, bool)})[0].item() for size in sizes] != exact
+
+
+@pytest.mark.parametrize("step", ["one", "a"])
+def test_many_indices_that_come_from_sizes_are_held_against_the_axis(step):
+    model = parser.parse_model(
+        MODEL.format(
+            nodes=f"""ten = Constant<value_int = 10>()  r = Range(minus, ten, one)  m = Mul(r, {step})  i = Add(m, a)
+            g = Gather<axis = 1>(x, i)  y = Shape(g)"""
+        )
+    )
+    assert [str(guard) for guard in im.check(read_model(model)).constraints] == [
+        {"one": "a <= b - 10", "a": "10*a < b"}[step]
+    ]

@@ -22,7 +22,6 @@ from infermeta.symbolic.conditions import (
     negate,
 )
 from infermeta.symbolic.dims import evaluate
-from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import FUNCTIONS, Real, compared, floor_of, value_of
 from infermeta.symbolic.spans import EVERYTHING
 from support.grids import outcome
@@ -173,7 +172,11 @@ def test_a_size_as_an_element_of_each_kind(dtype):
     b, (x, y) = reading(2)
     formulas = [x * y, at_most(x, y)]
     if dtype.startswith("float"):
-        formulas += [Ratio(x, 3), Ratio(x * y, 3, True), Real("/", (1, Real("sqrt", (x * y,))))]
+        formulas += [
+            Real("/", (x, 3)),
+            Real("float32", (Real("/", (x * y, 3)),)),
+            Real("/", (1, Real("sqrt", (x * y,)))),
+        ]
     run = b.build(*[b.fill(each, dtype, (2,)) for each in formulas])
     for pair in [(0, 5), (16, 16), (3, -50), (2**31, 2**30), *[(2**40, 2**40)] * dtype.startswith("float")]:
         point = dict(zip((str(x), str(y)), pair, strict=True))

@@ -185,7 +185,12 @@ def one_plan_for_all_sizes(op, monkeypatch):
     built = functions_built(monkeypatch)
     yield
     if re.sub("(_double)?_grad$", "", op) not in SPECIALIZED:
-        assumed = [str(each.condition) for f in built for each in f.body.ops if isinstance(each, Assume)]
+        assumed = [
+            str(each.condition)
+            for f in built
+            for each in f.body.ops
+            if isinstance(each, Assume) and not each.is_limit
+        ]
         assert not assumed, "the rule needs a size as a plain number; see docs/rules.md"
 
 

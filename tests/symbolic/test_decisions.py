@@ -2,6 +2,7 @@ import pickle
 
 import pytest
 
+import infermeta as im
 from infermeta.language.evaluate.user_formulas import read_formula
 from infermeta.symbolic.broadcast import broadcast, compatible
 from infermeta.symbolic.conditions import any_of, equal
@@ -130,3 +131,12 @@ def test_a_choice_among_earlier_choices_is_written_anew():
         first, second = facts.choose(empty, 0, first), facts.choose(empty, 0, second)
     assert str(first) == "(0 if columns == 0 else rows)"
     assert facts.size(first * second) == rows * columns
+
+
+def test_what_is_known_does_not_hang_on_the_length_of_a_name():
+    def sliced(name):
+        ends = [im.Meta([1], "int64", value) for value in ([0], None)]
+        return str(im.infer("onnx.Slice", im.Meta([name], "float32"), *ends).outputs[0])
+
+    assert "past" in sliced("past")
+    assert sliced("past" * 50) == sliced("past").replace("past", "past" * 50)

@@ -16,7 +16,7 @@ from infermeta.meta import MAX_RANK, Meta
 from infermeta.support.dtypes import BITS, GROUPS
 from infermeta.support.errors import InputError, RuleError, UnsupportedError
 from infermeta.symbolic.dims import Dim
-from infermeta.symbolic.ratios import Ratio
+from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import Unknown
 
 # Every form up to this rank has a level, which is its greatest rank or length. All others are BEYOND.
@@ -69,7 +69,7 @@ class Forms:
                 frame = rule.frame(Context(rule.registry), arguments)
                 values = tuple([frame[parameter.local] for parameter in self.parameters])
                 unsure = [
-                    leaves(v, (Unknown, Ratio, Dim)) and not s
+                    leaves(v, (Unknown, Real, Dim)) and not s
                     for v, s in zip(values, self.symbolic, strict=True)
                 ]
                 if not any(unsure) and not leaves(values, Unknown):

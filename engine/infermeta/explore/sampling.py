@@ -10,7 +10,7 @@ from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.state import State
 from infermeta.support.errors import RuleFault
 from infermeta.symbolic.conditions import Condition, Truth, at_most, equal, holds, negate
-from infermeta.symbolic.dims import Dim, Size, evaluate
+from infermeta.symbolic.dims import Dim, Size, evaluate, length
 from infermeta.symbolic.unknown import Unknown
 
 # A longer formula is pinned to its value.
@@ -64,7 +64,7 @@ class Sampling(Deciding):
                     f"{self.state.site.op} gives a size below 0: {evaluate(dim, self.sample)}", "negative-dim"
                 )
             size = self.facts.size(dim)
-            pinned = size if len(str(size)) <= _MAX_KEPT else self.number(size)
+            pinned = size if length(size) <= _MAX_KEPT else self.number(size)
             assert isinstance(pinned, int | Dim)
             return pinned
         return super().output_dim(dim)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from infermeta.language.evaluate.guards import Guard
 from infermeta.symbolic import periodic
 from infermeta.symbolic.conditions import Condition, Truth, all_of, parts_of
-from infermeta.symbolic.dims import symbol
+from infermeta.symbolic.dims import length, symbol
 from infermeta.symbolic.factoring import factored
 from infermeta.symbolic.facts import Facts
 
@@ -31,7 +31,7 @@ def contract(dims: Sequence[str], assumed: Sequence[Condition], guards: Sequence
                 for guard in group
                 if guard.condition.symbols == {name} and periodic.table(guard.condition)
             ]
-            if len(own) > 1 or (own and len(str(own[0])) > 20):
+            if len(own) > 1 or (own and length(own[0]) > 20):
                 group = _described(facts, name, own) + [guard for guard in group if guard not in own]
         kept += _without_implied(facts, group)
     return sorted(kept, key=lambda guard: order[guard.site])
@@ -65,12 +65,12 @@ def _without_implied(facts: Facts, guards: list[Guard]) -> list[Guard]:
     if len(guards) > _MAX_COMPARED:
         return guards
     kept = list(guards)
-    for guard in sorted(guards, key=lambda guard: len(str(guard)))[::-1]:
+    for guard in sorted(guards, key=lambda guard: length(guard))[::-1]:
         at = kept.index(guard)
         if facts.push(all_of([other.condition for other in kept[:at] + kept[at + 1 :]])):
             simpler = facts.simplify(guard.condition)
             facts.pop()
-            if simpler is True or len(str(simpler)) < len(str(guard)):
+            if simpler is True or length(simpler) < length(guard):
                 kept[at : at + 1] = _restated(guard, simpler)
     return kept
 
@@ -82,7 +82,7 @@ def _described(facts: Facts, name: str, guards: list[Guard]) -> list[Guard]:
     wanted = periodic.table(whole) if isinstance(whole, Condition) else None
     tables = None if wanted is None else periodic.aligned(wanted, possible)
     description = None if tables is None else periodic.describe(name, *tables)
-    if not isinstance(description, Condition) or len(str(description)) > len(str(whole)):
+    if not isinstance(description, Condition) or length(description) > length(whole):
         return guards
     described, pending = [], list(parts_of(description, True))
     facts.push(True)

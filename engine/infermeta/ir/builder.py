@@ -17,14 +17,13 @@ from infermeta.meta import Meta, raw_meta
 from infermeta.support.dtypes import BITS, FLOATS, numpy_dtype
 from infermeta.symbolic.conditions import Condition, Truth
 from infermeta.symbolic.dims import Dim
-from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import Real, Scalar, symbols_in
 from infermeta.symbolic.spans import EVERYTHING, NATURALS, Spans
 
 
 def symbols_within(value: object) -> set[str]:
     """Of the numbers in nested tuples."""
-    numbers: list[Scalar] = leaves(value, (Dim, Condition, Ratio, Real))
+    numbers: list[Scalar] = leaves(value, (Dim, Condition, Real))
     return {name for number in numbers for name in symbols_in(number)}
 
 

@@ -18,7 +18,7 @@ from infermeta.language.evaluate.guards import Complaint, Guard, Site, complaint
 from infermeta.language.evaluate.tensor import meta_of
 from infermeta.support.errors import InfermetaError, RuleError, RuleFault, UnsupportedError
 from infermeta.symbolic.conditions import Condition, Truth, all_of, below, equal, holds, implies, negate
-from infermeta.symbolic.dims import Dim, Size, symbol
+from infermeta.symbolic.dims import Dim, Size, length, symbol
 from infermeta.symbolic.reals import Real, Scalar, value_of
 from infermeta.symbolic.unknown import Unknown
 
@@ -40,6 +40,7 @@ class Emitting(Deciding):
         # The refusals raised so far, with their messages' parts. A verdict is one that the call at hand has met.
         self._refusals: dict[RuleError, tuple[Site, Complaint]] = {}
         self._verdict: RuleError | None = None
+        self._on_inputs: dict[Condition, bool] = {}
 
     # What needs no run
 
@@ -86,6 +87,15 @@ class Emitting(Deciding):
         if isinstance(verdict := self.decide(truth), Condition):
             self.builder.regions[0].ops.append(ops.Assume(verdict))
             self.builder.assume(verdict)
+
+    def within_limit(self, condition: Condition) -> bool:
+        """For a condition on the inputs' sizes alone, which can be specialized on from within any region."""
+        if condition not in self._on_inputs:
+            outcome = self._on_inputs[condition] = holds(condition, self.sample)
+            taken = condition if outcome else negate(condition)
+            assert isinstance(taken, Condition)
+            self.builder.regions[0].ops.append(ops.Assume(taken, is_limit=True))
+        return self._on_inputs[condition]
 
     def certain(self, truth: Truth | Unknown) -> bool:
         verdict = self.decide(truth)
@@ -149,7 +159,7 @@ class Emitting(Deciding):
         if not isinstance(dim, Dim) or not self.builder.binds(dim):
             return super().output_dim(dim)
         size = self.facts.size(dim)
-        is_short = len(str(size)) <= MAX_CHOICE_FORMULA
+        is_short = length(size) <= MAX_CHOICE_FORMULA
         size = size if is_short or isinstance(size, int) else self.builder.named(size)
         fault = f"{self.state.site.op} gives a size below 0: ", size
         if self.facts.span(size)[0] < 0 and not self.rules_out(below(size, 0), fault, "negative-dim"):

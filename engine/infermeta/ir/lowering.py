@@ -19,8 +19,9 @@ from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_le
 from infermeta.meta import Element, Meta, raw_meta, static_numel
 from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
 from infermeta.support.errors import UnsupportedError
-from infermeta.symbolic.conditions import below, choice, equal
+from infermeta.symbolic.conditions import Condition, below, choice, equal
 from infermeta.symbolic.dims import Size, symbol
+from infermeta.symbolic.ratios import Limit
 from infermeta.symbolic.reals import Real
 from infermeta.symbolic.spans import EVERYTHING, NATURALS
 from infermeta.symbolic.unknown import UNKNOWN
@@ -102,6 +103,15 @@ class Lowering(Target):
         if value.shape != meta.shape:
             value = self.builder.add(ops.Reshape(self.builder.new_value(meta.shape, meta.dtype), value))
         return self.recorder.tensor(meta, value)
+
+    def take_for_granted(self, limits: Sequence[Limit]) -> bool:
+        """A call whose inputs pass a limit gets a specialization of its own, which rounds as floats do."""
+        from_data = self.recorder.facts.from_data
+        return all(
+            self.strategy.within_limit(condition)
+            for condition, _ in limits
+            if isinstance(condition, Condition) and from_data.isdisjoint(condition.symbols)
+        )
 
     def loop(self, form: LoopForm) -> object:
         # One turn at most is no loop, and fuses with what is around it.

@@ -220,6 +220,8 @@ class Assume:
     """The function is specialized to this condition, as a rank or a branch in Python hangs on it."""
 
     condition: Truth
+    # Whether it only keeps sizes small enough for a dtype that they pass through, as nearly all are.
+    is_limit: bool = False
 
     def error(self, sizes: Mapping[str, int]) -> AssumptionFailed:
         return AssumptionFailed()

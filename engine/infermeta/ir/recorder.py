@@ -4,7 +4,7 @@ What becomes of each op is left to a target: one lowers it to the IR, another ma
 """
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -23,6 +23,7 @@ from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
 from infermeta.symbolic.conditions import below, equal, negate
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.ratios import Limit
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 _Result = TypeVar("_Result")
@@ -73,6 +74,9 @@ class Target:
 
     def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], object]) -> Size:
         return self.recorder.counted_size(name, least, greatest, count())
+
+    def take_for_granted(self, limits: Sequence[Limit]) -> bool:
+        return True
 
     def control_flow(self, rule: Rule, arguments: Arguments) -> Arguments:
         """The results of an op that holds a sub-graph."""
@@ -162,6 +166,9 @@ class Recorder(GraphContext[object]):
 
     def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], object]) -> Size:
         return self.target.data_size(name, least, greatest, count)
+
+    def take_for_granted(self, limits: Sequence[Limit]) -> bool:
+        return self.target.take_for_granted(limits)
 
     def counted_size(self, name: str, least: Size, greatest: Size | None, tensor: object) -> Size:
         """A size that data fixes, from the tensor that holds it."""

@@ -9,7 +9,6 @@ from infermeta.ir.ops import Block, Function, Op, Sizes, Value
 from infermeta.support.dtypes import FLOATS
 from infermeta.symbolic.conditions import Truth, all_of, any_of, at_most, below, equal, extremum
 from infermeta.symbolic.dims import Dim, Symbol
-from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import Real, Scalar, symbols_in
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isnan")
@@ -64,9 +63,7 @@ def _dtypes(op: ops.Primitive, operands: tuple[Value, ...]) -> Iterator[bool]:
     elif isinstance(op, ops.Weight):
         yield op.constant.meta.dtype == wanted
     elif isinstance(op, ops.Fill) and not isinstance(op.value, int | float):
-        yield wanted in ("float32", "float64") or (
-            wanted not in FLOATS and not isinstance(op.value, Real | Ratio)
-        )
+        yield wanted in ("float32", "float64") or (wanted not in FLOATS and not isinstance(op.value, Real))
     if isinstance(op, ops.Reduce | ops.Scan | ops.Scatter):
         yield op.function in _FOLDS or (op.function == "assign" and isinstance(op, ops.Scatter))
     yield all(dtype == wanted for dtype in dtypes)

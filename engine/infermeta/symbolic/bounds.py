@@ -19,6 +19,7 @@ from infermeta.symbolic.dims import (
     all_terms,
     exact_quotient,
     from_terms,
+    length,
     of_atom,
     replace_atoms,
     without,
@@ -80,7 +81,7 @@ def never_negative(facts: Ranges, size: Size, steps: int) -> bool:
     if any(len(monomial) > 1 for monomial, _ in size.terms) and _shifted_low(facts, size) >= 0:
         return True
     compound = [atom for atom in size.atoms() if isinstance(atom, Quotient | Choice)]
-    if compound and _without_atom(facts, size, max(compound, key=len), steps - 1):
+    if compound and _without_atom(facts, size, max(compound, key=length), steps - 1):
         return True
     # A fact that only trades one term for others leads away from a proof more often than to it.
     rests = [rest for rest in _less_a_fact(facts, size) if len(all_terms(rest)) <= len(size.terms) + 1]

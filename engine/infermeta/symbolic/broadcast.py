@@ -7,7 +7,7 @@ and written again in a fixed order, so that broadcasting the same sizes any numb
 from itertools import combinations
 
 from infermeta.symbolic.conditions import Choice, Truth, all_of, any_of, equal
-from infermeta.symbolic.dims import Dim, Size
+from infermeta.symbolic.dims import Dim, Size, length
 from infermeta.symbolic.facts import Facts
 
 
@@ -37,7 +37,7 @@ def broadcast(facts: Facts, left: Size, right: Size) -> Size:
     """The facts must already hold that the two are `compatible`."""
     sources = {facts.size(source) for size in (left, right) for source in _sources(facts, size)}
     kept: list[Size] = []
-    for source in sorted(sources, key=lambda size: (isinstance(size, Dim), len(str(size)), str(size))):
+    for source in sorted(sources, key=lambda size: (isinstance(size, Dim), length(size), str(size))):
         is_one = facts.simplify(equal(source, 1))
         if is_one is False:
             return source

@@ -5,6 +5,7 @@ between sizes. Everything here holds for all integers; what depends on known fac
 """
 
 import keyword
+import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import gcd
@@ -12,6 +13,8 @@ from typing import overload
 
 from infermeta.support.errors import InputError
 from infermeta.symbolic import algebra
+
+_NAME = re.compile(r"(?!(?:if|else|or|and|min|max)\b)\b[A-Za-z_]\w*")
 
 
 class Atom(str):
@@ -212,6 +215,16 @@ def all_terms(size: Size) -> Terms:
 
 def symbols_of(size: object) -> frozenset[str]:
     return size.symbols if isinstance(size, Dim) else frozenset()
+
+
+def length(formula: object) -> int:
+    """How long a formula's text is, with every name counted alike: what is proved must not hang on a name."""
+    return _text_length(str(formula))
+
+
+@lru_cache(maxsize=1 << 14)
+def _text_length(text: str) -> int:
+    return len(_NAME.sub("name", text))
 
 
 def divides(size: Size) -> bool:

@@ -35,6 +35,7 @@ from infermeta.symbolic.dims import (
     Size,
     Symbol,
     all_terms,
+    length,
     of_atom,
     replace_atoms,
     symbol,
@@ -58,7 +59,7 @@ Entry = TypeVar("Entry")
 
 def _weight(truth: Truth) -> int:
     if isinstance(truth, Within):
-        return sum(map(len, truth.polynomial.atoms()))
+        return sum(map(length, truth.polynomial.atoms()))
     return sum(map(_weight, truth.parts)) if isinstance(truth, Junction) else 0
 
 
@@ -125,8 +126,8 @@ class Facts:
         return True
 
     def pop(self) -> None:
-        length, self._memo = self._frames.pop()
-        while len(self._trail) > length:
+        kept, self._memo = self._frames.pop()
+        while len(self._trail) > kept:
             self._trail.pop()()
 
     def assume(self, truth: Truth) -> bool:
@@ -312,7 +313,7 @@ class Facts:
             possible = self.domain(name)
             forms[size] = None if possible is None else periodic.linear_form(size, name, possible)
         plain = forms[size]
-        return plain if plain != size and len(str(plain)) <= len(str(size)) else None
+        return plain if plain != size and length(plain) <= length(size) else None
 
     def _atom(self, atom: Atom) -> Size | None:
         """What the atom can be replaced by, if anything."""
@@ -455,7 +456,7 @@ class Facts:
         choices = [atom for atom in condition.polynomial.atoms() if isinstance(atom, Choice)]
         if not choices:
             return None
-        atom = max(choices, key=len)
+        atom = max(choices, key=length)
         premises = atom.condition, negate(atom.condition)
         first, second = (
             self._under(premise, within(replace_atoms(condition.polynomial, {atom: arm}), condition.spans))
@@ -467,7 +468,7 @@ class Facts:
             result = any_of([premises[0], second] if first is True else [premises[1], first])
         else:
             result = any_of([all_of([premises[0], first]), all_of([premises[1], second])])
-        if len(str(result)) > len(str(condition)) * 3 // 2:
+        if length(result) > length(condition) * 3 // 2:
             return None
         self._effort -= 1
         try:

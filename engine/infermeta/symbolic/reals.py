@@ -1,6 +1,6 @@
 """Floats that depend on sizes, as formulas that a run works out in float64.
 
-Nothing is proved about them. They let one plan serve a scale such as `1 / sqrt(n)` at every size.
+They let one plan serve a scale such as `1 / sqrt(n)` at every size. What can be proved of them is in `ratios`.
 """
 
 import math
@@ -10,9 +10,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from infermeta.support.dtypes import round_float
-from infermeta.symbolic.conditions import Condition, Truth, equal, holds
+from infermeta.symbolic.conditions import Condition, Truth, equal, holds, negate
 from infermeta.symbolic.dims import Dim, Opaque, Size, evaluate, of_atom
-from infermeta.symbolic.ratios import Ratio
 
 # Stands for the floor of an infinity: more than any size.
 _HUGE = 1 << 200
@@ -70,7 +69,7 @@ class Real:
 
 
 # Any number of the rule language.
-Scalar = bool | int | float | Dim | Condition | Ratio | Real
+Scalar = bool | int | float | Dim | Condition | Real
 
 
 class Floor(Opaque):
@@ -101,20 +100,22 @@ def compared(sign: str, left: Scalar, right: Scalar) -> Truth:
     return equal(floor_of(Real("==" if sign == "!=" else sign, (left, right))), int(sign != "!="))
 
 
-def from_ratio(ratio: Ratio) -> Real:
-    quotient = Real("/", (ratio.numerator, ratio.denominator))
-    return Real("float32", (quotient,)) if ratio.is_float32 else quotient
+def is_nonzero(scalar: Scalar) -> Truth:
+    if isinstance(scalar, Real):
+        # Rounding makes no size 0.
+        is_size = isinstance(scalar.operands[0], Dim) and scalar.operands[1:] in ((), (1.0,))
+        is_size = is_size and scalar.function in ("float32", "*")
+        return is_nonzero(scalar.operands[0]) if is_size else compared("!=", scalar, 0)
+    if isinstance(scalar, Dim):
+        return negate(equal(scalar, 0))
+    return scalar if isinstance(scalar, Condition) else bool(scalar)
 
 
 def symbols_in(scalar: Scalar) -> frozenset[str]:
-    if isinstance(scalar, Ratio):
-        return from_ratio(scalar).symbols
     return frozenset() if isinstance(scalar, int | float) else scalar.symbols
 
 
 def value_of(scalar: Scalar, sizes: Mapping[str, int]) -> bool | int | float:
-    if isinstance(scalar, Ratio):
-        scalar = from_ratio(scalar)
     if isinstance(scalar, Real):
         operands = [value_of(operand, sizes) for operand in scalar.operands]
         if scalar.function != "from_bits":

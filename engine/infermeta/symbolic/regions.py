@@ -27,7 +27,7 @@ from infermeta.symbolic.conditions import (
     negate,
     within,
 )
-from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, divides, of_atom, replace_atoms, symbol
+from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, divides, length, of_atom, replace_atoms, symbol
 from infermeta.symbolic.spans import Span, Spans
 
 MAX_CELLS = 3**5
@@ -105,7 +105,7 @@ def _truth_in(condition: Condition, cell: Cell, pinned: bool) -> Truth:
 
 def is_tangled(formula: Dim | Condition) -> bool:
     text = str(formula)
-    if len(text) > MAX_LENGTH:
+    if length(formula) > MAX_LENGTH:
         return False
     choices, junctions = text.count(" if "), (" or " in text) + (" and " in text)
     return choices + junctions + (choices and isinstance(formula, Condition)) >= 2
@@ -115,7 +115,7 @@ def shorter_size(size: Dim, ranges: Ranges, facts: tuple[Condition, ...]) -> Siz
     """A shorter formula that is equal wherever the facts hold. `ranges` covers their symbols and its own."""
     cells = _cells(size.symbols, ranges, facts)
     found = _shortest_size(size, cells) if cells else size
-    return found if len(str(found)) < len(str(size)) and not divides(found) else None
+    return found if length(found) < length(size) and not divides(found) else None
 
 
 def shorter_truth(condition: Condition, ranges: Ranges, facts: tuple[Condition, ...]) -> Truth | None:
@@ -124,7 +124,7 @@ def shorter_truth(condition: Condition, ranges: Ranges, facts: tuple[Condition, 
     found = _shortest_truth(condition, cells) if cells else condition
     if isinstance(found, bool):
         return found
-    return found if len(str(found)) < len(str(condition)) and not found.divides else None
+    return found if length(found) < length(condition) and not found.divides else None
 
 
 @lru_cache(maxsize=256)

@@ -4,13 +4,16 @@ from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.faults import items_of
 from infermeta.language.evaluate.frames import Frame, new_frame
 from infermeta.language.evaluate.guards import Complaint, refusal, show
+from infermeta.language.evaluate.numbers import floor
 from infermeta.language.evaluate.operators import relation
 from infermeta.language.evaluate.signature import Attribute, Input, Signature, convert
-from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, meta_of
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
 from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.conditions import equal
-from infermeta.symbolic.unknown import UNKNOWN
+from infermeta.symbolic.dims import Size
+from infermeta.symbolic.reals import Real
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 _NOTHING_KNOWN = Meta(None, None)
 
@@ -73,6 +76,8 @@ def _check_dtype(
 def _checked(signature: Signature, context: Context, attribute: Attribute, value: object) -> object:
     if attribute.type not in ("tensor", "type") and leaves(value, (Meta, Tensor)):
         value = _from_operand(context, attribute, meta_of(value))
+    if attribute.type in ("int", "list[int]") and leaves(value, Real):
+        value = map_leaves(lambda real: _whole_number(context, real), value, Real)
     try:
         value = convert(attribute.type, value)
     except InputError:
@@ -84,6 +89,11 @@ def _checked(signature: Signature, context: Context, attribute: Attribute, value
             lambda: Complaint(attribute.name, "ValueError", message),
         )
     return value
+
+
+def _whole_number(context: Context, real: Real) -> Size | Unknown:
+    whole = floor(context.strategy, real)
+    return whole if context.strategy.decide(relation(context, "==", real, whole)) is True else UNKNOWN
 
 
 def _wrong_type(context: Context, check: str, reason: str) -> RuleError:

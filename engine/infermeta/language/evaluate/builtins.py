@@ -29,8 +29,7 @@ from infermeta.support.errors import UnsupportedError
 from infermeta.symbolic import broadcast as broadcasting
 from infermeta.symbolic.conditions import equal
 from infermeta.symbolic.dims import Dim, Size
-from infermeta.symbolic.ratios import Ratio
-from infermeta.symbolic.reals import Real
+from infermeta.symbolic.reals import Real, floor_of
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 # What the signatures below allow. An UNKNOWN stops a builtin that counts or walks it, whose result is then UNKNOWN.
@@ -200,7 +199,7 @@ def _extreme(function: str) -> Callable[..., object]:
 def _real(name: str, function: Callable[[float], object]) -> Callable[..., object]:
     def apply(context: Context, value: object) -> object:
         if operands := real_operands(context, value):
-            return numbers.floor(Real(name, operands)) if name == "round" else Real(name, operands)
+            return floor_of(Real(name, operands)) if name == "round" else Real(name, operands)
         return primitive(function, plain_number(context, value))
 
     return apply
@@ -211,9 +210,9 @@ _define("prod(list[T]) -> T", _fold("*", 1))
 _define("min(any*) -> number", _extreme("min"))
 _define("max(any*) -> number", _extreme("max"))
 _define("abs(T) -> T", lambda context, value: extreme(context, "max", (value, unary(context, "neg", value))))
-_define("floor(float) -> int", lambda _, value: numbers.floor(value))
-_define("ceil(float) -> int", lambda _, value: numbers.ceil(value))
-_define("int(float) -> int", lambda context, value: numbers.truncate(context.facts, value))
+_define("floor(float) -> int", lambda context, value: numbers.floor(context.strategy, value))
+_define("ceil(float) -> int", lambda context, value: numbers.ceil(context.strategy, value))
+_define("int(float) -> int", lambda context, value: numbers.truncate(context.strategy, value))
 _define("float(float) -> float", lambda _, value: numbers.as_float(value))
 _define("round(float) -> int", _real("round", round))
 _define("sqrt(float) -> float", _real("sqrt", math.sqrt))
@@ -238,8 +237,8 @@ def _fixed(context: Context, value: object) -> bool:
 
 @_builtin("stored(float, dtype) -> number")
 def _stored(context: Context, value: object, dtype: str | Unknown) -> Element:
-    result = UNKNOWN if isinstance(dtype, Unknown) else numbers.stored_as(context.facts, value, dtype)
-    if result is UNKNOWN and isinstance(value, Ratio | Real):
+    result = UNKNOWN if isinstance(dtype, Unknown) else numbers.stored_as(context.strategy, value, dtype)
+    if result is UNKNOWN and isinstance(value, Real):
         return _stored(context, plain_number(context, value), dtype)
     return result
 
@@ -361,7 +360,7 @@ def _tensor(
     elements = (
         None
         if isinstance(value, Unknown)
-        else tuple([numbers.stored_as(context.facts, item, dtype) for item in value])
+        else tuple([numbers.stored_as(context.strategy, item, dtype) for item in value])
     )
     if elements is not None and len(elements) != math.prod(
         [context.strategy.integer(dim) for dim in items_of(shape)]

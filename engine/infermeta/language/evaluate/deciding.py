@@ -3,7 +3,7 @@
 A strategy says what an open condition means. The others start from this one.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from typing import NamedTuple, TypeVar, cast
 
@@ -12,10 +12,11 @@ from infermeta.language.evaluate.joining import join
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.state import Branch, State
 from infermeta.support.errors import RuleError, RuleFault
-from infermeta.symbolic.conditions import Condition, Truth, all_of, any_of, at_most, implies, negate
-from infermeta.symbolic.dims import Dim, Size, symbols_of
-from infermeta.symbolic.reals import Real
-from infermeta.symbolic.spans import End
+from infermeta.symbolic.conditions import Condition, Truth, Within, all_of, any_of, at_most, implies, negate
+from infermeta.symbolic.dims import Dim, Size, length, symbol, symbols_of
+from infermeta.symbolic.ratios import Limit
+from infermeta.symbolic.reals import Real, value_of
+from infermeta.symbolic.spans import End, intersect
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
 
 # A formula longer than this gives way to a name. One that depends on data soon tells a reader nothing.
@@ -34,7 +35,7 @@ class Dead(NamedTuple):
 
 
 class Deciding:
-    # Whether float arithmetic on sizes gives a formula, where it would else be unknown.
+    # Whether what a float on sizes rounds to is left for a run to work out, where it would else be unknown.
     keeps_reals = False
     # The sizes of one call, for a strategy that has them.
     sample: Mapping[str, int] | None = None
@@ -58,7 +59,9 @@ class Deciding:
         """The plain number that a size is known to be. Raises Undetermined if there is none."""
         if type(value) is Dim:
             value = self.facts.size(value)
-        if isinstance(value, Dim | Unknown | Condition | Real):
+        if type(value) is Real:
+            return value_of(value, {name: self.integer(symbol(name)) for name in sorted(value.symbols)})
+        if isinstance(value, Dim | Unknown | Condition):
             raise Undetermined
         return value
 
@@ -68,6 +71,22 @@ class Deciding:
     def rules_out(self, fault: Truth, message: tuple[object, ...], code: str = "partial") -> bool:
         """False only where a fault of the rule, such as a division by 0, is certain. A run would say the message."""
         return self.decide(fault) is not True
+
+    def grants(self, limits: Iterable[Limit], needs_proof: bool = False) -> bool:
+        """Whether sizes may be taken to stay within the limits."""
+        verdicts = {limit: self._by_ranges(limit.condition) for limit in limits}
+        left_open = [limit for limit, verdict in verdicts.items() if verdict is not True]
+        if False in verdicts.values() or (left_open and needs_proof):
+            return False
+        return not left_open or self.state.take_for_granted(left_open)
+
+    def _by_ranges(self, truth: Truth) -> Truth:
+        """A fuller proof costs much when it fails, and for a limit most would."""
+        if not isinstance(truth, Within):
+            return truth
+        possible = (self.facts.span(truth.polynomial),)
+        inside = intersect(truth.spans, possible)
+        return bool(inside) if not inside or inside == possible else truth
 
     # Checks
 
@@ -176,7 +195,7 @@ class Deciding:
             all_of([g.condition for g in arm if from_data.isdisjoint(g.condition.symbols)]) for arm in arms
         ]
         truth = any_of(needs)
-        if isinstance(truth, Condition) and len(str(truth)) <= MAX_FORMULA and self.facts.assume(truth):
+        if isinstance(truth, Condition) and length(truth) <= MAX_FORMULA and self.facts.assume(truth):
             reason = f"the sizes suit neither case: one needs {needs[0]}, and the other {needs[1]}"
             self.state.guards.append(
                 Guard(truth, self.state.site, Complaint("either-case", "ValueError", (reason,)))
@@ -199,7 +218,7 @@ class Deciding:
                 )
             limit = MAX_CHOICE_FORMULA if " if " in str(size) else MAX_FORMULA
             limit = limit if self.facts.from_data.isdisjoint(symbols_of(dim)) else MAX_DATA_FORMULA
-            if isinstance(size, Dim) and len(str(size)) > limit:
+            if isinstance(size, Dim) and length(size) > limit:
                 size = self._shortened(size, low, high)
         if isinstance(size, int) and size < 0:
             raise RuleFault(f"{self.state.site.op} gives a size below 0: {dim}", "negative-dim")

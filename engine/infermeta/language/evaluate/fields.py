@@ -37,9 +37,25 @@ def _extremes_of(context: Context, elements: tuple[Element, ...]) -> Ends:
     whole = [element for element in elements if type(element) is int]
     if len(whole) == len(elements):
         return min(whole), max(whole)
-    if len(elements) > _MAX_COMPARED or not all(isinstance(element, int | Dim) for element in elements):
+    sizes = [element for element in elements if isinstance(element, int | Dim)]
+    if len(sizes) < len(elements):
         return UNKNOWN
-    return extreme(context, "min", elements), extreme(context, "max", elements)
+    least, greatest = _unbeaten(context, sizes, 1), _unbeaten(context, sizes, -1)
+    if max(len(least), len(greatest)) > _MAX_COMPARED:
+        return UNKNOWN
+    return extreme(context, "min", least), extreme(context, "max", greatest)
+
+
+def _unbeaten(context: Context, sizes: list[Size], sign: int) -> list[Size]:
+    """Those that may be the least, or with a sign of -1 the greatest. It gives up once they are too many."""
+    kept: list[Size] = []
+    for size in dict.fromkeys(sizes):
+        gaps = [context.facts.span((size - other) * sign) for other in kept]
+        if all(low < 0 for low, _ in gaps):
+            kept = [*[other for other, (_, high) in zip(kept, gaps, strict=True) if high > 0], size]
+        if len(kept) > _MAX_COMPARED:
+            break
+    return kept
 
 
 def extremes(context: Context, meta: Meta) -> Ends:

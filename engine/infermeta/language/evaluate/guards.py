@@ -10,7 +10,6 @@ from infermeta.support.errors import REFUSALS, RuleError
 from infermeta.symbolic.algebra import Expression
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
-from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import Real, symbols_in, value_of
 
 # The check id of a call that does not fit the signature at all.
@@ -42,11 +41,7 @@ def show(value: object, sizes: Mapping[str, int] | None = None) -> str:
         value = value.meta
     if isinstance(value, Meta) and value.shape is not None:
         return f"{value.dtype or '?'}{show(value.shape, sizes)}"
-    if (
-        sizes is not None
-        and isinstance(value, Dim | Condition | Ratio | Real)
-        and symbols_in(value) <= sizes.keys()
-    ):
+    if sizes is not None and isinstance(value, Dim | Condition | Real) and symbols_in(value) <= sizes.keys():
         return str(value_of(value, sizes))
     return str(value)
 

@@ -2,15 +2,14 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from typing import cast
 
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, items_of, limit_list, primitive
-from infermeta.language.evaluate.numbers import Verdict, as_float, as_number, as_truth
+from infermeta.language.evaluate.numbers import Verdict, as_number, as_truth, gap
 from infermeta.language.evaluate.tensor import Tensor
 from infermeta.language.syntax.limits import MAX_INTEGER
 from infermeta.meta import Meta
-from infermeta.support.dtypes import round_float
-from infermeta.symbolic import ratios
 from infermeta.symbolic.conditions import (
     Condition,
     Truth,
@@ -23,7 +22,6 @@ from infermeta.symbolic.conditions import (
     negate,
 )
 from infermeta.symbolic.dims import Dim, Size
-from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import Real, Scalar, compared
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
 
@@ -36,7 +34,7 @@ PLAIN: dict[str, Callable[..., object]] = {
     "<<": operator.lshift, ">>": operator.rshift, "@": operator.matmul, **_COMPARISONS,
 }  # fmt: skip
 _TENSORS = (Tensor, Meta)
-_FORMULAS = (Dim, Ratio, Real, Condition)
+_FORMULAS = (Dim, Real, Condition)
 _MAX_POWER = 8
 _MAX_TERMS = 400
 
@@ -67,13 +65,10 @@ def arithmetic(context: Context, sign: str, left: object, right: object) -> obje
             for _ in range(right):
                 result = arithmetic(context, "*", result, left)
             return result
-    if sign in ("+", "-", "*", "/"):
-        result = ratios.combine(sign, left, right, _sign_of(context, right) if sign == "/" else None)
-        if result is not UNKNOWN:
-            return result
-    is_real = sign in ("+", "-", "*", "/") or (
-        sign == "**" and not all(isinstance(n, int | Dim) for n in (left, right))
-    )
+    never_fails = sign in ("+", "-", "*") or (sign == "/" and _is_never_zero(context, right))
+    if never_fails and isinstance(left, Scalar) and isinstance(right, Scalar):
+        return Real(sign, (left, right))
+    is_real = sign == "/" or (sign == "**" and not all(isinstance(n, int | Dim) for n in (left, right)))
     if is_real and (operands := real_operands(context, left, right)):
         return Real(sign, operands)
     try:
@@ -83,7 +78,7 @@ def arithmetic(context: Context, sign: str, left: object, right: object) -> obje
 
 
 def real_operands(context: Context, *values: object) -> tuple[Scalar, ...]:
-    """The values, if a Real is to be made of them, and else none."""
+    """The values, if a run is to work out what is made of them, and else none."""
     numbers = tuple([value for value in values if isinstance(value, Scalar)])
     is_formula = len(numbers) == len(values) and any(isinstance(value, _FORMULAS) for value in values)
     return numbers if is_formula and context.strategy.keeps_reals else ()
@@ -91,18 +86,11 @@ def real_operands(context: Context, *values: object) -> tuple[Scalar, ...]:
 
 def plain_number(context: Context, value: object) -> object:
     """A symbolic number as an int or a float. Raises Undetermined where the value is not known."""
-    number = context.strategy.number
-    if type(value) is Ratio:
-        quotient: float = primitive(operator.truediv, number(value.numerator), number(value.denominator))
-        return round_float(quotient, "float32") if value.is_float32 else quotient
-    return number(as_number(value))
+    return context.strategy.number(as_number(value))
 
 
-def _sign_of(context: Context, value: object) -> int | None:
-    for sign, order in ((1, ">"), (-1, "<")):
-        if context.strategy.decide(relation(context, order, value, 0)) is True:
-            return sign
-    return None
+def _is_never_zero(context: Context, value: object) -> bool:
+    return any(context.strategy.decide(relation(context, order, value, 0)) is True for order in (">", "<"))
 
 
 def _on_numbers(sign: str, left: object, right: object) -> object:
@@ -138,8 +126,6 @@ def unary(context: Context, sign: str, value: object) -> object:
         return _negated(as_truth(value))
     if isinstance(value, _TENSORS):
         return on_tensors(context, sign, value)
-    if type(value) is Ratio:
-        return Ratio(-value.numerator, value.denominator, value.is_float32)
     if type(value) is Real:
         return Real("*", (value, -1.0))
     number = as_number(value)
@@ -197,17 +183,20 @@ def relation(context: Context, sign: str, left: object, right: object) -> Verdic
         return primitive(_COMPARISONS[sign], left, right)
     left, right = as_number(left), as_number(right)
     if not (isinstance(left, int | Dim) and isinstance(right, int | Dim)):
-        gap = ratios.difference(left, right)
-        if gap is None and (operands := real_operands(context, left, right)):
+        are_numbers = isinstance(left, Scalar) and isinstance(right, Scalar)
+        distance = (
+            gap(context.strategy, sign, cast(Scalar, left), cast(Scalar, right)) if are_numbers else None
+        )
+        if distance is None and (operands := real_operands(context, left, right)):
             return compared(sign, *operands)
-        if gap is None:
+        if distance is None:
             try:
                 return primitive(
                     _COMPARISONS[sign], plain_number(context, left), plain_number(context, right)
                 )
             except Undetermined:
                 return UNKNOWN
-        left, right = gap, 0
+        left, right = distance, 0
     if sign in ("==", "!="):
         return equal(left, right) if sign == "==" else negate(equal(left, right))
     if sign[0] == ">":
@@ -242,22 +231,8 @@ def extreme(context: Context, function: str, values: Sequence[object]) -> object
             best = value
         elif isinstance(best, int | Dim) and isinstance(value, int | Dim):
             best = extremum(function, best, value)
+        elif isinstance(keep, Truth) and isinstance(best, Scalar) and isinstance(value, Scalar):
+            best = Real("where", (keep, best, value))
         else:
-            exact, operands = (
-                _extreme_ratio(function, as_float(best), as_float(value)),
-                real_operands(context, best, value),
-            )
-            best = (
-                Real("where", (keep, *operands))
-                if exact is UNKNOWN and operands and isinstance(keep, Truth)
-                else exact
-            )
+            return UNKNOWN
     return best
-
-
-def _extreme_ratio(function: str, left: object, right: object) -> Ratio | Unknown:
-    first, second = ratios.as_ratio(left), ratios.as_ratio(right)
-    if first is None or second is None or not (first.exact and second.exact):
-        return UNKNOWN
-    scaled = first.numerator * second.denominator, second.numerator * first.denominator
-    return Ratio(extremum(function, *scaled), first.denominator * second.denominator)

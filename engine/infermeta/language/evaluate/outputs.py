@@ -23,11 +23,13 @@ from infermeta.meta import (
 )
 from infermeta.support.dtypes import BITS, INTEGER_RANGES
 from infermeta.support.errors import RuleError, RuleFault
-from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.dims import Dim, length
+from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
 
 # What an output comes out as: a list whose length is not known is UNKNOWN as a whole, and an absent one is None.
 Inferred = AnyMeta | tuple[AnyMeta, ...] | Unknown | None
+_MAX_REAL = 1000
 _FIELDS = ("like", "shape", "dtype", "value", "extremes", "columns")
 
 
@@ -136,7 +138,7 @@ class Output:
             return None
         if type(value) is not tuple or len(value) != count:
             raise self._fault("value", f"the value of {self.name} must be a list of {count} elements")
-        elements = tuple([_short(stored_as(context.facts, element, dtype)) for element in value])
+        elements = tuple([_short(stored_as(context.strategy, element, dtype)) for element in value])
         return None if all(element is UNKNOWN for element in elements) else elements
 
     def _extremes(
@@ -147,9 +149,14 @@ class Output:
         if type(pair) is not tuple or len(pair) != 2:
             raise self._fault(field, f"the {field} of {self.name} must give a least and a greatest element")
         least, greatest = pair
-        fits = all(_short(stored_as(context.facts, end, dtype)) == end for end in pair)
+        fits = all(_short(stored_as(context.strategy, end, dtype)) == end for end in pair)
         return (least, greatest) if fits and all(isinstance(end, int | Dim) for end in pair) else None
 
 
 def _short(element: Element) -> Element:
-    return element if isinstance(element, int | float) or len(str(element)) <= MAX_FORMULA else UNKNOWN
+    if isinstance(element, int | float):
+        return element
+    # Each step nests a float's formula deeper, where a size's stays flat.
+    return (
+        element if length(element) <= (_MAX_REAL if isinstance(element, Real) else MAX_FORMULA) else UNKNOWN
+    )

@@ -15,7 +15,6 @@ from infermeta.support.dtypes import FLOATS, dtype_name
 from infermeta.support.errors import InputError, RuleError, RuleFault, RuleTypeError, did_you_mean
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
-from infermeta.symbolic.ratios import Ratio
 from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import UNKNOWN
 
@@ -99,7 +98,7 @@ class Signature:
         lifted = list(arguments)
         for at, (parameter, number) in enumerate(zip(self.inputs, arguments, strict=False)):
             if isinstance(number, SCALARS):
-                real, flag = isinstance(number, float | Ratio | Real), isinstance(number, bool | Condition)
+                real, flag = isinstance(number, float | Real), isinstance(number, bool | Condition)
                 tied = [dtype for variable, dtype in beside if variable and variable == parameter.variable]
                 own = ["float32"] if real else ["bool"] if flag else ["int64", "float32"]
                 options = [
@@ -146,8 +145,6 @@ def convert(kind: str, value: object) -> object:
     if kind == "int":
         if isinstance(value, float) and value.is_integer():
             return int(value)
-        if isinstance(value, Ratio) and value.denominator == 1:
-            return value.numerator
         if isinstance(value, Dim | Condition):
             return as_number(value)
         if hasattr(type(value), "__index__"):

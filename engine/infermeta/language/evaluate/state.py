@@ -1,6 +1,6 @@
 """What the evaluation of rules has come to know: the facts, the guards so far, and the sizes that data fixes."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from math import inf
 from typing import NamedTuple, TypeVar, cast
 
@@ -11,6 +11,7 @@ from infermeta.support.errors import RuleError
 from infermeta.symbolic.conditions import at_most
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.facts import Facts
+from infermeta.symbolic.ratios import Limit
 from infermeta.symbolic.spans import EVERYTHING
 
 _Result = TypeVar("_Result")
@@ -70,6 +71,10 @@ class State:
         self.fuel -= steps
         if self.fuel < 0:
             raise LimitFault(f"a rule may take at most {FUEL} steps")
+
+    def take_for_granted(self, limits: Sequence[Limit]) -> bool:
+        """Whether what follows may rely on them."""
+        return True
 
     def misfit(self, reason: str) -> RuleError:
         return refusal(self.site, Complaint(ARGUMENTS, "TypeError", (reason,)))

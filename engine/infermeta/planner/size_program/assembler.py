@@ -15,13 +15,13 @@ from infermeta.planner.launches import Element, views_of, with_numbers
 from infermeta.planner.layout import View
 from infermeta.planner.memory import width_of
 from infermeta.planner.plan import Allocation, Plan, Segment, Stage
-from infermeta.planner.size_program.formulas import Formulas, is_nonzero
+from infermeta.planner.size_program.formulas import Formulas
 from infermeta.planner.size_program.program import Evaluation, LaunchSite, Result, SizeProgram
 from infermeta.planner.words import Number, Word, Writer, aligned, larger, wrapped
 from infermeta.support.dtypes import FLOATS
 from infermeta.symbolic.conditions import Truth, negate
 from infermeta.symbolic.dims import Dim, Size
-from infermeta.symbolic.reals import Real, Scalar
+from infermeta.symbolic.reals import Real, Scalar, is_nonzero
 
 _MAY_OVERFLOW = (ins.ADD, ins.SUBTRACT, ins.MULTIPLY, ins.DIVIDE, ins.TO_INTEGER)
 

@@ -15,10 +15,9 @@ from infermeta.planner.words import (
     smaller,
     where,
 )
-from infermeta.symbolic.conditions import Choice, Condition, Junction, Truth, Within
+from infermeta.symbolic.conditions import Choice, Condition, Junction, Within
 from infermeta.symbolic.dims import Atom, Dim, Quotient
-from infermeta.symbolic.ratios import Ratio
-from infermeta.symbolic.reals import Floor, Real, Scalar, compared, from_ratio
+from infermeta.symbolic.reals import Floor, Real, Scalar, is_nonzero
 
 _REAL_INSTRUCTIONS = {
     "+": ins.REAL_ADD, "-": ins.REAL_SUBTRACT, "*": ins.REAL_MULTIPLY, "/": ins.REAL_DIVIDE, "**": ins.REAL_POWER,
@@ -30,10 +29,6 @@ _REAL_COMPARISONS = {"<": ins.REAL_LESS, "<=": ins.REAL_LESS_EQUAL, "==": ins.RE
 def float_bits(number: float) -> int:
     bits: int = struct.unpack("q", struct.pack("d", number))[0]
     return bits
-
-
-def is_nonzero(scalar: Scalar) -> Truth:
-    return scalar if isinstance(scalar, bool | Condition) else compared("!=", scalar, 0)
 
 
 class Formulas:
@@ -52,7 +47,7 @@ class Formulas:
             self._known[formula] = self._worked_out(formula)
         return self._known[formula]
 
-    def _worked_out(self, formula: Dim | Condition | Ratio | Real) -> Number:
+    def _worked_out(self, formula: Dim | Condition | Real) -> Number:
         if isinstance(formula, Dim):
             terms = [product([factor, *map(self._atom, monomial)]) for monomial, factor in formula.terms]
             return sum(terms[1:], terms[0]) + formula.constant
@@ -63,8 +58,8 @@ class Formulas:
             return total
         if isinstance(formula, Within):
             return self._within(formula)
-        assert isinstance(formula, Real | Ratio)
-        return self._real(from_ratio(formula) if isinstance(formula, Ratio) else formula)
+        assert isinstance(formula, Real)
+        return self._real(formula)
 
     def _atom(self, atom: Atom) -> Number:
         if isinstance(atom, Quotient):
@@ -117,6 +112,6 @@ class Formulas:
             return float_bits(scalar)
         return (
             self.of(scalar)
-            if isinstance(scalar, Real | Ratio)
+            if isinstance(scalar, Real)
             else self._writer.compute(ins.TO_REAL, self.of(scalar))
         )
