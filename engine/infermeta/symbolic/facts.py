@@ -10,7 +10,7 @@ from functools import partial
 from operator import delitem, setitem
 from typing import TypeVar
 
-from infermeta.symbolic import periodic, regions
+from infermeta.symbolic import cancelling, periodic, regions
 from infermeta.symbolic import spans as sets
 from infermeta.symbolic.bounds import atom_interval, interval
 from infermeta.symbolic.conditions import (
@@ -278,9 +278,19 @@ class Facts:
             changed = {atom: new for atom in size.atoms() if (new := self._atom(atom)) is not None}
             result = replace_atoms(size, changed) if changed else size
             if isinstance(result, Dim) and self._effort == EFFORT:
-                result = self._untangled(self._plainer(result))
+                result = self._untangled(self._cancelled(self._plainer(result)))
             memo[key] = result
         return result
+
+    def _cancelled(self, size: Size) -> Size:
+        if isinstance(size, int) or len(size.terms) < 2 or self._credit <= 0:
+            return size
+        self._effort -= 1
+        try:
+            plain = cancelling.without_choices(self, size)
+        finally:
+            self._effort += 1
+        return size if plain is None else plain
 
     def _untangled(self, size: Size) -> Size:
         if isinstance(size, int) or self._effort < EFFORT or not regions.is_tangled(size):
