@@ -44,6 +44,12 @@ RUNNABLE = {
     "a last turn that may be out of range": loop(
         "final, y = Loop(columns, yes, x)", ROW_BY_ROW, "next, each"
     ),
+    "a turn that is declared 1-D": loop("final, y = Loop(rows, yes, x)", ROW_BY_ROW, "next, each").replace(
+        "int64 turn", "int64[1] turn"
+    ),
+    "a condition that is declared 1-D": loop(
+        'final, y = Loop(rows, "", x)', "next = Identity(state) each = Cast<to=1>(going)", "next, each"
+    ).replace("bool going", "bool[1] going"),
     "a scan's state": scan("y, items = Scan(start, x)", "scan_input_axes = [1]"),
     "a scan backwards": scan(
         "final, y = Scan(start, x)",

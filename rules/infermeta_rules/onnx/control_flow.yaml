@@ -21,13 +21,17 @@ helpers:
   same_type(first, second):
     return: first.kind != 'tensor' or second.kind != 'tensor' or first.dtype == second.dtype
 
+  declared_shape(taken):
+    doc: As in onnxruntime, a number that a Loop makes for its body is 1-D if the body declares any axis for it.
+    return: "[1] if taken.kind == 'tensor' and known(taken.rank) and taken.rank > 0 else []"
+
   loop_turn(body, turn, state):
     doc: >-
       One turn of a Loop. The state is its condition, then the values that it carries. A body that takes an optional
       value may give a plain one for it.
     let:
       results: >-
-        run(body, [literal([turn], [], int64)]
+        run(body, [literal([turn], declared_shape(body.inputs[0]), int64)]
                   + [optional(one, True) if taken.kind == 'optional' and one.kind != 'optional' else one
                      for one, taken in zip(state, body.inputs[1:])])
     require:
@@ -160,7 +164,7 @@ ops:
     attrs: {body: graph}
     let:
       limit: None if M is None else M.value[0]
-      first: "[literal([True], [], bool) if cond is None else cond] + v_initial"
+      first: "[literal([True], declared_shape(body.inputs[1]), bool) if cond is None else cond] + v_initial"
       width: len(v_initial) + 1
       scans: range(width, body.output_count)
       starts: first[0].value[0] and (M is None or limit >= 1)
