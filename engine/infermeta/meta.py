@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, SupportsIndex
+from typing import ClassVar, NamedTuple, SupportsIndex
 
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import InputError
@@ -35,7 +35,7 @@ class Meta:
     unknown rank.
     """
 
-    __slots__ = ("_hash", "columns", "dtype", "extremes", "shape", "value")
+    __slots__ = ("_hash", "cases", "columns", "dtype", "extremes", "shape", "value")
     kind: ClassVar[str] = "tensor"
 
     shape: Shape | None
@@ -44,6 +44,8 @@ class Meta:
     # The least and greatest element of an integer tensor, and the same for each position of its last axis.
     extremes: Extremes | None
     columns: tuple[Extremes | Unknown, ...] | None
+    # What it is on either side of a condition, where the fields above cannot say so. To drop it is always sound.
+    cases: "Cases | None"
     _hash: int | None
 
     def __init__(
@@ -57,7 +59,7 @@ class Meta:
         self.shape = None if shape is None else tuple(map(_dim, shape))
         self.dtype = None if dtype is None else dtype_name(dtype)
         self.value = None if value is None else tuple(map(_given_element, value))
-        self.extremes = self.columns = self._hash = None
+        self.extremes = self.columns = self.cases = self._hash = None
         if self.shape is not None and len(self.shape) > MAX_RANK:
             raise InputError(f"a rank of {len(self.shape)} is over the limit of {MAX_RANK}")
         if self.value is not None and len(self.value) != static_numel(self):
@@ -76,6 +78,7 @@ class Meta:
             and self.value == other.value
             and self.extremes == other.extremes
             and self.columns == other.columns
+            and self.cases == other.cases
         )
 
     def __hash__(self) -> int:
@@ -85,13 +88,21 @@ class Meta:
 
     def __reduce__(self) -> tuple[object, ...]:
         # The hash is left out: that of a str differs from one process to the next.
-        return raw_meta, (self.shape, self.dtype, self.value, self.extremes, self.columns)
+        return raw_meta, (self.shape, self.dtype, self.value, self.extremes, self.columns, self.cases)
 
     def __str__(self) -> str:
         return f"{self.dtype or '?'}{shape_text(self.shape)}"
 
     def __repr__(self) -> str:
         return f"Meta({'None' if self.shape is None else shape_text(self.shape)}, {self.dtype!r})"
+
+
+class Cases(NamedTuple):
+    """`first if condition else second`, for tensors that differ in rank or in how many elements they list."""
+
+    condition: Condition
+    first: Meta
+    second: Meta
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +139,7 @@ def raw_meta(
     value: tuple[Element, ...] | None = None,
     extremes: Extremes | None = None,
     columns: tuple[Extremes | Unknown, ...] | None = None,
+    cases: Cases | None = None,
 ) -> Meta:
     """A Meta from parts that are already in their stored form, without the cost of checking them."""
     meta = object.__new__(Meta)
@@ -136,6 +148,7 @@ def raw_meta(
     meta.value = value
     meta.extremes = extremes
     meta.columns = columns
+    meta.cases = cases
     meta._hash = None
     return meta
 

@@ -41,6 +41,7 @@ def check_graph(
         if not facts.assume(facts.simplify(condition)):
             raise InputError(f"cannot assume `{condition}`: it contradicts the assumptions before it")
     inference.walk(graph, admitted)
+    inference.narrow_scope()
 
     known = frozenset(dims)
     data_constraints = [guard for guard in inference.guards if not guard.condition.symbols <= known]

@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from infermeta.graph.binding import node_arguments, node_results
+from infermeta.graph.cases import has_cases, infer_by_cases, narrowed
 from infermeta.graph.model import Constant, Graph, Node, Port, port_names
 from infermeta.graph.report import Diagnostic, Unchecked
 from infermeta.graph.walking import GraphContext, Scope
@@ -16,7 +17,7 @@ from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.state import State
 from infermeta.language.evaluate.tensor import Arguments
-from infermeta.meta import AnyMeta, Meta, raw_meta
+from infermeta.meta import AnyMeta, Cases, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import RuleError, RuleFault
 from infermeta.symbolic.conditions import Condition, equal
@@ -58,10 +59,15 @@ class _Warning(Deciding):
 
 
 def _own(meta: AnyMeta | None) -> AnyMeta:
+    return _own_tensor(meta) if type(meta) is Meta else raw_meta(None, None) if meta is None else meta
+
+
+def _own_tensor(meta: Meta) -> Meta:
     """Names for its unknown elements go with the object, so no two tensors may share one."""
-    if type(meta) is Meta and meta.dtype not in FLOATS and (meta.value is None or UNKNOWN in meta.value):
-        return raw_meta(meta.shape, meta.dtype, meta.value, meta.extremes, meta.columns)
-    return raw_meta(None, None) if meta is None else meta
+    if meta.dtype in FLOATS or (meta.value is not None and UNKNOWN not in meta.value):
+        return meta
+    cases = meta.cases and Cases(meta.cases.condition, *map(_own_tensor, meta.cases[1:]))
+    return raw_meta(meta.shape, meta.dtype, meta.value, meta.extremes, meta.columns, cases)
 
 
 class GraphInference(GraphContext[AnyMeta]):
@@ -136,6 +142,8 @@ class GraphInference(GraphContext[AnyMeta]):
 
     def _infer(self, rule: Rule, node: Node, arguments: Arguments) -> tuple[Inferred, ...]:
         """Nodes that do the same to the same values share the sizes that the data fixes."""
+        if has_cases(arguments):
+            return infer_by_cases(self, rule, arguments)
         if not rule.spec.sizes or rule.holds_graph:
             return rule.infer(self, arguments)
         key, counted = (rule, node.inputs, *node.attrs.items()), self.scope.counted
@@ -176,6 +184,14 @@ class GraphInference(GraphContext[AnyMeta]):
         finally:
             self.tracking = tracking
 
+    def narrow_scope(self) -> None:
+        """A later node may have ruled out a case of an earlier value."""
+        scope = self.scope
+        scope.update(
+            {name: narrowed(self, meta) for name, meta in scope.items() if type(meta) is Meta and meta.cases}
+        )
+
     def leave_graph(self) -> None:
+        self.narrow_scope()
         for name, meta in self.scope.items():
             self.inner_values[name] = join(self.facts, UNKNOWN, self.inner_values.get(name, meta), meta)

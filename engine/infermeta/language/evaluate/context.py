@@ -132,7 +132,7 @@ class Context(State):
             return (
                 meta
                 if shape == meta.shape
-                else raw_meta(shape, meta.dtype, meta.value, meta.extremes, meta.columns)
+                else raw_meta(shape, meta.dtype, meta.value, meta.extremes, meta.columns, meta.cases)
             )
         if isinstance(meta, SequenceMeta):
             length = self.strategy.output_dim(UNKNOWN if meta.length == -1 else meta.length)

@@ -5,11 +5,14 @@ from typing import TypeVar, cast
 
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import Cases, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.symbolic.conditions import Condition, all_of, any_of, negate
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
+
+# A node is inferred once for each case of its operands, so a tensor keeps only so many.
+MAX_CASES = 4
 
 _Part = TypeVar("_Part")
 
@@ -58,7 +61,21 @@ def _join_tensors(facts: Facts, condition: Verdict, first: Meta, second: Meta) -
         first.dtype if first.dtype == second.dtype else None,
         value if shape is not None and first.shape == second.shape else None,
         None if leaves(extremes, Unknown) else extremes,
+        cases=_cases(condition, first, second, shape is None),
     )
+
+
+def _cases(condition: Verdict, first: Meta, second: Meta, loses_rank: bool) -> Cases | None:
+    loses_elements = (
+        first.cases or second.cases or (first.shape != second.shape and (first.value or second.value))
+    )
+    if not isinstance(condition, Condition) or not (loses_rank or loses_elements):
+        return None
+    return Cases(condition, first, second) if _count(first) + _count(second) <= MAX_CASES else None
+
+
+def _count(meta: Meta) -> int:
+    return 1 if meta.cases is None else _count(meta.cases.first) + _count(meta.cases.second)
 
 
 def _join_sequences(
