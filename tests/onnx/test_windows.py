@@ -204,3 +204,18 @@ def test_an_empty_batch_gives_an_empty_result(op):
     prepared = onnx_backend.prepare(model_of(op, arrays, attrs, output_count))
     full, empty = prepared.run(arrays[0]), prepared.run(arrays[0][:0])
     assert [array.shape for array in empty] == [(0, *array.shape[1:]) for array in full]
+
+
+def test_a_box_that_is_widened_to_one_pixel_is_sampled_once_wherever_it_starts():
+    starts = np.arange(0, 2.5, 0.01, dtype=np.float32)
+    boxes = np.stack([starts, starts[::-1], starts + 0.25, starts[::-1] + 0.5], 1)
+    image = (np.arange(16, dtype=np.float32) ** 2).reshape(1, 1, 4, 4)
+    settings = {"coordinate_transformation_mode": "output_half_pixel"}
+    found = im.ops.onnx.RoiAlign(image, boxes, np.zeros(len(boxes), np.int64), **settings)
+    # Bilinear between the pixels around the box's centre.
+    rows = [np.interp(starts + 0.5, range(4), row) for row in image[0, 0]]
+    wanted = [
+        np.interp(y + 0.5, range(4), column)
+        for y, column in zip(starts[::-1], np.transpose(rows), strict=True)
+    ]
+    np.testing.assert_allclose(found.ravel(), wanted, rtol=1e-5)

@@ -3,6 +3,9 @@ dialect: onnx
 
 # Released names that no shipped rule needs any more. They stay for the files of users.
 helpers:
+  bin_samples(low, high, bins, ratio):
+    return: samples_in_bins(low, high - low, bins, ratio)
+
   exponential_unit(x, alpha, rate):
     return: elu_of(x, alpha, x * rate)
 

@@ -3,12 +3,12 @@ dialect: onnx
 
 # Ops that read an image between its pixels.
 helpers:
-  bin_samples(low, high, bins, ratio):
+  samples_in_bins(low, extent, bins, ratio):
     doc: >-
-      For regions from low to high that are cut into bins, the coordinates of each bin's samples as [regions, bins,
+      For regions of that extent that are cut into bins, the coordinates of each bin's samples as [regions, bins,
       samples], and whether each is in use. With a ratio of 0, a region takes about one for each pixel.
     let:
-      width: prim.reshape((high - low) / bins, [low.numel, 1, 1])
+      width: prim.reshape(extent / bins, [low.numel, 1, 1])
       count: prim.full_like(width, ratio) if ratio > 0 else prim.ceil(width)
       most: ratio if ratio > 0 else max(prim.cast(prim.reduce(count, [0, 1, 2], 'max'), int64).value[0], 1)
       turns: prim.iota(most, low.dtype)
@@ -152,7 +152,7 @@ ops:
       bins: "[output_height, output_width]"
       corners: equal_parts(widened(rois) * spatial_scale - (0.5 if transform == 'half_pixel' else 0), 4)
       samples: >-
-        [bin_samples(low, high if transform == 'half_pixel' else prim.maximum(high, low + 1), count, sampling_ratio)
+        [samples_in_bins(low, high - low if transform == 'half_pixel' else prim.maximum(high - low, 1), count, sampling_ratio)
          for low, high, count in [[corners[1], corners[3], output_height], [corners[0], corners[2], output_width]]]
       # Below, [channels, regions, bins down, samples down, bins across, samples across, 1].
       down: "[prim.reshape(part, [1] + part.shape + [1, 1, 1]) for part in samples[0]]"
