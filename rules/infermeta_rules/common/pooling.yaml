@@ -5,7 +5,7 @@ dialect: common
 helpers:
   pool_count(size, reach, step, low, high, ceil_mode):
     doc: >-
-      How many windows a pool has on one axis. As in onnxruntime, a window that overhangs the padded axis by less
+      How many windows a pool has on one axis. As in onnxruntime and Paddle, a window that overhangs the padded axis by less
       than a stride still counts, and one that overhangs by less than two leaves an empty result. With ceil_mode, a
       window that would start in the padding at the end does not count.
     let:
@@ -17,6 +17,11 @@ helpers:
     return: >-
       (size + low - 1 + min(high - reach + step, 0)) // step + 1 if ceil_mode
       else max((slack + step) // step, 1) if slack > -step else 0
+
+  covered_taps(sizes, taps, spacing, before, after):
+    doc: The most elements of the padded input that one window covers.
+    return: >-
+      prod(min(width, ceil_div(size + low + high, gap)) for size, width, gap, low, high in zip(sizes, taps, spacing, before, after))
 
   has_channels(x):
     require:
@@ -63,7 +68,7 @@ templates:
       agreed: "[count if gap == 1 or width == 1 else unknown for count, gap, width in zip(counts, spacing, taps)]"
     outputs:
       Y: {shape: "[X.shape[0], X.shape[1]] + (agreed if keeps_size else counts)", dtype: T}
-    flops: Y.numel * prod(taps)
+    flops: Y.numel * (prod(taps) if keeps_size else covered_taps(extents, taps, spacing, before, after))
 
   global_pool:
     inputs: {X: T}

@@ -42,8 +42,8 @@ ops:
   pool2d:
     doc: >-
       The greatest or the mean of each window. With adaptive, kernel_size is the size of the result. With ceil_mode a
-      last window may hang over the end. An exclusive mean does not count the padding; any other counts as much of it
-      at the end of an axis as there is at the start.
+      last window may hang over the end, and so may a single one without it. An exclusive mean does not count the
+      padding; any other counts as much of it at the end of an axis as there is at the start.
     types: {T: floats}
     inputs: {x: T}
     attrs:
@@ -69,12 +69,12 @@ ops:
       counts: >-
         (sizes if adaptive else ones) if global_pooling else [kernel_size[at] for at in range(space)] if adaptive
         else same_counts(sizes, strides) if padding_algorithm == 'SAME' and not ceil_mode
-        else window_counts(sizes, kernel_size, strides, ones, pads[0], overhang)
+        else [pool_count(size, width, stride, low, high, False)
+              for size, width, stride, low, high in zip(sizes, kernel_size, strides, pads[0], overhang)]
       image: to_channels_first(x, data_format)
-      after: overhang(sizes, counts, kernel_size, strides, [1] * len(sizes), pads[0])
       # With ceil_mode a window may hold padding alone, and its greatest is then the lowest float32.
       filler: 0 if pooling_type == 'avg' else -3.4028234663852886e38 if ceil_mode else -inf
-      windows: prim.windows(image, filler, strides, ones, pads[0], after, kernel_size)
+      windows: pool_windows(image, filler, counts, kernel_size, strides, ones, pads[0])
       counted: >-
         taps_within(counts, kernel_size, strides, pads[0], [0] * space, sizes) if exclusive
         else taps_within(counts, kernel_size, strides, pads[0], [-low for low in pads[0]],
@@ -95,13 +95,17 @@ ops:
       out: {shape: "formatted_shape(dims[:2] + counts, data_format)", dtype: T}
     compute:
       out: to_format(pooled, data_format)
-    flops: out.numel * prod(kernel_size) if sliding else x.numel
+    flops: >-
+      x.numel if not sliding else out.numel * prod(kernel_size) if padding_algorithm == 'SAME'
+      else out.numel * covered_taps(sizes, kernel_size, ones, pads[0], pads[1])
     examples:
       - given: {x: "float32[n, 3, 8, 7]", kernel_size: [3, 2], strides: [2, 2], paddings: [0, 0], ceil_mode: true, pooling_type: max}
         gives: ["float32[n, 3, 4, 4]"]
       - given: {x: "float32[n, h, w, 3]", kernel_size: [7, 5], strides: [1, 1], paddings: [0, 0], adaptive: true, pooling_type: avg, data_format: NHWC}
         gives: ["float32[n, 7, 5, 3]"]
       - given: {x: "float32[1, 1, 2, 5]", kernel_size: [3, 3], strides: [2, 2], paddings: [0, 0], pooling_type: avg}
+        gives: ["float32[1, 1, 1, 2]"]
+      - given: {x: "float32[1, 1, 2, 5]", kernel_size: [6, 3], strides: [2, 2], paddings: [0, 0], pooling_type: avg}
         breaks: window-fits
       - given: {x: "float32[1, 1, 0, 5]", kernel_size: [1, 1], strides: [1, 1], paddings: [0, 0], adaptive: true, pooling_type: avg}
         breaks: empty-image
@@ -134,10 +138,9 @@ ops:
       # Above every position, and -1 as an int32.
       nowhere: 2**32 - 1
       places: prim.reshape(prim.iota(prod(x.shape[2:])), [1, 1] + x.shape[2:])
-      after: overhang(x.shape[2:], counts, kernel_size, strides, [1] * space, paddings)
       windows: >-
         [adaptive_taps(image, counts) if adaptive or global_pooling
-         else prim.windows(image, filler, strides, [1] * space, paddings, after, kernel_size)
+         else pool_windows(image, filler, counts, kernel_size, strides, [1] * space, paddings)
          for image, filler in [[x, -inf], [places, nowhere]]]
       taken: windows[0] == prim.reshape(pooled, pooled.shape + [1] * space)
     require:
@@ -154,7 +157,9 @@ ops:
     compute:
       out: pooled
       mask: prim.cast(prim.reduce(prim.where(taken, windows[1], nowhere), range(x.rank, x.rank + space), 'min'), int32)
-    flops: x.numel if global_pooling or adaptive else out.numel * prod(kernel_size)
+    flops: >-
+      x.numel if global_pooling or adaptive
+      else out.numel * covered_taps(x.shape[2:], kernel_size, [1] * space, paddings, paddings)
     examples:
       - given: {x: "float32[n, 3, h, w]", kernel_size: [2, 3], adaptive: true}
         gives: ["float32[n, 3, 2, 3]", "int32[n, 3, 2, 3]"]

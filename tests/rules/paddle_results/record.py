@@ -15,7 +15,7 @@ import numpy as np
 import paddle
 
 from infermeta.explore.calls import OpCall
-from infermeta.fuzz.paddle_ops import Constant, Paddle
+from infermeta.fuzz.paddle_ops import ModuleMember, Paddle
 from infermeta.language.evaluate.rule import Registry
 from support.paddle_results import FOLDER, arrays_of, parsed, read_calls, spelt_out, text_of, write_calls
 
@@ -102,7 +102,7 @@ def texts_of(value):
 
 
 def passed(argument):
-    if isinstance(argument, Constant):
+    if isinstance(argument, ModuleMember):
         member = getattr(paddle, argument.name)
         return member() if argument.is_class else member
     return argument
