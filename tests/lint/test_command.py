@@ -64,13 +64,28 @@ def test_json_has_the_smallest_counterexample(capsys, name, op, smallest):
 def test_sarif_names_the_rule_and_the_place(capsys, monkeypatch):
     monkeypatch.chdir(FAULTY)
     (sarif,) = json.loads(run(capsys, "lint", "zero-groups.yaml", "--format", "sarif")[1])["runs"]
-    (result,) = sarif["results"]
+    (result,), line = sarif["results"], Path("zero-groups.yaml").read_text().splitlines()[12]
     assert sarif["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "partial"
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "zero-groups.yaml"},
-        "region": {"startLine": 13, "startColumn": 15},
+        "region": {"startLine": 13, "startColumn": 15, "endLine": 13, "endColumn": len(line) + 1},
     }
     assert "groups=0" in result["message"]["text"]
+    assert all(
+        rule["fullDescription"]["text"] and rule["help"]["text"] for rule in sarif["tool"]["driver"]["rules"]
+    )
+
+
+def test_a_sarif_fingerprint_survives_new_lines_and_tells_equal_lines_apart(capsys, tmp_path):
+    def fingerprints(**settings):
+        (sarif,) = json.loads(
+            run(capsys, "lint", write_rules(tmp_path, ops(**settings)), "--format", "sarif")[1]
+        )["runs"]
+        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in sarif["results"]]
+
+    before = fingerprints(first=(-1, "[count]"), second=(-1, "[count]"))
+    assert len(set(before)) == 2
+    assert fingerprints(sound=(0, "[1]"), first=(-1, "[count]"), second=(-1, "[count]")) == before
 
 
 def test_a_warning_alone_is_no_failure(capsys):
@@ -91,6 +106,7 @@ def test_the_summary_tells_a_proof_from_a_search(capsys, tmp_path):
         "proved": {"demo.plain": 4},
         "searched": ["demo.endless"],
         "unexamined": {},
+        "proved_in_part": {},
     }
 
 

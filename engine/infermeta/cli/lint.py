@@ -4,14 +4,14 @@ import argparse
 import os
 import textwrap
 from collections.abc import Iterable
-from itertools import groupby
 from pathlib import Path
 
 from infermeta.cli.output import plain, print_json, styled
+from infermeta.explore.examination import Proof
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.language.loading import rule_files
 from infermeta.language.registry import shipped
-from infermeta.lint.findings import Coverage, Finding, infer_command
+from infermeta.lint.findings import Coverage, Finding, infer_command, source_lines
 from infermeta.lint.linter import lint_files
 from infermeta.lint.sarif import to_sarif
 from infermeta.lint.workers import usable_cores
@@ -49,6 +49,10 @@ def execute(arguments: argparse.Namespace) -> int:
             "proved": coverage.proved,
             "searched": coverage.searched,
             "unexamined": coverage.unexamined,
+            "proved_in_part": {
+                op: {"rank": rank, "only_for": sorted(only_for)}
+                for op, (rank, only_for) in coverage.proved_in_part.items()
+            },
         }
         print_json({"findings": [_as_json(finding) for finding in report.findings], "summary": summary})
     else:
@@ -83,11 +87,7 @@ def _as_text(finding: Finding, command: str | None) -> str:
     shown = os.path.relpath(file) if Path(file).is_relative_to(Path.cwd()) else file
     label = styled(f"{finding.severity} [{finding.code}]", "red" if finding.severity == "error" else "yellow")
     lines = [f"{plain(shown)}:{line}:{column}: {label} {plain(finding.message)}"]
-    try:
-        text = Path(file).read_text("utf-8-sig", "replace").split("\n")[line - 1].rstrip()
-    except (OSError, IndexError):
-        text = ""
-    if text:
+    if text := "".join(source_lines(file)[line - 1 : line]):
         margin = " " * len(plain(text[: column - 1]))
         lines += [f"{line:5} | {plain(text)}", f"      | {margin}{styled('^', 'bold')}"]
     return "\n".join(lines + ([f"      $ {plain(command)}"] if command else []))
@@ -100,11 +100,17 @@ def _count(findings: list[Finding]) -> str:
 
 
 def _summary(coverage: Coverage) -> list[str]:
-    by_rank = groupby(sorted(coverage.proved, key=lambda op: -coverage.proved[op]), coverage.proved.get)
-    groups = [(f"proved for all sizes up to rank {rank}", list(ops)) for rank, ops in by_rank]
-    groups += [("only searched", coverage.searched), ("not examined", list(coverage.unexamined))]
+    proofs = {op: Proof(rank, frozenset()) for op, rank in coverage.proved.items()} | coverage.proved_in_part
+    groups: dict[str, list[str]] = {}
+    for op, (rank, only_for) in sorted(
+        proofs.items(), key=lambda pair: (len(pair[1].only_for), -pair[1].rank)
+    ):
+        but = f", but only for {' and '.join(sorted(only_for))}" if only_for else ""
+        groups.setdefault(f"shapes proved for all sizes up to rank {rank}{but}", []).append(op)
+    groups["only searched"] = [op for op in coverage.searched if op not in proofs]
+    groups["not examined"] = list(coverage.unexamined)
     lines = []
-    for title, ops in groups:
+    for title, ops in groups.items():
         more = (
             f" and {len(ops) - _MAX_NAMED} more (--format json lists them)" if len(ops) > _MAX_NAMED else ""
         )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, product
+from typing import NamedTuple
 
 from infermeta.explore.calls import given_of
 from infermeta.explore.forms import PROOF_RANK, Forms
@@ -19,6 +20,13 @@ _TRACKED_CALLS = 6
 _MAX_ELEMENTS = 1 << 56
 
 
+class Proof(NamedTuple):
+    """No call up to the rank has a fault, whatever its sizes. `only_for` says what else it is confined to."""
+
+    rank: int
+    only_for: frozenset[str]
+
+
 class Examination:
     """One version of an op, walked with so much work."""
 
@@ -28,6 +36,8 @@ class Examination:
         if not self.accepted():
             self.walk.try_typings(_MAX_TYPINGS // 8)
         self.walk.explore(budget - self.walk.work)
+        first = self.forms.first.dtypes
+        self._other_typings = [dtypes for dtypes in self.forms.typings(_MAX_TYPINGS) if dtypes != first]
         self._concrete = [*self._with_other_dtypes(budget // 4), *self._with_elements()]
         if self.walk.work < budget // 2:
             self.walk.try_typings(4)
@@ -44,6 +54,38 @@ class Examination:
         faulty = [self.walk.level(run) - 1 for run in self.walk.runs if run.fault is not None]
         rank = min(self.walk.proved_level(), PROOF_RANK, *faulty)
         return rank if rank > 0 and any(self.walk.level(run) <= rank for run in self.accepted()) else None
+
+    def proof(self, budget: int) -> Proof | None:
+        """Spends at most so much more work to carry it over to the other dtypes, which may show more faults."""
+        if (rank := self.proved_rank()) is None:
+            return None
+        runs = [run for run in self.walk.runs if self.walk.level(run) <= rank]
+        only_for = {self.forms.stand_ins.get(at) for run in runs for at in run.parameters_used()}
+        if not self._holds_for_all_dtypes(runs, budget):
+            only_for.add("one choice of dtypes")
+        return Proof(rank, frozenset(filter(None, only_for)))
+
+    def _holds_for_all_dtypes(self, runs: list[Run], budget: int) -> bool:
+        """It does if no other choice adds a step to any path, or a fault."""
+        others = self._other_typings
+        if len(others) + 1 >= _MAX_TYPINGS or len(others) * sum(run.work for run in runs) > budget:
+            return False
+        for dtypes, run in product(others, runs):
+            again = self.walk.follow(replace(run.point, dtypes=dtypes))
+            if again.fault is not None:
+                self._concrete.append(again)
+            if again.fault is not None or not again.exact or again.steps != run.steps[: len(again.steps)]:
+                return False
+        return True
+
+    def obstacle(self) -> str | None:
+        """Why no call could be followed to its end; None if one was."""
+        if any(run.obstacle is None for run in self.accepted()):
+            return None
+        met = next((run.obstacle for run in (*self.accepted(), *self.walk.runs) if run.obstacle), None)
+        if met is None:
+            return f"no call was found that {self.label} accepts"
+        return f"no call of {self.label} could be followed to its end: {met}"
 
     def faults(self) -> Iterator[tuple[Fault, dict[str, object]]]:
         """Each with the smallest call that shows it, as an example would write it."""
@@ -62,7 +104,7 @@ class Examination:
     def _with_other_dtypes(self, budget: int) -> Iterator[Run]:
         """Each choice of dtypes on one accepted call, and then on others, the calls with most tensors first."""
         runs = sorted(self.accepted(), key=lambda run: -len(leaves(run.point.patterns, Ranked)))
-        typings = [dtypes for dtypes in self.forms.typings(_MAX_TYPINGS) if dtypes != self.forms.first.dtypes]
+        typings = self._other_typings
         for first in range(len(runs)):
             for dtypes, run in zip(
                 typings, cycle(runs[first : first + 1] if first == 0 else runs[first:] + runs[:first])

@@ -52,6 +52,8 @@ class Forms:
         near = {count + step for count in self.mentions.counts for step in (-1, 0, 1)}
         self._counts = sorted({*range(BEYOND + 1), *[count for count in near if 0 < count <= _MAX_LIST]})
         self.options = [self._options(at) for at in range(len(parameters))]
+        # The parameters with more forms up to a rank than can be listed, each with the forms that stand for them.
+        self.stand_ins = {at: text for at in range(len(parameters)) if (text := self._stand_in(at))}
         self.first = self.examples[0] if self.examples else self.uniform(2)
         # Only with dtypes that have kernels does a walk get as far as the compute.
         for slot in self.slots:
@@ -139,6 +141,18 @@ class Forms:
 
         return replace(point, patterns=tuple(map(moved, point.patterns)))
 
+    def has_every_order(self, reals: int) -> bool:
+        """Whether so many float attributes are tried in every order among themselves and the rule's constants."""
+        return reals <= 2 and len(self.mentions.numbers) <= _MAX_NUMBERS
+
+    def _stand_in(self, at: int) -> str | None:
+        parameter = self.parameters[at]
+        if isinstance(parameter, Input):
+            return "short lists of tensors" if parameter.is_list or "sequence" in parameter.kinds else None
+        is_listed = parameter.choices or parameter.type in ("bool", "tensor", "type")
+        is_solved = self.symbolic[at] and parameter.type in ("int", "list[int]")
+        return None if is_listed or is_solved else "one value of an attribute"
+
     def _options(self, at: int) -> dict[Pattern, int]:
         parameter = self.parameters[at]
         seen = [example.patterns[at] for example in self.examples]
@@ -191,13 +205,15 @@ class Forms:
             return [*[(items[0],) * n for n in (*self._counts[1:], 0)], *[(item,) for item in items], *mixed]
         if kind in ("float", "number"):
             marks = sorted(map(float, sorted(self.mentions.numbers, key=abs)[:_MAX_NUMBERS]))
-            between = [(low + high) / 2 for low, high in pairwise(marks)]
-            outside = [marks[0] - 0.75, marks[-1] + 0.75] if marks else []
+            between = [low + (high - low) * share for low, high in pairwise(marks) for share in (0.5, 0.25)]
+            outside = (
+                [end for gap in (0.75, 1.5) for end in (marks[0] - gap, marks[-1] + gap)] if marks else []
+            )
             whole = [2, 0, -1] if kind == "number" else []
             return [Fixed.of(value) for value in (*_REALS, *whole, *marks, *between, *outside)]
         values: dict[str, Sequence[object]] = {
             "dtype": DTYPES,
-            "str": (*self.mentions.texts, "other"),
+            "str": (*self.mentions.texts, "other", "another"),
             "bool": (False, True),
         }
         return (

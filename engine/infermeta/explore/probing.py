@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, TypeVar, cast
 
 from infermeta.autodiff.pullback import Pullback, pullback_form
 from infermeta.explore.forms import can_run
-from infermeta.explore.points import COUNTED, DIM, ELEMENT, Point, element_name
+from infermeta.explore.points import COUNTED, DIM, ELEMENT, Fixed, Point, element_name
 from infermeta.explore.sampling import Sampling
 from infermeta.graph.model import Constant
 from infermeta.ir.log import Recorded
@@ -43,6 +43,7 @@ from infermeta.symbolic.unknown import UNKNOWN, Unknown
 # A rule that needs the very value of a greater number would loop over it.
 _MAX_PINNED = 600
 _WORK_PER_RUN = 4
+_SMALL_NUMBER, _SMALL_COUNT = 4, 16
 # Where a check is written, or the id of one that the engine makes.
 CheckKey = Location | str
 _Result = TypeVar("_Result")
@@ -108,6 +109,8 @@ class Run:
     exact: bool = True
     # Whether compute and grad were followed to the end.
     computed: bool = False
+    # What stopped the run, where that may be no fault of the rule.
+    obstacle: str | None = None
     work: int = 0
 
     def conditions(self, end: int | None = None) -> list[Truth]:
@@ -276,6 +279,7 @@ class Probe(Target):
         except InputError as error:
             # A case that the rule says cannot be run is no fault.
             run.exact &= self._noting.accepted and not isinstance(error, _TooLarge)
+            run.obstacle = None if run.exact else str(error)
         run.exact &= self._knows_all()
         run.work += _WORK_PER_RUN + len(self.sample) // 2 + self.facts.work
         run.point = replace(self.point.with_numbers(self.sample), valued=frozenset(self._valued))
@@ -295,11 +299,21 @@ class Probe(Target):
 
     def _blame(self, error: RuleFault) -> None:
         at_limit = isinstance(error.__cause__, LimitFault) or "the limit is" in error.message
-        if self.run.exact and self._knows_all() and not at_limit:
+        if self.run.exact and self._knows_all() and (not at_limit or self._is_small()):
             place = Place(*error.place) if error.place else self.rule.spec.location.place()
             self.run.fault = Fault(error.code, error.message, place, getattr(error.__cause__, "check", None))
         else:
-            self.run.exact = False
+            self.run.exact, self.run.obstacle = False, error.message
+
+    def _is_small(self) -> bool:
+        """Any rule may meet a limit of the language on some call, but none should on one such as this."""
+        settings = [fixed.value for fixed in leaves(self.point.patterns, Fixed)]
+        reals = [abs(real) for real in leaves((*settings, *self.point.reals.values()), (int, float)) if real]
+        return (
+            len(self.sample) <= _SMALL_COUNT
+            and all(abs(number) <= _SMALL_NUMBER for number in self.sample.values())
+            and all(1 / _SMALL_NUMBER <= real <= _SMALL_NUMBER for real in reals)
+        )
 
     @contextmanager
     def _phase(self, name: str, source: Source) -> Iterator[None]:

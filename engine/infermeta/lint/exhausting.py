@@ -2,7 +2,10 @@
 
 from infermeta.explore.forms import BEYOND, Forms
 from infermeta.explore.paths import Walk
+from infermeta.explore.probing import contract_of
 from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.signature import Attribute
+from infermeta.lint.settings import only_compared
 
 BUDGET = 40_000
 _MAX_TYPINGS = 48
@@ -18,9 +21,26 @@ def exhaust(rule: Rule, budget: int = BUDGET) -> tuple[Walk, bool]:
         walk.try_typings(_MAX_TYPINGS)
     walk.explore(budget)
     read = {at for run in walk.runs for at in run.parameters_used()}
-    kinds = {getattr(forms.parameters[at], "type", "") for at in read}
-    # A single float or word is tried on both sides of every constant. Lists of them, and parsed text, have no end.
-    endless = any(kind.startswith("list") and kind != "list[int]" for kind in kinds)
     parsed = not words.isdisjoint(("split", "replace"))
     all_typings = not typed or len(forms.typings(_MAX_TYPINGS + 1)) <= _MAX_TYPINGS
-    return walk, walk.proved_level() == BEYOND and all_typings and not endless and not parsed
+    return walk, walk.proved_level() == BEYOND and all_typings and not parsed and _settings_covered(
+        walk, read
+    )
+
+
+def _settings_covered(walk: Walk, read: set[int]) -> bool:
+    """Floats and words are tried on both sides of each constant. Lists of them have no end."""
+    forms, rule = walk.forms, walk.forms.rule
+    settings = [
+        (parameter.local, parameter.type)
+        for at in read & forms.stand_ins.keys()
+        if isinstance(parameter := forms.parameters[at], Attribute) and parameter.type != "dtype"
+    ]
+    reals = sum(kind != "str" for _, kind in settings)
+    if any(kind.startswith("list") for _, kind in settings) or (reals and not forms.has_every_order(reals)):
+        return False
+    reaches_outputs = any(run.refusal is None for run in walk.runs)
+    spec = rule.spec if reaches_outputs else contract_of(rule, len(rule.spec.require)).spec
+    return only_compared(
+        rule.registry, spec, spec.contract_sources(), frozenset(name for name, _ in settings)
+    )

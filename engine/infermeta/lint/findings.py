@@ -3,7 +3,9 @@
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from infermeta.explore.examination import Proof
 from infermeta.language.syntax.places import Place, Problem
 from infermeta.language.syntax.specs import HelperSpec, OpDefinition, OpSpec
 
@@ -22,6 +24,24 @@ CODES = {
     "never-holds": "The rule accepts nothing.",
     "duplicate": "The same logic stands twice, where a helper would do.",
     "example": "The rule contradicts one of its examples.",
+    "unexamined": "No call of the rule could be followed, so nothing is known of it.",
+}
+REMEDIES = {
+    "schema": "Write the key or the value as the message says.",
+    "unknown-name": "Correct the name, or load the file that defines it.",
+    "type": "Give the expression the type that its place asks for.",
+    "partial": "Add a check that refuses the call, before the expression that fails on it.",
+    "negative-dim": "Add a check that refuses the call, or hold the size at 0.",
+    "compute-rejects": "Add a check that refuses the call, or make the compute take it.",
+    "compute-meta": "Correct the outputs or the compute, so that they agree on the call.",
+    "grad-rejects": "Make the grad take every call that the checks let through.",
+    "grad-meta": "Give the gradient the input's shape, or one that it broadcasts to.",
+    "grad-value": "Correct the grad, or remove it to get the gradient of the compute.",
+    "never-fires": "Remove the check, or correct it or those before it.",
+    "never-holds": "Correct the checks that contradict one another.",
+    "duplicate": "Move the logic into a helper, and call that in both places.",
+    "example": "Correct the rule, or the example.",
+    "unexamined": "Add an example that the rule accepts, or silence this with a reason.",
 }
 
 
@@ -50,6 +70,14 @@ def is_silenced(finding: Finding, owners: Iterable[HelperSpec | OpDefinition | O
     return any(s.code == finding.code and s.check in (None, finding.subject) for s in silences)
 
 
+def source_lines(file: str) -> list[str]:
+    """None of them if the file cannot be read."""
+    try:
+        return [line.rstrip() for line in Path(file).read_text("utf-8-sig", "replace").split("\n")]
+    except OSError:
+        return []
+
+
 def infer_command(op: str, given: dict[str, object], rules: Iterable[str] = ()) -> str:
     """The command line that makes the call."""
     words = [f"{name}={shlex.quote(_written(value))}" for name, value in given.items()]
@@ -64,10 +92,12 @@ def _written(value: object) -> str:
 
 @dataclass(slots=True)
 class Coverage:
-    """How far the ops were examined: each is in one of the three."""
+    """How far the ops were examined: each is proved, searched or unexamined."""
 
-    # The rank up to which every call was decided, whatever its sizes.
+    # The rank up to which every call was decided, whatever its sizes, dtypes and attributes.
     proved: dict[str, int] = field(default_factory=dict)
     searched: list[str] = field(default_factory=list)
     # Why no call of the op could be tried.
     unexamined: dict[str, str] = field(default_factory=dict)
+    # Those among the searched for which a proof holds that leaves something out.
+    proved_in_part: dict[str, Proof] = field(default_factory=dict)

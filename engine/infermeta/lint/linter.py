@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from infermeta.explore.examination import Examination
+from infermeta.explore.examination import Examination, Proof
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.loading import examine_files
 from infermeta.language.registry import shipped
@@ -38,7 +38,7 @@ class OpReport:
     """All versions of one op. `checks` maps each check that they have to the labels of those versions."""
 
     findings: list[Finding] = field(default_factory=list)
-    ranks: list[int | None] = field(default_factory=list)
+    proofs: list[Proof | None] = field(default_factory=list)
     unexamined: str | None = None
     checks: dict[Location, list[str]] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
@@ -76,6 +76,7 @@ def lint_files(
         walked = walk_ops(registry, sound, set(contents), budget, processes, progress)
         report = Report(report.findings + walked.findings, walked.coverage)
         report.coverage.unexamined |= {op: "its text has a fault" for op in names if op not in sound}
+        _withdraw_proofs(report)
     # The heirs of a template share its faults.
     unique = {(f.code, f.place, f.counterexample is None and f.message): f for f in reversed(report.findings)}
     report.findings = sorted(
@@ -133,33 +134,61 @@ def examine_op(registry: Registry, job: tuple[str, int]) -> OpReport:
     for label, rule in versions_of(registry, op).items():
         for check, _ in checks_of(rule):
             report.checks.setdefault(check.location, []).append(label)
-        work = budget if label == op else budget // 2
-        try:
-            examination = Examination(rule, label, work)
-        except UnsupportedError as error:
-            report.unexamined = str(error)
-            continue
-        found = list(check_faults(examination))
-        if not examination.accepted():
-            report.unexamined = f"no call was found that {label} accepts"
-            found += filter(None, [check_satisfiable(rule, label)])
-        elif not found:
-            found += check_gradients(examination, work // _WORK_PER_GRADIENT_CALL)
+        found = _examine(rule, label, budget if label == op else budget // 2, report)
         report.findings += [finding for finding in found if not is_silenced(finding, [rule.spec])]
-        report.ranks.append(None if found else examination.proved_rank())
-        report.fired |= examination.fired()
+        if found:
+            report.proofs.append(None)
     return report
 
 
+def _examine(rule: Rule, label: str, work: int, report: OpReport) -> list[Finding]:
+    """The findings on one version. How far it was examined goes into the report."""
+
+    def unexamined(reason: str) -> Finding:
+        report.unexamined = reason
+        return Finding("unexamined", reason, rule.spec.location.place(), label)
+
+    try:
+        examination = Examination(rule, label, work)
+    except UnsupportedError as error:
+        return [unexamined(str(error))]
+    report.proofs.append(examination.proof(work // 2))
+    report.fired |= examination.fired()
+    found = list(check_faults(examination))
+    if (obstacle := examination.obstacle()) is None:
+        return found or list(check_gradients(examination, work // _WORK_PER_GRADIENT_CALL))
+    if not examination.accepted():
+        found += filter(None, [check_satisfiable(rule, label)])
+    # A finding that names the cause says more.
+    last_resort = unexamined(obstacle)
+    return found if any(not is_silenced(finding, [rule.spec]) for finding in found) else [last_resort]
+
+
 def _gather(report: Report, by_op: dict[str, OpReport]) -> None:
+    coverage = report.coverage
     for op, result in by_op.items():
         report.findings += result.findings
+        proofs = [proof for proof in result.proofs if proof is not None]
         if result.unexamined is not None:
-            report.coverage.unexamined[op] = result.unexamined
-        elif None in result.ranks or not result.ranks:
-            report.coverage.searched.append(op)
+            coverage.unexamined[op] = result.unexamined
+        elif not proofs or None in result.proofs:
+            coverage.searched.append(op)
         else:
-            report.coverage.proved[op] = min(filter(None, result.ranks))
+            rank = min(proof.rank for proof in proofs)
+            if only_for := frozenset().union(*[proof.only_for for proof in proofs]):
+                coverage.searched.append(op)
+                coverage.proved_in_part[op] = Proof(rank, only_for)
+            else:
+                coverage.proved[op] = rank
+
+
+def _withdraw_proofs(report: Report) -> None:
+    """An op with an error of any kind is not called proved."""
+    coverage = report.coverage
+    for op in [(f.op or "").partition("@")[0] for f in report.findings if f.severity == "error"]:
+        coverage.proved_in_part.pop(op, None)
+        if coverage.proved.pop(op, None):
+            coverage.searched.append(op)
 
 
 def _unfired(results: Iterable[OpReport], files: set[str]) -> list[tuple[Location, list[str]]]:

@@ -151,6 +151,8 @@ ops:
     compute:
       outputs: chosen
     flops: then_branch.flops if cond.value[0] else else_branch.flops
+    silence:
+      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
 
   Loop:
     doc: >-
@@ -233,6 +235,8 @@ ops:
       - since: 25
         inputs:
           v_initial: {type: tensors_25, kinds: [tensor, sequence, optional], list: true}
+    silence:
+      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
 
   Scan:
     doc: >-
@@ -334,3 +338,5 @@ ops:
       - since: 25
         inputs:
           initial_state_and_scan_inputs: {type: tensors_25, list: true, as: given}
+    silence:
+      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}

@@ -252,6 +252,8 @@ ops:
           if known(each) else [sequence_of(result, count) for result in usual]
         list: true
     flops: count * body.flops
+    silence:
+      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
 
   Optional:
     doc: An optional value that holds the input, or an empty one of the given type.

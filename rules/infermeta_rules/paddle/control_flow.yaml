@@ -18,6 +18,8 @@ ops:
     compute:
       out: chosen
     flops: then_branch.flops if one_number(cond) else else_branch.flops
+    silence:
+      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
 
   while:
     doc: >-
@@ -42,3 +44,5 @@ ops:
     compute:
       out: loop([run(body, state[1:]) for turn in range(2**62) if one_number(state[0])], state=[cond] + carried)[1:]
     flops: turns * body.flops
+    silence:
+      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
