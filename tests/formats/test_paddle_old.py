@@ -27,6 +27,20 @@ def read(tmp_path):
         (old_op("reduce_sum", X, Y, dim=[0], reduce_all=True), "sum", ("x",), {}),
         (old_op("reshape2", X | {"ShapeTensor": "x x"}, Y, shape=[-1, 2]), "reshape", ("x", ("x", "x")), {}),
         (old_op("concat", X, Y, axis=1), "concat", (("x",),), {"axis": 1}),
+        (old_op("round", X, Y, decimals=2), "round", ("x",), {"decimals": 2}),
+        (old_op("thresholded_relu", X, Y, value=-5.0), "thresholded_relu", ("x",), {"value": -5}),
+        (
+            old_op("cumprod", X, Y, exclusive=True, reverse=True),
+            "cumprod",
+            ("x",),
+            {"exclusive": True, "reverse": True},
+        ),
+        (
+            old_op("relu", X, Y, use_cudnn=True, out_threshold=3.5, Scale_x=1.0, fuse_alpha=0.0),
+            "relu",
+            ("x",),
+            {},
+        ),
         (old_op("tril_triu", X, Y, lower=False), "triu", ("x",), {}),
         (
             old_op("fill_constant", {}, Y, str_value="16777217", value=16777216.0),
@@ -46,6 +60,30 @@ def test_an_op_with_no_exact_form_keeps_its_old_name(read):
     assert read(old_op("hard_swish", X, Y, offset=2.0)).nodes[0].op == "paddle_old.hard_swish"
     assert wiring(read(old_op("relu", X | {"Extra": "x x"}, Y))) == [
         ("paddle_old.relu", (("x", "x"), "x"), ("y",))
+    ]
+
+
+@pytest.mark.parametrize(
+    "attrs",
+    [
+        {"head_number": 2},
+        {"Scale_out": 0.5},
+        {"Scale_x": 0.0},
+        {"fused_transpose_X": [1, 0]},
+        {"novel": True},
+    ],
+)
+def test_an_attribute_that_may_change_the_result_is_not_dropped(read, attrs):
+    assert read(old_op("matmul", X | {"Y": "x"}, Y, alpha=1.0, **attrs)).nodes[0].op == "paddle_old.matmul"
+
+
+def test_one_hot_gives_the_dtype_that_it_was_saved_with(read):
+    assert [node.op for node in read(old_op("one_hot_v2", X, Y, depth=3, dtype=5)).nodes] == [
+        "paddle.one_hot"
+    ]
+    assert [(node.op, node.attrs) for node in read(old_op("one_hot_v2", X, Y, depth=3, dtype=3)).nodes] == [
+        ("paddle.one_hot", {"num_classes": 3}),
+        ("paddle.cast", {"dtype": "int64"}),
     ]
 
 

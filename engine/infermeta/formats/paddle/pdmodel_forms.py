@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
 from pathlib import Path
 
 from infermeta.formats.paddle.pdmodel_file import OldOp
@@ -27,11 +28,18 @@ class Form:
     aligned: bool
     # The input slots that it uses.
     slots: set[str]
+    # The old attributes that it takes, tests or ignores.
+    named: set[str]
+
+
+@cache
+def _table() -> Data:
+    return read_yaml(Path(__file__).with_name("pdmodel_ops.yaml")).data
 
 
 @cache
 def forms() -> dict[str, list[Form]]:
-    table = read_yaml(Path(__file__).with_name("pdmodel_ops.yaml")).data
+    table = _table()
     entries = {
         **{old: {"keep": keep} for old, keep in table["unchanged"].items()},
         **{old: {"op": new, "inputs": ["X", "Y"], "aligned": True} for old, new in table["binary"].items()},
@@ -45,11 +53,29 @@ def forms() -> dict[str, list[Form]]:
 
 def choose_form(op: OldOp) -> Form | None:
     given = {slot for slot, names in op.inputs.items() if names}
-    for form in forms().get(op.type, ()):
+    choices = forms().get(op.type, ())
+    others = [name for name in op.attrs if not any(name in form.named for form in choices)]
+    if not all(_has_no_effect(name, op.attrs[name]) for name in others):
+        return None
+    for form in choices:
         conditions = [(op.attrs[name], allowed) for name, allowed in form.when.items() if name in op.attrs]
         if given <= form.slots and all(value in allowed for value, allowed in conditions):
             return form
     return None
+
+
+def _has_no_effect(name: str, value: AttributeValue) -> bool:
+    unset = _unset_values(name)
+    return unset is None or value in unset
+
+
+@lru_cache(maxsize=1024)
+def _unset_values(name: str) -> list[AttributeValue] | None:
+    """None where any value will do."""
+    if any(fnmatchcase(name, pattern) for group in _table()["harmless"] for pattern in group):
+        return None
+    listed = (values for pattern, values in _table()["unset"].items() if fnmatchcase(name, pattern))
+    return list(map(_frozen, next(listed, ()))) or [0, "", ()]
 
 
 def attributes(form: Form, op: OldOp, declared: Mapping[str, Meta]) -> dict[str, AttributeValue]:
@@ -73,6 +99,8 @@ def _form(entry: dict[str, Data], old: str) -> Form:
     inputs = entry.get("inputs", ["X"])
     first = _form(entry["first"], old) if "first" in entry else None
     slots = {slot.removesuffix("*") for group in (inputs, *fed.values()) for slot in group}
+    named = {source.split()[-1] for sources in attrs.values() for source in sources.split("|")}
+    named |= {*entry.get("when", ()), *entry.get("ignore", ()), *(["axis"] if entry.get("aligned") else [])}
     return Form(
         op=entry.get("op", old),
         inputs=inputs,
@@ -84,6 +112,7 @@ def _form(entry: dict[str, Data], old: str) -> Form:
         first=first,
         aligned=entry.get("aligned", False),
         slots=slots | first.slots if first else slots,
+        named=named | first.named if first else named,
     )
 
 

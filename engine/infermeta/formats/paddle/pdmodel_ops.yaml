@@ -1,5 +1,6 @@
 # The ops of .pdmodel programs, as calls of today's ops. An entry is one form, or a list of forms of which the
 # first that fits is taken. A form fits if its `when` holds and it uses every input that the op was given.
+# None fits if the op has an attribute that its entry does not name, unless that is `harmless` or `unset`.
 #
 #   op       today's name; by default the old one
 #   inputs   the old slots in today's order; by default [X]. A * marks a list, and _ is the result of `first`
@@ -10,8 +11,32 @@
 #   set      attribute values, for where the old op gives none
 #   fed      attributes that a program may feed as operands, in order, each with its slots by precedence
 #   when     the values that an old attribute may have, if it is there
+#   ignore   old attributes that change no result of this op
 #   first    a form to call before this one
 #   aligned  Y lines up with the dims of X from `axis` on, and not with its last ones
+
+# Attributes that change no result, whatever their value. A * stands for any text.
+harmless:
+  # Which kernel runs, and where
+  - [use_cudnn, use_mkldnn, use_onednn, use_addto, use_quantizer, exhaustive_search, workspace_size_MB, force_cpu,
+     place_type, inplace, is_test, in_dtype, x_data_format, y_data_format]
+  # How a table is trained
+  - [is_sparse, is_distributed, remote_prefetch, grad_inplace, entry, entry_config, table_class, table_names, trainer_id,
+     slot, epmap, height_sections]
+  # Notes for the tools that quantize a model
+  - ["*_threshold", Input_scale, X_scale, Y_scale, Out_scale, Output_scale, activation_bits, weight_bits, bit_length,
+     quantization_type, skip_quant, enable_int8]
+
+# The values at which an attribute does nothing. For one that is not listed, they are false, 0, "" and [].
+unset:
+  head_number: [1]
+  mkldnn_data_type: [float32, ""]
+  onednn_data_type: [float32, ""]
+  out_dtype: [-1]
+  Scale_*: [1, [1]]
+  scale_out: [1]
+  scale_x: [1]
+  scale_y: [[1]]
 
 # From X to Out, with these attributes.
 unchanged:
@@ -28,7 +53,7 @@ unchanged:
   celu: [alpha]
   cos: []
   cosh: []
-  cumprod: [dim]
+  cumprod: [dim, exclusive, reverse]
   cumsum: [axis, flatten, exclusive, reverse]
   elu: [alpha]
   erf: []
@@ -52,7 +77,7 @@ unchanged:
   channel_shuffle: [groups, data_format]
   reciprocal: []
   relu: []
-  round: []
+  round: [decimals]
   rsqrt: []
   selu: [scale, alpha]
   sigmoid: []
@@ -67,7 +92,7 @@ unchanged:
   tan: []
   tanh: []
   tanh_shrink: []
-  thresholded_relu: [threshold]
+  thresholded_relu: [threshold, value]
   trunc: []
 
 # From X and Y to Out, with an `axis`.
@@ -104,7 +129,7 @@ ops:
   cast: {attrs: {dtype: dtype out_dtype}}
   clip: {keep: [min, max], fed: {min: [Min], max: [Max]}}
   dropout:
-    keep: [is_test]
+    keep: [is_test, seed, fix_seed]
     inputs: [X, Seed]
     attrs: {p: dropout_prob, mode: dropout_implementation}
     set: {p: 0.5, is_test: false, mode: downgrade_in_infer, seed: 0, fix_seed: false}
@@ -133,7 +158,7 @@ ops:
     keep: [axis, keepdims, flatten]
     attrs: {dtype: dtype dtype}
   arg_min: {<<: *arg, op: argmin}
-  argsort: {outputs: [Out, Indices], keep: [axis, descending]}
+  argsort: {outputs: [Out, Indices], keep: [axis, descending, stable]}
   frobenius_norm: {keep: [keep_dim, reduce_all], attrs: {axis: dim}}
   mean: {}
   reduce_all:
@@ -147,7 +172,7 @@ ops:
   reduce_sum:
     - {<<: *some, op: sum, attrs: {axis: dim, keepdim: keep_dim, dtype: dtype out_dtype}}
     - {op: sum, attrs: {keepdim: keep_dim, dtype: dtype out_dtype}}
-  softmax: {keep: [axis], set: {axis: -1}}
+  softmax: {keep: [axis], ignore: [data_format], set: {axis: -1}}
   top_k: {op: topk, outputs: [Out, Indices], keep: [k], fed: {k: [K]}}
   top_k_v2: {op: topk, outputs: [Out, Indices], keep: [k, axis, largest, sorted], fed: {k: [K]}}
 
@@ -197,6 +222,7 @@ ops:
       keep: [out_h, out_w, interp_method, align_corners, align_mode]
       attrs: {data_format: data_layout}
       when: {scale: [0, -1]}
+      ignore: [out_d]
     - &by_scale
       keep: [interp_method, align_corners, align_mode]
       attrs: {data_format: data_layout, scale: pair scale}
@@ -260,7 +286,7 @@ ops:
   squeeze2: *squeeze
   stack: {inputs: [X*], outputs: [Y], keep: [axis]}
   tile: {keep: [repeat_times], fed: {repeat_times: [RepeatTimes, repeat_times_tensor*]}}
-  transpose: &transpose {op: transpose, attrs: {perm: axis}}
+  transpose: &transpose {op: transpose, attrs: {perm: axis}, ignore: [data_format]}
   transpose2: *transpose
   unbind: {outputs: [Out*], keep: [axis]}
   unsqueeze: &unsqueeze {op: unsqueeze, attrs: {axis: axes}, fed: {axis: [AxesTensorList*, AxesTensor]}}
@@ -268,12 +294,14 @@ ops:
   unstack: {outputs: [Y*], keep: [axis, num]}
 
   # Indexing
-  gather: {inputs: [X, Index], keep: [axis], fed: {axis: [Axis]}}
+  gather: {inputs: [X, Index], keep: [axis], ignore: [overwrite], fed: {axis: [Axis]}}
   gather_nd: {inputs: [X, Index]}
   index_sample: {inputs: [X, Index]}
   index_select: {inputs: [X, Index], attrs: {axis: dim}}
   masked_select: {inputs: [X, Mask], outputs: [Y]}
-  one_hot_v2: {op: one_hot, attrs: {num_classes: depth}, fed: {num_classes: [depth_tensor]}}
+  one_hot_v2:
+    - &one_hot {op: one_hot, attrs: {num_classes: depth}, fed: {num_classes: [depth_tensor]}, when: {dtype: [5]}}
+    - {first: {<<: *one_hot, when: {}}, op: cast, inputs: [_], attrs: {dtype: dtype dtype}}
   put_along_axis:
     inputs: [Input, Index, Value]
     outputs: [Result]
@@ -284,6 +312,7 @@ ops:
     - inputs: [Input]
       keep: [starts, ends, steps, axes, decrease_axes, none_axes, shape]
       attrs: {values: values | fp32_values | fp64_values | int32_values | int64_values | bool_values}
+      ignore: [dtype]
       fed: &steps {starts: [StartsTensorList*], ends: [EndsTensorList*], steps: [StepsTensorList*]}
     - op: set_value_with_tensor
       inputs: [Input, ValueTensor]
@@ -302,6 +331,7 @@ ops:
       fed: {starts: [StartsTensor, StartsTensorList*], ends: [EndsTensor, EndsTensorList*],
             strides: [StridesTensor, StridesTensorList*]}
       when: {decrease_axis: [[]]}
+      ignore: [infer_flags]
     - {first: {<<: *strided, when: {}}, op: squeeze, inputs: [_], attrs: {axis: decrease_axis}}
   take_along_axis: {inputs: [Input, Index], outputs: [Result], attrs: {axis: Axis}}
   tril_triu:
