@@ -14,17 +14,21 @@ from infermeta import api
 from infermeta.formats.onnx.graph import ModelReader
 from infermeta.formats.ordering import put_in_order
 from infermeta.graph.model import Graph
-from infermeta.support.errors import InfermetaError, InputError, UnsupportedError
+from infermeta.support.errors import InfermetaError, InputError
 
 __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
 _DEVICES = {"CPU": "cpu", "CPU:0": "cpu", "CUDA": "cuda", "CUDA:0": "cuda"}
 
 
-def read_model(model: onnx.ModelProto) -> Graph:
-    """The graph of a model in memory. External data that was not loaded is looked for in the current folder."""
+def _require_model(model: object) -> None:
     if not isinstance(model, onnx.ModelProto):
         raise InputError(f"expected a model, as onnx.load gives, not a {type(model).__name__}")
+
+
+def read_model(model: onnx.ModelProto) -> Graph:
+    """The graph of a model in memory. External data that was not loaded is looked for in the current folder."""
+    _require_model(model)
     graph = ModelReader(model, Path("model.onnx")).read()
     put_in_order(graph)
     return graph
@@ -50,10 +54,13 @@ class Backend(base.Backend):
 
     @classmethod
     def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
-        """Whether every op has a way to run. A run may still refuse a dtype, or one case of an op."""
+        """Whether the device is there and every op can run. A run may still refuse a dtype, or one case of an op."""
+        _require_model(model)
+        if not cls.supports_device(device):
+            return False
         try:
             cls.prepare(model, device)
-        except UnsupportedError:
+        except InfermetaError:
             return False
         return True
 

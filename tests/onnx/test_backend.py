@@ -60,12 +60,21 @@ def test_a_model_that_cannot_run_is_not_compatible():
     decoder = model_of("(uint8[n] file) => (uint8[h, w, 3] image) { image = ImageDecoder(file) }", 20)
     assert onnx_backend.is_compatible(two_outputs())
     assert not onnx_backend.is_compatible(decoder)
+    odd = two_outputs()
+    odd.graph.initializer.add(name="weight", data_type=999, dims=[1], raw_data=b"1234")
+    assert not onnx_backend.is_compatible(odd)
+
+
+@pytest.mark.parametrize("device", ["CUDA", "CUDA:1", "TPU"])
+def test_no_model_is_compatible_with_a_device_that_is_missing(device):
+    assert onnx_backend.is_compatible(two_outputs(), device) == onnx_backend.supports_device(device)
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: onnx_backend.prepare("model.onnx"), "expected a model"),
+        (lambda: onnx_backend.is_compatible("model.onnx", "TPU"), "expected a model"),
         (lambda: onnx_backend.prepare(two_outputs(), "TPU"), "no device 'TPU'"),
         (lambda: onnx_backend.run_model(two_outputs(), [X]), r"takes 2 inputs \(x, y\), not 1"),
     ],
