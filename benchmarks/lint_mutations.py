@@ -36,7 +36,7 @@ from infermeta.language.syntax.tree import (
 )
 from infermeta.language.typing.typecheck import check_file
 from infermeta.lint.linter import WORK_PER_OP, versions_of, walk_ops, wrong_examples
-from infermeta.lint.workers import mapper, usable_cores
+from infermeta.lint.workers import mapper, process_count
 from infermeta.support.errors import InputError
 
 KINDS = ("dropped check", "== to <=", "axis off by one")
@@ -165,7 +165,7 @@ def main() -> None:
     chosen = random.Random(arguments.seed).sample(every, min(arguments.sample, len(every)))
     jobs = [(mutant, users[mutant.location][:OPS_PER_MUTANT]) for mutant in chosen]
     counts: dict[str, Counter[str]] = {kind: Counter() for kind in (*KINDS, "all")}
-    with mapper(registry, usable_cores(), len(jobs)) as each:
+    with mapper(registry, process_count(), len(jobs)) as each:
         for (mutant, labels), result in zip(jobs, each(outcome, jobs), strict=True):
             counts[mutant.kind][result] += 1
             counts["all"][result] += 1

@@ -14,7 +14,7 @@ from infermeta.language.registry import shipped
 from infermeta.lint.findings import Coverage, Finding, infer_command, source_lines
 from infermeta.lint.linter import lint_files
 from infermeta.lint.sarif import to_sarif
-from infermeta.lint.workers import usable_cores
+from infermeta.lint.workers import process_count
 from infermeta.support.errors import InputError
 from infermeta.support.progress import Item, with_progress
 
@@ -34,7 +34,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.effort < 1:
         raise InputError(f"--effort is 1 or more, not {arguments.effort}")
     files = rule_files(arguments.paths or [shipped.ROOT])
-    report = lint_files(DEFAULT.copy(), files, arguments.quick, arguments.effort, usable_cores(), _progress)
+    report = lint_files(DEFAULT.copy(), files, arguments.quick, arguments.effort, process_count(), _progress)
     added = [path for path in (*arguments.rules, *arguments.paths) if not _is_shipped(path)]
 
     def command(finding: Finding) -> str | None:

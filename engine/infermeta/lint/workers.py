@@ -1,7 +1,6 @@
 """Spreads jobs on rules over processes."""
 
 import multiprocessing
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 from infermeta.language.evaluate.rule import Registry
+from infermeta.support.cores import usable_cores
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -25,9 +25,8 @@ class Mapper(Protocol):
         """The results in the order of the jobs."""
 
 
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MAX_PROCESSES)
+def process_count() -> int:
+    return min(usable_cores(), _MAX_PROCESSES)
 
 
 @contextmanager

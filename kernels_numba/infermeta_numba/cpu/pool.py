@@ -3,10 +3,9 @@
 import ctypes
 import os
 import threading
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
+from infermeta.support.cores import usable_cores
 from infermeta.support.errors import InputError
 from infermeta.support.locks import ForkSafeLock
 from infermeta_numba.cpu import records as at
@@ -36,12 +35,7 @@ def thread_count() -> int:
         if not (chosen.isdecimal() and 1 <= int(chosen) <= 1024):
             raise InputError(f"INFERMETA_THREADS must be a number from 1 to 1024, not {chosen!r}")
         return int(chosen)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # A container may see many cores and be given the time of a few.
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, -(-quota // period))
-    return cores
+    return usable_cores()
 
 
 def start_pool() -> None:
