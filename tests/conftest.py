@@ -29,3 +29,11 @@ def verified_functions():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(executable, "fold_constants", verified(executable.fold_constants))
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """A known gap names the failure that it expects, or a crash would pass for it."""
+    for item in items:
+        for mark in item.iter_markers("xfail"):
+            if mark.kwargs.get("raises") in (None, Exception, BaseException) or not mark.kwargs.get("strict"):
+                raise pytest.UsageError(f"{item.nodeid}: an xfail must be strict, and say what it raises")

@@ -20,8 +20,14 @@ NOT_RECORDED = {
 }
 # By what is compared, the op and the id of the call: how it fails, and why.
 KNOWN_GAPS = {
-    ("outputs", "unbind", 3): (im.RuleError, "Paddle calls the input `input`, and the rule `x`"),
-    ("outputs", "unique", 1): (UnsupportedError, "the rule has no compute along an axis"),
+    ("outputs", "unbind", 3): (
+        pytest.RaisesExc(im.RuleError, match="no input or attribute input"),
+        "Paddle calls the input `input`, and the rule `x`",
+    ),
+    ("outputs", "unique", 1): (
+        pytest.RaisesExc(UnsupportedError, match="an axis"),
+        "the rule has no compute along an axis",
+    ),
 }
 
 
