@@ -15,6 +15,7 @@ from infermeta.support.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from infermeta.graph.costs import Costs
+    from infermeta.solving.solution import Solution
 
 MAX_GRAD_ORDER = 8
 
@@ -57,6 +58,13 @@ def costs(report: Report) -> "Costs":
     from infermeta.graph.costs import costs_of
 
     return costs_of(DEFAULT, _passed(report))
+
+
+def solve(report: Report) -> "Solution":
+    """Answers about a model that passed its check: `ranges`, `refusals`, `fit`, `profile` and `elements`."""
+    from infermeta.solving.solution import Solution
+
+    return Solution(DEFAULT, _passed(report))
 
 
 def _passed(given: object) -> Report:

@@ -67,7 +67,8 @@ def test_a_loop_costs_its_body_for_each_turn(limit, values, flops):
 
 
 def test_loops_nest_and_scan():
-    inner = "Loop(columns, yes, r) <body = g4 (int64 i, bool on, float[] k) => (still, n) { still = Identity(on) n = Neg(k) }>"
+    inner = """Loop(columns, yes, r)
+        <body = g4 (int64 i, bool on, float[] k) => (still, n) { still = Identity(on) n = Neg(k) }>"""
     nested = costs("y = Loop(rows, yes, x) " + BODY.format("Identity(go)", inner))
     assert str(nested.flops) == "a*a*b + a*a*b*b"
     scan = (

@@ -2,11 +2,12 @@
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import asdict
 
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
-from infermeta.cli.model_options import add_input_options, checked
-from infermeta.cli.output import plain, print_json, remark, styled, table
+from infermeta.cli.model_options import add_input_options, checked, nearest_to_pins
+from infermeta.cli.output import plain, print_json, remark, sections, styled, table
 from infermeta.graph.costs import Costs, costs_of
 from infermeta.graph.report import Report, meta_json
 from infermeta.language.evaluate.rule import DEFAULT
@@ -16,7 +17,6 @@ from infermeta.report.selection import find_value, select, why
 from infermeta.report.summary import Summary, summarise, verdict
 from infermeta.support.errors import InputError
 
-_TITLE_WIDTH = 12
 _MAX_ELEMENTS_SHOWN = 8
 
 
@@ -36,15 +36,20 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.output and arguments.grad:
         raise InputError("-o writes the model's own shapes, so it does not go with --grad")
     refuse_to_overwrite(arguments.html, arguments.model)
-    report = checked(infermeta.load(arguments.model), arguments, arguments.grad)
+    graph = infermeta.load(arguments.model)
+    report = checked(graph, arguments, arguments.grad)
+    pins = None if report.ok or arguments.grad else nearest_to_pins(graph, arguments)
     chosen = None if arguments.values is None else select(report, arguments.values)
     traced = None if arguments.why is None else find_value(report, arguments.why)
     costs = costs_of(DEFAULT, report) if report.ok else None
     _write_files(arguments, report, costs)
     if arguments.format == "json":
-        print_json(_as_json(report, costs, chosen, traced))
+        refused = [] if pins is None else list(map(asdict, pins.refusals))
+        print_json(_as_json(report, costs, chosen, traced) | {"refused": refused})
     elif chosen is None and traced is None:
         print("\n".join(_summary_lines(summarise(report, costs), _colour(report))))
+        for text in () if pins is None else pins.texts:
+            print(styled("hint:", "bold"), plain(text))
     else:
         lines = table([(name, _with_elements(report.values[name])) for name in chosen or ()], indent="")
         print("\n".join([*lines, *(() if traced is None else _why_lines(report, traced))]))
@@ -84,10 +89,7 @@ def _colour(report: Report) -> str:
 
 def _summary_lines(summary: Summary, colour: str) -> Iterator[str]:
     yield styled(summary.verdict, colour)
-    for title, rows in summary.sections.items():
-        first, *rest = table(rows, indent="")
-        yield styled(title.ljust(_TITLE_WIDTH), "bold") + first
-        yield from (" " * _TITLE_WIDTH + line for line in rest)
+    yield from sections(summary.sections)
     for severity, message, notes in summary.diagnostics:
         yield f"{styled(f'{severity}:', 'red' if severity == 'error' else 'yellow')} {plain(message)}"
         yield from (f"  {plain(note)}" for note in notes)

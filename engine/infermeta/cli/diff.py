@@ -1,44 +1,37 @@
 """infermeta diff"""
 
 import argparse
+from importlib import import_module
+from pathlib import Path
 
-from infermeta.cli.output import plain, print_json, styled
-from infermeta.diff.changes import Change, diff_rules
-from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.lint.findings import infer_command
+from infermeta.cli.model_options import add_input_options
+from infermeta.formats.recognise import about, find_model, is_model_and_no_rules
+from infermeta.support.errors import InputError
 
-_TITLES = {"refused": "now refuses", "accepted": "now accepts", "differs": "another result"}
+_FOR_MODELS = ("input", "value", "assume", "allow_empty", "at")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", metavar="OLD", help="a rule file, or a folder of them")
-    parser.add_argument("new", metavar="NEW", help="the same, after the change")
+    add = parser.add_argument
+    add("old", metavar="OLD", help="a model; or a rule file, or a folder of them")
+    add("new", metavar="NEW", help="the same, after the change")
+    add("--strict", action="store_true", help="end with status 1 for what could not be compared too")
+    add_input_options(parser)
+    add("--at", action="append", default=[], metavar="DIM=SIZE", help="sizes of the old model for the costs")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    difference = diff_rules(DEFAULT, arguments.old, arguments.new)
-    breaking = sum(change.breaking for change in difference.changes)
-    if arguments.format == "json":
-        keys = ("op", "kind", "breaking", "message", "counterexample")
-        changes = [{key: getattr(change, key) for key in keys} for change in difference.changes]
-        print_json({"changes": changes, "alike": difference.alike})
-        return int(breaking > 0)
-    for change in difference.changes:
-        print(_as_text(change, [*arguments.rules, arguments.new]))
-    for op, rank in difference.alike.items():
-        extent = (
-            "" if rank is None else f"; its checks and metas are the same for all sizes up to rank {rank}"
+    paths = [Path(arguments.old), Path(arguments.new)]
+    models = [path for path in paths if is_model_and_no_rules(path)]
+    if len(models) == 1:
+        other = paths[1 - paths.index(models[0])]
+        if not other.exists():
+            with about(other):
+                find_model(other)
+        raise InputError(
+            f"{models[0]} is taken for a model, and {other} is none; give two models, or rules twice"
         )
-        print(plain(f"{op}: rewritten, and no call was found that shows it{extent}"))
-    others = len(difference.changes) - breaking
-    print(
-        f"{breaking} breaking, {others} compatible" if difference.changes else "no change in behaviour found"
-    )
-    return int(breaking > 0)
-
-
-def _as_text(change: Change, rules: list[str]) -> str:
-    label = styled("breaking", "red") if change.breaking else styled("compatible", "green")
-    head = f"{plain(change.op)}: {label}: {_TITLES.get(change.kind, change.kind)}: {plain(change.message)}"
-    given = change.counterexample
-    return head if given is None else f"{head}\n  $ {plain(infer_command(change.op, given, rules))}"
+    if not models and (given := [name for name in _FOR_MODELS if getattr(arguments, name)]):
+        raise InputError(f"--{given[0].replace('_', '-')} is for models, and these are rules")
+    status: int = import_module(f"infermeta.cli.diff_{'models' if models else 'rules'}").execute(arguments)
+    return status

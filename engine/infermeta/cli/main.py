@@ -16,12 +16,13 @@ from infermeta.support.errors import InfermetaError, RuleError, did_you_mean
 # Each is a module here with `configure(parser)` and `execute(arguments)`. Only the one that is used is imported.
 COMMANDS = {
     "check": "every shape of a model, the contract that its inputs must meet, and its errors",
+    "solve": "the sizes that a model accepts, those that fit a memory, and a TensorRT profile",
     "run": "run a model on the arrays in an .npz file",
     "infer": "the outputs and guards of one op",
     "ops": "list the ops that have rules",
     "explain": "one op's contract",
     "lint": "find faults in rule files",
-    "diff": "the calls that two versions of some rules treat differently",
+    "diff": "what changed for the callers between two models, or two versions of some rules",
     "fuzz": "the calls on which a framework and the rules disagree",
 }
 

@@ -3,16 +3,22 @@
 import argparse
 import re
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import infermeta
 from infermeta.cli.typed_call import Typed, read_value
 from infermeta.graph.model import Graph
+from infermeta.graph.pinning import chosen_inputs
 from infermeta.graph.report import Report
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import Meta, parse_meta
 from infermeta.support.errors import InputError
 
+if TYPE_CHECKING:
+    from infermeta.solving.pins import Refused
+
 _Said = TypeVar("_Said")
+_SIZES = re.compile(r"\s*(\w+)\s*=\s*([0-9]{1,30}(?:\s*:\s*[0-9]{1,30})*)\s*")
 # A truth value, or a number that is no size.
 _NO_DIM = re.compile(r"(?i)(^|[\[(,])\s*(true|false|-?\d*\.\d+)\s*($|[\]),])")
 
@@ -42,6 +48,33 @@ def checked(graph: Graph, arguments: argparse.Namespace, grad: int = 0) -> Repor
         allow_empty=arguments.allow_empty,
         grad=grad,
     )
+
+
+def nearest_to_pins(graph: Graph, arguments: argparse.Namespace) -> "Refused | None":
+    """For a check that failed: the sizes of --input that are at fault, if any are."""
+    if not arguments.input:
+        return None
+    from infermeta.solving.pins import refused_pins
+
+    chosen = chosen_inputs(graph, given_shapes(graph, arguments), given_values(arguments))
+    return refused_pins(DEFAULT, graph, chosen, arguments.assume, arguments.allow_empty)
+
+
+def read_sizes(flag: str, texts: Iterable[str], form: str) -> dict[str, list[int]]:
+    """Each text lists dims, as in `batch=1:8:32, height=224`."""
+    found: dict[str, list[int]] = {}
+    for item in (item for text in texts for item in text.split(",") if item.strip()):
+        match = _SIZES.fullmatch(item)
+        if match is None or (":" in match[2] and ":" not in form):
+            raise InputError(f"{flag} {item.strip()}: write it like {form}")
+        if match[1] in found:
+            raise InputError(f"{flag}: {match[1]} is given twice")
+        found[match[1]] = list(map(int, match[2].split(":")))
+    return found
+
+
+def sizes_at(arguments: argparse.Namespace) -> dict[str, int]:
+    return {name: size for name, (size,) in read_sizes("--at", arguments.at, "height=224").items()}
 
 
 def given_shapes(graph: Graph, arguments: argparse.Namespace) -> dict[str, Meta]:

@@ -4,13 +4,14 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TextIO
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 # A longer cell pushes only its own row to the right.
 _MAX_COLUMN = 60
+_TITLE_WIDTH = 12
 
 
 def plain(text: object) -> str:
@@ -53,3 +54,10 @@ def table(rows: Iterable[Sequence[object]], indent: str = "  ") -> list[str]:
         for at, cell in enumerate(row[:-1]):
             widths[at] = max(widths[at], min(len(cell), _MAX_COLUMN))
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+
+
+def sections(tables: Mapping[str, Sequence[Sequence[object]]]) -> Iterator[str]:
+    """Each table that has rows, with its title in front of the first."""
+    for title, rows in tables.items():
+        for at, line in enumerate(table(rows, indent="")):
+            yield (" " * _TITLE_WIDTH if at else styled(title.ljust(_TITLE_WIDTH), "bold")) + line

@@ -16,6 +16,8 @@ _HEAD_BYTES = 4096
 _ENDINGS = (".onnx", ".json", ".pdmodel", ".yaml", ".yml")
 # Other programs use most of these too.
 _ONNX_TEXT_ENDINGS = (".onnxtxt", ".onnxtext", ".onnxjson", ".textproto", ".txtpb", ".pbtxt", ".prototxt")
+_YAML = (".yaml", ".yml")
+_DIALECT = r"""(?m)(^|[{,])\s*["']?dialect["']?\s*:"""
 _BARE_PROGRAMS = ("__model__", "model")
 _MAX_LISTED = 6
 
@@ -102,7 +104,7 @@ def format_of(path: Path) -> str:
     if re.search(r"[\x00-\x08\x0e-\x1f]", text):
         return "onnx"
     has_graph_keys = re.search(r"\b(format|inputs|nodes)\"?\s*:", text) and not re.match(_NEW_PADDLE, text)
-    if has_graph_keys or path.suffix.lower() in (".yaml", ".yml"):
+    if has_graph_keys or path.suffix.lower() in _YAML:
         return "yaml"
     if text.lstrip().startswith("{"):
         return "json"
@@ -127,6 +129,22 @@ def find_model(given: Path) -> Path:
         listed = ", ".join(map(str, found[:_MAX_LISTED])) + ", ..." * (len(found) > _MAX_LISTED)
         raise InputError(f"this could be any of {len(found)} models; give one of them: {listed}")
     return found[0]
+
+
+def is_model_and_no_rules(given: Path) -> bool:
+    """For a command that takes either. A file that is neither counts as a model unless it is YAML."""
+    files = (
+        [path for path in given.rglob("*") if path.suffix.lower() in _YAML]
+        if os.path.isdir(given)
+        else [given]
+    )
+    if any(os.path.isfile(path) and re.search(_DIALECT, _text(head_of(path))) for path in files):
+        return False
+    try:
+        file = find_model(given)
+    except InputError:
+        return given.suffix.lower() in (".onnx", ".pdmodel")
+    return file.suffix.lower() not in _YAML or (os.path.isfile(file) and _is_model(file))
 
 
 def _models(paths: list[Path], by_name: bool = False) -> list[Path]:

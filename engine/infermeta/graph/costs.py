@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from infermeta.graph.meter import Meter
 from infermeta.graph.model import Constant, Graph, Node, port_names
@@ -31,6 +31,9 @@ class Costs:
     peak_bytes: list[Size]
     uncounted: list[str]
     weight_bytes: int
+    # The values that take memory: those that the peak counts, and those whose size is not known.
+    held: list[str] = field(repr=False)
+    unsized: list[str] = field(repr=False)
 
     def to_json(self, example: Mapping[str, int] | None) -> dict[str, object]:
         return {
@@ -66,7 +69,15 @@ def costs_of(registry: Registry, report: Report, keep_inputs: bool = False) -> C
     peak = peak_candidates(tally.meter.context.facts, tally.held, list(graph.inputs), tally.steps, kept)
     constants = set(_constants(graph))
     weights = sum(((static_numel(c.meta) or 0) * BITS.get(c.meta.dtype or "", 0) + 7) // 8 for c in constants)
-    return Costs(sum(map(_weight_count, constants)), flops, peak, tally.uncounted, weights)
+    return Costs(
+        sum(map(_weight_count, constants)),
+        flops,
+        peak,
+        tally.uncounted,
+        weights,
+        list(tally.held),
+        tally.unsized,
+    )
 
 
 class _Tally:
@@ -78,19 +89,22 @@ class _Tally:
         # The values that each step reads, and those that it makes.
         self.steps: list[tuple[list[str], list[str]]] = []
         self.uncounted: list[str] = []
+        self.unsized: list[str] = []
         self._varying: set[str] = set()
 
     def hold(self, names: Collection[str]) -> list[str]:
         """Those of the values that take a known number of bytes."""
         self._varying.update(names)
-        values, bytes_of = self.report.values, self.meter.bytes_of
-        sizes = {
-            name: size
-            for name in names
-            if not _is_known(values[name]) and (size := bytes_of(values[name])) is not None
-        }
-        self.held.update(sizes)
-        return list(sizes)
+        sized = []
+        for name in names:
+            if _is_known(meta := self.report.values[name]):
+                continue
+            if (size := self.meter.bytes_of(meta)) is None:
+                self.unsized.append(name)
+            else:
+                self.held[name] = size
+                sized.append(name)
+        return sized
 
     def flops_of(self, graph: Graph) -> Size:
         values, results = self.report.values, set(self.report.outputs)

@@ -109,8 +109,8 @@ class Report:
             "example": self.example,
             "data_sizes": {
                 size.name: {
-                    "min": _size(size.least),
-                    "max": _size(size.greatest),
+                    "min": size_json(size.least),
+                    "max": size_json(size.greatest),
                     "node": size.site.node,
                     "from_data": size.from_data,
                 }
@@ -127,7 +127,7 @@ class Report:
         }
 
 
-def _size(size: Size | None) -> int | str | None:
+def size_json(size: Size | None) -> int | str | None:
     return str(size) if isinstance(size, Dim) else size
 
 
@@ -144,9 +144,9 @@ def guard_json(guard: Guard) -> dict[str, object]:
 def meta_json(meta: AnyMeta) -> dict[str, object]:
     """A sequence and an optional have no shape or dtype of their own. In an `element`, null is a dim that varies."""
     if isinstance(meta, Meta):
-        shape = None if meta.shape is None else [None if dim == -1 else _size(dim) for dim in meta.shape]
+        shape = None if meta.shape is None else [None if dim == -1 else size_json(dim) for dim in meta.shape]
         return {"dtype": meta.dtype, "shape": shape}
     bare: dict[str, object] = {"dtype": None, "shape": None, "kind": meta.kind}
     if isinstance(meta, OptionalMeta):
         return {**bare, "content": meta_json(meta.content)}
-    return {**bare, "length": _size(meta.length), "element": meta_json(meta.element)}
+    return {**bare, "length": size_json(meta.length), "element": meta_json(meta.element)}

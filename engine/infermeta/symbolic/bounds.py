@@ -78,7 +78,7 @@ def never_negative(facts: Ranges, size: Size, steps: int) -> bool:
         return True
     if isinstance(size, int) or high < 0 or not steps or len(size.terms) > MAX_TERMS:
         return False
-    if any(len(monomial) > 1 for monomial, _ in size.terms) and _shifted_low(facts, size) >= 0:
+    if any(len(monomial) > 1 for monomial, _ in size.terms) and shifted_low(facts, size) >= 0:
         return True
     compound = [atom for atom in size.atoms() if isinstance(atom, Quotient | Choice)]
     if compound and _without_atom(facts, size, max(compound, key=length), steps - 1):
@@ -88,7 +88,7 @@ def never_negative(facts: Ranges, size: Size, steps: int) -> bool:
     return any(never_negative(facts, rest, min(steps - 1, 1)) for rest in rests[:MAX_FACTS_TRIED])
 
 
-def _shifted_low(facts: Ranges, size: Dim) -> End:
+def shifted_low(facts: Ranges, size: Dim) -> End:
     """With each atom written as its least value plus something, products cancel: a*b - a -> a*(b - 1)."""
     lows = {atom: facts.atom_span(atom)[0] for atom in size.atoms()}
     if -inf in lows.values():

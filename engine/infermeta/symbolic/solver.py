@@ -89,3 +89,15 @@ def solve(conditions: Sequence[Truth], budget: int = DEFAULT_BUDGET) -> Answer:
         name for condition in conditions if not isinstance(condition, bool) for name in condition.symbols
     }
     return Answer({name: model.eval(z3.Int(name), model_completion=True).as_long() for name in sorted(names)})
+
+
+def always_solvable(premise: Truth, names: Sequence[str], wanted: Truth) -> bool | None:
+    """Whether, wherever the premise holds, some values of the other names meet what is wanted. None if z3 gave up."""
+    translator = Translator()
+    z3 = translator.z3
+    solver = z3.Solver()
+    solver.set("rlimit", DEFAULT_BUDGET)
+    solver.add(translator.truth(premise))
+    solver.add(z3.ForAll([z3.Int(name) for name in names], z3.Not(translator.truth(wanted))))
+    verdict = solver.check()
+    return None if verdict == z3.unknown else bool(verdict == z3.unsat)

@@ -1,0 +1,30 @@
+"""Sizes and conditions with other sizes in place of their symbols, all at once."""
+
+from collections.abc import Mapping
+
+from infermeta.symbolic.conditions import Choice, Junction, Truth, Within, all_of, any_of, choice, within
+from infermeta.symbolic.dims import Atom, Quotient, Size, of_atom, replace_atoms
+
+
+def size_with(size: Size, values: Mapping[str, Size]) -> Size:
+    if isinstance(size, int) or size.symbols.isdisjoint(values):
+        return size
+    return replace_atoms(size, {atom: _atom_with(atom, values) for atom in size.atoms()})
+
+
+def truth_with(truth: Truth, values: Mapping[str, Size]) -> Truth:
+    if isinstance(truth, Junction):
+        return (all_of if truth.conjunctive else any_of)(truth_with(part, values) for part in truth.parts)
+    return within(size_with(truth.polynomial, values), truth.spans) if isinstance(truth, Within) else truth
+
+
+def _atom_with(atom: Atom, values: Mapping[str, Size]) -> Size:
+    if atom.symbols.isdisjoint(values):
+        return of_atom(atom)
+    if isinstance(atom, Quotient):
+        denominator = size_with(atom.denominator, values)
+        return size_with(atom.numerator, values) // denominator if denominator != 0 else 0
+    if isinstance(atom, Choice):
+        arms = size_with(atom.first, values), size_with(atom.second, values)
+        return choice(truth_with(atom.condition, values), *arms)
+    return values[atom]
