@@ -3,11 +3,13 @@
 import argparse
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
 from infermeta.cli.model_options import add_input_options, checked, nearest_to_pins
 from infermeta.cli.output import plain, print_json, remark, sections, styled, table
+from infermeta.formats.recognise import find_model
 from infermeta.graph.costs import Costs, costs_of
 from infermeta.graph.report import Report, meta_json
 from infermeta.language.evaluate.rule import DEFAULT
@@ -17,6 +19,7 @@ from infermeta.report.selection import find_value, select, why
 from infermeta.report.summary import Summary, summarise, verdict
 from infermeta.support.errors import InputError
 
+FORMATS = ("text", "json", "sarif")
 _MAX_ELEMENTS_SHOWN = 8
 
 
@@ -39,6 +42,7 @@ def execute(arguments: argparse.Namespace) -> int:
     graph = infermeta.load(arguments.model)
     report = checked(graph, arguments, arguments.grad)
     pins = None if report.ok or arguments.grad else nearest_to_pins(graph, arguments)
+    hints = [] if pins is None else pins.texts
     chosen = None if arguments.values is None else select(report, arguments.values)
     traced = None if arguments.why is None else find_value(report, arguments.why)
     costs = costs_of(DEFAULT, report) if report.ok else None
@@ -46,9 +50,14 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         refused = [] if pins is None else list(map(asdict, pins.refusals))
         print_json(_as_json(report, costs, chosen, traced) | {"refused": refused})
+    elif arguments.format == "sarif":
+        from infermeta.report.alerts import report_sarif
+
+        file = str(find_model(Path(arguments.model)))
+        print_json(report_sarif(infermeta.__version__, file, report, hints))
     elif chosen is None and traced is None:
         print("\n".join(_summary_lines(summarise(report, costs), _colour(report))))
-        for text in () if pins is None else pins.texts:
+        for text in hints:
             print(styled("hint:", "bold"), plain(text))
     else:
         lines = table([(name, _with_elements(report.values[name])) for name in chosen or ()], indent="")
