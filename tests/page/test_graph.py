@@ -33,7 +33,7 @@ outputs: [last]
 
 def test_an_if_opens_into_its_branches_and_back(open_report):
     page = open_report(BRANCHES)
-    drawn(page, "pick").click()
+    drawn(page, "pick").locator(".op").click()
     assert listed(page, "Sub-graphs", "li") == ["then_branch 2 nodes", "else_branch 1 node"]
     assert listed(page, "Read by its sub-graphs") == ["x"]
     page.click("#details button:text('then_branch')")
@@ -56,8 +56,7 @@ def test_a_branch_that_is_never_taken_says_so(open_report):
 def test_a_while_opens_into_its_body(open_report, tmp_path):
     (path := tmp_path / "loop.yaml").write_text(WHILE)
     page = open_report(path)
-    drawn(page, "repeat").click()
-    page.click("#details button:text('body')")
+    page.click("#drawing text:text('open body')")
     assert listed(page, "Inputs", "li") == ["carriedfloat32[n, 4] = [2, 4]"]
     assert listed(page, "Outputs") == ["go", "next"] and texts(page, "#drawing .node .minor") == ["step"]
 

@@ -22,6 +22,7 @@ def test_a_broken_line_leads_to_the_node_that_refuses(open_report):
     page = open_report(TWO_LEVELS)
     for height, node, shapes in (
         (10, "inner", "[1, 1, 4] and [1, 1, 5]"),
+        (11, "inner", "[1, 1, 4] and [1, 1, 5]"),
         (9, "outer", "[1, 2, 8] and [1, 1, 9]"),
     ):
         type_sizes(page, h=height)

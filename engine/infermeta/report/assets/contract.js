@@ -15,10 +15,16 @@ function conditionItem([state, sign, meaning], text, ...below) {
   return [html("div", { class: "condition" }, mark, html("div", {}, html("p", { class: "code" }, text), ...below))];
 }
 
+// The lines speak only of sizes that meet the assumptions.
+const brokenLines = () =>
+  report.assumptions.some(isBroken) ? [] : [...report.contract, ...report.dataContract].filter(isBroken);
+
 // A line merges what several nodes ask. Each of them took those before it for granted, so the first to fail refuses.
 function refuserOf(line) {
   const failing = report.guards.filter((guard) => isBroken(guard) && guard.names.some((n) => line.names.includes(n)));
-  return failing.find(({ node }) => line.nodes.includes(node)) ?? failing[0] ?? line;
+  // Where two lines on one size are broken, each keeps to its own nodes.
+  const others = brokenLines().filter((other) => other !== line).flatMap(({ nodes }) => nodes);
+  return failing.find(({ node }) => line.nodes.includes(node) || !others.includes(node)) ?? failing[0] ?? line;
 }
 
 const reasonOf = (guard) => (guard.reason ? note(partsAtSizes(guard.reason).join("")) : "");
@@ -51,8 +57,7 @@ function refusal(title, line) {
   return [`These sizes break ${title}: `, html("p", { class: "code" }, line.expr), " refused by ", nodeLink(refuserOf(line))];
 }
 
-// Why the shapes at these sizes do not hold, as the banner's class and its content. The contract speaks only of
-// sizes that meet the assumptions, so those come first.
+// Why the shapes at these sizes do not hold, as the banner's class and its content.
 function misfit() {
   let found;
   if ((found = report.assumptions.find(isBroken))) return ["open", ...outsideAssumption(found)];
@@ -73,8 +78,7 @@ function fit() {
 }
 
 function showContract() {
-  const lines = report.assumptions.some(isBroken) ? [] : [...report.contract, ...report.dataContract];
-  refusals = [...new Set(lines.filter(isBroken).map(refuserOf))];
+  refusals = [...new Set(brokenLines().map(refuserOf))];
   const wrong = misfit();
   const [state, ...content] = wrong ?? fit();
   filled(byId("fit"), { class: state }, []).replaceChildren(...content);

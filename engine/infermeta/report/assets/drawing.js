@@ -2,13 +2,14 @@
 
 const CHARACTER_WIDTH = 6.7;
 const LINE_HEIGHT = 13;
-const MAX_NAME = 24;
-const SHAPE_WIDTH = 32;
+// Two styles of drawing. `name` and `shape` are the characters in a line of a box.
+const WIDE = { name: 24, shape: 32, allConstants: true };
+const NARROW = { name: 13, shape: 14, allConstants: false };
 // A shape that needs more is whole in the details and the table.
 const MAX_SHAPE_LINES = 12;
 const MIN_SCALE = 0.8;
 const SCROLL_BAR = 16;
-const FITTED_REACHES = [3, 2, 1];
+const FITTED = [[3, WIDE], [2, WIDE], [1, WIDE], [1, NARROW]];
 
 // Breaks after a comma where it can, and else at a space.
 function wrapped(text, width) {
@@ -27,12 +28,12 @@ function leftOut(items, layers, noun) {
   return count ? [[counted(count, count < items.length ? `more ${noun}` : noun), "more"]] : [];
 }
 
-// Each line is its text and its class.
-function nodeLines(node, layers) {
+// Each line is its text, its class, and the sub-graph that a click on it opens.
+function nodeLines(node, layers, style) {
   return [
-    [tail(node.op, 2 * MAX_NAME), "op"],
-    [tail(node.name, MAX_NAME), "minor"],
-    ...node.subGraphs.map((graph) => [`${tail(graph.name, MAX_NAME)}: ${counted(graph.nodes.length, "node")}`, "more"]),
+    [tail(node.op, 2 * WIDE.name), "op"],
+    [tail(node.name, style.name), "minor"],
+    ...node.subGraphs.map((graph) => [`open ${tail(graph.name, WIDE.name)}`, "more", graph]),
     ...leftOut(node.inputs, layers, "operand"),
     ...(node.outputs.length > MAX_PORTS ? leftOut(node.outputs, layers, "result") : []),
   ];
@@ -41,10 +42,12 @@ function nodeLines(node, layers) {
 // Whether it enters or leaves the graph that is drawn.
 const isPort = (value, graph) => !value.isConstant && (value.producer?.graph !== graph || value.outputOf?.has(graph));
 
-function valueLines(value, layers, graph, shape) {
+function valueLines(value, layers, style, graph, shape) {
+  // A long shape is not squeezed into a tower.
+  const width = Math.max(style.shape, Math.min(shape.length / 6, WIDE.shape));
   return [
-    ...(value.isConstant || isPort(value, graph) ? [[tail(value.name, MAX_NAME), "minor"]] : []),
-    ...wrapped(shape, SHAPE_WIDTH).map((line) => [line.trimEnd(), "shape"]),
+    ...(value.isConstant || isPort(value, graph) ? [[tail(value.name, style.name), "minor"]] : []),
+    ...wrapped(shape, width).map((line) => [line.trimEnd(), "shape"]),
     ...(value.readers.length > 1 ? leftOut(value.readers, layers, "reader") : []),
   ];
 }
@@ -74,15 +77,16 @@ function styleOf(item, graph) {
 function boxShape({ item, lines, x, y, width, height }, graph, chosen) {
   const isNode = item.kind === "node";
   const baseline = (at) => y + (at - (lines.length - 1) / 2) * LINE_HEIGHT + 4;
+  const texts = lines.map(([text, name], at) => svg("text", { x, y: baseline(at), class: name }, text));
   const group = svg(
     "g",
     { class: `${item.kind} ${styleOf(item, graph)} ${item === chosen ? "chosen" : ""}` },
     svg("title", {}, isNode ? `${item.name} (${item.op})` : `${item.name}: ${item.meta.text}`),
     svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 6 }),
-    ...lines.map(([text, name], at) => svg("text", { x, y: baseline(at), class: name }, text)),
+    ...texts,
   );
-  return pressable(group, () => {
-    choose(item);
+  return pressable(group, ({ target }) => {
+    choose(lines[texts.indexOf(target)]?.[2] ?? item);
     byId("drawing").querySelector(".chosen")?.focus({ preventScroll: true });
   });
 }
@@ -94,13 +98,14 @@ function centreOf(item) {
   return item.nodes.find(isFed) ?? item.nodes[0] ?? item.outputs[0] ?? item.inputs[0];
 }
 
-function layoutAround(centre, reach, shapeOf) {
-  const layers = layersAround(centre, reach);
+function layoutAround(centre, reach, style, shapeOf) {
+  const layers = layersAround(centre, reach, style.allConstants);
   return layOut(layers, (item) => {
-    const lines = item.kind === "node" ? nodeLines(item, layers) : valueLines(item, layers, centre.graph, shapeOf(item));
-    const widths = lines.map(([text, name]) => text.length * (name === "minor" || name === "more" ? 0.91 : 1));
+    const isNode = item.kind === "node";
+    const lines = isNode ? nodeLines(item, layers, style) : valueLines(item, layers, style, centre.graph, shapeOf(item));
+    const lengths = lines.map(([text, name]) => text.length * (name === "minor" || name === "more" ? 0.91 : 1));
     const padding = lines.length > 1 ? 8 : 4;
-    return { lines, width: Math.max(...widths) * CHARACTER_WIDTH + 14, height: lines.length * LINE_HEIGHT + padding };
+    return { lines, width: Math.max(...lengths) * CHARACTER_WIDTH + 14, height: lines.length * LINE_HEIGHT + padding };
   });
 }
 
@@ -108,7 +113,8 @@ function layoutAround(centre, reach, shapeOf) {
 function drawGraph(chosen, reach, shapeOf) {
   const [centre, drawing, canvas] = [centreOf(chosen), byId("drawing"), byId("canvas")];
   if (!centre) return drawing.replaceChildren();
-  const layouts = (reach ? [reach] : FITTED_REACHES).map((steps) => layoutAround(centre, steps, shapeOf));
+  const tries = reach ? [[reach, WIDE]] : FITTED;
+  const layouts = tries.map(([steps, style]) => layoutAround(centre, steps, style, shapeOf));
   const room = canvas.offsetWidth - SCROLL_BAR;
   const { width, height, boxes } = layouts.find((layout) => layout.width * MIN_SCALE <= room) ?? layouts.at(-1);
   // The keyboard meets them in this order.

@@ -34,7 +34,7 @@ function pressable(element, action) {
   element.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
-    action();
+    action(event);
   });
   return filled(element, { role: "button", tabindex: 0 }, []);
 }

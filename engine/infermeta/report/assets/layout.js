@@ -11,7 +11,8 @@ const LAYER_GAP = 20;
 const MARGIN = 14;
 
 // A map from each node and value that is drawn to its layer. All the nodes are of one graph.
-function layersAround(item, reach) {
+// Without `allConstants`, only the node in the centre shows its constants.
+function layersAround(item, reach, allConstants) {
   // A value that no node makes hangs from a node that is not drawn.
   const focus = item.kind === "node" ? item : (item.producer ?? { inputs: [], outputs: [item], order: -1 });
   const spread = (next) => {
@@ -24,7 +25,8 @@ function layersAround(item, reach) {
     }
     return [...found].sort((first, second) => first.order - second.order);
   };
-  const inputsOf = (node) => node.inputs.slice(0, MAX_PORTS);
+  const inputsOf = (node) =>
+    node.inputs.filter((value) => allConstants || node === focus || !value.isConstant).slice(0, MAX_PORTS);
   const outputsOf = (node) => (node === focus && item !== focus ? [item] : node.outputs.slice(0, MAX_PORTS));
   const readersOf = (value) =>
     value.readers.filter((node) => node.graph === item.graph).slice(0, value === item ? MAX_OWN_READERS : MAX_READERS);
