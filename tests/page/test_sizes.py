@@ -26,13 +26,27 @@ def test_a_broken_line_leads_to_the_node_that_refuses(open_report):
         (9, "outer", "[1, 2, 8] and [1, 1, 9]"),
     ):
         type_sizes(page, h=height)
-        assert banner(page) == ("bad", f"These sizes break the contract: h % 4 == 0 refused by {node}")
+        colour, text = banner(page)
+        assert colour == "bad" and text.startswith(
+            f"These sizes break the contract: h % 4 == 0 refused by {node}"
+        )
         page.click("#contract button")
         assert page.inner_text("#focus") == f"{node} (onnx.Concat)"
         assert shapes in listed(page, "Refuses these sizes", "li")[0]
         assert texts(page, "#drawing .error .minor") == [node]
     type_sizes(page, h=8)
     assert banner(page)[0] == "good" and page.locator("#drawing .error").count() == 0
+
+
+def test_refused_sizes_get_the_nearest_that_are_not(open_report):
+    page = open_report(UNET, "--assume", "height <= 2 * width")
+    type_sizes(page, height=33, width=51)
+    assert texts(page, "#fit .nearest") == ["try height = 32 or 34"]
+    page.click("#fit button:text-is('34')")
+    assert page.input_value("[data-dim=height]") == "34"
+    assert texts(page, "#fit .nearest") == ["try width = 50 or 52"]
+    type_sizes(page, width=17)
+    assert texts(page, "#fit .nearest") == ["try width = 18"]
 
 
 def test_data_sizes_are_held_to_the_data_needs_and_to_their_bounds(open_report):

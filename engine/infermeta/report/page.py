@@ -21,6 +21,7 @@ _SCRIPTS = (
     "sizes.js",
     "address.js",
     "links.js",
+    "nearest.js",
     "contract.js",
     "sidebar.js",
     "layout.js",

@@ -41,9 +41,10 @@ def page_data(title: str, registry: Registry, report: Report, costs: Costs | Non
         ],
         "unchecked": [{"message": one.message, "nodes": one.nodes, "op": one.op} for one in report.unchecked],
         "dims": [{"name": name, "example": example.get(name)} for name in report.dims],
-        "dataSizes": [writer.data_size(size) for size in visible_data_sizes(report) if writer.has(size.name)],
+        # These two come first in the table of formulas, since the search for the nearest sizes evaluates it up to them.
         "assumptions": writer.assumptions(),
         "contract": writer.guards(report.constraints),
+        "dataSizes": [writer.data_size(size) for size in visible_data_sizes(report) if writer.has(size.name)],
         "dataContract": writer.guards(report.data_constraints),
         "guards": writer.guards(report.guards),
         "costs": costs and writer.costs(costs),
@@ -124,6 +125,7 @@ class _Writer:
             {
                 "expr": str(one),
                 "formula": self.formulas.add(one),
+                "names": sorted(one.symbols),
                 "notEmpty": not_empty.get(one),
                 "dtype": granted[one].dtype if one in granted else None,
                 "nodes": granted[one].nodes if one in granted else [],

@@ -27,6 +27,7 @@ function refuserOf(line) {
   return failing.find(({ node }) => line.nodes.includes(node) || !others.includes(node)) ?? failing[0] ?? line;
 }
 
+const nodesNote = (text, names) => html("div", { class: "quiet" }, text, nodeLinks(names));
 const reasonOf = (guard) => (guard.reason ? note(partsAtSizes(guard.reason).join("")) : "");
 
 function lineItem(line) {
@@ -38,12 +39,12 @@ function lineItem(line) {
     line.expr,
     note(isRefused ? "refused by " : "", nodeLink(asker), ` [${asker.check}]`),
     isRefused ? reasonOf(asker) : "",
-    others.length ? html("div", { class: "quiet also" }, "also asked by ", nodeLinks(others)) : "",
+    others.length ? nodesNote("also asked by ", others) : "",
   );
 }
 
 function assumptionItem(one) {
-  const why = one.dtype ? html("div", { class: "quiet" }, `to pass through ${one.dtype} at `, nodeLinks(one.nodes)) : "";
+  const why = one.dtype ? nodesNote(`to pass through ${one.dtype} at `, one.nodes) : "";
   return conditionItem(isBroken(one) ? NOT_ASSUMED : MARKS.get(truthOf(one)), one.expr, why);
 }
 
@@ -54,14 +55,17 @@ function outsideAssumption({ expr, notEmpty }) {
 }
 
 function refusal(title, line) {
-  return [`These sizes break ${title}: `, html("p", { class: "code" }, line.expr), " refused by ", nodeLink(refuserOf(line))];
+  const condition = html("p", { class: "code" }, line.expr);
+  return [`These sizes break ${title}: `, condition, " refused by ", nodeLink(refuserOf(line))];
 }
 
 // Why the shapes at these sizes do not hold, as the banner's class and its content.
 function misfit() {
   let found;
   if ((found = report.assumptions.find(isBroken))) return ["open", ...outsideAssumption(found)];
-  if ((found = report.contract.find(isBroken))) return ["bad", ...refusal("the contract", found)];
+  if ((found = report.contract.find(isBroken))) {
+    return ["bad", ...refusal("the contract", found), ...nearestHints(found)];
+  }
   if ((found = report.dataSizes.find(isBroken))) return ["bad", "No data gives these sizes: ", code(found.bounds), "."];
   if ((found = report.dataContract.find(isBroken))) return ["bad", ...refusal("a data need", found)];
   return null;

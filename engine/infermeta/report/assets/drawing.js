@@ -101,8 +101,10 @@ function centreOf(item) {
 function layoutAround(centre, reach, style, shapeOf) {
   const layers = layersAround(centre, reach, style.allConstants);
   return layOut(layers, (item) => {
-    const isNode = item.kind === "node";
-    const lines = isNode ? nodeLines(item, layers, style) : valueLines(item, layers, style, centre.graph, shapeOf(item));
+    const lines =
+      item.kind === "node"
+        ? nodeLines(item, layers, style)
+        : valueLines(item, layers, style, centre.graph, shapeOf(item));
     const lengths = lines.map(([text, name]) => text.length * (name === "minor" || name === "more" ? 0.91 : 1));
     const padding = lines.length > 1 ? 8 : 4;
     return { lines, width: Math.max(...lengths) * CHARACTER_WIDTH + 14, height: lines.length * LINE_HEIGHT + padding };

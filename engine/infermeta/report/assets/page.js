@@ -46,6 +46,13 @@ function onSizeTyped() {
   keepInAddress();
 }
 
+function typeSize(name, size) {
+  typed.set(name, String(size));
+  onSizeTyped();
+  showFields(onSizeTyped);
+  [...byId("dims").querySelectorAll("input")].find(({ dataset }) => dataset.dim === name)?.focus();
+}
+
 // The first diagnostic, or else the first node that asks something of the sizes.
 function firstItem() {
   const notable = [...report.diagnostics, ...report.contract].map(nodeOf);

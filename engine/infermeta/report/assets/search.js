@@ -1,6 +1,7 @@
 // Reads a query. A value must match each of its words, in its names, its shape, or its shape at the typed sizes.
 
-const compact = (text) => text.toLowerCase().replace(/\s*,\s*/g, ",").replace(/([[(])\s+/g, "$1").replace(/\s+([\])])/g, "$1");
+// Without the spaces around commas and inside brackets, so that a shape is one word.
+const compact = (text) => text.toLowerCase().replace(/(?<=[,[(])\s+|\s+(?=[,\])])/g, "");
 
 function namesOf(value) {
   value.names ??= [value.name, value.role, value.producer?.name ?? ""].join("\n").toLowerCase();
@@ -20,9 +21,8 @@ function numbersTest(word) {
   if (!match) return null;
   const [, dtype = "", opens, numbers, closes] = match;
   const wanted = `${opens ? "[" : ""},${numbers.replace(/[x×]/g, ",")},${closes ? "]" : ""}`;
-  const inShape = remembering(
-    ({ text, dims }) => Boolean(dims) && text.startsWith(dtype) && `[,${partsAtSizes(dims).join(",")},]`.includes(wanted),
-  );
+  const spelled = (dims) => (dims ? `[,${partsAtSizes(dims).join(",")},]` : "");
+  const inShape = remembering(({ text, dims }) => text.startsWith(dtype) && spelled(dims).includes(wanted));
   const inNames = new RegExp(`(?<!\\d)${numbers}(?!\\d)`);
   return (value) => inShape(value.meta) || (!opens && !closes && inNames.test(namesOf(value)));
 }

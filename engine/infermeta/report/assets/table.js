@@ -51,7 +51,8 @@ class ValueTable {
     return this.shown.slice(first, first + BLOCK_ROWS).map((value, at) => {
       const { name, role, meta } = value;
       const cells = [breakable(name), breakable(role), [meta.text], [sizesText(meta)], [memoryText(meta)]];
-      const row = html("div", { class: "row", "data-at": first + at }, ...cells.map((cell) => html("span", {}, ...cell)));
+      const row = html("div", { class: "row", "data-at": first + at });
+      row.append(...cells.map((cell) => html("span", {}, ...cell)));
       row.classList.toggle("chosen", this.marked.includes(value));
       return pressable(row, () => choose(value));
     });
