@@ -68,15 +68,15 @@ def operand_faults(rule, schema):
         needed = formal.option == Option.Single
         if formal.option != Option.Variadic and (parameter.default is REQUIRED) != needed:
             yield f"{name} should be {'required' if needed else 'optional'}"
+        # The schema cannot say that a tensor has the dtype of a sequence's elements.
+        if len(dtypes) > 1 and formal.is_homogeneous and kinds != {"sequence"}:
+            variables.setdefault(formal.type_str, []).append(parameter.variable or name)
         if not isinstance(parameter, Input):
             continue
         if parameter.is_list != (formal.option == Option.Variadic):
             yield f"{name} is {formal.option.name}"
         if set(parameter.kinds) != kinds:
             yield f"{name} may be {sorted(kinds)}, not {sorted(parameter.kinds)}"
-        # The schema cannot say that a tensor has the dtype of a sequence's elements.
-        if len(dtypes) > 1 and formal.is_homogeneous and kinds != {"sequence"}:
-            variables.setdefault(formal.type_str, []).append(parameter.variable or name)
     ties = [set(names) for names in variables.values()]
     if any(len(names) > 1 for names in ties) or len(set().union(*ties)) < len(ties):
         yield f"the dtypes are not tied as {variables}"

@@ -177,7 +177,7 @@ class GraphBuilder(Target):
         attrs = {
             a.name: self._attribute(frame[a.local])
             for a in signature.attributes
-            if frame[a.local] is not None and not a.counts_outputs
+            if frame[a.local] is not None
         }
         inputs, outputs = map_leaves(self.name_of, (tuple(operands), results))
         self.graph.nodes.append(Node(rule.name, name, inputs, outputs, attrs, rule.spec.since))  # type: ignore[arg-type]

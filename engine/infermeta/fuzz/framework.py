@@ -42,7 +42,6 @@ class Quirks:
     unreachable: Mapping[str, str] = field(default_factory=dict)
     placed: Sequence[str] = ()
     fixed: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
-    one_dimensional: Mapping[str, Sequence[str]] = field(default_factory=dict)
     sized: Sequence[str] = ()
 
 

@@ -116,8 +116,8 @@ class OnnxRuntime(Framework[OneNodeModel]):
         tied = [meta.dtype for meta in leaves(call.arguments, Meta) if meta.dtype in (allowed or ())]
         dtype = tied[0] if tied and dtype == "int64" else dtype
         array = np.array(value, dtype if not allowed or dtype in allowed else allowed[0])
-        if parameter.name in self.quirks.one_dimensional.get(self.short_name(call.rule), ()):
-            array = array.reshape(1)
+        if parameter.ranks == (1,):
+            array = array.reshape(-1)
         return numpy_helper.from_array(array, parameter.name)
 
     def run(self, request: OneNodeModel) -> list[Returned]:

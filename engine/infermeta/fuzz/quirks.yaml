@@ -28,8 +28,6 @@ paddle:
     create_array: *static
 
 onnxruntime:
-  # These operands hold their one number in a 1-D tensor, and all others in a 0-D one.
-  one_dimensional: {TopK: [K]}
   # A model of these loads only if it states the sizes of its inputs.
   sized: [StringNormalizer]
   any_values:

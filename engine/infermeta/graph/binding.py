@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from infermeta.graph.model import Constant, Node, Port, port_names
+from infermeta.graph.strict_nodes import check_attributes
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import REQUIRED, Input
 from infermeta.language.evaluate.tensor import Arguments
@@ -17,6 +18,8 @@ def node_arguments(
     rule: Rule, node: Node, value_of: Callable[[str], object], constant: Callable[[Constant], object]
 ) -> Arguments:
     """Attributes that the rule does not know are left out."""
+    if node.strict:
+        check_attributes(rule, node)
     signature, named = rule.signature, {}
     for name, value in node.attrs.items():
         if name in signature.positions:
@@ -37,7 +40,7 @@ def node_arguments(
         raise signature.misfit(f"it takes at most {len(signature.operands)} inputs, not {len(ports)}")
     for attribute in signature.attributes:
         if attribute.counts_outputs:
-            named[attribute.name] = len(node.outputs)
+            named.setdefault(attribute.name, len(node.outputs))
     return signature.bind((), named)
 
 

@@ -65,7 +65,11 @@ def check_graph(
         values=values,
         assumptions=assumed,
         constraints=constraints,
-        diagnostics=[*diagnostics, *inference.warnings.values(), *_stale(graph, values, facts)],
+        diagnostics=[
+            *diagnostics,
+            *inference.warnings.values(),
+            *_stale(_claims(graph, inference), values, facts),
+        ],
         data_sizes=inference.data_sizes,
         data_constraints=data_constraints,
         example=answer.sizes,
@@ -134,18 +138,29 @@ def _clash(graph: Graph, guards: list[Guard], assumed: list[Condition]) -> Diagn
     )
 
 
-def _stale(graph: Graph, values: Mapping[str, AnyMeta], facts: Facts) -> list[Diagnostic]:
+def _claims(graph: Graph, inference: GraphInference) -> dict[str, Meta]:
+    """What the file says of values. A sub-graph's input may change its sizes from turn to turn, but not its rank."""
+    declared = {
+        name: raw_meta(meta.shape and (-1,) * len(meta.shape), meta.dtype)
+        for inner in inference.walked
+        if isinstance(inner, Graph)
+        for name, meta in inner.inputs.items()
+        if isinstance(meta, Meta)
+    }
+    stored = {name: meta for name, meta in graph.stored.items() if name not in graph.inputs}
+    return stored | dict(sorted(declared.items()))
+
+
+def _stale(claims: Mapping[str, Meta], values: Mapping[str, AnyMeta], facts: Facts) -> list[Diagnostic]:
     stale = [
         name
-        for name, stored in graph.stored.items()
-        if isinstance(meta := values.get(name), Meta)
-        and name not in graph.inputs
-        and _differs(stored, meta, facts)
+        for name, stored in claims.items()
+        if isinstance(meta := values.get(name), Meta) and _differs(stored, meta, facts)
     ]
     if not stale:
         return []
     more = f", and likewise for {len(stale) - 1} more" if len(stale) > 1 else ""
-    message = f"the file says that {stale[0]} is {graph.stored[stale[0]]}, but it is {values[stale[0]]}{more}"
+    message = f"the file says that {stale[0]} is {claims[stale[0]]}, but it is {values[stale[0]]}{more}"
     return [Diagnostic("warning", "stale-shape", None, stale, message)]
 
 

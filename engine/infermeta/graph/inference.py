@@ -8,6 +8,7 @@ from infermeta.graph.binding import node_arguments, node_results
 from infermeta.graph.cases import has_cases, infer_by_cases, narrowed
 from infermeta.graph.model import Constant, Graph, Node, Port, port_names
 from infermeta.graph.report import Diagnostic, Unchecked
+from infermeta.graph.strict_nodes import check_stored_scalars, stored_type
 from infermeta.graph.walking import GraphContext, Scope
 from infermeta.language.evaluate.deciding import Dead, Deciding
 from infermeta.language.evaluate.guards import Guard
@@ -89,14 +90,16 @@ class GraphInference(GraphContext[AnyMeta]):
         # Layers repeat, so most nodes are like an earlier one and need not even be bound to their rule.
         scope = self.scope
         operands = [scope[port] if type(port) is str else self._listed(port) for port in node.inputs]
-        key = node.op, node.version, len(node.outputs), *node.attrs.items(), *operands
+        # 1 and 1.0 are equal as keys, but only one of them may be right.
+        attrs = (*node.attrs.items(), *map(stored_type, node.attrs.values())) if node.attrs else ()
+        key = node.op, node.version, len(node.outputs), attrs, *operands
         metas = self.branch.memo.get(key)
         names = [port for port in node.outputs if type(port) is str]
         is_flat = len(names) == len(node.outputs)
         if type(metas) is list and is_flat:
             defined: Iterable[tuple[str, AnyMeta | None]] = zip(names, metas, strict=True)
         else:
-            defined = self._visit(node, key if is_flat else None)
+            defined = self._visit(graph, node, key if is_flat else None)
         results = [(name, _own(meta)) for name, meta in defined]
         for name, meta in results if graph.named_sizes else ():
             self._name_sizes(meta, graph.named_sizes.get(name, {}))
@@ -110,7 +113,7 @@ class GraphInference(GraphContext[AnyMeta]):
             if type(meta) is Meta and meta.shape is not None:
                 self.facts.assume(equal(symbol(name), meta.shape[axis]))
 
-    def _visit(self, node: Node, key: object) -> list[tuple[str, AnyMeta | None]]:
+    def _visit(self, graph: Graph, node: Node, key: object) -> list[tuple[str, AnyMeta | None]]:
         rule = self.registry.find(node.op, node.version)
         if rule is None:
             self._no_rule(node)
@@ -119,6 +122,9 @@ class GraphInference(GraphContext[AnyMeta]):
                 uses, is_plain = self.identity_uses, node.attrs.keys() <= rule.signature.positions.keys()
                 if not is_plain:
                     self._unknown_attributes(node, rule)
+                if node.strict and rule.spec.stored_scalars:
+                    check_stored_scalars(rule, node, graph)
+                    is_plain = False
                 arguments = node_arguments(rule, node, self.scope.__getitem__, _META_OF)
                 defined: list[tuple[str, AnyMeta | None]] = node_results(
                     rule, node, self._infer(rule, node, arguments)

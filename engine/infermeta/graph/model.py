@@ -39,7 +39,8 @@ class Node:
 
     `inputs` follow the rule's operand order and `outputs` its output order. Where the rule has a list and
     the port is no tuple, the list takes the remaining ports. An attribute is a bool, int, float, str,
-    Constant, Graph or meta, or a tuple of those. `version` is the opset; None means the newest.
+    Constant, Graph or meta, or a tuple of those. `version` is the opset; None means the newest. A `strict`
+    node is of a format in which an operand is never an attribute, and an attribute has exactly one type.
     """
 
     op: str
@@ -48,6 +49,7 @@ class Node:
     outputs: tuple[Port, ...]
     attrs: dict[str, AttributeValue] = field(default_factory=dict)
     version: int | None = None
+    strict: bool = False
 
 
 @dataclass(slots=True, eq=False)

@@ -69,7 +69,7 @@ ops:
     doc: A tensor of the given shape, full of one value. That is a float32 0 unless `value` holds another.
     since: 9
     attrs:
-      input: {type: "list[int]", operand: int64}
+      input: {type: "list[int]", operand: int64, ranks: [1]}
       value: {type: tensor, default: null}
     operands: [input]
     let:
@@ -140,6 +140,7 @@ ops:
     doc: The numbers from `start` on, `delta` apart, that come before `limit`.
     since: 11
     types: {T: [int16, int32, int64, float32, float64]}
+    stored_scalars: [start, limit, delta]
     variants:
       - since: 27
         types: {T: [int16, int32, int64, floats]}

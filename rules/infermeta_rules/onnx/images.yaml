@@ -72,8 +72,8 @@ ops:
     types: {T: tensors_13}
     inputs: {input: T}
     attrs:
-      image_shape: {type: "list[int]", operand: int64, as: extents}
-      block_shape: {type: "list[int]", operand: int64, as: taps}
+      image_shape: {type: "list[int]", operand: int64, ranks: [1], as: extents}
+      block_shape: {type: "list[int]", operand: int64, ranks: [1], as: taps}
       dilations: {type: "list[int]", default: null}
     operands: [input, image_shape, block_shape]
     let:

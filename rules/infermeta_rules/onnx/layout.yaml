@@ -91,7 +91,7 @@ ops:
     since: 6
     inputs: {input: T}
     attrs:
-      repeats: {type: "list[int]", operand: int64}
+      repeats: {type: "list[int]", operand: int64, ranks: [1]}
     operands: [input, repeats]
     let:
       rank: input.rank if known(input.rank) else len(repeats)

@@ -169,8 +169,8 @@ ops:
         let: {mask_type: bool}
       - since: 12
         attrs:
-          ratio: {type: float, default: 0.5, operand: ieee_floats}
-          training_mode: {type: bool, default: false, operand: bool}
+          ratio: {type: float, default: 0.5, operand: ieee_floats, ranks: [0]}
+          training_mode: {type: bool, default: false, operand: bool, ranks: [0]}
           seed: {type: int, default: null}
         operands: [data, ratio, training_mode]
         let:
@@ -185,7 +185,7 @@ ops:
       - since: 22
         types: {T: [floats, float8s]}
         attrs:
-          ratio: {type: float, default: 0.5, operand: [floats, float8s]}
+          ratio: {type: float, default: 0.5, operand: [floats, float8s], ranks: [0]}
     examples:
       - {given: {data: "float32[n, 4]", ratio: "float32[]", training_mode: "bool[]"}, gives: ["float32[n, 4]", "bool[n, 4]"]}
       - {given: {data: "float32[n]"}, gives: ["float32[n]", "float32[n]"], version: 7}

@@ -27,7 +27,7 @@ templates:
     types: {T: wide_numbers_1}
     inputs: {data: T}
     attrs:
-      axes: {type: "list[int]", default: null, operand: int64}
+      axes: {type: "list[int]", default: null, operand: int64, ranks: [1]}
       keepdims: {type: bool, default: true}
     let:
       folds_all: not axes
@@ -97,7 +97,7 @@ templates:
     types: {T: wide_numbers_13}
     inputs: {x: T}
     attrs:
-      axis: {type: int, operand: indices}
+      axis: {type: int, operand: indices, ranks: [0, 1]}
       exclusive: {type: int, default: 0, choices: [0, 1]}
       reverse: {type: int, default: 0, choices: [0, 1]}
     operands: [x, axis]

@@ -21,7 +21,7 @@ ops:
     since: 5
     inputs: {data: T}
     attrs:
-      shape: {type: "list[int]", operand: int64}
+      shape: {type: "list[int]", operand: int64, ranks: [1]}
     operands: [data, shape]
     let:
       allowzero: "False"
@@ -118,7 +118,7 @@ ops:
     doc: Takes away axes of size 1. With no axes, or an empty list of them, it takes away all that there are.
     inputs: {data: T}
     attrs:
-      axes: {type: "list[int]", default: null, operand: int64}
+      axes: {type: "list[int]", default: null, operand: int64, ranks: [1]}
     let:
       places: axes_in(axes, data.rank)
       rest: without_axes(data.shape, places)

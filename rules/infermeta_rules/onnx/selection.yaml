@@ -200,7 +200,7 @@ ops:
       - since: 10
         attrs:
           k: null
-          K: {type: int, as: wanted, operand: int64}
+          K: {type: int, as: wanted, operand: int64, ranks: [1]}
         operands: [X, K]
       - since: 11
         types: {T: numbers_1}

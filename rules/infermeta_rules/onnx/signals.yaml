@@ -54,6 +54,7 @@ templates:
       output_datatype: {type: int, default: 1}
       periodic: {type: bool, default: true}
     operands: [size]
+    stored_scalars: [size]
     let:
       dtype: number_type(output_datatype)
       angles: prim.iota(size, float64) * (2 * pi) / (size if periodic else size - 1)
@@ -109,6 +110,7 @@ ops:
       inverse: {type: bool, default: false}
       onesided: {type: bool, default: false}
     operands: [input, dft_length]
+    stored_scalars: [dft_length]
     let:
       at: axis_in(axis, input.rank)
       halved: inverse and onesided
@@ -139,7 +141,7 @@ ops:
     variants:
       - since: 20
         attrs:
-          axis: {type: int, default: -2, operand: int64}
+          axis: {type: int, default: -2, operand: int64, ranks: [0]}
         operands: [input, dft_length, axis]
     examples:
       - {given: {input: "float32[b, n, 1]", onesided: 1}, gives: ["float32[b, n // 2 + 1, 2]"]}
@@ -157,15 +159,16 @@ ops:
       The Fourier transform of each frame of [batch, samples, parts], times the window. A real signal may leave
       the last axis out, as exporters do.
     since: 17
-    types: {T1: floats}
+    types: {T1: floats, T2: indices}
     inputs:
       signal: T1
       window: {type: T1, optional: true}
     attrs:
-      frame_step: {type: int, operand: indices}
-      frame_length: {type: int, default: null, operand: indices}
+      frame_step: {type: int, operand: T2}
+      frame_length: {type: int, default: null, operand: T2}
       onesided: {type: bool, default: true}
     operands: [signal, frame_step, window, frame_length]
+    stored_scalars: [frame_length]
     let:
       parts: 1 if signal.rank == 2 else signal.shape[2]
       length: frame_length if frame_length is not None else signal.shape[1] if window is None else window.shape[0]
@@ -207,10 +210,11 @@ ops:
     types: {T1: indices, T2: floats}
     inputs: {sample_rate: T1, lower_edge_hertz: T2, upper_edge_hertz: T2}
     attrs:
-      num_mel_bins: {type: int, operand: indices}
-      dft_length: {type: int, operand: indices}
+      num_mel_bins: {type: int, operand: T1}
+      dft_length: {type: int, operand: T1}
       output_datatype: {type: int, default: 1}
     operands: [num_mel_bins, dft_length, sample_rate, lower_edge_hertz, upper_edge_hertz]
+    stored_scalars: [num_mel_bins, dft_length]
     let:
       dtype: number_type(output_datatype)
       rate: scalar_operand(sample_rate, 'sample_rate')

@@ -34,11 +34,12 @@ ops:
     doc: >-
       Along each of the axes, the elements from `starts` up to `ends`, `steps` apart. A negative bound counts from
       the end, and one that is out of range is clamped.
+    types: {Tind: indices}
     inputs: {data: T}
     attrs:
-      starts: {type: "list[int]", operand: indices}
-      ends: {type: "list[int]", operand: indices}
-      axes: {type: "list[int]", default: null, operand: indices}
+      starts: {type: "list[int]", operand: Tind, ranks: [1]}
+      ends: {type: "list[int]", operand: Tind, ranks: [1]}
+      axes: {type: "list[int]", default: null, operand: Tind, ranks: [1]}
     let:
       steps: None
       places: axes_in(range(len(starts)) if axes is None else axes, data.rank)
@@ -75,7 +76,7 @@ ops:
     variants:
       - since: 10
         attrs:
-          steps: {type: "list[int]", default: null, operand: indices}
+          steps: {type: "list[int]", default: null, operand: Tind, ranks: [1]}
         operands: [data, starts, ends, axes, steps]
         let: {steps: null}
         require:
@@ -103,7 +104,7 @@ ops:
     since: 2
     inputs: {input: T}
     attrs:
-      split: {type: "list[int]", default: null, operand: int64}
+      split: {type: "list[int]", default: null, operand: int64, ranks: [1]}
       axis: {type: int, default: 0}
       output_count: {type: int, default: 1, counts_outputs: true}
     let:
@@ -178,7 +179,7 @@ ops:
       - {since: 13, types: {T: tensors_13}}
       - since: 18
         attrs:
-          axes: {type: "list[int]", default: null, operand: indices}
+          axes: {type: "list[int]", default: null, operand: indices, ranks: [1]}
         operands: [data, pads, constant_value, axes]
         let: {axes: null}
       - since: 19
@@ -206,7 +207,7 @@ ops:
     types: {T: tensors_13}
     inputs: {input_data: T}
     attrs:
-      shape: {type: "list[int]", operand: indices}
+      shape: {type: "list[int]", operand: indices, ranks: [1]}
       axes: {type: "list[int]", default: null}
     operands: [input_data, shape]
     let:

@@ -42,6 +42,8 @@ _FIELDS = {
     _FLOAT: "f",
     _FLOATS: "floats",
 }
+# The domains whose schemas onnx.checker holds a node to.
+_STANDARD = ("", "ai.onnx", "ai.onnx.ml")
 # The attributes of Constant that are not tensors, with their element type.
 _LITERALS = {
     "value_float": 1,
@@ -165,7 +167,7 @@ class ModelReader:
                 continue
             attributes = proto.attribute
             attrs = self._attrs(attributes, scope, name) if attributes else {}
-            nodes.append(Node(op, name, tuple(inputs), tuple(outputs), attrs, version))
+            nodes.append(Node(op, name, tuple(inputs), tuple(outputs), attrs, version, kind[0] in _STANDARD))
 
     def _op(self, domain: str, op_type: str, scope: _Scope) -> tuple[str, int | None]:
         domain = _domain(domain)

@@ -32,6 +32,8 @@ def frame_of(signature: Signature, context: Context, arguments: Arguments) -> Fr
         for item in argument if type(argument) is tuple else (argument,):
             _check_dtype(signature, context, frame, parameter, item if type(item) is Meta else meta_of(item))
     for attribute, argument in zip(signature.attributes, arguments[len(signature.inputs) :], strict=True):
+        if attribute.variable and isinstance(fed := meta_of(argument), Meta) and fed.dtype is not None:
+            _tie(signature, context, frame, attribute, fed.dtype)
         if argument is not attribute.default:
             argument = _checked(signature, context, attribute, argument)
         frame[attribute.local] = argument
@@ -52,13 +54,21 @@ def _check_dtype(
         frame[parameter.local] = UNKNOWN
     while not isinstance(meta, Meta):
         meta = meta.element if isinstance(meta, SequenceMeta) else meta.content
-    dtype, variable = meta.dtype, parameter.variable
+    dtype = meta.dtype
     if dtype is not None and dtype not in parameter.dtypes:
         raise _wrong_type(
             context,
             "dtype",
             f"{parameter.name} is {dtype}, not one of {', '.join(sorted(parameter.dtypes))}",
         )
+    _tie(signature, context, frame, parameter, dtype)
+
+
+def _tie(
+    signature: Signature, context: Context, frame: Frame, parameter: Input | Attribute, dtype: str | None
+) -> None:
+    """The first tensor of a dtype variable sets it, and the others must agree."""
+    variable = parameter.variable
     if variable is None:
         return
     bound = frame[variable]
@@ -67,7 +77,7 @@ def _check_dtype(
     elif dtype is not None and dtype != bound:
         first = next(
             other.name
-            for other in signature.inputs
+            for other in signature.parameters
             if other.variable == variable and frame.get(other.local) is not None
         )
         raise _wrong_type(context, "dtype", f"{parameter.name} is {dtype}, but must be {bound} like {first}")
@@ -103,7 +113,7 @@ def _wrong_type(context: Context, check: str, reason: str) -> RuleError:
 def _from_operand(context: Context, attribute: Attribute, operand: object) -> object:
     """The value of an attribute that is fed as a tensor, or as a list that holds tensors."""
     if not isinstance(operand, Meta):
-        one = attribute._replace(type="number")
+        one = attribute._replace(type="number", ranks=())
         return tuple(
             [
                 _from_operand(context, one, item) if isinstance(item, Meta) else item
@@ -113,6 +123,11 @@ def _from_operand(context: Context, attribute: Attribute, operand: object) -> ob
     name, wanted = attribute.name, attribute.operand_dtypes
     if wanted is not None and operand.dtype not in (*wanted, None):
         raise _wrong_type(context, "dtype", f"{name} is {operand.dtype}, not one of {', '.join(wanted)}")
+    if attribute.ranks and operand.shape is not None and len(operand.shape) not in attribute.ranks:
+        ranks = " or ".join(f"{rank}-D" for rank in attribute.ranks)
+        context.strategy.require(
+            False, lambda: Complaint(name, "ValueError", (f"{name} must be {ranks}, but is ", operand))
+        )
     if attribute.type.startswith("list"):
         flat = operand.shape is None or len(operand.shape) <= 1
         context.strategy.require(

@@ -39,6 +39,9 @@ class Attribute(NamedTuple):
     choices: tuple[object, ...] | None
     operand_dtypes: tuple[str, ...] | None
     counts_outputs: bool
+    # Of the tensor that feeds it.
+    variable: str | None
+    ranks: tuple[int, ...]
 
 
 class Signature:
@@ -50,7 +53,9 @@ class Signature:
         # Each dtype variable as a call starts.
         self.untyped = [(name, None) for name in self.types]
         self.inputs = [self._input(definitions, spec, name) for name in spec.inputs]
-        self.attributes = [_attribute(definitions, name, part) for name, part in spec.attrs.items()]
+        self.attributes = [
+            _attribute(definitions, self.types, name, part) for name, part in spec.attrs.items()
+        ]
         self.parameters: list[Input | Attribute] = [*self.inputs, *self.attributes]
         self.positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
         self.operands = list(spec.operands or spec.inputs)
@@ -112,8 +117,13 @@ class Signature:
         return tuple(lifted)
 
 
-def _attribute(definitions: Definitions, name: str, part: AttributeSpec) -> Attribute:
-    operand = definitions.dtypes(DtypesSpec(part.location, part.operand)) if part.operand else None
+def _attribute(
+    definitions: Definitions, types: Mapping[str, tuple[str, ...]], name: str, part: AttributeSpec
+) -> Attribute:
+    variable = part.operand[0] if len(part.operand) == 1 and part.operand[0] in types else None
+    operand = types[variable] if variable else None
+    if part.operand and not variable:
+        operand = definitions.dtypes(DtypesSpec(part.location, part.operand))
     try:
         choices = (
             None if part.choices is None else tuple([convert(part.type, choice) for choice in part.choices])
@@ -123,7 +133,17 @@ def _attribute(definitions: Definitions, name: str, part: AttributeSpec) -> Attr
         )
     except InputError as error:
         raise RuleFault(f"the attribute {name} is ill typed: {error}", "type", part.location.place) from None
-    return Attribute(name, part.alias or name, default, part.type, choices, operand, part.counts_outputs)
+    return Attribute(
+        name,
+        part.alias or name,
+        default,
+        part.type,
+        choices,
+        operand,
+        part.counts_outputs,
+        variable,
+        part.ranks,
+    )
 
 
 def convert(kind: str, value: object) -> object:

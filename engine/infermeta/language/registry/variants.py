@@ -6,7 +6,18 @@ from typing import TypeVar
 from infermeta.language.syntax.specs import CheckSpec, OpDefinition, OpSpec
 
 _Entry = TypeVar("_Entry")
-_REPLACED = ("doc", "until", "operands", "drop", "kernel", "flops", "gradient_of", "takes", "gives")
+_REPLACED = (
+    "doc",
+    "until",
+    "operands",
+    "stored_scalars",
+    "drop",
+    "kernel",
+    "flops",
+    "gradient_of",
+    "takes",
+    "gives",
+)
 
 
 def overlay(base: OpSpec, changes: OpDefinition | OpSpec, stated: Collection[str]) -> OpSpec:

@@ -171,6 +171,7 @@ class _FileReader:
             inputs=_entries(body.inputs, at.below("inputs"), _input),
             attrs=_entries(body.attrs, at.below("attrs"), _attribute),
             operands=tuple(body.operands or ()),
+            stored_scalars=tuple(body.stored_scalars),
             let=_entries(body.let, at.below("let"), self.source),
             require=self.checks(body.require, at),
             drop=tuple(body.drop),
@@ -217,7 +218,15 @@ def _input(given: schema.Input, at: Location) -> InputSpec:
 def _attribute(given: schema.Attribute, at: Location) -> AttributeSpec:
     required, operand = "default" not in given.model_fields_set, tuple(given.operand or ())
     return AttributeSpec(
-        at, given.type, required, given.default, given.choices, given.alias, operand, given.counts_outputs
+        at,
+        given.type,
+        required,
+        given.default,
+        given.choices,
+        given.alias,
+        operand,
+        tuple(given.ranks),
+        given.counts_outputs,
     )
 
 

@@ -57,6 +57,7 @@ class Attribute(Part):
     choices: list[object] | None = None
     alias: Name | None = Field(None, alias="as")
     operand: Dtypes | None = None
+    ranks: list[Annotated[int, Field(ge=0)]] = []
     counts_outputs: bool = False
 
 
@@ -163,6 +164,7 @@ class Variant(Part):
         ],
     ] = {}
     operands: list[Name] | None = None
+    stored_scalars: list[Name] = []
     let: dict[Name, Removable] = {}
     require: list[Check] = []
     drop: list[CheckId] = []

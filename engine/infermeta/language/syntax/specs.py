@@ -42,6 +42,7 @@ class AttributeSpec(NamedTuple):
     choices: list[object] | None
     alias: str | None
     operand: tuple[str, ...]
+    ranks: tuple[int, ...]
     counts_outputs: bool
 
 
@@ -163,6 +164,7 @@ class OpDefinition(NamedTuple):
     inputs: Mapping[str, InputSpec | None]
     attrs: Mapping[str, AttributeSpec | None]
     operands: tuple[str, ...]
+    stored_scalars: tuple[str, ...]
     let: Mapping[str, Source | None]
     require: tuple[CheckSpec, ...]
     drop: tuple[str, ...]
@@ -206,6 +208,7 @@ class OpSpec(NamedTuple):
     inputs: Mapping[str, InputSpec] = MappingProxyType({})
     attrs: Mapping[str, AttributeSpec] = MappingProxyType({})
     operands: tuple[str, ...] = ()
+    stored_scalars: tuple[str, ...] = ()
     let: Mapping[str, Source] = MappingProxyType({})
     require: tuple[CheckSpec, ...] = ()
     drop: tuple[str, ...] = ()

@@ -238,6 +238,7 @@ def _check_references(file: FileCheck, rule: Rule) -> None:
     check(spec.grad, spec.inputs, "input", spec.location.below("grad"))
     check(spec.data, parameters, "input or attribute", spec.location.below("data"))
     check(spec.operands, parameters, "input or attribute", spec.location.below("operands"))
+    check(spec.stored_scalars, rule.signature.operands, "operand", spec.location.below("stored_scalars"))
     for example in spec.examples:
         if example.version is None and rule is file.registry.find(rule.name):
             check(example.given, parameters, "input or attribute", example.location.below("given"))
