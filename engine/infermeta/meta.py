@@ -1,4 +1,4 @@
-"""What is known about a value without its data: a tensor's, a sequence's or an optional's metadata."""
+"""What is known about a value without its data: the metadata of a tensor, or of what holds tensors."""
 
 import operator
 import re
@@ -130,7 +130,26 @@ class OptionalMeta:
         return f"optional({self.content})"
 
 
-AnyMeta = Meta | SequenceMeta | OptionalMeta
+@dataclass(frozen=True, slots=True)
+class MapMeta:
+    """`keys` is 1-D, and `values` has one for each. With a row of `values` for each, it is a sequence of maps."""
+
+    kind: ClassVar[str] = "map"
+    keys: Meta
+    values: Meta
+
+    @property
+    def length(self) -> Size | None:
+        """How many maps a sequence of them has. None for a single one."""
+        return self.values.shape[0] if self.values.shape and len(self.values.shape) > 1 else None
+
+    def __str__(self) -> str:
+        one = f"map({self.keys} to {self.values.dtype})"
+        return one if self.length is None else f"sequence({one}, length {self.length})"
+
+
+AnyMeta = Meta | SequenceMeta | OptionalMeta | MapMeta
+CONTAINER_METAS = (SequenceMeta, OptionalMeta, MapMeta)
 
 
 def raw_meta(

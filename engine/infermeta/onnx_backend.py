@@ -1,6 +1,6 @@
 """infermeta as an `onnx.backend`. The module itself can be handed to `onnx.backend.test.BackendTest`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,12 @@ from infermeta.support.errors import InfermetaError, InputError
 __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
 _DEVICES = {"CPU": "cpu", "CPU:0": "cpu", "CUDA": "cuda", "CUDA:0": "cuda"}
+_FROM_PROTO: dict[type, Callable[[Any], Any]] = {
+    onnx.TensorProto: numpy_helper.to_array,
+    onnx.SequenceProto: numpy_helper.to_list,
+    onnx.OptionalProto: numpy_helper.to_optional,
+    onnx.MapProto: numpy_helper.to_dict,
+}
 
 
 def _require_model(model: object) -> None:
@@ -43,7 +49,7 @@ class PreparedModel(base.BackendRep):
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Takes arrays in the graph's order or by name. Gives NumPy arrays, indexed by position or by name."""
         outputs = self._function(_by_name(self._inputs, inputs))
-        return self._outputs(*map(api.to_numpy, outputs))
+        return self._outputs(*map(_on_host, outputs))
 
 
 class Backend(base.Backend):
@@ -82,11 +88,15 @@ class Backend(base.Backend):
         graph = helper.make_graph(
             [node],
             node.op_type,
-            [_declared(name, api.to_numpy(array)) for name, array in arrays.items()],
+            [helper.make_value_info(name, _type(name, array)) for name, array in arrays.items()],
             [helper.make_empty_tensor_value_info(name) for name in node.output if name],
         )
         opset = helper.make_opsetid(node.domain, kwargs.get("opset_version", onnx.defs.onnx_opset_version()))
         return cls.run_model(helper.make_model(graph, opset_imports=[opset]), arrays, device)
+
+
+def _on_host(output: Any) -> Any:
+    return list(map(api.to_numpy, output)) if isinstance(output, list) else api.to_numpy(output)
 
 
 def _device(name: str) -> str:
@@ -110,18 +120,35 @@ def _by_name(names: Sequence[str], inputs: Any) -> dict[str, Any]:
         if len(arrays) != len(names):
             raise InputError(f"the model takes {len(names)} inputs ({', '.join(names)}), not {len(arrays)}")
         inputs = dict(zip(names, arrays, strict=True))
-    return {
-        name: numpy_helper.to_array(given) if isinstance(given, onnx.TensorProto) else given
-        for name, given in inputs.items()
-    }
+    return {name: _plain(given) for name, given in inputs.items()}
 
 
-def _declared(name: str, array: np.ndarray[Any, Any]) -> onnx.ValueInfoProto:
+def _plain(given: Any) -> Any:
+    if isinstance(given, list):
+        return list(map(_plain, given))
+    convert = _FROM_PROTO.get(type(given))
+    return given if convert is None else convert(given)
+
+
+def _type(name: str, given: Any) -> onnx.TypeProto:
+    """A list of arrays is a sequence, and a dict a map of int64 or text to float32, int64 or text."""
+    if isinstance(given, Mapping):
+        keys, values = (np.array(list(part)) for part in (given, given.values()))
+        key_type = _element_type(name, keys.dtype) if given else onnx.TensorProto.INT64
+        value_type = onnx.TensorProto.FLOAT if values.dtype.kind == "f" else _element_type(name, values.dtype)
+        return helper.make_map_type_proto(key_type, helper.make_tensor_type_proto(value_type, None))
+    if isinstance(given, list) and given and all(isinstance(item, np.ndarray) for item in given):
+        item = helper.make_tensor_type_proto(_element_type(name, given[0].dtype), None)
+        return helper.make_sequence_type_proto(item)
+    array = api.to_numpy(given)
+    return helper.make_tensor_type_proto(_element_type(name, array.dtype), array.shape)
+
+
+def _element_type(name: str, dtype: np.dtype[Any]) -> int:
     try:
-        element_type = helper.np_dtype_to_tensor_dtype(array.dtype)
+        return int(helper.np_dtype_to_tensor_dtype(dtype))
     except ValueError:
-        raise InputError(f"{name} is {array.dtype}, which ONNX does not have") from None
-    return helper.make_tensor_value_info(name, element_type, array.shape)
+        raise InputError(f"{name} is {dtype}, which ONNX does not have") from None
 
 
 is_compatible = Backend.is_compatible

@@ -71,7 +71,8 @@ def test_unusable_models(tmp_path, action, content, message):
         ({"idz": np.zeros((1, 4), np.int64)}, 2, "did you mean ids?"),
         ({"ids": np.zeros(4, np.int64)}, 2, "ids is int64[4], but the model takes int64[ids_0, ids_1]"),
         ({"ids": np.zeros((1, 4))}, 2, "ids is float64[1, 4]"),
-        ({"ids": np.array(["word"])}, 2, "a run takes numbers"),
+        ({"ids": np.array(["word"])}, 2, "ids is string[1], but the model takes int64"),
+        ({"ids": np.zeros(1, "M8[s]")}, 2, "a run takes numbers"),
         ({"ids": np.zeros((1, 40), np.int64)}, 1, "40 against 32"),
     ],
 )

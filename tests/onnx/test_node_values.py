@@ -17,7 +17,7 @@ from infermeta.support.dtypes import GROUPS
 from infermeta.support.errors import InfermetaError, UnsupportedError
 from support.onnx_cases import node_cases
 
-PLAIN_DTYPES = {"bool", *GROUPS["numbers"]}
+PLAIN_DTYPES = {"bool", "object", *GROUPS["numbers"]}
 # No two programs draw the same numbers, so only shapes and dtypes are compared.
 RANDOM_CASES = ("test_bernoulli", "test_training_dropout")
 # The ops that may refuse to run, even on plain tensors.
@@ -25,8 +25,10 @@ NOT_PROMISED = {
     "BitCast",
     "DequantizePacked",
     "ImageDecoder",
-    "OptionalGetElement",
-    "OptionalHasElement",
+    "RegexFullMatch",
+    "StringConcat",
+    "StringNormalizer",
+    "StringSplit",
     "TfIdfVectorizer",
 }
 # By a pattern for the names of their cases.
@@ -46,11 +48,24 @@ class WrongValue(Exception):
     pass
 
 
+def arrays_in(values):
+    return [
+        item
+        for value in values
+        if value is not None
+        for item in (value if isinstance(value, list) else [value])
+    ]
+
+
+def outline(values):
+    return [len(value) if isinstance(value, list) else value is None for value in values]
+
+
 def must_run(case):
-    values = [*case.inputs.values(), *case.outputs.values()]
+    values = arrays_in([*case.inputs.values(), *case.outputs.values()])
     return (
         case.in_scope
-        and all(isinstance(value, np.ndarray) and value.dtype.name in PLAIN_DTYPES for value in values)
+        and all(value.dtype.name in PLAIN_DTYPES for value in values)
         and not case.ops & NOT_PROMISED
         and not case.name.startswith(RANDOM_CASES)
     )
@@ -65,6 +80,9 @@ def outcome(case):
     expected = list(case.outputs.values())
     try:
         outputs = onnx_backend.run_model(case.model, case.inputs)
+        if outline(outputs) != outline(expected):
+            return "wrong", "the outputs are of other kinds or lengths"
+        outputs, expected = arrays_in(outputs), arrays_in(expected)
         if case.name.startswith(RANDOM_CASES):
             outputs, expected = ([np.zeros_like(array) for array in side] for side in (outputs, expected))
         Runner.assert_similar_outputs(expected, outputs, case.rtol, case.atol)

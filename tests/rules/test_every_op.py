@@ -37,6 +37,13 @@ REGISTRY = Registry()
 # No call can be drawn of an op that takes a sub-graph.
 OPS = [op for op in REGISTRY.names("ops") if not REGISTRY.rule(op).holds_graph]
 
+# Each call takes or gives strings or a container. tests/onnx runs them.
+NEVER_ON_NUMBERS_ALONE = re.compile(
+    r"onnx\.(Sequence.*|.*Sequence(?<!ReverseSequence)|Optional)|prim\.fingerprint"
+    r"|ai_onnx_ml\.(CastMap|CategoryMapper|DictVectorizer|ZipMap)"
+)
+RUN_OPS = [op for op in OPS if REGISTRY.rule(op).runs and not NEVER_ON_NUMBERS_ALONE.fullmatch(op)]
+
 # They take floats, but have no slope to measure.
 NO_SLOPE = {
     # An attribute or an input picks the dtype of the result, but only among integers.
@@ -195,7 +202,7 @@ def one_plan_for_all_sizes(op, monkeypatch):
 
 
 @pytest.mark.usefixtures("one_plan_for_all_sizes")
-@pytest.mark.parametrize("op", [op for op in OPS if REGISTRY.rule(op).runs])
+@pytest.mark.parametrize("op", RUN_OPS)
 def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
     monkeypatch.setenv("INFERMETA_POISON", "1")
     rule = REGISTRY.rule(op)
@@ -222,7 +229,7 @@ def is_differentiable(op):
     never_floats = all(
         part.dtype and part.dtype.text in ("bool", "int64", "int32") for part in rule.spec.outputs.values()
     )
-    return rule.runs and takes_floats and not never_floats and op not in NO_SLOPE
+    return takes_floats and not never_floats and op not in NO_SLOPE
 
 
 def has_fine_floats(call):
@@ -264,7 +271,7 @@ def with_known_failure(op):
 
 
 @pytest.mark.usefixtures("one_plan_for_all_sizes")
-@pytest.mark.parametrize("op", [with_known_failure(op) for op in OPS if is_differentiable(op)])
+@pytest.mark.parametrize("op", [with_known_failure(op) for op in RUN_OPS if is_differentiable(op)])
 def test_gradients_agree_with_finite_differences_to_second_order(op):
     rule = REGISTRY.rule(op)
 

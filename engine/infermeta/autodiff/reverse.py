@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from infermeta.ir.log import Entry
-from infermeta.language.evaluate.tensor import Tensor
+from infermeta.language.evaluate.tensor import Container, Tensor
 from infermeta.support.dtypes import FLOATS
 
 # Results, each with its cotangent.
@@ -60,6 +60,8 @@ def filled(role: Callable[..., Tensor], found: Gradients, wanted: Sequence[Tenso
 
 def paired(results: object, cotangents: object) -> list[tuple[Tensor, Tensor]]:
     """Two structures of nested tuples, matched leaf by leaf. A cotangent of None covers all below it."""
+    if isinstance(results, Container) and isinstance(cotangents, Container):
+        return paired(results.parts, cotangents.parts)
     if type(results) is tuple and type(cotangents) is tuple:
         return [pair for parts in zip(results, cotangents, strict=True) for pair in paired(*parts)]
     return [(results, cotangents)] if isinstance(results, Tensor) and isinstance(cotangents, Tensor) else []

@@ -1,14 +1,18 @@
 """infermeta run"""
 
 import argparse
+from typing import cast
 
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
 from infermeta.cli.output import print_json, remark, table
-from infermeta.formats.npz import read_inputs, write_outputs
+from infermeta.formats.npz import gathered, members, read_inputs, write_outputs
+from infermeta.formats.recognise import about
 from infermeta.graph.report import meta_json
 from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.meta import Meta
+from infermeta.language.evaluate.tensor import Container, Tensor, leaves
+from infermeta.meta import AnyMeta
+from infermeta.runtime.arrays import Array
 from infermeta.runtime.compiled import CompiledGraph
 from infermeta.support.errors import InputError, RuleError
 
@@ -28,26 +32,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     refuse_to_overwrite(arguments.output, arguments.model, arguments.inputs)
     graph = infermeta.load(arguments.model)
-    if graph.inputs and not arguments.inputs:
+    if any(meta.kind != "optional" for meta in graph.inputs.values()) and not arguments.inputs:
         example = ", ".join(f"{name}: {meta}" for name, meta in list(graph.inputs.items())[:_MAX_NAMED])
         raise InputError(f"give --inputs IN.npz, with an array for each input ({example})")
-    inputs = read_inputs(arguments.inputs) if arguments.inputs else {}
-    for name, array in inputs.items():
-        if array.dtype.kind not in "biufc":
+    given = read_inputs(arguments.inputs) if arguments.inputs else {}
+    for name, array in given.items():
+        if array.dtype.kind not in "biufcSU":
             raise InputError(
-                f"{arguments.inputs}: {name} has the dtype {array.dtype}, but a run takes numbers"
+                f"{arguments.inputs}: {name} has the dtype {array.dtype}, but a run takes numbers and text"
             )
+    with about(arguments.inputs or arguments.model):
+        inputs = gathered(given, graph.inputs)
     try:
         model = CompiledGraph(DEFAULT, graph, arguments.device)
-        results, function = model(inputs), model.plan_text(inputs) if arguments.show_plan else None
+        results, function = model.results(inputs), model.plan_text(inputs) if arguments.show_plan else None
     except RuleError as error:
         if error.op == "input":
             raise InputError(f"{arguments.inputs}: {error.reason}") from None
         raise
-    arrays = {name: infermeta.to_numpy(result) for name, result in zip(graph.outputs, results, strict=True)}
+    outputs_by_name = dict(zip(graph.outputs, cast("tuple[Tensor | Container, ...]", results), strict=True))
+    metas: dict[str, AnyMeta] = {name: result.meta for name, result in outputs_by_name.items()}
     if arguments.output:
-        write_outputs(arguments.output, arrays)
-    metas = {name: Meta(array.shape, array.dtype) for name, array in arrays.items()}
+        _write(arguments.output, outputs_by_name)
     if arguments.format == "json":
         outputs = {name: meta_json(meta) for name, meta in metas.items()}
         print_json({"outputs": outputs} | ({"plan": function} if function else {}))
@@ -56,3 +62,14 @@ def execute(arguments: argparse.Namespace) -> int:
     if not arguments.output:
         remark("nothing was written; add -o OUT.npz to keep the outputs")
     return 0
+
+
+def _write(path: str, outputs: dict[str, Tensor | Container]) -> None:
+    arrays = {}
+    for output, result in outputs.items():
+        on_host = [infermeta.to_numpy(array.data) for array in leaves(result, Array)]
+        for name, array in members(output, result.meta, on_host):
+            if name in arrays:
+                raise InputError(f"cannot write {path}: two of its arrays would be called {name}")
+            arrays[name] = array
+    write_outputs(path, arrays)

@@ -10,7 +10,7 @@ from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves
 from infermeta.language.syntax.specs import DomainSpec
 from infermeta.language.syntax.tree import CallExpr, NameExpr, Source, nodes
-from infermeta.meta import Meta, OptionalMeta, SequenceMeta
+from infermeta.meta import MapMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import COMPLEX, INTEGER_RANGES, Array, numpy_dtype
 from infermeta.support.errors import InputError, RuleError
 
@@ -121,7 +121,7 @@ def draw_data(
     spread: float = SPREAD,
     usual: Domain = ANYWHERE,
 ) -> Arguments:
-    """The arguments with an array for each tensor, and a list of arrays for a sequence.
+    """The arguments with an array for each tensor, a list of arrays for a sequence and a dict for a map.
 
     `usual` is the domain of a tensor for which the rule gives none.
     """
@@ -130,6 +130,12 @@ def draw_data(
     def filled(value: object, domain: Domain) -> object:
         if isinstance(value, OptionalMeta):
             return filled(value.content, domain)
+        if isinstance(value, MapMeta):
+            keys = _array(value.keys, random, Domain(min=0, distinct=True), spread).tolist()
+            values = _array(value.values, random, domain, spread).tolist()
+            if value.length is None:
+                return dict(zip(keys, values, strict=True))
+            return [dict(zip(keys, row, strict=True)) for row in values]
         if isinstance(value, SequenceMeta):
             return [filled(item, domain) for item in value.items or ()]
         if type(value) is tuple:

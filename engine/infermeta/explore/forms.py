@@ -195,6 +195,7 @@ class Forms:
             "tensor": single.items(),
             "sequence": [(Held("sequence", items), level) for items, level in lists.items()],
             "optional": [(Held("optional", tensor), level) for tensor, level in single.items()],
+            "map": [(Held("map", Ranked(rank), key), rank) for rank in (1, 2) for key in ("int64", "string")],
         }
         return {pattern: level for kind in parameter.kinds for pattern, level in by_kind[kind]}
 

@@ -1,6 +1,6 @@
 """A call, split into its form and its integers, so that the integers can be symbols.
 
-The form of an argument is a pattern: None, a Ranked tensor, a Held sequence or optional, ANY_INT, a Fixed value, or
+The form of an argument is a pattern: None, a Ranked tensor, a Held container, ANY_INT, a Fixed value, or
 a tuple of patterns. Each number has a name that follows from its place, and whose first letter says what it is.
 """
 
@@ -8,12 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Final, Literal, TypeAlias
 
-from infermeta.language.evaluate.joining import common_element, optional_of
-from infermeta.language.evaluate.tensor import Arguments, leaves
-from infermeta.meta import MAX_TRACKED, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
+from infermeta.language.evaluate.joining import optional_of
+from infermeta.language.evaluate.tensor import Arguments, common_element, leaves
+from infermeta.meta import MAX_TRACKED, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
 from infermeta.support.dtypes import INTEGER_RANGES
 from infermeta.symbolic.dims import Size
-from infermeta.symbolic.facts import Facts
 
 DIM, INTEGER, ELEMENT, REAL, COUNTED = "diefn"
 ANY_INT: Final[Literal["int"]] = "int"
@@ -29,8 +28,11 @@ class Ranked:
 
 @dataclass(frozen=True, slots=True)
 class Held:
+    """The content of a map is its values."""
+
     kind: str
     content: "Pattern"
+    key_dtype: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,9 +92,9 @@ class Point:
                 if pattern.kind == "optional":
                     return optional_of(content, None)
                 items = tuple(leaves(content, Meta))
-                return SequenceMeta(
-                    common_element(Facts(), items or [raw_meta(None, dtype)]), len(items), items
-                )
+                if pattern.kind == "map":
+                    return MapMeta(raw_meta((items[0].shape or ())[-1:], pattern.key_dtype), items[0])
+                return SequenceMeta(common_element(items or [raw_meta(None, dtype)]), len(items), items)
             if type(pattern) is Fixed:
                 return pattern.value
             return None if pattern is None else number(INTEGER + stem)
@@ -158,6 +160,8 @@ def point_of(arguments: Arguments, symbolic: list[bool], dtypes: tuple[str, ...]
             return Ranked(len(shape))
         if isinstance(value, SequenceMeta):
             return Held("sequence", pattern(value.items or (value.element,), stem, at))
+        if isinstance(value, MapMeta):
+            return Held("map", pattern(value.values, stem, at), value.keys.dtype)
         if isinstance(value, OptionalMeta):
             return Held("optional", pattern(value.content, stem, at))
         if type(value) is tuple:

@@ -1,13 +1,18 @@
-"""The .npz files that `run` reads and writes. Nothing in them is pickled."""
+"""The .npz files that `run` reads and writes. Nothing in them is pickled.
+
+The items of a sequence x are the arrays x/0, x/1 and so on, and a map x is x/keys and x/values.
+"""
 
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import count, takewhile
 
 import numpy as np
 
 from infermeta.formats.recognise import about, foreign, head_of
-from infermeta.support.dtypes import Array
+from infermeta.meta import AnyMeta, MapMeta, OptionalMeta, SequenceMeta
+from infermeta.support.dtypes import Array, numpy_dtype
 from infermeta.support.errors import InputError
 from infermeta.support.files import output_file
 
@@ -37,9 +42,46 @@ def read_inputs(path: str | os.PathLike[str]) -> dict[str, Array]:
         # zipfile, its decompressors and NumPy's header parser share no base class of errors.
         except Exception as error:
             if "allow_pickle" in str(error):
-                raise InputError(f"{part} holds Python objects; save it with a numeric dtype") from None
+                raise InputError(
+                    f"{part} holds Python objects; save it with a numeric dtype, or text as str"
+                ) from None
             raise InputError(f"{part} is cut off or damaged ({error})") from None
         return arrays
+
+
+def gathered(arrays: Mapping[str, Array], declared: Mapping[str, AnyMeta]) -> dict[str, object]:
+    """With a list for each sequence, and a dict for each map. One array may also hold a sequence, an item to a row."""
+    inputs: dict[str, object] = dict(arrays)
+    for name, meta in declared.items():
+        meta = meta.content if isinstance(meta, OptionalMeta) else meta
+        if isinstance(meta, SequenceMeta) and name in arrays and arrays[name].ndim:
+            inputs[name] = [arrays[name][at, ...] for at in range(len(arrays[name]))]
+        elif isinstance(meta, SequenceMeta) and f"{name}/0" in arrays:
+            items = takewhile(arrays.__contains__, (f"{name}/{at}" for at in count()))
+            inputs[name] = list(map(inputs.pop, items))
+        elif isinstance(meta, MapMeta):
+            keys, values = arrays.get(f"{name}/keys"), arrays.get(f"{name}/values")
+            if keys is None or values is None or keys.ndim != 1 or keys.shape != values.shape:
+                raise InputError(
+                    f"{name} is a map, so give {name}/keys and {name}/values, two vectors of one size"
+                )
+            if len(set(keys.tolist())) < len(keys):
+                raise InputError(f"{name}/keys holds a key twice")
+            inputs[name] = dict(zip(keys.tolist(), values.tolist(), strict=True))
+            del inputs[f"{name}/keys"], inputs[f"{name}/values"]
+    return inputs
+
+
+def members(name: str, meta: AnyMeta, arrays: Sequence[Array]) -> list[tuple[str, Array]]:
+    """The arrays of an output, under their names. An empty sequence is one array of no rows."""
+    if isinstance(meta, OptionalMeta):
+        return members(name, meta.content, arrays) if meta.present else []
+    if isinstance(meta, MapMeta):
+        return [(f"{name}/keys", arrays[0]), (f"{name}/values", arrays[1])]
+    if isinstance(meta, SequenceMeta):
+        items = [(f"{name}/{at}", array) for at, array in enumerate(arrays)]
+        return items or [(name, np.zeros(0, numpy_dtype(meta.element.dtype or "float32")))]
+    return [(name, arrays[0])]
 
 
 def write_outputs(path: str | os.PathLike[str], arrays: Mapping[str, Array]) -> None:

@@ -12,7 +12,7 @@ from infermeta.fuzz.framework import Framework, Request, Result, Returned
 from infermeta.fuzz.isolation import Answer
 from infermeta.language.evaluate.infer import infer_call
 from infermeta.language.evaluate.tensor import Arguments, leaves
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.support.errors import InfermetaError, RuleError, UnsupportedError
 
 NO_KERNEL = "no-kernel"
@@ -114,6 +114,10 @@ def _misfit(meta: AnyMeta | None, result: Returned) -> str | None:
         return None
     if isinstance(meta, OptionalMeta):
         return _misfit(meta.content, result) if result is not None else "shape" if meta.present else None
+    if isinstance(meta, MapMeta):
+        # A map comes as its values. Equal keys make it smaller.
+        row = Meta([-1], meta.values.dtype)
+        return _misfit(row if meta.length is None else SequenceMeta(row, meta.length), result)
     if isinstance(meta, SequenceMeta):
         if type(result) is not list or (type(meta.length) is int and meta.length not in (-1, len(result))):
             return "shape"

@@ -17,7 +17,7 @@ from infermeta.language.evaluate.faults import items_of
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Attribute
 from infermeta.language.evaluate.tensor import Arguments, leaves
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
+from infermeta.meta import CONTAINER_METAS, AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import dtype_name, numpy_dtype
 from infermeta.support.errors import UnsupportedError
 
@@ -86,7 +86,7 @@ class OnnxRuntime(Framework[OneNodeModel]):
                 constants.append(self._constant(call, parameter, value))
                 ports.append(name)
             else:
-                metas: list[AnyMeta] = leaves(call.arguments[at], (Meta, SequenceMeta, OptionalMeta))
+                metas: list[AnyMeta] = leaves(call.arguments[at], (Meta, *CONTAINER_METAS))
                 names = [f"{name}{k}" for k in range(len(metas))] if parameter.is_list else [name]
                 feeds |= dict(zip(names, items_of(value) if parameter.is_list else [value], strict=True))
                 types = [_type(meta, sized) for meta in metas]
@@ -173,6 +173,10 @@ def _type(meta: AnyMeta, sized: bool = False) -> onnx.TypeProto:
         return helper.make_sequence_type_proto(_type(Meta(None, meta.element.dtype)))
     if isinstance(meta, OptionalMeta):
         return helper.make_optional_type_proto(_type(meta.content))
+    if isinstance(meta, MapMeta):
+        key, value = _type(meta.keys).tensor_type.elem_type, _type(Meta(None, meta.values.dtype))
+        one = helper.make_map_type_proto(key, value)
+        return one if meta.length is None else helper.make_sequence_type_proto(one)
     if meta.dtype not in OnnxRuntime.dtypes:
         raise UnsupportedError(f"{meta.dtype} cannot be passed to onnxruntime")
     shape = meta.static_shape and [size if sized else None for size in meta.static_shape]
@@ -197,4 +201,6 @@ def _attribute(attribute: Attribute, value: object) -> onnx.AttributeProto:
 def _result(value: Any) -> Returned:
     if value is None or isinstance(value, list):
         return value and [_result(item) for item in value]
+    if isinstance(value, dict):
+        value = np.array(list(value.values()), np.float32)
     return Result(value.shape, dtype_name(value.dtype), value if value.size <= MAX_ELEMENTS else None)

@@ -7,7 +7,7 @@ from typing import SupportsIndex
 
 from infermeta.graph.model import Graph
 from infermeta.language.evaluate.context import Context
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.support.errors import InputError
 from infermeta.symbolic.conditions import Condition, Within, at_most, parts_of
 from infermeta.symbolic.dims import Dim, Size, symbol
@@ -55,6 +55,8 @@ def admit_inputs(context: Context, inputs: Mapping[str, AnyMeta]) -> tuple[dict[
 
 
 def dim_names(meta: AnyMeta) -> list[str]:
+    if isinstance(meta, MapMeta):
+        return dim_names(meta.values)
     if isinstance(meta, OptionalMeta | SequenceMeta):
         return dim_names(meta.content if isinstance(meta, OptionalMeta) else meta.element)
     return [

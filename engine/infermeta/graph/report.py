@@ -6,7 +6,7 @@ from typing import Literal
 from infermeta.graph.model import Graph
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.state import DataSize
-from infermeta.meta import AnyMeta, Meta, OptionalMeta
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.unknown import Unknown
@@ -142,11 +142,16 @@ def guard_json(guard: Guard) -> dict[str, object]:
 
 
 def meta_json(meta: AnyMeta) -> dict[str, object]:
-    """A sequence and an optional have no shape or dtype of their own. In an `element`, null is a dim that varies."""
+    """A container has no shape or dtype of its own. In an `element`, null is a dim that varies."""
     if isinstance(meta, Meta):
         shape = None if meta.shape is None else [None if dim == -1 else size_json(dim) for dim in meta.shape]
         return {"dtype": meta.dtype, "shape": shape}
     bare: dict[str, object] = {"dtype": None, "shape": None, "kind": meta.kind}
+    if isinstance(meta, MapMeta):
+        one = {**bare, "keys": meta_json(meta.keys), "value_dtype": meta.values.dtype}
+        if meta.length is None:
+            return one
+        return {**bare, "kind": "sequence", "length": _size(meta.length), "element": one}
     if isinstance(meta, OptionalMeta):
         return {**bare, "content": meta_json(meta.content)}
     return {**bare, "length": size_json(meta.length), "element": meta_json(meta.element)}

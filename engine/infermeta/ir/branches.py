@@ -5,8 +5,8 @@ from infermeta.ir.builder import FunctionBuilder
 from infermeta.ir.log import Arm, Branched, Recorded, Region
 from infermeta.ir.ops import Block, Value
 from infermeta.language.evaluate.joining import join
-from infermeta.language.evaluate.tensor import leaves, meta_of
-from infermeta.meta import Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.language.evaluate.tensor import Container, leaves, meta_of
+from infermeta.meta import CONTAINER_METAS, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
 from infermeta.symbolic.conditions import Condition, Truth, choice, equal
 from infermeta.symbolic.dims import Dim, Size
@@ -16,7 +16,7 @@ from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 # The result of an arm that nobody will use.
 ANYTHING = object()
-_NOT_RUN = (Unknown, Meta, SequenceMeta, OptionalMeta)
+_NOT_RUN = (Unknown, Meta, *CONTAINER_METAS)
 
 
 class NeedsSpecializing(Exception):
@@ -41,6 +41,10 @@ class Joiner:
             return yes if yes is no else self._tensor(yes, no)
         if type(yes) is tuple and type(no) is tuple and len(yes) == len(no):
             return tuple(map(self.joined, yes, no))
+        if isinstance(yes, Container) and isinstance(no, Container):
+            if yes.kind != no.kind or len(yes.parts) != len(no.parts):
+                raise NeedsSpecializing
+            return Container(tuple(map(self.joined, yes.parts, no.parts)), yes.declared)
         if isinstance(yes, bool | Condition) and isinstance(no, bool | Condition):
             return self._truth(yes, no)
         if isinstance(yes, int | Dim) and isinstance(no, int | Dim):

@@ -10,6 +10,7 @@ from infermeta.ir import dataflow, ops
 from infermeta.ir.log import Recorded, Region
 from infermeta.ir.ops import Block, Function, Sizes, Value
 from infermeta.ir.recorder import Recorder
+from infermeta.ir.strings import stored_constant, stored_dtype
 from infermeta.language.evaluate.numbers import stored_as
 from infermeta.language.evaluate.state import Branch
 from infermeta.language.evaluate.tensor import leaves
@@ -111,12 +112,12 @@ class FunctionBuilder:
                 self.recorder.facts.declare(name)
                 self.ranges[name] = NATURALS
                 self.regions[0].symbols.add(name)
-        self.inputs.append(Value(meta.shape, meta.dtype))
+        self.inputs.append(Value(meta.shape, stored_dtype(meta.dtype)))
         return self.recorder.tensor(meta, self.inputs[-1])
 
     def new_value(self, shape: Sizes, dtype: str) -> Value:
         site = self.recorder.outermost
-        return Value(shape, dtype, site.node or site.op)
+        return Value(shape, stored_dtype(dtype), site.node or site.op)
 
     def new_tensor(self, shape: Sizes, dtype: str) -> Recorded:
         """Some op must define its value."""
@@ -129,7 +130,7 @@ class FunctionBuilder:
     def weight(self, constant: Constant) -> Value:
         shape, dtype = constant.meta.shape, constant.meta.dtype
         assert shape is not None and dtype is not None
-        return self.add(ops.Weight(self.new_value(shape, dtype), constant), self.regions[0])
+        return self.add(ops.Weight(self.new_value(shape, dtype), stored_constant(constant)), self.regions[0])
 
     def cast(self, value: Value, dtype: str, region: Region | None = None) -> Value:
         if value.dtype == dtype:

@@ -12,7 +12,7 @@ from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate.context import LoopForm
 from infermeta.language.evaluate.faults import ExpressionFault, LimitFault
 from infermeta.language.evaluate.guards import Complaint, Site, show
-from infermeta.language.evaluate.tensor import Arguments, meta_of
+from infermeta.language.evaluate.tensor import Arguments, Container, leaves, meta_of
 from infermeta.language.syntax.limits import MAX_ITERATIONS
 from infermeta.meta import Meta, raw_meta
 from infermeta.support.dtypes import FLOATS
@@ -39,6 +39,14 @@ def _tensors(values: object, least: int = 0) -> list[Recorded]:
     return list(values)
 
 
+def _state(values: object, count: int) -> tuple[Arguments, list[Recorded]]:
+    """A state that may hold containers, and the tensors that follow it."""
+    if type(values) is not tuple or len(values) < count:
+        raise ExpressionFault(f"a loop needs a list of {count} values or more here, not {show(values)}")
+    _tensors(tuple([part for part in values[:count] if not isinstance(part, Container)]))
+    return values[:count], _tensors(values[count:])
+
+
 def _tables(recorder: Recorder, form: LoopForm) -> list[Recorded]:
     tables = _tensors(form.tables)
     for table in tables:
@@ -58,15 +66,18 @@ def _rows(recorder: Recorder, tables: Sequence[Recorded], at: Size) -> list[Reco
 
 
 def unrolled(recorder: Recorder, form: LoopForm) -> Arguments:
-    state, tables, certain = _tensors(form.first), _tables(recorder, form), recorder.strategy.certain
+    state, tables, certain = (
+        _state(form.first, len(form.first))[0],
+        _tables(recorder, form),
+        recorder.strategy.certain,
+    )
     turns: list[list[Recorded]] = []
-    while certain(below(len(turns), form.limit)) and certain(form.goes_on(len(turns), tuple(state))):
+    while certain(below(len(turns), form.limit)) and certain(form.goes_on(len(turns), state)):
         if len(turns) == MAX_ITERATIONS:
             raise LimitFault(f"a loop that is written out may take at most {MAX_ITERATIONS} turns")
         rows = _rows(recorder, tables, len(turns))
-        results = _tensors(form.turn(len(turns), tuple(state), tuple(rows)), len(state))
-        state = results[: len(state)]
-        turns.append([recorder.role("reshape", item, (1, *item.shape)) for item in results[len(state) :]])
+        state, items = _state(form.turn(len(turns), state, tuple(rows)), len(state))
+        turns.append([recorder.role("reshape", item, (1, *item.shape)) for item in items])
     if turns:
         return *state, *[recorder.role("concat", items, 0) for items in zip(*turns, strict=True)]
     return *state, *_empty_stacks(recorder, form, tables)
@@ -93,6 +104,8 @@ def emit_loop(builder: FunctionBuilder, form: LoopForm) -> Arguments:
 
     Whatever a turn changes is given up, and the turn is written again, until nothing more changes.
     """
+    if leaves(form.first, Container):
+        raise NeedsSpecializing
     first, tables = _tensors(form.first), _tables(builder.recorder, form)
     covers = [_Cover(frozenset(), each.dtype not in FLOATS and _lists_all(each)) for each in first]
     while True:

@@ -8,17 +8,20 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
+import numpy as np
+
 from infermeta.graph.binding import node_arguments, node_results
-from infermeta.graph.model import Constant, Graph, Node
+from infermeta.graph.model import Constant, Graph, InMemory, Node
 from infermeta.graph.walking import GraphContext
 from infermeta.ir.log import Applied, Entry, Recorded
 from infermeta.language.evaluate.context import Callee, LoopForm, scalar_meta
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import show
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
+from infermeta.language.evaluate.tensor import Arguments, Container, Tensor, leaves, map_leaves, meta_of
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
-from infermeta.meta import Element, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import CONTAINER_METAS, Element, Meta, raw_meta
+from infermeta.support.dtypes import numpy_dtype
 from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
 from infermeta.symbolic.conditions import below, equal, negate
 from infermeta.symbolic.dims import Dim, Size
@@ -27,6 +30,7 @@ from infermeta.symbolic.ratios import Limit
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 _Result = TypeVar("_Result")
+_WITHOUT_DATA = (Meta, Unknown, *CONTAINER_METAS)
 
 # Whoever owns a tensor has a level, and the newest owner among a call's arguments takes the call.
 next_level = itertools.count(1).__next__
@@ -95,6 +99,8 @@ class Target:
 class Recorder(GraphContext[object]):
     """`pullback` is the form of that name, which belongs to a layer above."""
 
+    holds_data = True
+
     def __init__(
         self, registry: Registry, target: Target, pullback: "PullbackForm", facts: Facts | None = None
     ) -> None:
@@ -142,6 +148,12 @@ class Recorder(GraphContext[object]):
         if constant not in self._constants:
             self._constants[constant] = self.target.constant(constant)
         return self._constants[constant]
+
+    def table(self, meta: Meta, elements: Sequence[object]) -> Recorded:
+        with np.errstate(over="ignore"):
+            array = np.array(elements, object if meta.dtype == "string" else None)
+            array = array.astype(numpy_dtype(str(meta.dtype))).reshape(meta.static_shape)
+        return self.constant(Constant(meta, InMemory(array)))
 
     def entropy(self) -> Recorded:
         self.random_uses += 1
@@ -191,7 +203,7 @@ class Recorder(GraphContext[object]):
 
     def call(self, rule: Callee, arguments: Arguments) -> Arguments:
         assert isinstance(rule, Rule)
-        if self.tracking or leaves(arguments, (Meta, Unknown)):
+        if self.tracking or (leaves(arguments, _WITHOUT_DATA) and _lacks_data(rule, arguments)):
             return super().call(rule, meta_of(arguments))
         return self.apply(rule, rule.signature.lift_scalars(arguments, self._scalar))
 
@@ -276,8 +288,8 @@ class Recorder(GraphContext[object]):
 
     def agrees(self, result: object, meta: object, fault: tuple[object, ...] = ()) -> bool:
         """False only where the result certainly does not have the meta."""
-        if isinstance(meta, SequenceMeta | OptionalMeta):
-            raise UnsupportedError(f"{self.site.op} gives a {meta.kind}, which can be checked but not run")
+        if isinstance(meta, CONTAINER_METAS):
+            return isinstance(result, Container) and result.kind == meta.kind
         if type(meta) is tuple:
             if type(result) is not tuple or len(result) != len(meta):
                 return False
@@ -301,7 +313,7 @@ class Recorder(GraphContext[object]):
         return self._pullback(self, rule, arguments, cotangents)
 
     def loop(self, form: LoopForm) -> object:
-        if self.tracking or leaves((form.limit, form.first, form.tables), (Meta, Unknown)):
+        if self.tracking or leaves((form.limit, form.first, form.tables), _WITHOUT_DATA):
             return UNKNOWN
         return self.target.loop(form)
 
@@ -331,6 +343,14 @@ class Recorder(GraphContext[object]):
 
 
 PullbackForm = Callable[[Recorder, Rule, Arguments, object], object]
+
+
+def _lacks_data(rule: Rule, arguments: Arguments) -> bool:
+    """An attribute that is a type is a meta in a run too."""
+    return any(
+        argument is UNKNOWN or (getattr(parameter, "type", "") != "type" and leaves(argument, _WITHOUT_DATA))
+        for parameter, argument in zip(rule.signature.parameters, arguments, strict=True)
+    )
 
 
 def _identity(item: object) -> Hashable:

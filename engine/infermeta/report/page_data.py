@@ -6,7 +6,7 @@ from infermeta.language.evaluate.guards import Guard, show
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.state import DataSize
 from infermeta.language.evaluate.tensor import Tensor
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, shape_text
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, shape_text
 from infermeta.report.costs import short_formula
 from infermeta.report.formula_table import FormulaTable
 from infermeta.report.page_graph import MAX_ELEMENTS, GraphTable
@@ -79,6 +79,9 @@ class _Writer:
     def _text(self, meta: AnyMeta) -> str:
         if isinstance(meta, OptionalMeta):
             return f"optional({self._text(meta.content)})"
+        if isinstance(meta, MapMeta):
+            one = f"map({self._text(meta.keys)} to {meta.values.dtype})"
+            return one if meta.length is None else f"sequence({one}, length {self._part(meta.length)[0]})"
         if isinstance(meta, SequenceMeta):
             return f"sequence({self._text(meta.element)}, length {self._part(meta.length)[0]})"
         shape = None if meta.shape is None else [self._part(dim)[0] for dim in meta.shape]

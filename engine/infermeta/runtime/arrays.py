@@ -56,7 +56,10 @@ def common_backend(arrays: Sequence[Array]) -> Backend:
 
 
 def data_on(backend: Backend, array: Array) -> DeviceArray:
-    return array.data if array.backend is backend else backend.upload(array.backend.download(array.data))
+    """Strings stay on the host."""
+    if array.backend is backend or array.data.dtype.kind in "OSUT":
+        return array.data
+    return backend.upload(array.backend.download(array.data))
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,6 @@
 """A graph as a function of its input arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from infermeta.autodiff.operations import apply
 from infermeta.graph.inputs import admit_inputs
@@ -11,33 +11,34 @@ from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.guards import Complaint, Site
 from infermeta.language.evaluate.rule import DEFAULT, Registry
-from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves
-from infermeta.meta import Meta, raw_meta
+from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
+from infermeta.meta import AnyMeta, Meta, raw_meta
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array, data_on
 from infermeta.runtime.backend import Array as DeviceArray
-from infermeta.runtime.functions import FunctionTable, Specialization
-from infermeta.runtime.proxies import Value, to_tensor, to_user
+from infermeta.runtime.containers import declared_tensors, packed
+from infermeta.runtime.functions import FunctionTable, Specialization, filled_in
+from infermeta.runtime.proxies import to_tensor, to_user
 from infermeta.support.errors import InputError, RuleTypeError, RuleValueError, UnsupportedError, did_you_mean
 from infermeta.symbolic.conditions import equal
-from infermeta.symbolic.dims import Size, symbol
+from infermeta.symbolic.dims import Size
 
 
 class _GraphCall:
     """A graph as an operation on its inputs, in their order."""
 
-    def __init__(self, graph: Graph, inputs: Mapping[str, Meta]) -> None:
+    def __init__(self, graph: Graph, inputs: Mapping[str, AnyMeta]) -> None:
         self.name, self.functions = graph.name, FunctionTable()
         self._graph, self._inputs = graph, inputs
 
     def expand(self, recorder: Recorder, arguments: Arguments) -> Arguments:
-        given = dict(zip(self._inputs, leaves(arguments), strict=True))
+        given = dict(zip(self._inputs, arguments, strict=True))
         sizes: dict[Size, Size] = {}
-        for name, declared in self._inputs.items():
+        for name, declared, tensor in _declared(self._inputs, arguments):
             complaint = Complaint(
-                "shape", "ValueError", (f"{name} is ", given[name].meta, f", but the model takes {declared}")
+                "shape", "ValueError", (f"{name} is ", tensor.meta, f", but the model takes {declared}")
             )
-            for dim, size in zip(declared.shape or (), given[name].meta.shape or (), strict=False):
+            for dim, size in zip(declared.shape or (), tensor.meta.shape or (), strict=False):
                 fits = equal(size, dim if isinstance(dim, int) else sizes.setdefault(dim, size))
                 recorder.strategy.add_guard(recorder.facts.simplify(fits), Site("input", None, ()), complaint)
         outer, recorder.scope = (recorder.scope, recorder.node), Scope()
@@ -60,12 +61,7 @@ class CompiledGraph:
             raise UnsupportedError(
                 f"the model cannot be run, as there is no compute for: {', '.join(missing)}"
             )
-        declared, _ = admit_inputs(Context(registry), graph.inputs)
-        self._inputs = {name: meta for name, meta in declared.items() if isinstance(meta, Meta)}
-        if others := [name for name in declared if name not in self._inputs]:
-            raise UnsupportedError(
-                f"the input {others[0]} is a {declared[others[0]].kind}, which can be checked but not run"
-            )
+        self._inputs, _ = admit_inputs(Context(registry), graph.inputs)
         self._registry, self._graph, self._backend = registry, graph, devices.backend(device)
         self._call = _GraphCall(graph, self._inputs)
         self._variants: dict[frozenset[str], CompiledGraph] = {}
@@ -74,14 +70,18 @@ class CompiledGraph:
         return _unpickled, (self._graph, self._backend.name)
 
     def __call__(self, inputs: Mapping[str, object]) -> list[DeviceArray]:
+        return [to_user(result) for result in self.results(inputs)]
+
+    def results(self, inputs: Mapping[str, object]) -> Arguments:
+        """A Tensor or a Container for each output."""
         if self._graph.defaults and (variant := self._taking(inputs)) is not self:
-            return variant(inputs)
+            return variant.results(inputs)
         tensors = self._tensors(inputs)
-        if any(isinstance(inputs[name], Value) for name in self._inputs):
-            for name, tensor in zip(self._inputs, tensors, strict=True):
-                self._declared(name, tensor.meta)
-            return [to_user(result) for result in apply(self._call, tuple(tensors), ARRAYS)]
-        return self._run(tensors)[1]
+        if any(type(tensor) is not Array for tensor in leaves(tensors)):
+            list(_declared(self._inputs, tensors))
+            return apply(self._call, tensors, ARRAYS)
+        made, arrays = self._run(tensors)
+        return filled_in(made.results, [Array(self._backend, array) for array in arrays])
 
     def plan_text(self, inputs: Mapping[str, object]) -> str:
         """The function that runs these inputs, in the IR."""
@@ -98,15 +98,14 @@ class CompiledGraph:
             self._variants[given] = CompiledGraph(self._registry, graph, self._backend.name)
         return self._variants[given]
 
-    def _run(self, tensors: Sequence[Tensor]) -> tuple[Specialization, list[DeviceArray]]:
-        arrays, sizes = leaves(tuple(tensors), Array), dict[str, Size]()
-        metas = tuple(
-            [self._matched(name, array.meta, sizes) for name, array in zip(self._inputs, arrays, strict=True)]
-        )
-        function = self._call.functions.get(self._registry, self._call, metas, self._backend)
-        return function([data_on(self._backend, array) for array in arrays])
+    def _run(self, tensors: Arguments) -> tuple[Specialization, list[DeviceArray]]:
+        sizes, declared = dict[str, Size](), _declared(self._inputs, tensors)
+        metas = iter([_matched(name, meta, tensor.meta, sizes) for name, meta, tensor in declared])
+        signature = map_leaves(lambda _: next(metas), tensors)
+        function = self._call.functions.get(self._registry, self._call, signature, self._backend)
+        return function([data_on(self._backend, array) for array in leaves(tensors, Array)])
 
-    def _tensors(self, inputs: Mapping[str, object]) -> list[Tensor]:
+    def _tensors(self, inputs: Mapping[str, object]) -> Arguments:
         if not isinstance(inputs, Mapping):
             raise InputError(f"give the inputs by name, as a dict with the keys {', '.join(self._inputs)}")
         for name in inputs.keys() - self._inputs.keys():
@@ -115,35 +114,37 @@ class CompiledGraph:
                 or f"; it has {', '.join(self._inputs)}"
             )
             raise InputError(f"the model has no input {name}{hint}")
-        if missing := [f"{name} ({meta})" for name, meta in self._inputs.items() if name not in inputs]:
+        if missing := [
+            f"{name} ({meta})"
+            for name, meta in self._inputs.items()
+            if name not in inputs and meta.kind != "optional"
+        ]:
             raise InputError(f"the model needs the input {', '.join(missing)}")
-        return [to_tensor(inputs[name]) for name in self._inputs]
+        return tuple([packed(name, meta, inputs.get(name), to_tensor) for name, meta in self._inputs.items()])
 
-    def _declared(self, name: str, given: Meta) -> Meta:
-        """The input's meta for a plan, once its rank and its dtype are seen to fit."""
-        declared, rank = self._inputs[name], len(given.shape or ())
-        if declared.dtype not in (given.dtype, None):
-            raise RuleTypeError("input", "dtype", f"{name} is {given}, but the model takes {declared}")
-        shape = declared.shape
-        if shape is None:
-            shape = tuple(
-                [symbol(f"unranked{list(self._inputs).index(name)}_{axis}") for axis in range(rank)]
+
+def _declared(inputs: Mapping[str, AnyMeta], arguments: Arguments) -> Iterator[tuple[str, Meta, Tensor]]:
+    """Each tensor with its meta for a plan, once its rank and its dtype are seen to fit."""
+    for at, ((input_name, whole), argument) in enumerate(zip(inputs.items(), arguments, strict=True)):
+        for name, declared, tensor in declared_tensors(input_name, whole, argument, f"any{at}"):
+            given = tensor.meta
+            if declared.dtype not in (given.dtype, None):
+                raise RuleTypeError("input", "dtype", f"{name} is {given}, but the model takes {declared}")
+            if len(declared.shape or ()) != len(given.shape or ()):
+                raise RuleValueError("input", "shape", f"{name} is {given}, but the model takes {declared}")
+            yield name, raw_meta(declared.shape, given.dtype), tensor
+
+
+def _matched(name: str, declared: Meta, given: Meta, sizes: dict[str, Size]) -> Meta:
+    """Likewise, once its sizes are. They are noted under the names of its dims."""
+    for dim, size in zip(declared.shape or (), given.shape or (), strict=True):
+        wanted = dim if isinstance(dim, int) else sizes.setdefault(str(dim), size)
+        if wanted != size:
+            where = "" if isinstance(dim, int) else f", where {dim} is {wanted}"
+            raise RuleValueError(
+                "input", "shape", f"{name} is {given}, but the model takes {declared}{where}"
             )
-        if len(shape) != rank:
-            raise RuleValueError("input", "shape", f"{name} is {given}, but the model takes {declared}")
-        return raw_meta(shape, given.dtype)
-
-    def _matched(self, name: str, given: Meta, sizes: dict[str, Size]) -> Meta:
-        """Likewise, once its sizes are. They are noted under the names of its dims."""
-        meta = self._declared(name, given)
-        for dim, size in zip(meta.shape or (), given.shape or (), strict=True):
-            wanted = dim if isinstance(dim, int) else sizes.setdefault(str(dim), size)
-            if wanted != size:
-                where = "" if isinstance(dim, int) else f", where {dim} is {wanted}"
-                raise RuleValueError(
-                    "input", "shape", f"{name} is {given}, but the model takes {self._inputs[name]}{where}"
-                )
-        return meta
+    return declared
 
 
 def _unpickled(graph: Graph, device: str) -> CompiledGraph:

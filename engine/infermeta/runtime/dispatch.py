@@ -9,7 +9,7 @@ import numpy as np
 
 from infermeta.ir.ops import AssumptionFailed
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.language.evaluate.tensor import Arguments, leaves
+from infermeta.language.evaluate.tensor import Arguments, Container, leaves
 from infermeta.meta import Meta
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import Array, compiled
@@ -104,7 +104,7 @@ def _direct(rule: Rule, positional: tuple[Any, ...], named: dict[str, Any]) -> _
     ):
         return None
     made = compiled(rule, taken(arguments), backend).specializations
-    if not made or made[0].draws:
+    if not made or made[0].draws or leaves(made[0].results, Container):
         return None
     run, results = made[0].run, made[0].results
     order = [given.index(array) for array in leaves(arguments, Array)]

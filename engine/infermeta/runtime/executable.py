@@ -1,7 +1,8 @@
 """Turns a function of the IR into a function of arrays."""
 
 import os
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from functools import cache
 from weakref import WeakValueDictionary
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from infermeta.graph.model import Constant, InMemory
 from infermeta.ir.ops import Function
-from infermeta.meta import raw_meta
+from infermeta.ir.strings import CONSTANT_STRINGS, decoded, encoded
+from infermeta.meta import Meta, raw_meta
 from infermeta.planner.constants import fold_constants
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
@@ -33,6 +35,26 @@ def build(function: Function, backend: Backend, hints: Mapping[str, int]) -> Exe
     folded = fold_constants(function, computed)
     for_any_strides = cache(lambda: _load(folded, backend, hints, None))
     return _load(folded, backend, hints, lambda *arrays: for_any_strides()(*map(backend.adopt, arrays)))
+
+
+def with_strings(
+    run: Executable, backend: Backend, inputs: Sequence[Meta], outputs: Sequence[Meta]
+) -> Executable:
+    """The function for tensors of these metas. Where one holds strings, it takes or gives a NumPy array of them."""
+    taken, given = (
+        [at for at, meta in enumerate(side) if meta.dtype == "string"] for side in (inputs, outputs)
+    )
+
+    def converting(*arrays: Array) -> list[Array]:
+        seen, codes = ChainMap({}, CONSTANT_STRINGS), list(arrays)
+        for at in taken:
+            codes[at] = backend.upload(encoded(arrays[at], seen))
+        results = run(*codes)
+        for at in given:
+            results[at] = decoded(backend.download(results[at]), seen)
+        return results
+
+    return converting if taken or given else run
 
 
 def _load(

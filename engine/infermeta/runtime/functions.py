@@ -21,7 +21,7 @@ from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
 from infermeta.meta import Meta, raw_meta
 from infermeta.runtime.backend import Array, Backend, Executable, OnDevice
-from infermeta.runtime.executable import build
+from infermeta.runtime.executable import build, with_strings
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import UnsupportedError
 from infermeta.support.locks import ForkSafeLock
@@ -112,7 +112,8 @@ class CompiledFunction:
 
         def peek(function: Function) -> list[int]:
             given = (*arrays, seed()) if len(function.inputs) > len(arrays) else arrays
-            numbers: list[int] = backend.download(build(function, backend, sample)(*given)[0]).tolist()
+            run = with_strings(build(function, backend, sample), backend, metas, ())
+            numbers: list[int] = backend.download(run(*given)[0]).tolist()
             return numbers
 
         lowering = Lowering(self._registry, pullback_form, backend.offers, _Captured(), sample, peek)
@@ -120,7 +121,9 @@ class CompiledFunction:
         results = lowering.recorder.apply(self._operation, map_leaves(Exactly.value, given, Exactly))
         function = lowering.function(leaves(results))
         run = build(function, backend, lowering.strategy.sample)
-        return Specialization(function, run, meta_of(results), len(function.inputs) > len(arrays))
+        results = map_leaves(meta_of, results)
+        run = with_strings(run, backend, metas, leaves(results, Meta))
+        return Specialization(function, run, results, len(function.inputs) > len(arrays))
 
 
 class _Captured(dict[object, Constant]):
@@ -134,7 +137,8 @@ class _Captured(dict[object, Constant]):
         # A copy, since the caller may go on to change the array.
         host = np.array(tensor.backend.download(tensor.data))
         constant = Constant(raw_meta(host.shape, dtype_name(host.dtype)), InMemory(host))
-        return self.setdefault((host.shape, host.dtype, host.tobytes()), constant)
+        content = tuple(host.flat) if constant.meta.dtype == "string" else host.tobytes()
+        return self.setdefault((host.shape, host.dtype, content), constant)
 
 
 class FunctionTable:

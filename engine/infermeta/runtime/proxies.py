@@ -13,9 +13,10 @@ from infermeta.language.evaluate import operators
 from infermeta.language.evaluate.numbers import as_truth, stored_as
 from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.language.evaluate.signature import Input
-from infermeta.language.evaluate.tensor import Tensor, leaves
+from infermeta.language.evaluate.tensor import Container, Tensor, leaves
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array
+from infermeta.runtime.containers import declared_by, packed, unpacked
 from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim
@@ -187,11 +188,15 @@ def to_tensor(given: Any) -> Tensor:
 def to_user(result: Any) -> Any:
     if type(result) is tuple:
         return [to_user(item) for item in result]
+    if type(result) is Container:
+        return unpacked(result, to_user, to_numpy)
     return result.data if type(result) is Array else None if result is None else Value(result)
 
 
 def to_numpy(given: Any) -> Any:
     """Inside `vjp` this leaves the tape: what is made from the result has no gradient."""
+    if given is None or type(given) is dict or (type(given) is list and given and type(given[0]) is dict):
+        return given
     tensor = innermost(to_tensor(given))
     if not isinstance(tensor, Array):
         raise InputError("a value inside jit has no data yet; return it, and convert the result")
@@ -214,12 +219,14 @@ def call_rule(rule: Rule, positional: Any, named: dict[str, Any]) -> tuple[Any, 
             return tuple([taken(item, False) for item in value])
         return taken(devices.to_numpy(value).tolist(), False)
 
-    arguments = []
+    arguments: list[object] = []
     for parameter, value in zip(
         rule.signature.parameters, rule.signature.bind(positional, named), strict=True
     ):
         if isinstance(parameter, Input) and parameter.is_list and isinstance(value, list | tuple):
             arguments.append(tuple([to_tensor(item) for item in value]))
+        elif isinstance(parameter, Input) and "tensor" not in parameter.kinds and value is not None:
+            arguments.append(packed(parameter.name, declared_by(parameter.kinds, value), value, to_tensor))
         else:
             arguments.append(taken(value, isinstance(parameter, Input) or parameter.type == "tensor"))
 

@@ -65,9 +65,10 @@ def dtype_name(spelling: object) -> str:
         import numpy as np
 
         try:
-            spelling = np.dtype(cast("DTypeLike", spelling)).name
+            dtype = np.dtype(cast("DTypeLike", spelling))
         except (TypeError, ValueError):
             raise InputError(f"{spelling!r} is not a dtype") from None
+        spelling = "string" if dtype.kind in "SUT" else dtype.name
     name = _SPELLINGS.get(spelling.strip().lower())
     if name is None:
         raise InputError(f"{spelling!r} is not a dtype{did_you_mean(spelling, BITS)}")

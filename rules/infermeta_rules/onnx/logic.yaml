@@ -131,7 +131,7 @@ ops:
         dtype: bool
         value: "[a == b for a, b in element_pairs(A, B, C.shape)]"
     compute:
-      C: A == B if T in runnable else unsupported('strings')
+      C: A == B
     variants:
       - {since: 11, types: {T: reals_1}}
       - {since: 13, types: {T: reals_13}}

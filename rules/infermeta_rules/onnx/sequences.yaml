@@ -1,7 +1,7 @@
 format: 1
 dialect: onnx
 
-# Sequences and optional values. They are checked, and not run.
+# Sequences and optional values. A run follows each item as a tensor of its own, so it has a plan for each length.
 helpers:
   sequence_place(position, length, reach):
     doc: The position counted from the front. It may lie `reach` places beyond the last item.
@@ -14,6 +14,9 @@ helpers:
         raise: IndexError
         else: there is no position {at} in a sequence of {length}
     return: at + length if at < 0 else at
+
+  part_shape(whole, axis, size, keeps_axis):
+    return: with_size(whole.shape, axis, size) if keeps_axis else without_axes(whole.shape, [axis])
 
   any_outputs(graph, inputs):
     doc: >-
@@ -57,6 +60,9 @@ ops:
         else: a sequence cannot hold {element_type(dtype)}
     outputs:
       output: {like: "sequence([], element_type(dtype))"}
+    compute:
+      output: sequence([], element_type(dtype))
+    flops: "0"
     examples:
       - given: {dtype: 17}
         breaks: dtype
@@ -73,6 +79,9 @@ ops:
         else: there must be one item at least
     outputs:
       output_sequence: {like: "sequence(inputs, T)"}
+    compute:
+      output_sequence: sequence(inputs, T)
+    flops: "0"
     examples:
       - given: {inputs: ["float32[2]", "float32[n, 3]"]}
         gives: ["sequence(float32[2], float32[n, 3])"]
@@ -84,6 +93,8 @@ ops:
     doc: The number of items.
     outputs:
       length: {like: "tensor([], int64, [count])"}
+    compute:
+      length: literal([count], [], int64)
     examples:
       - given: {input_sequence: "sequence(float32[2], float32[3])"}
         gives: ["int64[]"]
@@ -98,6 +109,8 @@ ops:
       - use: at
     outputs:
       tensor: {like: "items[at] if known(items[at]) else input_sequence.element"}
+    compute:
+      tensor: items[at]
     examples:
       - given: {input_sequence: "sequence(float32[2], float32[3])", position: "int64[] = -1"}
         gives: ["float32[3]"]
@@ -122,6 +135,8 @@ ops:
         like: >-
           sequence(longer, T) if known(longer)
           else sequence_of(either(input_sequence.element, tensor) if count != 0 else tensor, count + 1)
+    compute:
+      output_sequence: sequence(longer, T)
     examples:
       - given: {input_sequence: "sequence(float32[2])", tensor: "float32[3]", position: "int64[] = 0"}
         gives: ["sequence(float32[3], float32[2])"]
@@ -143,6 +158,8 @@ ops:
     outputs:
       output_sequence:
         like: sequence(shorter, T) if known(shorter) else sequence_of(input_sequence.element, count - 1)
+    compute:
+      output_sequence: sequence(shorter, T)
     examples:
       - given: {input_sequence: "sequence(float32[2], float32[3])"}
         gives: ["sequence(float32[2])"]
@@ -166,6 +183,8 @@ ops:
         like: >-
           onnx.Concat(parts, axis) if known(items)
           else tensor(dims[:at] + [count] + dims[at:] if new_axis else with_size(dims, at, count * dims[at]), T)
+    compute:
+      concat_result: onnx.Concat(parts, axis)
     examples:
       - given: {input_sequence: "sequence(float32[4, 3], float32[4, 3])", axis: -1, new_axis: true}
         gives: ["float32[4, 3, 2]"]
@@ -196,8 +215,11 @@ ops:
         else [min(chunk, size - k * chunk) for k in range(count)] if fixed(count) and count <= 256 else unknown
       usual: unknown if listed else chunk if size % chunk == 0 else unknown
       shapes: >-
-        [with_size(input.shape, at, part) if keepdims or listed or chunk != 1 else without_axes(input.shape, [at])
-         for part in (sizes if known(sizes) else [usual])]
+        [part_shape(input, at, part, keeps_axis) for part in (sizes if known(sizes) else [usual])]
+      keeps_axis: keepdims or listed or chunk != 1
+      pieces: >-
+        [[sum(sizes[:k]), part] for k, part in enumerate(sizes)] if listed
+        else [[k * chunk, min(chunk, size - k * chunk)] for k in range(count)]
     require:
       - use: at
       - id: split-rank
@@ -210,6 +232,10 @@ ops:
       output_sequence:
         like: >-
           sequence([tensor(shape, T) for shape in shapes], T) if known(sizes) else sequence_of(tensor(shapes[0], T), count)
+    compute:
+      output_sequence: >-
+        sequence([prim.reshape(prim.narrow(input, at, start, part), part_shape(input, at, part, keeps_axis))
+                  for start, part in pieces], T)
     flops: "0"
     variants:
       - {since: 24, types: {T: tensors_13}}
@@ -239,6 +265,7 @@ ops:
       each: >-
         [run(body, [one.items[k] if one.kind == 'sequence' else one for one in given]) for k in range(len(items))]
         if all(known(one.items) and len(one.items) > 0 for one in given if one.kind == 'sequence') else unknown
+      mapped: "[sequence([results[k] for results in each], each[0][k].dtype) for k in range(body.output_count)]"
       usual: any_outputs(body, [one.element if one.kind == 'sequence' else one for one in given])
     require:
       - id: same-length
@@ -248,12 +275,13 @@ ops:
     outputs:
       out_sequence:
         like: >-
-          [sequence([results[k] for results in each], each[0][k].dtype) for k in range(body.output_count)]
-          if known(each) else [sequence_of(result, count) for result in usual]
+          mapped if known(each) else [sequence_of(result, count) for result in usual]
         list: true
     flops: count * body.flops
     silence:
       - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
+    compute:
+      out_sequence: mapped if known(each) else [sequence([], result.dtype) for result in usual]
 
   Optional:
     doc: An optional value that holds the input, or an empty one of the given type.
@@ -263,12 +291,16 @@ ops:
       input: {type: T, kinds: [tensor, sequence], optional: true}
     attrs:
       type: {type: type, default: null}
+    let:
+      made: optional(type, False) if input is None else optional(input, True)
     require:
       - id: no-type
         that: input is not None or type is not None
         else: with no input, the type must be given
     outputs:
-      output: {like: "optional(type, False) if input is None else optional(input, True)"}
+      output: {like: made}
+    compute: {output: made}
+    flops: "0"
     variants:
       - {since: 28, types: {T: tensors_28}}
     examples:
@@ -297,12 +329,15 @@ ops:
   OptionalGetElement:
     extends: of_optional
     doc: What an optional value holds. Any other value is passed on.
+    let:
+      content: input.content if input.kind == 'optional' else input
     require:
       - id: no-element
         that: input.kind != 'optional' or input.present
         else: the optional value is empty
     outputs:
-      output: {like: "input.content if input.kind == 'optional' else input"}
+      output: {like: content}
+    compute: {output: content}
     examples:
       - given: {input: "optional(float32[2])"}
         gives: ["float32[2]"]

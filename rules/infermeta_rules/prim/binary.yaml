@@ -161,11 +161,13 @@ ops:
   equal:
     extends: comparison
     doc: Whether x == y.
+    types: {T: movable}
     kernel: {kind: map, function: equal}
 
   not_equal:
     extends: comparison
     doc: Whether x != y.
+    types: {T: movable}
     kernel: {kind: map, function: not_equal}
 
   less:
@@ -190,7 +192,7 @@ ops:
 
   where:
     doc: x where the condition holds, and y elsewhere.
-    types: {T: runnable}
+    types: {T: movable}
     inputs: {condition: bool, x: T, y: T}
     outputs:
       out:

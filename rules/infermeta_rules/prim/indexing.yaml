@@ -51,7 +51,7 @@ ops:
     doc: >-
       out[o, j, i] = x[o, index[o, j, i], i] along the axis. Both have one rank, and their other axes broadcast.
       A fault, if given, is the message for an index that is out of range.
-    types: {T: runnable}
+    types: {T: movable}
     inputs: {x: T, index: indices}
     attrs:
       axis: int
@@ -125,7 +125,7 @@ ops:
 
   take:
     doc: Whole slices of x along an axis. The axes of the index take the place of that one.
-    types: {T: runnable}
+    types: {T: movable}
     inputs: {x: T, index: indices}
     attrs: {axis: int}
     let:

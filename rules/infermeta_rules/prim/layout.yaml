@@ -16,7 +16,7 @@ helpers:
 
 templates:
   layout:
-    types: {T: runnable}
+    types: {T: movable}
     inputs: {x: T}
     flops: "0"
 
@@ -253,7 +253,7 @@ ops:
 
   concat:
     doc: The parts, joined along an axis that is counted from the front.
-    types: {T: runnable}
+    types: {T: movable}
     inputs:
       parts: {type: T, list: true}
     attrs: {axis: int}

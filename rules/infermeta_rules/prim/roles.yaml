@@ -36,4 +36,6 @@ roles:
 
 dtypes:
   runnable: [bool, numbers]
+  # A run can move strings and compare them for equality.
+  movable: [runnable, string]
   indices: [int32, int64]

@@ -221,8 +221,16 @@ ops:
   identity:
     extends: unary
     doc: x itself.
-    types: {T: runnable}
+    types: {T: movable}
     compute: {out: x}
+    flops: "0"
+
+  fingerprint:
+    doc: An integer for each string. In one run, two are equal only if their strings are.
+    inputs: {x: string}
+    outputs:
+      out: {shape: x.shape, dtype: int64}
+    kernel: {kind: reshape}
     flops: "0"
 
   stop_gradient:

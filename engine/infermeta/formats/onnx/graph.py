@@ -17,6 +17,7 @@ from infermeta.formats.wire import text
 from infermeta.graph.model import AttributeValue, Constant, Graph, Node
 from infermeta.meta import AnyMeta, Meta
 from infermeta.support.errors import InputError
+from infermeta.support.long_list import plain_list
 
 _INT, _INTS, _FLOAT, _FLOATS = (
     AttributeProto.INT,
@@ -189,7 +190,7 @@ class ModelReader:
             if kind == _INT:
                 attrs[name] = attribute.i
             elif kind == _INTS:
-                attrs[name] = tuple(attribute.ints[:])
+                attrs[name] = plain_list(attribute.ints[:])
             else:
                 attrs[name] = self._attr(attribute, home, f"{node}/{name}")
         return attrs
@@ -202,6 +203,10 @@ class ModelReader:
         if held is None:
             raise InputError(f"the attribute {label!r} has no value")
         content = getattr(attribute, held)
+        if held in ("floats", "ints"):
+            return plain_list(content[:])
+        if held == "strings":
+            return plain_list([item.decode(errors="replace") for item in content])
         if held.endswith("s") and held != "s":
             return tuple([self._item(item, scope, label) for item in content])
         return self._item(content, scope, label)

@@ -7,7 +7,7 @@ from onnx import TypeProto
 
 from infermeta.formats.limits import limit_rank
 from infermeta.formats.wire import text
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.symbolic.dims import Size, is_symbol_name, symbol
 
 # By their number in TensorProto.DataType.
@@ -26,7 +26,7 @@ UNKNOWN = raw_meta(None, None)
 
 
 def type_meta(proto: TypeProto, named: Callable[[str], Size] = lambda name: -1) -> AnyMeta:
-    """Maps, opaque types and nested containers have no meta of their own, and stay unknown."""
+    """Opaque types and containers within containers have no meta of their own, and stay unknown."""
     kind = proto.WhichOneof("value")
     if kind in ("tensor_type", "sparse_tensor_type"):
         tensor = getattr(proto, kind)
@@ -46,7 +46,9 @@ def type_meta(proto: TypeProto, named: Callable[[str], Size] = lambda name: -1) 
         return SequenceMeta(element if isinstance(element, Meta) else UNKNOWN)
     if kind == "optional_type":
         content = type_meta(proto.optional_type.elem_type, named)
-        return content if isinstance(content, OptionalMeta) else OptionalMeta(content)
+        return OptionalMeta(content) if isinstance(content, Meta | SequenceMeta) else content
+    if kind == "map_type" and isinstance(value := type_meta(proto.map_type.value_type), Meta):
+        return MapMeta(raw_meta((-1,), DTYPES.get(proto.map_type.key_type)), raw_meta((-1,), value.dtype))
     return UNKNOWN
 
 

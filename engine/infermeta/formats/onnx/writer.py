@@ -18,7 +18,7 @@ from infermeta.formats.onnx.types import DTYPES, named_dims
 from infermeta.formats.recognise import about, find_model, format_of
 from infermeta.formats.storage import ModelFolder
 from infermeta.graph.inputs import dim_names
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.errors import InputError
 from infermeta.support.files import output_file
 from infermeta.symbolic.dims import Dim, Size
@@ -92,6 +92,10 @@ class _Annotator:
             return
         if isinstance(meta, SequenceMeta):
             self._describe(proto.sequence_type.elem_type, meta.element)
+        elif isinstance(meta, MapMeta):
+            pairs = (proto if meta.length is None else proto.sequence_type.elem_type).map_type
+            pairs.key_type = _ELEMENT_TYPES.get(str(meta.keys.dtype), pairs.key_type)
+            self._describe(pairs.value_type, Meta(None, meta.values.dtype))
         elif isinstance(meta, OptionalMeta):
             self._describe(proto.optional_type.elem_type, meta.content)
         else:
@@ -121,6 +125,8 @@ def _is_stated(dim: TensorShapeProto.Dimension) -> bool:
 def _dtype(meta: AnyMeta) -> str | None:
     if isinstance(meta, Meta):
         return meta.dtype
+    if isinstance(meta, MapMeta):
+        return meta.keys.dtype and meta.values.dtype
     return _dtype(meta.element if isinstance(meta, SequenceMeta) else meta.content)
 
 

@@ -8,7 +8,7 @@ from infermeta.language.evaluate.numbers import floor
 from infermeta.language.evaluate.operators import relation
 from infermeta.language.evaluate.signature import Attribute, Input, Signature, convert
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
-from infermeta.meta import Meta, OptionalMeta, SequenceMeta
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.conditions import equal
 from infermeta.symbolic.dims import Size
@@ -43,7 +43,7 @@ def frame_of(signature: Signature, context: Context, arguments: Arguments) -> Fr
 def _check_dtype(
     signature: Signature, context: Context, frame: Frame, parameter: Input, meta: object
 ) -> None:
-    if not isinstance(meta, Meta | SequenceMeta | OptionalMeta):
+    if not isinstance(meta, AnyMeta):
         raise signature.misfit(f"{parameter.name} must be a tensor, not {show(meta)}")
     # A value that nothing is known of may be of any kind.
     if meta.kind not in parameter.kinds and meta != _NOTHING_KNOWN:
@@ -53,7 +53,7 @@ def _check_dtype(
     if meta.kind not in parameter.kinds and not parameter.is_list:
         frame[parameter.local] = UNKNOWN
     while not isinstance(meta, Meta):
-        meta = meta.element if isinstance(meta, SequenceMeta) else meta.content
+        meta = _held(meta)
     dtype = meta.dtype
     if dtype is not None and dtype not in parameter.dtypes:
         raise _wrong_type(
@@ -81,6 +81,12 @@ def _tie(
             if other.variable == variable and frame.get(other.local) is not None
         )
         raise _wrong_type(context, "dtype", f"{parameter.name} is {dtype}, but must be {bound} like {first}")
+
+
+def _held(meta: SequenceMeta | OptionalMeta | MapMeta) -> Meta | SequenceMeta:
+    if isinstance(meta, MapMeta):
+        return meta.values
+    return meta.element if isinstance(meta, SequenceMeta) else meta.content
 
 
 def _checked(signature: Signature, context: Context, attribute: Attribute, value: object) -> object:

@@ -10,7 +10,7 @@ from infermeta.language.evaluate import numbers
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.faults import ExpressionFault, items_of, limit_list, primitive
 from infermeta.language.evaluate.guards import Complaint, show
-from infermeta.language.evaluate.joining import common_element, join, optional_of
+from infermeta.language.evaluate.joining import join, optional_of
 from infermeta.language.evaluate.operators import (
     arithmetic,
     every,
@@ -21,11 +21,19 @@ from infermeta.language.evaluate.operators import (
     some,
     unary,
 )
-from infermeta.language.evaluate.tensor import Tensor, draft_meta, is_graph, meta_of
+from infermeta.language.evaluate.tensor import (
+    Container,
+    Tensor,
+    common_element,
+    draft_meta,
+    is_graph,
+    meta_of,
+)
 from infermeta.language.syntax.limits import MAX_LIST
-from infermeta.meta import Element, Meta, OptionalMeta, SequenceMeta, raw_meta
-from infermeta.support.dtypes import BITS, GROUPS, INTEGER_RANGES
+from infermeta.meta import MAX_TRACKED, Element, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.support.dtypes import BITS, FLOATS, GROUPS, INTEGER_RANGES
 from infermeta.support.errors import UnsupportedError
+from infermeta.support.long_list import LongList, plain_list
 from infermeta.symbolic import broadcast as broadcasting
 from infermeta.symbolic.conditions import equal
 from infermeta.symbolic.dims import Dim, Size
@@ -65,6 +73,8 @@ class Builtin(NamedTuple):
 
 
 BUILTINS: dict[str, Builtin] = {}
+# These came after the first release, so a rule file may have a helper of the same name, and then calls that.
+YIELDING = ("compress", "find", "mapping", "unique")
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
@@ -120,7 +130,6 @@ _define("len(list[any]) -> int", lambda _, items: len(items))
 _define("all(list[bool]) -> bool", lambda _, items: every([numbers.as_truth(item) for item in items]))
 _define("any(list[bool]) -> bool", lambda _, items: some([numbers.as_truth(item) for item in items]))
 _define("enumerate(list[T]) -> list[list[any]]", lambda _, items: tuple(enumerate(items)))
-_define("zip(list[any]*) -> list[list[any]]", lambda _, *lists: tuple(zip(*lists, strict=False)))
 _define("reversed(list[T]) -> list[T]", lambda _, items: items[::-1])
 _define(
     "split(str, str) -> list[str]",
@@ -137,8 +146,35 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def _keys(context: Context, items: _Items) -> list[object]:
-    return [_keys(context, item) if type(item) is tuple else context.strategy.number(item) for item in items]
+@_builtin("zip(list[any]*) -> list[list[any]]")
+def _zip(_: Context, *lists: _Items) -> tuple[object, ...]:
+    rows = zip(*lists, strict=False)
+    return LongList(rows) if all(type(items) is LongList for items in lists) else tuple(rows)
+
+
+def _keys(context: Context, items: _Items) -> tuple[object, ...]:
+    if type(items) is LongList:
+        return items
+    number = context.strategy.number
+    return tuple([_keys(context, item) if type(item) is tuple else number(item) for item in items])
+
+
+@_builtin("unique(list[T]) -> list[T]")
+def _unique(context: Context, items: _Items) -> tuple[object, ...]:
+    return plain_list(dict.fromkeys(_keys(context, items)))
+
+
+@_builtin("find(list[any], list[any]) -> list[int]")
+def _find(context: Context, items: _Items, among: _Items) -> tuple[int, ...]:
+    keys = _keys(context, among)
+    firsts = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+    return plain_list(map(firsts.get, _keys(context, items), itertools.repeat(-1)))
+
+
+@_builtin("compress(list[T], list[any]) -> list[T]")
+def _compress(context: Context, items: _Items, flags: _Items) -> tuple[object, ...]:
+    kept = itertools.compress(items, _keys(context, flags))
+    return plain_list(kept) if type(items) is LongList else tuple(kept)
 
 
 @_builtin("order(list[any]) -> list[int]")
@@ -191,6 +227,8 @@ def _extreme(function: str) -> Callable[..., object]:
         items = items_of(values[0]) if len(values) == 1 else values
         if not items:
             raise ExpressionFault(f"{function} of an empty list")
+        if type(items) is LongList:
+            return primitive(min if function == "min" else max, items)
         return extreme(context, function, items)
 
     return pick
@@ -370,15 +408,19 @@ def _tensor(
 
 
 @_builtin("sequence(list[tensor], dtype) -> tensor")
-def _sequence(context: Context, items: tuple[_Operand, ...] | Unknown, dtype: str | Unknown) -> SequenceMeta:
+def _sequence(
+    context: Context, items: tuple[_Operand, ...] | Unknown, dtype: str | Unknown
+) -> SequenceMeta | Container:
     _expect(items, "list[tensor]", "sequence")
     bare = _tensor(context, UNKNOWN, dtype)
     if isinstance(items, Unknown):
         return SequenceMeta(bare)
+    if context.holds_data and all(isinstance(item, Tensor) for item in items):
+        return Container(tuple(items), SequenceMeta(bare))
     metas = tuple([meta_of(item) for item in items if not isinstance(item, Unknown)])
     if len(metas) < len(items):
         return SequenceMeta(bare, len(items))
-    return SequenceMeta(common_element(context.facts, metas or [bare]), len(metas), metas)
+    return SequenceMeta(common_element(metas or [bare]), len(metas), metas)
 
 
 @_builtin("sequence_of(tensor, int) -> tensor")
@@ -386,14 +428,32 @@ def _sequence_of(context: Context, element: _Operand, length: Size | Unknown) ->
     _expect(element, "tensor", "sequence_of")
     _expect(length, "int", "sequence_of")
     meta = raw_meta(None, None) if isinstance(element, Unknown) else meta_of(element)
-    return SequenceMeta(common_element(context.facts, [meta]), -1 if isinstance(length, Unknown) else length)
+    return SequenceMeta(common_element([meta]), -1 if isinstance(length, Unknown) else length)
 
 
 @_builtin("optional(tensor, bool) -> tensor")
-def _optional(_: Context, content: object, present: object) -> OptionalMeta | Unknown:
-    if not isinstance(content, SequenceMeta | OptionalMeta):
+def _optional(context: Context, content: object, present: object) -> OptionalMeta | Container | Unknown:
+    if not isinstance(content, SequenceMeta | OptionalMeta | Container):
         _expect(content, "tensor", "optional")
-    return optional_of(meta_of(content), present if type(present) is bool else None)
+    meta = optional_of(meta_of(content), present if type(present) is bool else None)
+    is_at_hand = present is False or (present is True and isinstance(content, Tensor | Container))
+    if context.holds_data and is_at_hand and isinstance(meta, OptionalMeta):
+        return Container((content,) if present else (), meta)
+    return meta
+
+
+@_builtin("mapping(tensor, tensor) -> tensor")
+def _mapping(_: Context, keys: _Operand, values: _Operand) -> MapMeta | Container | Unknown:
+    if isinstance(keys, Unknown) or isinstance(values, Unknown):
+        return UNKNOWN
+    for part, ranks in ((keys, (1,)), (values, (1, 2))):
+        _expect(part, "tensor", "mapping")
+        if len(meta_of(part).shape or ()) not in ranks:
+            raise ExpressionFault(f"a map takes 1-D keys, and 1-D or 2-D values, not {show(part)}")
+    meta = MapMeta(meta_of(keys), meta_of(values))
+    return (
+        Container((keys, values), meta) if isinstance(keys, Tensor) and isinstance(values, Tensor) else meta
+    )
 
 
 _define(
@@ -409,7 +469,19 @@ def _run(context: Context, graph: object, items: _Items) -> object:
 
 
 _define("entropy() -> tensor", lambda context: context.entropy())
-_define(
-    "literal(list[any], list[int], dtype) -> tensor",
-    lambda context, value, shape, dtype: context.literal(_tensor(context, shape, dtype, value)),
-)
+
+
+@_builtin("literal(list[any], list[int], dtype) -> tensor")
+def _literal(context: Context, value: _Items | Unknown, shape: _Sizes, dtype: str) -> object:
+    """A meta lists neither strings nor many elements, so those make a constant."""
+    if not isinstance(value, tuple) or (len(value) <= MAX_TRACKED and dtype != "string"):
+        return context.literal(_tensor(context, shape, dtype, value))
+    kinds = set(map(type, value))
+    if not kinds <= ({str} if dtype == "string" else {bool, int, float} if dtype in FLOATS else {bool, int}):
+        if dtype == "string":
+            raise ExpressionFault(f"{show(value)} are not the elements of a string tensor")
+        return context.literal(_tensor(context, shape, dtype, value))
+    sizes = tuple(map(context.strategy.integer, shape))
+    if len(value) != math.prod(sizes):
+        raise ExpressionFault(f"{len(value)} elements do not fit the shape {list(sizes)}")
+    return context.table(_tensor(context, sizes, dtype), value)

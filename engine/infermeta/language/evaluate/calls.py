@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from infermeta.language.evaluate.builtins import BUILTINS, check_arguments
+from infermeta.language.evaluate.builtins import BUILTINS, YIELDING, check_arguments
 from infermeta.language.evaluate.context import Callee, LoopForm
 from infermeta.language.evaluate.deciding import Dead
 from infermeta.language.evaluate.faults import ExpressionFault, LimitFault, items_of
@@ -48,6 +48,10 @@ def is_form(helper: Callable[[str, str], object], name: str, file: str) -> bool:
     return name in FORMS and (name in RESERVED_FORMS or helper(name, file) is None)
 
 
+def is_builtin(helper: Callable[[str, str], object], name: str, file: str) -> bool:
+    return name in BUILTINS and (name not in YIELDING or helper(name, file) is None)
+
+
 def compile_call(compiler: TreeCompiler, call: CallExpr) -> Code:
     if call.calls_op:
         rule, bound = _op_arguments(compiler, call)
@@ -56,7 +60,7 @@ def compile_call(compiler: TreeCompiler, call: CallExpr) -> Code:
         return lambda frame: frame[CONTEXT].call(rule, bound(frame))
     if is_form(compiler.library.helper, call.name, compiler.source.location.file):
         return FORMS[call.name](compiler, call)
-    if call.name in BUILTINS:
+    if is_builtin(compiler.library.helper, call.name, compiler.source.location.file):
         return _builtin(compiler, call)
     helper = compiler.library.helper(call.name, compiler.source.location.file)
     if helper is None:

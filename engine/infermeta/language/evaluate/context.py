@@ -1,6 +1,6 @@
 """What a rule's expressions are evaluated in: the state, a strategy for open conditions, and the ops they call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import prod
 from typing import NamedTuple, Protocol, TypeVar, cast
@@ -15,6 +15,7 @@ from infermeta.meta import (
     MAX_TRACKED,
     AnyMeta,
     Element,
+    MapMeta,
     Meta,
     OptionalMeta,
     SequenceMeta,
@@ -63,6 +64,9 @@ class LoopForm(NamedTuple):
 
 class Context(State):
     """As it stands it works on metas alone."""
+
+    # Whether a sequence or an optional that holds nothing is a value of a run, and not only a meta.
+    holds_data = False
 
     def __init__(self, registry: Roles, facts: Facts | None = None) -> None:
         super().__init__(facts)
@@ -139,6 +143,8 @@ class Context(State):
             return replace(meta, length=length, items=meta.items and self.settled(meta.items))
         if isinstance(meta, OptionalMeta):
             return replace(meta, content=self.settled(meta.content))
+        if isinstance(meta, MapMeta):
+            return MapMeta(self.settled(meta.keys), self.settled(meta.values))
         return tuple([self.settled(item) for item in meta]) if type(meta) is tuple else meta
 
     def admit(self, meta: AnyMeta, stem: str) -> AnyMeta:
@@ -147,6 +153,11 @@ class Context(State):
             return replace(meta, content=cast(Meta | SequenceMeta, self.admit(meta.content, stem)))
         if isinstance(meta, SequenceMeta):
             return self.settled(meta)
+        if isinstance(meta, MapMeta):
+            keys, values = meta.keys, meta.values
+            count = self.fresh("size") if keys.shape == (-1,) else (keys.shape or (0,))[0]
+            rows = [self._input_dim(dim, f"{stem}_0") for dim in (values.shape or ())[:-1]]
+            return MapMeta(raw_meta((count,), keys.dtype), raw_meta((*rows, count), values.dtype))
         shape = meta.shape and tuple(
             [self._input_dim(dim, f"{stem}_{axis}") for axis, dim in enumerate(meta.shape)]
         )
@@ -184,6 +195,10 @@ class Context(State):
 
     def literal(self, meta: Meta) -> object:
         """A tensor whose elements are those that the meta lists."""
+        return meta
+
+    def table(self, meta: Meta, elements: Sequence[object]) -> object:
+        """A tensor of these plain elements."""
         return meta
 
 

@@ -1,4 +1,4 @@
-"""What an expression can ask of a tensor, a sequence or an optional: `x.shape`, `x.value` and the rest."""
+"""What an expression can ask of a tensor, or of what holds tensors: `x.shape`, `x.value` and the rest."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -7,8 +7,8 @@ from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.faults import ExpressionFault
 from infermeta.language.evaluate.guards import show
 from infermeta.language.evaluate.operators import extreme
-from infermeta.language.evaluate.tensor import Tensor, draft_meta, is_graph
-from infermeta.meta import AnyMeta, Element, Meta, OptionalMeta, SequenceMeta
+from infermeta.language.evaluate.tensor import Container, Tensor, draft_meta, is_graph
+from infermeta.meta import AnyMeta, Element, Meta, SequenceMeta
 from infermeta.support.dtypes import INTEGER_RANGES
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
@@ -104,11 +104,20 @@ FIELDS = {
     ),
     "content": Field("optional", "tensor", lambda _, optional: optional.content),
     "present": Field("optional", "bool", lambda _, optional: _or_unknown(optional.present)),
+    "keys": Field("map", "tensor", lambda _, pairs: pairs.keys),
+    "values": Field("map", "tensor", lambda _, pairs: pairs.values),
     "inputs": Field(
         "graph", "list[tensor]", lambda _, graph: tuple([_declared(meta) for meta in graph.inputs.values()])
     ),
     "output_count": Field("graph", "int", lambda _, graph: len(graph.outputs)),
     "flops": Field("graph", "int", lambda context, graph: context.graph_flops(graph)),
+}
+# The fields that give a container's own tensors in a run.
+_PARTS: dict[tuple[str, str], int | slice] = {
+    ("sequence", "items"): slice(None),
+    ("optional", "content"): 0,
+    ("map", "keys"): 0,
+    ("map", "values"): 1,
 }
 
 
@@ -117,10 +126,12 @@ def read_field(context: Context, value: object, name: str) -> object:
         return UNKNOWN
     if value is None:
         raise ExpressionFault("it uses something that is absent")
-    if isinstance(value, Tensor):
+    if isinstance(value, Container) and value.parts and (value.kind, name) in _PARTS:
+        return value.parts[_PARTS[value.kind, name]]
+    if isinstance(value, Tensor | Container):
         value = value.meta
     field = FIELDS[name]
-    if isinstance(value, Meta | SequenceMeta | OptionalMeta):
+    if isinstance(value, AnyMeta):
         has_it = field.owner in (value.kind, "any")
     else:
         has_it = field.owner == "graph" and is_graph(value)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from infermeta.language.evaluate.tensor import Tensor
+from infermeta.language.evaluate.tensor import Container, Tensor
 from infermeta.meta import Meta
 from infermeta.support.errors import REFUSALS, RuleError
 from infermeta.symbolic.algebra import Expression
@@ -37,7 +37,7 @@ def show(value: object, sizes: Mapping[str, int] | None = None) -> str:
     if isinstance(value, tuple):
         more = ", ..." if len(value) > _MAX_SHOWN else ""
         return f"[{', '.join(show(item, sizes) for item in value[:_MAX_SHOWN])}{more}]"
-    if isinstance(value, Tensor):
+    if isinstance(value, Tensor | Container):
         value = value.meta
     if isinstance(value, Meta) and value.shape is not None:
         return f"{value.dtype or '?'}{show(value.shape, sizes)}"

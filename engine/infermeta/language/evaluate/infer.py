@@ -5,18 +5,14 @@ from dataclasses import dataclass
 
 from infermeta.language.evaluate.context import Context, scalar_meta
 from infermeta.language.evaluate.guards import Guard
-from infermeta.language.evaluate.joining import common_element
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Input
-from infermeta.language.evaluate.tensor import Arguments, leaves
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta, meta_text, parse_meta
+from infermeta.language.evaluate.tensor import Arguments, common_element, leaves, map_leaves
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, meta_text, parse_meta
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim, is_symbol_name, symbol
-from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.from_sympy import is_sympy, size_of
 from infermeta.symbolic.unknown import Unknown
-
-_METAS = (Meta, SequenceMeta, OptionalMeta)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +56,7 @@ def infer_call(rule: Rule, arguments: Arguments, context: Context | None = None)
 
 
 def _symbols(arguments: Arguments) -> list[str]:
+    arguments = map_leaves(lambda pairs: (pairs.keys, pairs.values), arguments, MapMeta)
     parts = tuple(
         [
             (item.shape, item.value) if isinstance(item, Meta) else item
@@ -72,7 +69,7 @@ def _symbols(arguments: Arguments) -> list[str]:
 def _admit(context: Context, argument: object, stem: str) -> object:
     if type(argument) is tuple:
         return tuple([_admit(context, item, f"{stem}{at}") for at, item in enumerate(argument)])
-    return context.admit(argument, stem) if isinstance(argument, _METAS) else argument
+    return context.admit(argument, stem) if isinstance(argument, AnyMeta) else argument
 
 
 def read_arguments(rule: Rule, given: Mapping[str, object]) -> Arguments:
@@ -102,16 +99,18 @@ def _read(value: object, kind: str) -> object:
 
 
 def read_meta(text: str) -> AnyMeta:
-    """Also reads `sequence(float32[2], float32[3])` and `optional(float32[2])`."""
+    """Also reads `sequence(float32[2], float32[3])`, `optional(float32[2])` and `map(int64[3], float32[3])`."""
     kind, bracket, rest = text.strip().partition("(")
     if not bracket or not rest.endswith(")"):
         return parse_meta(text)
-    if kind == "optional" and not isinstance(content := read_meta(rest[:-1]), OptionalMeta):
+    if kind == "optional" and isinstance(content := read_meta(rest[:-1]), Meta | SequenceMeta):
         return OptionalMeta(content)
     items = [parse_meta(f"{part.lstrip(', ')}]") for part in rest[:-1].split("]") if part.strip()]
+    if kind == "map" and len(items) == 2 and all(item.shape for item in items):
+        return MapMeta(*items)
     if kind != "sequence" or not items:
-        raise InputError(f"{text!r} is not a tensor, sequence(...) or optional(...)")
-    return SequenceMeta(common_element(Facts(), items), len(items), tuple(items))
+        raise InputError(f"{text!r} is not a tensor, sequence(...), optional(...) or map(KEYS, VALUES)")
+    return SequenceMeta(common_element(items), len(items), tuple(items))
 
 
 def write_argument(value: object) -> object:
@@ -122,4 +121,6 @@ def write_argument(value: object) -> object:
         return f"sequence({', '.join(map(str, value.items or (value.element,)))})"
     if isinstance(value, OptionalMeta):
         return f"optional({write_argument(value.content)})"
+    if isinstance(value, MapMeta):
+        return f"map({value.keys}, {value.values})"
     return meta_text(value) if isinstance(value, Meta) else str(value) if isinstance(value, Dim) else value

@@ -1,11 +1,10 @@
 """One value that stands for both arms of an open condition."""
 
-from collections.abc import Sequence
 from typing import TypeVar, cast
 
 from infermeta.language.evaluate.numbers import Verdict
-from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Cases, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.language.evaluate.tensor import common_element, leaves
 from infermeta.symbolic.conditions import Condition, all_of, any_of, negate
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.facts import Facts
@@ -85,7 +84,7 @@ def _join_sequences(
     items = _join_parts(facts, condition, first.items, second.items)
     elements = [sequence.element for sequence in (first, second) if sequence.length != 0]
     return SequenceMeta(
-        common_element(facts, elements or [first.element]),
+        common_element(elements or [first.element]),
         -1 if length is None or -1 in (first.length, second.length) else length,
         items,
     )
@@ -93,12 +92,3 @@ def _join_sequences(
 
 def optional_of(content: object, present: bool | None) -> OptionalMeta | Unknown:
     return OptionalMeta(content, present) if isinstance(content, Meta | SequenceMeta) else UNKNOWN
-
-
-def common_element(facts: Facts, items: Sequence[Meta]) -> Meta:
-    """A meta that covers all the items of a sequence, with -1 where they may differ."""
-    common = items[0]
-    for item in items[1:]:
-        common = _join_tensors(facts, UNKNOWN, common, item)
-    shape = common.shape and tuple([dim if isinstance(dim, int | Dim) else -1 for dim in common.shape])
-    return raw_meta(shape, common.dtype)

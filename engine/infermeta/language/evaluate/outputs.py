@@ -15,8 +15,6 @@ from infermeta.meta import (
     Element,
     Extremes,
     Meta,
-    OptionalMeta,
-    SequenceMeta,
     Shape,
     raw_meta,
     static_numel,
@@ -68,9 +66,7 @@ class Output:
         if result is UNKNOWN:
             return self.unknown()
         items = result if self.is_list and type(result) is tuple else (result,)
-        if (self.is_list and items is not result) or not all(
-            isinstance(i, Meta | SequenceMeta | OptionalMeta | Unknown) for i in items
-        ):
+        if (self.is_list and items is not result) or not all(isinstance(i, AnyMeta | Unknown) for i in items):
             raise self._fault(
                 "like", f"{self.name} must be like {'a list of tensors' if self.is_list else 'a tensor'}"
             )

@@ -13,12 +13,14 @@ from infermeta.language.syntax.specs import AttributeSpec, DtypesSpec, OpSpec
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
 from infermeta.support.dtypes import FLOATS, dtype_name
 from infermeta.support.errors import InputError, RuleError, RuleFault, RuleTypeError, did_you_mean
+from infermeta.support.long_list import LongList
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import UNKNOWN
 
 REQUIRED = object()
+_ITEM_TYPES = {"list[int]": int, "list[float]": float, "list[str]": str}
 
 
 class Input(NamedTuple):
@@ -152,6 +154,8 @@ def convert(kind: str, value: object) -> object:
         return value
     if hasattr(value, "tolist") and kind != "tensor" and not isinstance(value, type):
         value = value.tolist()
+    if type(value) is LongList and set(map(type, value)) == {_ITEM_TYPES.get(kind)}:
+        return value
     if kind.startswith("list["):
         items = value if isinstance(value, list | tuple | range) else (value,)
         return tuple(

@@ -1,11 +1,12 @@
 """The tensors that `compute` and `grad` work on, and nested arguments that hold them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar, cast, overload
 
-from infermeta.meta import Element, Meta, Shape, raw_meta
+from infermeta.meta import Element, MapMeta, Meta, OptionalMeta, SequenceMeta, Shape, raw_meta
 from infermeta.symbolic.dims import Size
-from infermeta.symbolic.unknown import Unknown
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 _Leaf = TypeVar("_Leaf")
 # A call's inputs and then its attributes, with None for one that is absent and a tuple for a list.
@@ -22,6 +23,43 @@ class Tensor:
         raise AssertionError("only subclasses are built")
 
 
+@dataclass(frozen=True, slots=True)
+class Container:
+    """A sequence, an optional or a map in a run. No kernel sees it, but only the tensors that it holds.
+
+    `parts` are the items, the content if there is one, or the keys and the values. `declared` gives its kind, and
+    the type of what an empty one lacks.
+    """
+
+    parts: tuple[object, ...]
+    declared: SequenceMeta | OptionalMeta | MapMeta
+
+    @property
+    def kind(self) -> str:
+        return self.declared.kind
+
+    @property
+    def meta(self) -> SequenceMeta | OptionalMeta | MapMeta:
+        declared, metas = self.declared, cast("tuple[Meta, ...]", meta_of(self.parts))
+        if isinstance(declared, MapMeta):
+            return MapMeta(*metas)
+        if isinstance(declared, OptionalMeta):
+            return OptionalMeta(metas[0] if metas else declared.content, bool(metas))
+        return SequenceMeta(common_element(metas or [declared.element]), len(metas), metas)
+
+
+def common_element(items: Sequence[Meta]) -> Meta:
+    """A meta that covers all the items of a sequence, with -1 where they may differ."""
+    shapes, dtypes = [item.shape for item in items if item.shape is not None], {item.dtype for item in items}
+    dtype = dtypes.pop() if len(dtypes) == 1 else None
+    if len(shapes) < len(items) or len(set(map(len, shapes))) > 1:
+        return raw_meta(None, dtype)
+    columns = [set(dims) for dims in zip(*shapes, strict=True)]
+    return raw_meta(
+        tuple([-1 if len(dims) > 1 or UNKNOWN in dims else dims.pop() for dims in columns]), dtype
+    )
+
+
 @overload
 def meta_of(value: Tensor | Meta) -> Meta: ...
 @overload
@@ -30,7 +68,7 @@ def meta_of(value: tuple[object, ...]) -> tuple[object, ...]: ...
 def meta_of(value: object) -> object: ...
 def meta_of(value: object) -> object:
     """The value with each tensor in it replaced by its meta."""
-    if isinstance(value, Tensor):
+    if isinstance(value, Tensor) or type(value) is Container:
         return value.meta
     return tuple([meta_of(item) for item in value]) if type(value) is tuple else value
 
@@ -40,13 +78,15 @@ def leaves(value: object) -> list[Tensor]: ...
 @overload
 def leaves(value: object, kind: type[_Leaf] | tuple[type[_Leaf], ...]) -> list[_Leaf]: ...
 def leaves(value: object, kind: type | tuple[type, ...] = Tensor) -> Sequence[object]:
-    """Whatever is of that kind in nested tuples, in order."""
+    """Whatever is of that kind in nested tuples and containers, in order."""
     if type(value) is tuple:
         found: list[object] = []
         for item in value:
             found += leaves(item, kind)
         return found
-    return [value] if isinstance(value, kind) else []
+    if isinstance(value, kind):
+        return [value]
+    return leaves(value.parts, kind) if type(value) is Container else []
 
 
 @overload
@@ -62,7 +102,9 @@ def map_leaves(
 ) -> object:
     if type(value) is tuple:
         return tuple([map_leaves(change, item, kind) for item in value])
-    return change(value) if isinstance(value, kind) else value
+    if isinstance(value, kind):
+        return change(value)
+    return replace(value, parts=map_leaves(change, value.parts, kind)) if type(value) is Container else value
 
 
 def draft_meta(

@@ -36,7 +36,7 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 OpName = Annotated[str, Field(pattern=r"^([A-Za-z_][A-Za-z0-9_]*\.)?[A-Za-z_][A-Za-z0-9_]*$")]
 CheckId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 Dtypes = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
-Kind = Literal["tensor", "sequence", "optional"]
+Kind = Literal["tensor", "sequence", "optional", "map"]
 
 
 class Part(BaseModel):

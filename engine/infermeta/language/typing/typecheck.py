@@ -3,7 +3,7 @@
 import keyword
 from collections.abc import Collection, Iterable
 
-from infermeta.language.evaluate.builtins import BUILTINS
+from infermeta.language.evaluate.builtins import BUILTINS, YIELDING
 from infermeta.language.evaluate.calls import RESERVED_FORMS
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.signature import convert
@@ -33,7 +33,7 @@ def check_file(registry: Registry, content: FileSpec) -> list[Problem]:
     """The file's content must be in the registry already."""
     file = FileCheck(registry)
     for name, helper in content.helpers.items():
-        if name in BUILTINS or name in RESERVED_FORMS:
+        if (name in BUILTINS and name not in YIELDING) or name in RESERVED_FORMS:
             file.report_at("schema", f"{name} is a builtin; give the helper another name", helper.location)
         BodyCheck(file, dict.fromkeys(helper.parameters, "any"), helper).check_helper(helper)
     for name, op in content.ops.items():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from infermeta.language.evaluate.builtins import BUILTINS, CONSTANTS
-from infermeta.language.evaluate.calls import USAGES, is_form
+from infermeta.language.evaluate.calls import USAGES, is_builtin, is_form
 from infermeta.language.evaluate.fields import FIELDS
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.signature import REQUIRED, Input
@@ -251,7 +251,7 @@ class Typer:
         if is_form(self.body.registry.helper_spec, name, self.source.location.file):
             form: Callable[[CallExpr], str] = getattr(self, f"form_{name}")
             return form(tree)
-        if name in BUILTINS:
+        if is_builtin(self.body.registry.helper_spec, name, self.source.location.file):
             return self.builtin_call(tree)
         registry = self.body.registry
         helper = registry.helper_spec(name, self.source.location.file)
