@@ -28,9 +28,12 @@ class Case(NamedTuple):
 
     @property
     def in_scope(self):
-        """Whether all its nodes are of ai.onnx, at an opset that has rules."""
-        opset = next((each.version for each in self.model.opset_import if not each.domain), 0)
-        return opset >= FIRST_OPSET and not any(node.domain for node in all_nodes(self.model.graph))
+        """Whether all its nodes are of ai.onnx.ml, or of ai.onnx at an opset that has rules."""
+        opset = next((each.version for each in self.model.opset_import if not each.domain), FIRST_OPSET)
+        return opset >= FIRST_OPSET and {node.domain for node in all_nodes(self.model.graph)} <= {
+            "",
+            "ai.onnx.ml",
+        }
 
 
 def all_nodes(graph):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from infermeta.graph.report import Report
-from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
+from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.symbolic.conditions import Condition, Truth, equal
 from infermeta.symbolic.dims import Dim, Size, Symbol, symbols_of
 from infermeta.symbolic.substitution import size_with, truth_with
@@ -27,6 +27,8 @@ def paired(first: Collection[str], second: Collection[str]) -> dict[str, str]:
 def tensor_in(meta: AnyMeta) -> Meta:
     if isinstance(meta, OptionalMeta):
         return tensor_in(meta.content)
+    if isinstance(meta, MapMeta):
+        return meta.values
     return meta.element if isinstance(meta, SequenceMeta) else meta
 
 

@@ -151,7 +151,7 @@ def meta_json(meta: AnyMeta) -> dict[str, object]:
         one = {**bare, "keys": meta_json(meta.keys), "value_dtype": meta.values.dtype}
         if meta.length is None:
             return one
-        return {**bare, "kind": "sequence", "length": _size(meta.length), "element": one}
+        return {**bare, "kind": "sequence", "length": size_json(meta.length), "element": one}
     if isinstance(meta, OptionalMeta):
         return {**bare, "content": meta_json(meta.content)}
     return {**bare, "length": size_json(meta.length), "element": meta_json(meta.element)}

@@ -3,8 +3,8 @@
 from typing import TypeVar, cast
 
 from infermeta.language.evaluate.numbers import Verdict
-from infermeta.meta import Cases, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.language.evaluate.tensor import common_element, leaves
+from infermeta.meta import Cases, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.symbolic.conditions import Condition, all_of, any_of, negate
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.facts import Facts
