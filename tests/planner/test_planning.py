@@ -96,6 +96,13 @@ def test_a_scatter_into_a_value_that_nothing_else_reads_copies_nothing(b):
     assert kinds(b.plan(first, second)) == ["Fused", "Scatter", "Fused", "Scatter"]
 
 
+def test_the_arms_of_a_branch_write_an_output_themselves(b):
+    x, (flag,) = b.parameter(b.whole), b.symbols("flag")
+    b.parameter((flag,))
+    (y,) = b.branch(equal(flag, 1), lambda: [b.map("exp", x)], lambda: [b.scan("sum", x, 0)])
+    assert kinds(b.plan(y)) == ["Fused", "Scan"]
+
+
 def test_a_chain_takes_turns_in_two_buffers(b):
     x = b.parameter(b.whole)
     for _ in range(10):

@@ -1,7 +1,7 @@
 """Cuts a function into segments at each read, branch and loop, and plans each under the facts that hold in it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import prod
 from typing import NamedTuple
@@ -64,6 +64,9 @@ class Stager:
         read = [*map(dataflow.uses, block.ops), list(block.results)]
         uses = Counter(value for values in read for value in values)
         last_use = {value: position for position, values in enumerate(read) for value in values}
+        # A branch writes straight into the target of a result that nothing else reads.
+        pairs = list(zip(block.results, targets, strict=True))
+        direct = {value: target for value, target in pairs if uses[value] == 1 and target.turn is None}
         stages: list[Stage] = []
         ends = [at for at, op in enumerate(block.ops) if not isinstance(op, _WITHIN_SEGMENTS)]
         for start, end in pairwise([-1, *ends]):
@@ -74,10 +77,11 @@ class Stager:
             made = [op.out for op in inside if isinstance(op, ops.Primitive)]
             later = [value for value in made if value in nested or last_use.get(value, -1) > end]
             current.lasting.update(self.buffers.views[value].buffer for value in later)
-            stages += self._boundary(current, boundary)
+            stages += self._boundary(current, boundary, direct)
         current = self._segment(block.ops[ends[-1] + 1 if ends else 0 :], uses)
-        for value, target in zip(block.results, targets, strict=True):
-            self._deliver(current, self.buffers.views[value], target)
+        for value, target in pairs:
+            if self.buffers.views[value].buffer != target.buffer:
+                self._deliver(current, self.buffers.views[value], target)
         stages += self._closed(current)
         facts.pop()
         return stages
@@ -148,7 +152,7 @@ class Stager:
     def _targets(self, count: int) -> list[Target]:
         return [Target(next(self.buffers.numbers)) for _ in range(count)]
 
-    def _boundary(self, current: _OpenSegment, op: ops.Op) -> list[Stage]:
+    def _boundary(self, current: _OpenSegment, op: ops.Op, direct: Mapping[Value, Target]) -> list[Stage]:
         """The segment, and then the op that ends it."""
         if isinstance(op, ops.Read):
             read = plan.Read(self._dense(current, op.x), op.symbols)
@@ -168,7 +172,8 @@ class Stager:
         if isinstance(op, ops.Loop):
             return self._loop(current, op)
         assert isinstance(op, ops.If)
-        stages, targets = self._closed(current), self._targets(len(op.outputs))
+        stages = self._closed(current)
+        targets = [direct.get(value) or Target(next(self.buffers.numbers)) for value in op.outputs]
         then, otherwise = (
             self.stages(arm, targets, premise) + _assign(op.symbols, arm.sizes)
             for arm, premise in ((op.then, op.condition), (op.otherwise, negate(op.condition)))
