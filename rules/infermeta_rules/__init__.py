@@ -18,7 +18,7 @@ MOVED_TO_COMMON = {
         "einsum_arranged", "einsum_contracted", "einsum_diagonal", "einsum_dims", "einsum_flops", "einsum_labels",
         "einsum_letters", "einsum_size", "einsum_unique", "element_type", "equal_parts", "filtered",
         "for_each_axis", "gelu_of", "has_channels", "has_pixels", "holds_one_number", "ieee_floats", "interpolable",
-        "inverse_rms", "is_one_number", "laid_against", "less_zero_point", "matrix_parameter", "mean_along",
+        "inverse_rms", "is_one_number", "laid_against", "less_zero_point", "mean_along",
         "mean_square", "mirrored_index", "one_or_each", "paired_with_scale", "per_channel", "pool_count",
         "pool_windows", "runnable_tensor", "same_padding", "saturated", "scale_fits", "scale_floats", "scaled_by",
         "shaped_as", "slab", "softplus_of", "split_padding", "standardised", "tap_weight", "tapped", "taps_around",

@@ -24,6 +24,7 @@ from infermeta.language.evaluate.tensor import leaves, map_leaves
 from infermeta.meta import MAX_TRACKED, Meta, raw_meta
 from infermeta.runtime import executable
 from infermeta.runtime.arrays import Array
+from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import RuleError, UnsupportedError
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate, symbol
@@ -47,17 +48,22 @@ RUN_OPS = [op for op in OPS if REGISTRY.rule(op).runs and not NEVER_ON_NUMBERS_A
 # They take floats, but have no slope to measure.
 NO_SLOPE = {
     # An attribute or an input picks the dtype of the result, but only among integers.
+    "com_microsoft.MurmurHash3",
+    "com_microsoft.QuantizeLinear",
     "onnx.Multinomial",
-    "onnx.QLinearConv",
     "onnx.QLinearMatMul",
     "onnx.QuantizeLinear",
     "paddle.argmax",
     "paddle.argmin",
     "paddle.searchsorted",
+    # They round their input to 8 bits, in steps that are too fine for finite differences to tell from a slope.
+    "com_microsoft.DynamicQuantizeLSTM",
+    "com_microsoft.DynamicQuantizeMatMul",
     # Each run draws anew, and reads only the shape of the input.
     "onnx.RandomNormalLike",
     "onnx.RandomUniformLike",
     # Each input sets the length of the result.
+    "com_microsoft.Range",
     "onnx.Range",
     "paddle.arange",
 }
@@ -226,9 +232,9 @@ def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
 def is_differentiable(op):
     rule = REGISTRY.rule(op)
     takes_floats = any(not {"float32", "float64"}.isdisjoint(p.dtypes) for p in rule.signature.inputs)
-    never_floats = all(
-        part.dtype and part.dtype.text in ("bool", "int64", "int32") for part in rule.spec.outputs.values()
-    )
+    whole = {"bool", "int64", "int32"}
+    whole |= {name for name, spec in rule.spec.types.items() if set(FLOATS).isdisjoint(REGISTRY.dtypes(spec))}
+    never_floats = all(part.dtype and part.dtype.text in whole for part in rule.spec.outputs.values())
     return takes_floats and not never_floats and op not in NO_SLOPE
 
 

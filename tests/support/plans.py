@@ -13,21 +13,14 @@ class Excuse(NamedTuple):
     call: tuple
 
 
-_ONES, _INDEX, _BYTES = np.ones((2, 2)), np.zeros((1, 1), np.int64), np.ones((2, 2), np.uint8)
-_SCALES, _SCALE, _ZERO = np.ones(2, np.float32), np.float32(1), np.uint8(0)
+_ONES, _INDEX, _SCALES = np.ones((2, 2)), np.zeros((1, 1), np.int64), np.ones(2, np.float32)
 _ADDRESSED = "the last size of the indices says how many axes they address"
 _SQUEEZED = "the rank of the result hangs on which sizes are 1"
 _PIECES = "a size is the number of results"
-_PER_TENSOR = "one scale or zero point serves the whole tensor, and more lie along an axis: two plans"
 # The only shipped ops that may need another plan at other sizes, with a call that shows it.
 SPECIALIZED = {
-    "onnx.DequantizeLinear": Excuse(_PER_TENSOR, (_BYTES, _SCALES)),
+    "com_microsoft.GatherND": Excuse(_ADDRESSED, (_ONES, _INDEX)),
     "onnx.GatherND": Excuse(_ADDRESSED, (_ONES, _INDEX)),
-    "onnx.MatMulInteger": Excuse(_PER_TENSOR, (_BYTES, _BYTES, None, _BYTES[0])),
-    "onnx.QLinearMatMul": Excuse(
-        _PER_TENSOR, (_BYTES, _SCALE, _ZERO, _BYTES, _SCALES, _BYTES[0], _SCALE, _ZERO)
-    ),
-    "onnx.QuantizeLinear": Excuse(_PER_TENSOR, (np.float32(_ONES), _SCALES)),
     "onnx.ScatterND": Excuse(_ADDRESSED, (_ONES, _INDEX, _ONES[:1])),
     "onnx.Squeeze": Excuse(_SQUEEZED, (_ONES,)),
     "paddle.gather_nd": Excuse(_ADDRESSED, (_ONES, _INDEX)),

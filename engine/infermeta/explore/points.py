@@ -23,7 +23,10 @@ _USUAL_REAL = 1.0
 
 @dataclass(frozen=True, slots=True)
 class Ranked:
+    """An item of a list that mixes dtypes has its own `dtype`. Any other tensor has that of its parameter."""
+
     rank: int
+    dtype: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +89,7 @@ class Point:
                 return tuple([built(item, f"{stem}_{at}", dtype, wrap) for at, item in enumerate(pattern)])
             if type(pattern) is Ranked:
                 shape = tuple([number(f"{DIM}{stem}_{axis}") for axis in range(pattern.rank)])
-                return wrap(stem, raw_meta(shape, dtype))
+                return wrap(stem, raw_meta(shape, pattern.dtype or dtype))
             if type(pattern) is Held:
                 content = built(pattern.content, stem, dtype, lambda _, meta: meta)
                 if pattern.kind == "optional":
@@ -140,7 +143,7 @@ def point_of(arguments: Arguments, symbolic: list[bool], dtypes: tuple[str, ...]
     reals: dict[str, float] = {}
     valued, found = set(), list(dtypes)
 
-    def pattern(value: object, stem: str, at: int) -> Pattern:
+    def pattern(value: object, stem: str, at: int, mixed: bool = False) -> Pattern:
         if isinstance(value, Meta):
             found[at] = value.dtype or found[at]
             shape = (-1, -1) if value.shape is None else value.shape
@@ -157,7 +160,7 @@ def point_of(arguments: Arguments, symbolic: list[bool], dtypes: tuple[str, ...]
                     reals[name] = number
                 else:
                     numbers[name] = int(number)
-            return Ranked(len(shape))
+            return Ranked(len(shape), value.dtype if mixed else None)
         if isinstance(value, SequenceMeta):
             return Held("sequence", pattern(value.items or (value.element,), stem, at))
         if isinstance(value, MapMeta):
@@ -165,7 +168,8 @@ def point_of(arguments: Arguments, symbolic: list[bool], dtypes: tuple[str, ...]
         if isinstance(value, OptionalMeta):
             return Held("optional", pattern(value.content, stem, at))
         if type(value) is tuple:
-            return tuple([pattern(item, f"{stem}_{k}", at) for k, item in enumerate(value)])
+            mixed = len({item.dtype for item in value if isinstance(item, Meta)}) > 1
+            return tuple([pattern(item, f"{stem}_{k}", at, mixed) for k, item in enumerate(value)])
         if value is not None and symbolic[at]:
             numbers[INTEGER + stem] = value if type(value) is int else _USUAL[DIM]
             return ANY_INT

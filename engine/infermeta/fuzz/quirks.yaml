@@ -29,7 +29,7 @@ paddle:
 
 onnxruntime:
   # A model of these loads only if it states the sizes of its inputs.
-  sized: [StringNormalizer]
+  sized: [com_microsoft.GatherBlockQuantized, com_microsoft.MatMulNBits, StringNormalizer]
   any_values:
     Bernoulli: {}
     Dropout: {training_mode: true}

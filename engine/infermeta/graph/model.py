@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from infermeta.meta import AnyMeta, Meta
-from infermeta.support.dtypes import Array
+from infermeta.support.dtypes import Array, numpy_dtype
 
 # A value's name, None for one that is left out, or the names of a list of tensors.
 Port = str | None | tuple[str, ...]
@@ -31,6 +31,17 @@ class InMemory:
 
     def __call__(self) -> Array:
         return self.array
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Converted:
+    """The `read` of a constant that is another one, as a wider dtype."""
+
+    source: Constant
+    dtype: str
+
+    def __call__(self) -> Array:
+        return self.source.read().astype(numpy_dtype(self.dtype))
 
 
 @dataclass(slots=True, eq=False)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from infermeta.graph.model import Constant, InMemory
+from infermeta.graph.model import Constant, Converted, InMemory
 from infermeta.ir import dataflow, ops
 from infermeta.ir.log import Recorded, Region
 from infermeta.ir.ops import Block, Function, Sizes, Value
@@ -16,6 +16,7 @@ from infermeta.language.evaluate.state import Branch
 from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta, raw_meta
 from infermeta.support.dtypes import BITS, FLOATS, numpy_dtype
+from infermeta.support.errors import UnsupportedError
 from infermeta.symbolic.conditions import Condition, Truth
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.reals import Real, Scalar, symbols_in
@@ -131,6 +132,14 @@ class FunctionBuilder:
         shape, dtype = constant.meta.shape, constant.meta.dtype
         assert shape is not None and dtype is not None
         return self.add(ops.Weight(self.new_value(shape, dtype), stored_constant(constant)), self.regions[0])
+
+    def converted_weight(self, value: Value, dtype: str) -> Value:
+        """No kernel reads a narrow dtype such as int4, so such a weight is converted on the host."""
+        for op in self.regions[0].ops:
+            if isinstance(op, ops.Weight) and op.out is value:
+                return self.weight(Constant(raw_meta(value.shape, dtype), Converted(op.constant, dtype)))
+        op_name = self.recorder.outermost.op
+        raise UnsupportedError(f"{op_name} can be run on {value.dtype} only where that is a model's weight")
 
     def cast(self, value: Value, dtype: str, region: Region | None = None) -> Value:
         if value.dtype == dtype:

@@ -12,6 +12,7 @@ from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.registry.shipped import is_shipped
 from infermeta.meta import Meta
+from infermeta.support.dtypes import GROUPS
 from infermeta.support.errors import RuleFault
 from infermeta.symbolic.conditions import equal, negate
 from infermeta.symbolic.dims import Dim
@@ -77,6 +78,10 @@ class _Kernel:
         out, site = builder.new_value(shape, dtype), builder.recorder.outermost
         origin = Origin(site.op, site.node, str(self._attributes.get("fault") or ""))
         match self._kind, operands:
+            case "map", [x] if (
+                x.dtype not in ("bool", *GROUPS["numbers"]) and given("function", str) == "cast"
+            ):
+                return builder.converted_weight(x, dtype)
             case "map", _:
                 return ops.Map(out, given("function", str), tuple(operands))
             case "concat", _:

@@ -44,10 +44,20 @@ helpers:
     doc: Whether x holds one element, on at most so many axes.
     return: x.rank <= rank and all(dim == 1 for dim in x.shape)
 
-  diagonal_offsets(shape):
-    doc: For each element of the last two axes, its column less its row.
-    return: prim.iota_along(shape, -1) - prim.iota_along(shape, -2)
-
   for_each_axis(rank, axes, items, default):
     doc: Items that are given for some axes, laid out over all of them.
     return: "[items[position(axes, at)] if at in axes else default for at in range(rank)]"
+
+  channels_to_front(x):
+    doc: A tensor of [batch, *space, channels], as [batch, channels, *space]. It needs the first and the last.
+    require:
+      - id: rank
+        that: x.rank >= 2
+        else: the input is {x.shape}, but must have a batch axis and a channel axis
+    return: prim.transpose(x, [0, x.rank - 1] + range(1, x.rank - 1))
+
+  channels_to_back(x):
+    return: prim.transpose(x, with_channels_last(range(x.rank)))
+
+  with_channels_last(shape):
+    return: shape[:1] + shape[2:] + shape[1:2]

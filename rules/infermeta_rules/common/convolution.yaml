@@ -153,3 +153,24 @@ templates:
     compute:
       Y: prim.cast(with_channel_bias(sums, B), T)
     flops: 2 * X.numel * prod(W.shape[1:])
+
+  # An heir gives the inputs X, W, B and Z, which is added before the activation.
+  activated_filtering:
+    extends: filtering
+    attrs:
+      activation: {type: str, default: null, choices: [Relu, Sigmoid, Silu, Tanh, LeakyRelu, Clip, HardSigmoid]}
+      activation_params: {type: "list[float]", default: null}
+    let:
+      sums: with_channel_bias(filtered(widened(X), widened(W), result_shape, steps, spacing, before, after, group), B)
+      result: >-
+        prim.cast(named_activation(sums if Z is None else sums + widened(Z), activation,
+                                   [] if activation_params is None else activation_params), X.dtype)
+    require:
+      - id: activation-parameters
+        when: activation is not None and parameter_count(activation) > 0
+        that: activation_params is not None and len(activation_params) == parameter_count(activation)
+        else: "{activation} needs {parameter_count(activation)} parameters, and has {activation_params}"
+      - use: shaped_as('what is added to the result', Z, result_shape)
+    outputs:
+      Y: {shape: result_shape, dtype: X.dtype}
+    flops: 2 * Y.numel * prod(W.shape[1:])

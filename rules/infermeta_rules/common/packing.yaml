@@ -31,3 +31,43 @@ helpers:
       zeros: block_zero_points(zero_points, bits, packed.shape[-2])
       weights: (levels - prim.reshape(zeros, zeros.shape + [1])) * prim.reshape(prim.cast(scales, float32), scales.shape + [1])
     return: prim.reshape(weights, levels.shape[:-2] + [prod(levels.shape[-2:])])
+
+  bit_planes(packed, bits):
+    doc: As `unpacked`, but in another order. The lowest field of every byte comes first, then the next field, and so on.
+    let:
+      fields: prim.reshape(unpacked(packed, bits), packed.shape + [8 // bits])
+    return: prim.reshape(prim.swap_axes(fields), packed.shape[:-1] + [packed.shape[-1] * (8 // bits)])
+
+  fraction_bits(dtype):
+    return: 7 if dtype == bfloat16 else 10 if dtype == float16 else 23 if dtype == float32 else 52
+
+  float_at(packed, start, dtype):
+    doc: The little-endian float of 16 or 32 bits that begins at a byte of the last axis, as float32. That axis is left as a 1.
+    let:
+      size: bits(dtype) // 8
+      places: fraction_bits(dtype)
+      top: 2**(bits(dtype) - places - 1) - 1
+      word: sum(prim.cast(prim.narrow(packed, -1, start + at, 1), int64) << 8 * at for at in range(size))
+      exponent: (word >> places) & top
+      fraction: word & (2**places - 1)
+      significand: prim.cast(prim.where(exponent == 0, fraction, fraction + 2**places), float64)
+      finite: significand * 2 ** prim.cast(prim.maximum(exponent, 1) - (top // 2 + places), float64)
+      magnitude: prim.where(exponent < top, finite, prim.where(fraction == 0, prim.full([], inf, float64), nan))
+    return: prim.cast(prim.where(word >> (bits(dtype) - 1) == 1, -magnitude, magnitude), float32)
+
+  bits_of_float(x):
+    doc: The bits of each float32 or float64, as uint64. Every NaN gives those of the positive quiet one.
+    let:
+      places: fraction_bits(x.dtype)
+      bias: 2**(bits(x.dtype) - places - 2) - 1
+      wide: prim.cast(x, float64)
+      finite: prim.abs(wide) < inf
+      magnitude: prim.where(finite, prim.abs(wide), 0)
+      # The logarithm may be off by one beside a power of 2.
+      guess: clipped(prim.floor(prim.log(magnitude) / log(2)), 2 - bias, bias - 1)
+      exponent: guess + prim.cast(magnitude >= 2 ** (guess + 1), float64) - prim.cast(magnitude < 2 ** guess, float64)
+      significand: prim.cast(magnitude / 2 ** exponent * 2**places, uint64)
+      unsigned_bits: >-
+        prim.where(finite, (prim.cast(exponent + (bias - 1), uint64) << places) + significand,
+                   (prim.cast(prim.isnan(wide), uint64) + (4 * bias + 2)) << places - 1)
+    return: unsigned_bits | prim.cast((wide < 0) | (1 / wide < 0), uint64) << bits(x.dtype) - 1

@@ -18,14 +18,8 @@ helpers:
         (cell[2][sum(other in ['Affine', 'ScaledTanh', 'HardSigmoid'] for other in cell[0][:at]):]
          + [0.5 if name == 'HardSigmoid' else 0.0 if name == 'Affine' else 1.0])[0]
       z: x if cell[3] is None else prim.minimum(prim.maximum(x, -cell[3]), cell[3])
-    return: >-
-      prim.sigmoid(z) if name in ['Sigmoid', 'sigmoid'] else prim.tanh(z) if name in ['Tanh', 'tanh']
-      else prim.maximum(z, 0) if name in ['Relu', 'relu'] else alpha * z + beta if name == 'Affine'
-      else prim.where(z < 0, alpha * z, z) if name == 'LeakyRelu' else prim.where(z < alpha, 0, z) if name == 'ThresholdedRelu'
-      else alpha * prim.tanh(beta * z) if name == 'ScaledTanh'
-      else prim.minimum(prim.maximum(alpha * z + beta, 0), 1) if name == 'HardSigmoid'
-      else elu_of(z, alpha, z) if name == 'Elu' else z / (1 + prim.abs(z)) if name == 'Softsign'
-      else softplus_of(z)
+    # Here an element that is just at the threshold passes.
+    return: prim.where(z < alpha, 0, z) if name == 'ThresholdedRelu' else named_activation(z, name, [alpha, beta])
 
   gate_of(sums, at, size):
     return: prim.narrow(sums, -1, at * size, size)
@@ -67,9 +61,13 @@ helpers:
     return: "[(1 - update) * activated(gate_of(fed, 2, size) + kept, cell, first + 1) + update * hidden]"
 
   next_state(kind, fed, state, weights, extra, places, cell, first):
-    doc: One step of a cell. `extra` is an LSTM's peepholes, a GRU's bias, or None.
+    doc: >-
+      One step of a cell. `extra` is an LSTM's peepholes, a GRU's bias, or None. A quantised weight is followed by its
+      scale and zero point.
     let:
-      product: prim.matmul(state[0], weights[0])
+      product: >-
+        dynamic_product(state[0], weights[0], weights[1], weights[2]) if weights[0].dtype in bytes
+        else prim.matmul(state[0], weights[0])
       sums: fed + product
     return: >-
       lstm_state([fed, product], state[1], extra, places, cell, first) if kind == 'LSTM'

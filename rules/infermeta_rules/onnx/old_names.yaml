@@ -56,3 +56,8 @@ helpers:
     let:
       token: "[None if x is None else prim.narrow(x, 2, time, 1) for x in [keys, values, decays, rates]]"
     return: written_state(state, token[0], token[1], token[2], token[3])
+
+  matrix_parameter(x, given, summed):
+    require:
+      - use: fits_matrix(x, given, summed)
+    return: "[] if is_one_number(given) else given.shape + [1] if given.rank == 1 and summed == -1 else given.shape"

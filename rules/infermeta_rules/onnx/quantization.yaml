@@ -43,7 +43,7 @@ ops:
       target: uint8 if y_zero_point is None else T3
       precise: y_scale.dtype
       working: float64 if precise == int32 else precise
-      quotient: prim.cast(x, working) / laid_against(x, prim.cast(runnable_tensor(y_scale), working), along, block)
+      quotient: prim.cast(x, working) / laid_against(x, prim.cast(y_scale, working), along, block)
       rounded: prim.round(widened(quotient))
       moved: rounded if y_zero_point is None else rounded + laid_against(x, prim.cast(y_zero_point, rounded.dtype), along, block)
     data: {y_scale: {above: "0"}}
@@ -105,12 +105,12 @@ ops:
       scale: x_scale
       zero_point: x_zero_point
       target: T2
-      whole: prim.cast(runnable_tensor(x), float32)
+      whole: prim.cast(x, float32)
       centred: whole if x_zero_point is None else whole - laid_against(x, prim.cast(x_zero_point, float32), along, block)
     outputs:
       y: {shape: x.shape, dtype: target}
     compute:
-      y: prim.cast(centred * laid_against(x, widened(runnable_tensor(x_scale)), along, block), target)
+      y: prim.cast(centred * laid_against(x, prim.cast(x_scale, float32), along, block), target)
     variants:
       - {since: 19, types: {T1: [bytes, int32, float8s], T2: scale_floats}}
       - {since: 21, types: {T1: [quantized_21, int32]}}
@@ -137,18 +137,15 @@ ops:
     since: 11
     inputs: {x: float32}
     let:
-      low: prim.minimum(prim.reduce(x, range(x.rank), 'min'), 0)
-      high: prim.maximum(prim.reduce(x, range(x.rank), 'max'), 0)
-      scale: prim.where(high == low, 1, (high - low) / 255)
-      zero: prim.round(clipped(-low / scale, 0, 255))
+      parts: dynamically_quantized(x)
     outputs:
       y: {shape: x.shape, dtype: uint8}
       y_scale: {shape: "[]", dtype: float32}
       y_zero_point: {shape: "[]", dtype: uint8}
     compute:
-      y: saturated(prim.round(x / scale) + zero, uint8)
-      y_scale: scale
-      y_zero_point: prim.cast(zero, uint8)
+      y: parts[0]
+      y_scale: parts[1]
+      y_zero_point: parts[2]
     examples:
       - given: {x: "float32[n, 4]"}
         gives: ["uint8[n, 4]", "float32[]", "uint8[]"]
@@ -166,12 +163,12 @@ ops:
       shape: matmul_shape(A.shape, B.shape)
     require:
       - use: shape
-      - use: a_zero_point is None or matrix_parameter(A, a_zero_point, -1)
-      - use: b_zero_point is None or matrix_parameter(B, b_zero_point, -2)
+      - use: fits_matrix(A, a_zero_point, -1)
+      - use: fits_matrix(B, b_zero_point, -2)
     outputs:
       Y: {shape: shape, dtype: int32}
     compute:
-      Y: product_of(centred_operand(A, a_zero_point, -1), centred_operand(B, b_zero_point, -2))
+      Y: integer_product(A, a_zero_point, B, b_zero_point)
     flops: 2 * Y.numel * A.shape[-1]
     examples:
       - given: {A: "uint8[b, n, 8]", B: "int8[8, 4]", a_zero_point: "uint8[]", b_zero_point: "int8[4]"}
@@ -187,14 +184,14 @@ ops:
       shape: matmul_shape(a.shape, b.shape)
       # With the axes that a 1-D operand would leave out, so that scales line up with rows and columns.
       whole: matmul_shape(padded_shape(a.shape, 2), b.shape if b.rank > 1 else b.shape + [1])
-      product: prim.reshape(product_of(centred_operand(a, a_zero_point, -1), centred_operand(b, b_zero_point, -2)), whole)
+      product: prim.reshape(integer_product(a, a_zero_point, b, b_zero_point), whole)
       factor: >-
-        prim.reshape(widened(a_scale), matrix_parameter(a, a_scale, -1))
-        * prim.reshape(widened(b_scale), matrix_parameter(b, b_scale, -2)) / widened(scalar_operand(y_scale, 'y_scale'))
+        laid_on_matrix(a, widened(a_scale), -1) * laid_on_matrix(b, widened(b_scale), -2)
+        / widened(scalar_operand(y_scale, 'y_scale'))
       moved: prim.round(prim.cast(product, float32) * factor) + prim.cast(prim.reshape(y_zero_point, []), float32)
     require:
       - use: shape
-      - use: "[matrix_parameter(a, a_scale, -1), matrix_parameter(b, b_scale, -2), scalar_operand(y_scale, 'y_scale')]"
+      - use: "[fits_matrix(a, a_scale, -1), fits_matrix(b, b_scale, -2), scalar_operand(y_scale, 'y_scale')]"
       - use: >-
           [paired_with_scale(a_zero_point, a_scale), paired_with_scale(b_zero_point, b_scale),
            paired_with_scale(y_zero_point, y_scale)]

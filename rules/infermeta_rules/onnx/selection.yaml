@@ -42,17 +42,12 @@ ops:
       k: {type: int64, optional: true}
     attrs:
       upper: {type: bool, default: true}
-    let:
-      above: diagonal_offsets(input.shape) if k is None else diagonal_offsets(input.shape) - k
     require:
-      - id: rank
-        that: input.rank >= 2
-        else: "{input} holds no matrix"
-      - {when: k is not None, use: holds_one_number(k)}
+      - use: triangle_fits(input, k)
     outputs:
       output: {shape: input.shape, dtype: T}
     compute:
-      output: prim.where(above >= 0 if upper else above <= 0, input, prim.full([], 0, T))
+      output: triangle_of(input, k, upper)
     flops: "0"
     examples:
       - given: {input: "float32[b, n, n]", k: "int64[]"}

@@ -28,12 +28,8 @@ helpers:
         else: parts of {sizes} do not add up to {size}
     return: sizes
 
-ops:
-  Slice:
-    extends: any_tensor_13
-    doc: >-
-      Along each of the axes, the elements from `starts` up to `ends`, `steps` apart. A negative bound counts from
-      the end, and one that is out of range is clamped.
+templates:
+  slicing:
     types: {Tind: indices}
     inputs: {data: T}
     attrs:
@@ -73,6 +69,15 @@ ops:
         columns: picked
     compute:
       output: prim.slice(data, origin, output.shape, [stepping_by(step) for step in walk])
+    flops: "0"
+
+ops:
+  Slice:
+    extends: slicing
+    doc: >-
+      Along each of the axes, the elements from `starts` up to `ends`, `steps` apart. A negative bound counts from
+      the end, and one that is out of range is clamped.
+    types: {T: tensors_1}
     variants:
       - since: 10
         attrs:
@@ -84,6 +89,7 @@ ops:
             for: step in strides
             that: step != 0
             else: a step of {steps} is 0
+      - {since: 13, types: {T: tensors_13}}
     examples:
       - given: {data: "float32[n, 10]", starts: [1], ends: [9223372036854775807], axes: [-1], steps: [2]}
         gives: ["float32[n, 5]"]

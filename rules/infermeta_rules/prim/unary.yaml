@@ -192,8 +192,10 @@ ops:
     kernel: {kind: map, function: isnan}
 
   convert:
-    doc: x as another dtype. A float loses its fraction; a bool says whether x is not 0.
-    inputs: {x: runnable}
+    doc: >-
+      x as another dtype. A float loses its fraction; a bool says whether x is not 0. Only a model's weight may have one
+      of the narrow dtypes, and it is converted as it is read.
+    inputs: {x: [runnable, narrows]}
     attrs: {dtype: dtype}
     require:
       - id: dtype
