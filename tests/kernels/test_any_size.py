@@ -5,7 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from infermeta.ir import ops
 from infermeta.planner import planner
+from infermeta.planner.narrow_products import with_paired_products
 from infermeta.symbolic.conditions import any_of, equal, extremum
 from infermeta.symbolic.reals import Real
 from infermeta_numba.cpu import jobs
@@ -106,6 +108,24 @@ def test_products(b):
     packed = b.matmul(b.parameter((m, n, 420)), weight)
     points = [*grid(n=(0, 1, 7), m=(0, 1, 3), k=(0, 1, 5)), {"n": 140, "m": 37, "k": 401}]
     check_sizes(b, [b.matmul(x, y), b.matmul(x, narrow), packed], points, scale=100)
+
+
+@pytest.mark.usefixtures("path")
+@pytest.mark.parametrize(("dtype", "is_narrow"), [("uint8", True), ("int16", False), ("int32", False)])
+def test_integer_products_are_exact_whether_their_factors_fit_in_16_bits_or_not(b, dtype, is_narrow):
+    n, m, k = b.symbols("n m k")
+    limits, random = np.iinfo(dtype), np.random.default_rng(0)
+
+    def centred(x):
+        return b.map("subtract", b.cast(x, "int32"), b.cast(b.input(np.array(limits.max, dtype)), "int32"))
+
+    x, y = (centred(b.parameter(shape, dtype)) for shape in [(2, n, k), (1, k, m)])
+    ends = random.choice([limits.min, limits.max, 1], (1, 421, 40)).astype(dtype)
+    weight = b.cast(b.constant(ends), "int32")
+    outputs = [b.matmul(x, y), b.matmul(centred(b.parameter((m, n, 421), dtype)), weight)]
+    paired = with_paired_products(b.function(*outputs)).body.ops
+    assert [op.is_paired for op in paired if isinstance(op, ops.MatMul)] == [is_narrow] * 2
+    check_sizes(b, outputs, [*grid(n=(0, 1, 7), m=(0, 1, 3), k=(0, 1, 4, 5)), {"n": 140, "m": 37, "k": 801}])
 
 
 @pytest.mark.usefixtures("path")

@@ -166,6 +166,9 @@ class Reference:
                 axes = (*op.axes, *[axis for axis in op.open_axes if shape[axis] == 1])
                 start = _identity(op.function, x.dtype)
                 return _FOLDS[op.function].reduce(x, axes, x.dtype, keepdims=True, initial=start)
+            case ops.MatMul(is_paired=True):
+                y = arrays[1]
+                return np.broadcast_to((x << 16 >> 16) @ (y << 16 >> 16) + (x >> 16) @ (y >> 16), shape)
             case ops.MatMul():
                 return np.broadcast_to(x @ arrays[1], shape)
             case ops.Gather():

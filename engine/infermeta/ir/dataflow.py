@@ -1,6 +1,6 @@
 """What each op reads and defines, and the removal of the ops that nothing needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from infermeta.ir import ops
@@ -68,6 +68,17 @@ def all_ops(block: Block) -> Iterator[Op]:
         yield op
         for inner in blocks(op):
             yield from all_ops(inner)
+
+
+def rewritten(block: Block, change: Callable[[Op], list[Op]]) -> Block:
+    """The block with other ops in place of each that holds no block, at any depth."""
+
+    def changed(op: Op) -> list[Op]:
+        if isinstance(op, ops.If):
+            return [replace(op, then=rewritten(op.then, change), otherwise=rewritten(op.otherwise, change))]
+        return [replace(op, body=rewritten(op.body, change))] if isinstance(op, ops.Loop) else change(op)
+
+    return replace(block, ops=[new for op in block.ops for new in changed(op)])
 
 
 def uses(op: Op) -> list[Value]:

@@ -124,10 +124,14 @@ class Reduce(Primitive):
 
 @dataclass(eq=False, slots=True)
 class MatMul(Primitive):
-    """Of the output's rank, which is at least 2. Batch axes broadcast."""
+    """Of the output's rank, which is at least 2. Batch axes broadcast.
+
+    If it `is_paired`, each int32 of x and y holds two int16s, and each term is the sum of their two products.
+    """
 
     x: Value
     y: Value
+    is_paired: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -90,7 +90,7 @@ def _of_one_rank(op: ops.Primitive) -> Iterator[Truth]:
                 ]
             )
         case ops.MatMul():
-            yield len(shape) >= 2
+            yield len(shape) >= 2 and (op.out.dtype == "int32" or not op.is_paired)
             yield _same((*op.x.shape[-2:], op.y.shape[-1]), (shape[-2], op.y.shape[-2], shape[-1]))
             yield from (_spreads(value.shape[:-2], shape[:-2]) for value in (op.x, op.y))
         case ops.Gather():

@@ -44,27 +44,16 @@ def fold_constants(function: Function, run: Callable[[Function], list[Constant]]
         return function
     part = dataflow.without_dead_ops(Block(list(makers.values()), tuple(folded)))
     constants = dict(zip(folded, run(Function((), part, {})), strict=True))
-    return replace(function, body=dataflow.without_dead_ops(_with_constants(function.body, constants)))
+
+    def as_weight(op: Op) -> list[Op]:
+        return [
+            ops.Weight(op.out, constants[op.out])
+            if isinstance(op, ops.Primitive) and op.out in constants
+            else op
+        ]
+
+    return replace(function, body=dataflow.without_dead_ops(dataflow.rewritten(function.body, as_weight)))
 
 
 def _is_static(op: ops.Primitive) -> bool:
     return all(isinstance(number, int | float) for number in (*op.out.shape, *scalars_of(op)))
-
-
-def _with_constants(block: Block, constants: dict[Value, Constant]) -> Block:
-    def rewritten(op: Op) -> Op:
-        if isinstance(op, ops.If):
-            return replace(
-                op,
-                then=_with_constants(op.then, constants),
-                otherwise=_with_constants(op.otherwise, constants),
-            )
-        if isinstance(op, ops.Loop):
-            return replace(op, body=_with_constants(op.body, constants))
-        return (
-            ops.Weight(op.out, constants[op.out])
-            if isinstance(op, ops.Primitive) and op.out in constants
-            else op
-        )
-
-    return replace(block, ops=list(map(rewritten, block.ops)))

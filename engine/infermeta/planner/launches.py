@@ -83,6 +83,7 @@ class MatMul(NamedTuple, Generic[N]):
     out: View[N]
     x: View[N]
     y: View[N]
+    is_paired: bool = False
 
 
 class Gather(NamedTuple, Generic[N]):

@@ -112,10 +112,10 @@ class Rewriter:
         broadcast, sizes, shape = self._prover.broadcast, self._prover.sizes, out.shape
         match op:
             case ops.MatMul():
-                x, y = self._stored(op.x), self._stored(op.y)
-                return launches.MatMul(
-                    out, *[broadcast(each, shape[:-2] + each.shape[-2:]) for each in (x, y)]
+                x, y = (
+                    broadcast(each, shape[:-2] + each.shape[-2:]) for each in map(self._stored, (op.x, op.y))
                 )
+                return launches.MatMul(out, x, y, op.is_paired)
             case ops.Gather():
                 x = self._stored(op.x)
                 x = broadcast(x, (*shape[: op.axis], x.shape[op.axis], *shape[op.axis + 1 :]))

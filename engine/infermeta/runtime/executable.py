@@ -13,6 +13,7 @@ from infermeta.ir.ops import Function
 from infermeta.ir.strings import CONSTANT_STRINGS, decoded, encoded
 from infermeta.meta import Meta, raw_meta
 from infermeta.planner.constants import fold_constants
+from infermeta.planner.narrow_products import with_paired_products
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
 from infermeta.runtime.backend import Array, Backend, Executable
@@ -32,6 +33,8 @@ def build(function: Function, backend: Backend, hints: Mapping[str, int]) -> Exe
         values = zip(part.body.results, hosts, strict=True)
         return [Constant(raw_meta(value.shape, value.dtype), InMemory(host)) for value, host in values]
 
+    if backend.offers("paired matmul", "int32", 2):
+        function = with_paired_products(function)
     folded = fold_constants(function, computed)
     for_any_strides = cache(lambda: _load(folded, backend, hints, None))
     return _load(folded, backend, hints, lambda *arrays: for_any_strides()(*map(backend.adopt, arrays)))

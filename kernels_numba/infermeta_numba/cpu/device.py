@@ -54,7 +54,7 @@ class CpuBackend:
         return array
 
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
-        return kind == "conv" and dtype in FLOATS
+        return (kind == "conv" and dtype in FLOATS) or kind == "paired matmul"
 
     def load(
         self, program: SizeProgram, constants: Sequence[NDArray[Any]], strided: Executable | None

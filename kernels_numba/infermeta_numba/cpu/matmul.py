@@ -1,4 +1,4 @@
-"""Matrix products: plain loops for small work and for integers, and the blocked kernel of `tiles`."""
+"""Matrix products: plain loops for small work and for 64-bit integers, and the blocked kernel of `tiles`."""
 
 from functools import cache
 
@@ -50,8 +50,10 @@ def _plain_source(dtype: str) -> str:
 
 
 def matmul_jobs(launch: MatMul[Number], space: Workspace) -> list[Job]:
-    out, x, y = launch
-    if space.tuned and out.dtype in FLOATS:
+    out, x, y, is_paired = launch
+    if is_paired:
+        return _blocked_jobs(x, y, out, space, "pairs")
+    if space.tuned and out.dtype in (*FLOATS, "int32"):
         return in_wide_floats(out, space, lambda wide: _blocked_jobs(x, y, wide, space))
     grid, operands = _over_result(x, y, out)
     chunks, work = cut(grid, 32 * x.shape[-1], space)
@@ -67,12 +69,14 @@ def _over_result(
     return at_least_two((*outer, out.shape[-1]), (left, right, out), walks)
 
 
-def _blocked_jobs(x: View[Number], y: View[Number], out: View[Number], space: Workspace) -> list[Job]:
+def _blocked_jobs(
+    x: View[Number], y: View[Number], out: View[Number], space: Workspace, terms: str = ""
+) -> list[Job]:
     jobs: list[Job] = []
     if x.dtype != out.dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > _panel_width(out.dtype)):
         jobs, x = dense_copy(x, out.dtype, space)
     filling, depth_offsets = offsets(x.shape[-1:], x.strides[-1:], space)
-    return jobs + filling + product_jobs(x, None, depth_offsets, y, out, space)
+    return jobs + filling + product_jobs(x, None, depth_offsets, y, out, space, terms)
 
 
 def _panel_width(dtype: str) -> int:
@@ -86,8 +90,12 @@ def product_jobs(
     right: View[Number],
     out: View[Number],
     space: Workspace,
+    terms: str = "",
 ) -> list[Job]:
-    """The offsets are the addresses of tables that place the left matrix. Its rows may go by a stride instead."""
+    """The offsets are the addresses of tables that place the left matrix. Its rows may go by a stride instead.
+
+    `terms` names the kernel, where the dtype does not.
+    """
     jobs: list[Job] = []
     depth, width = right.shape[-2], _panel_width(out.dtype)
     panels = packed(right, out.dtype, width, space)
@@ -107,7 +115,7 @@ def product_jobs(
     else:
         operands.append(position((0,) * (len(grid) - 2) + (8, 0), row_offsets))
     block = even_chunk(depth, _PANEL_BYTES // (2 * vector_bytes()), 4)
-    source = entry_point(f"product_{out.dtype}", KERNEL_PARAMETERS, tuned=True)
+    source = entry_point(f"product_{terms or out.dtype}", KERNEL_PARAMETERS, tuned=True)
     scratch = (block * width + rows * where(out.strides[-1] == 1, width, columns)) * width_of(out.dtype)
     parameters = (depth, block, depth_offsets, panels is not None, right.strides[-2])
     return [*jobs, Job(source, grid, (rows, columns), operands, parameters, work, scratch)]

@@ -5,12 +5,14 @@ windows of a convolution. The right one is read in panels, two vectors wide, tha
 as they are needed.
 """
 
+from collections.abc import Callable
+
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from infermeta.support.dtypes import BITS
+from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.cpu.records import TILE_ROWS
 from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext, call, llvm_type
 from infermeta_numba.shared.native.compiler import inlined
@@ -31,7 +33,32 @@ _PANEL_BYTES = 2 * _VECTOR_BYTES
 _UNROLLED = 4
 
 
-def _tile(dtype: str, height: int, vectors: int) -> Compiled:
+# From a vector of the left matrix, one of the right and the sums so far, the next sums.
+_Accumulate = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
+
+
+def _floats(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Value) -> ir.Value:
+    name = f"llvm.fmuladd.v{sums.type.count}{sums.type.element.intrinsic_name}"
+    return call(builder, name, sums.type, left, right, sums)
+
+
+def _integers(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Value) -> ir.Value:
+    return builder.add(sums, builder.mul(left, right))
+
+
+def _pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Value) -> ir.Value:
+    """In the form that LLVM makes one instruction of: pmaddwd, or with VNNI vpdpwssd."""
+    lanes = sums.type.count
+    halves, wide = ir.VectorType(ir.IntType(16), 2 * lanes), ir.VectorType(INT32, 2 * lanes)
+    products = builder.mul(*[builder.sext(builder.bitcast(each, halves), wide) for each in (left, right)])
+    even, odd = (
+        builder.shuffle_vector(products, products, sums.type(list(range(first, 2 * lanes, 2))))
+        for first in (0, 1)
+    )
+    return builder.add(sums, builder.add(even, odd))
+
+
+def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int) -> Compiled:
     """Rows past `last_row` repeat it. Each step of the sums prefetches `ahead`, and moves that by `pace`."""
     scalar, lanes = llvm_type(dtype), _VECTOR_BYTES * 8 // BITS[dtype]
     vector = ir.VectorType(scalar, lanes)
@@ -66,8 +93,7 @@ def _tile(dtype: str, height: int, vectors: int) -> Compiled:
                     vector(None), builder.load(builder.gep(starts[row], [along])), INT32(0)
                 )
                 spread = builder.shuffle_vector(one, one, ir.VectorType(INT32, lanes)(None))
-                name = f"llvm.fmuladd.v{lanes}f{BITS[dtype]}"
-                builder.store(call(builder, name, vector, spread, right[part], builder.load(total)), total)
+                builder.store(accumulate(builder, spread, right[part], builder.load(total)), total)
 
         unrolled = builder.and_(depth, INT64(-_UNROLLED))
         with cgutils.for_range_slice(builder, INT64(0), unrolled, INT64(_UNROLLED)) as (inner, _):
@@ -77,7 +103,8 @@ def _tile(dtype: str, height: int, vectors: int) -> Compiled:
             step(inner)
         with builder.if_then(builder.icmp_signed("!=", adds, INT64(0))):
             for total, place in zip(totals, places, strict=True):
-                builder.store(builder.fadd(builder.load(total), builder.load(place, align=1)), total)
+                add = builder.fadd if dtype in FLOATS else builder.add
+                builder.store(add(builder.load(total), builder.load(place, align=1)), total)
         for total, place in zip(totals, places, strict=True):
             builder.store(builder.load(total), place, align=1)
 
@@ -97,13 +124,13 @@ def _copy_panel_row(context: TypingContext, source: types.Type, target: types.Ty
     return instruction(types.none, (types.int64, types.int64), emit)
 
 
-def _product(dtype: str) -> Compiled:
+def _product(dtype: str, accumulate: _Accumulate) -> Compiled:
     size = BITS[dtype] // 8
     lanes = _VECTOR_BYTES // size
     width = 2 * lanes
     read, write = loader(f"uint{8 * size}", "any"), storer(f"uint{8 * size}", "any")
-    full_tile, middle_tile, short_tile = (_tile(dtype, height, 2) for height in (TILE_ROWS, 4, 2))
-    narrow_tile = _tile(dtype, TILE_ROWS, 1)
+    full_tile, middle_tile, short_tile = (_tile(dtype, accumulate, height, 2) for height in (TILE_ROWS, 4, 2))
+    narrow_tile = _tile(dtype, accumulate, TILE_ROWS, 1)
 
     @inlined
     def pack(panel: int, corner: int, down: int, along: int, depth: int, count: int) -> int:
@@ -177,4 +204,5 @@ def _product(dtype: str) -> Compiled:
     return inlined(product)
 
 
-product_float32, product_float64 = _product("float32"), _product("float64")
+product_float32, product_float64 = _product("float32", _floats), _product("float64", _floats)
+product_int32, product_pairs = _product("int32", _integers), _product("int32", _pairs)

@@ -42,7 +42,7 @@ def matmul_commands(launch: MatMul[Number], variant: LaunchVariant) -> list[Comm
 
 
 def _in_fewest_axes(launch: MatMul[Number]) -> tuple[View[Number], View[Number], View[Number]]:
-    out, x, y = launch
+    out, x, y, _ = launch
     sizes, (left, right, result) = batch_and_rows(x, y, out)
     return (
         x._replace(shape=sizes + x.shape[-1:], strides=left + x.strides[-1:]),
