@@ -28,7 +28,7 @@ def check_attributes(rule: Rule, node: Node) -> None:
 
 
 def stored_type(value: AttributeValue) -> str:
-    if type(value) is tuple:
+    if isinstance(value, tuple):
         return f"list[{type(value[0]).__name__}]" if value else "list"
     return type(value).__name__
 
