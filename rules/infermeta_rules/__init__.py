@@ -23,6 +23,7 @@ MOVED_TO_COMMON = {
         "pool_windows", "runnable_tensor", "same_padding", "saturated", "scale_fits", "scale_floats", "scaled_by",
         "shaped_as", "slab", "softplus_of", "split_padding", "standardised", "tap_weight", "tapped", "taps_around",
         "transposed_by_phase", "with_channel_bias",
+        "by_head", "grouped_product", "head_shape", "packed_heads", "repeated_heads", "swish_of",
     ),
     "paddle": (
         "corner", "folded_count", "mean_over", "piece_value", "running_logsumexp", "scaled_and_shifted",

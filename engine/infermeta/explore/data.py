@@ -27,7 +27,10 @@ _MARGIN = 0.1
 
 
 class Domain(NamedTuple):
-    """`indexes` is the size that the elements index, or one for each position of their last axis."""
+    """`indexes` is the size that the elements index, or one for each position of their last axis.
+
+    With `offsets`, they rise from 0 to that number.
+    """
 
     indexes: int | tuple[object, ...] | None = None
     min: float | None = None
@@ -36,6 +39,7 @@ class Domain(NamedTuple):
     below: float | None = None
     nonzero: bool = False
     distinct: bool = False
+    offsets: float | None = None
 
     def whole_ends(self) -> tuple[float, float]:
         lows = (
@@ -102,6 +106,7 @@ def _evaluated(rule: Rule, frame: Frame, stated: DomainSpec) -> Domain:
         number(stated.below),
         bool(number(stated.nonzero)),
         bool(number(stated.distinct)),
+        number(stated.offsets),
     )
 
 
@@ -160,6 +165,9 @@ def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Ar
         elements = random.choice(["a", "b", "ab", "C d", ""], shape)
     elif name == "bool":
         elements = (random.random(shape) < 0.5) | domain.nonzero
+    elif domain.offsets is not None and prod(shape) >= 2:
+        last = max(int(domain.offsets), 0)
+        elements = [0, *sorted(random.integers(0, last + 1, prod(shape) - 2)), last]
     elif type(domain.indexes) is tuple and shape and len(domain.indexes) == shape[-1] > 0:
         columns = [
             domain._replace(indexes=size if isinstance(size, int) else None, distinct=False)

@@ -8,6 +8,9 @@ helpers:
       positive: x > 0
     return: prim.where(positive, x, 0) + prim.log1p(prim.exp(prim.where(positive, -x, x)))
 
+  swish_of(x, alpha):
+    return: x * prim.sigmoid(x if alpha == 1 else alpha * x)
+
   gelu_of(x, approximate):
     doc: With `tanh`, (1 + tanh(u)) / 2 is worked out as sigmoid(2 * u), which keeps its digits far below 0.
     return: >-

@@ -1,10 +1,6 @@
 format: 1
 dialect: onnx
 
-helpers:
-  swish_of(x, alpha):
-    return: x * prim.sigmoid(x if alpha == 1 else alpha * x)
-
 templates:
   gated:
     types: {T: floats}

@@ -1,64 +1,6 @@
 format: 1
 dialect: onnx
 
-# Heads come on an axis of their own, [batch, heads, length, width], or packed, [batch, length, heads * width].
-helpers:
-  head_shape(name, x, heads):
-    doc: The shape of x with an axis for its heads.
-    require:
-      - id: heads
-        when: x.rank == 3
-        that: heads is not None and heads >= 1 and x.shape[2] % heads == 0
-        else: "{name} is {x.shape}, so it needs a number of heads that divides {x.shape[2]}, not {heads}"
-    return: >-
-      [unknown] * 4 if not known(x.rank) else [x.shape[0], heads, x.shape[1], x.shape[2] // heads] if x.rank == 3 else x.shape
-
-  by_head(x, shape):
-    return: prim.swap_axes(prim.reshape(x, [shape[0], shape[2], shape[1], shape[3]]), 1, 2) if x.rank == 3 else x
-
-  packed_heads(x):
-    return: prim.reshape(prim.swap_axes(x, 1, 2), [x.shape[0], x.shape[2], x.shape[1] * x.shape[3]])
-
-  grouped_product(x, y):
-    doc: A product for each head of x. Neighbouring heads share one of y, which is not copied for that.
-    let:
-      rows: prim.reshape(x, y.shape[:2] + [x.shape[1] // y.shape[1] * x.shape[2], x.shape[3]])
-    return: prim.reshape(prim.matmul(rows, y), x.shape[:3] + [y.shape[3]])
-
-  repeated_heads(x, heads):
-    let:
-      spaced: prim.reshape(x, x.shape[:2] + [1] + x.shape[2:])
-    return: prim.reshape(prim.expand(spaced, with_size(spaced.shape, 2, heads // x.shape[1])), with_size(x.shape, 1, heads))
-
-  masked_softmax(scores):
-    doc: Softmax along the last axis, where a row that is all -inf gives zeros.
-    let:
-      top: prim.stop_gradient(prim.reduce(scores, [-1], 'max', True))
-      raised: prim.exp(scores - prim.where(top == -inf, 0, top))
-      total: prim.reduce(raised, [-1], 'sum', True)
-    return: raised / prim.where(total == 0, 1, total)
-
-  by_token(x):
-    doc: "[batch, heads, length, width] as [length, batch, heads, 1, width]."
-    return: prim.reshape(prim.transpose(x, [2, 0, 1, 3]), [x.shape[2]] + with_size(x.shape, 2, 1))
-
-  written_state(state, key, value, decay, rate):
-    doc: The [batch, heads, key width, value width] state after one more token.
-    let:
-      faded: state if decay is None else state * prim.exp(prim.swap_axes(decay))
-      update: value if rate is None else rate * (value - prim.matmul(key, faded))
-    return: faded + prim.swap_axes(key) * update
-
-  linear_attention_scan(start, queries, keys, values, decays, rates):
-    doc: The last state, what each token reads from its state, and that state. The last two have the tokens first.
-    let:
-      given: "[x for x in [queries, keys, values, decays, rates] if x is not None]"
-    return: >-
-      loop([[[after, grouped_product(token[0], after), after]
-             for after in [written_state(state[0], token[1], token[2], None if decays is None else token[3],
-                                         None if rates is None else token[-1])]][0]
-            for time in range(queries.shape[2])], state=[start], token=[by_token(x) for x in given])
-
 ops:
   Attention:
     doc: >-
@@ -93,22 +35,19 @@ ops:
       score_shape: q[:3] + [total]
       keys: by_head(K, k) if past_key is None else prim.concat([past_key, by_head(K, k)], 2)
       values: by_head(V, v) if past_value is None else prim.concat([past_value, by_head(V, v)], 2)
-      gain: 1 / sqrt(max(q[3], 1)) if scale is None else scale
-      raw: grouped_product(by_head(widened(Q), q), prim.swap_axes(widened(keys))) * gain
-      capped: prim.tanh(raw / softcap) * softcap if softcap > 0 else raw
-      given_mask: attn_mask if attn_mask.dtype == bool else prim.cast(attn_mask, raw.dtype)
+      given_mask: attn_mask if attn_mask.dtype == bool else prim.cast(attn_mask, float64 if T1 == float64 else float32)
       mask: given_mask
-      masked: capped if attn_mask is None else prim.where(mask, capped, -inf) if mask.dtype == bool else capped + mask
+      hides: attn_mask is not None and attn_mask.dtype == bool
       valid: along_axis(nonpad_kv_seqlen, 0, 4)
       # How far each key lies after each query, whose first stands at the end of what is cached.
       ahead: prim.iota(total) - prim.iota_along(score_shape, 2) - (past if nonpad_kv_seqlen is None else valid - q[2])
       hidden: >-
         ([ahead > 0] if is_causal else []) + ([ahead > right_window_size] if right_window_size >= 0 else [])
         + ([ahead < -left_window_size] if left_window_size >= 0 else [])
-        + ([] if nonpad_kv_seqlen is None else [prim.iota(total) >= valid])
-      scores: prim.where(sum(hidden), -inf, masked) if len(hidden) > 0 else masked
-      weights: masked_softmax(prim.cast(scores, float64) if softmax_precision == 11 else scores)
-      mixed: grouped_product(prim.cast(weights, raw.dtype), prim.cast(values, raw.dtype))
+        + ([] if nonpad_kv_seqlen is None else [prim.iota(total) >= valid]) + ([prim.invert(mask)] if hides else [])
+      stages: >-
+        attention(by_head(Q, q), keys, values, scale, softcap, None if attn_mask is None or hides else mask, hidden, None,
+                  float64 if softmax_precision == 11 else None)
     require:
       - id: rank
         that: Q.rank in [3, 4] and K.rank == Q.rank and V.rank == Q.rank
@@ -143,11 +82,11 @@ ops:
       present_value: {shape: "with_size(v, 2, total)", dtype: T2}
       qk_matmul_output: {shape: score_shape, dtype: T1}
     compute:
-      Y: prim.cast(packed_heads(mixed) if Q.rank == 3 else mixed, T1)
+      Y: prim.cast(packed_heads(stages[0]) if Q.rank == 3 else stages[0], T1)
       present_key: keys
       present_value: values
-      qk_matmul_output: prim.cast([raw, capped, scores, weights][qk_matmul_output_mode], T1)
-    flops: 2 * prod(score_shape) * (q[3] + v[3])
+      qk_matmul_output: prim.cast(stages[qk_matmul_output_mode + 1], T1)
+    flops: attention_flops(score_shape, q[3], v[3])
     variants:
       - since: 24
         inputs: {nonpad_kv_seqlen: {type: int64, optional: true}}
@@ -199,70 +138,21 @@ ops:
         breaks: window
 
   LinearAttention:
+    extends: common.linear_attention
     doc: >-
       Attention as a recurrence: each token may fade a state matrix, writes its key times its value (or the error in
       recalling that) into it, and reads it with its query.
     since: 27
-    types: {T: [float16, bfloat16, float32], S: [float16, bfloat16, float32]}
-    inputs:
-      query: T
-      key: T
-      value: T
-      past_state: {type: S, optional: true}
-      decay: {type: T, optional: true}
-      beta: {type: T, optional: true}
-    attrs:
-      chunk_size: {type: int, default: 64}
-      kv_num_heads: int
-      q_num_heads: int
-      scale: {type: float, default: 0.0}
-      update_rule: {type: str, default: gated_delta, choices: [linear, gated, delta, gated_delta]}
     let:
       v_num_heads: "0"
+      key_heads: kv_num_heads
       state_heads: v_num_heads if v_num_heads > 0 else kv_num_heads
-      heads: max(q_num_heads, state_heads)
-      q: head_shape('query', query, q_num_heads)
-      k: head_shape('key', key, kv_num_heads)
-      v: head_shape('value', value, state_heads)
-      state_shape: "[q[0], state_heads, k[3], v[3]]"
-      state_dtype: T if past_state is None else S
-      queries: repeated_heads(by_head(widened(query), q), heads) * (1 / sqrt(k[3]) if scale == 0 else scale)
-      keys: repeated_heads(by_head(widened(key), k), state_heads)
-      values: by_head(widened(value), v)
-      decays: None if decay is None else by_head(widened(decay), v[:3] + [decay.shape[2] // state_heads])
-      rates: None if beta is None else by_head(widened(beta), [q[0], beta.shape[2], q[2], 1])
-      start: prim.full(state_shape, 0, float32) if past_state is None else widened(past_state)
-      scanned: linear_attention_scan(start, queries, keys, values, decays, rates)
     require:
-      - id: rank
-        for: part in [query, key, value, decay, beta]
-        when: part is not None
-        that: part.rank == 3 and part.shape[:2] == query.shape[:2]
-        else: "{part.shape} must be 3-D, with the batch and the length of the query, {query.shape}"
-      - id: head-size
-        that: q[3] == k[3] and k[3] >= 1 and v[3] >= 1
-        else: the heads of query, key and value are {q[3]}, {k[3]} and {v[3]} wide; the first two must agree, and none be 0
       - id: head-groups
         that: >-
           q_num_heads % kv_num_heads == 0 if v_num_heads == 0
           else v_num_heads > 0 and q_num_heads == kv_num_heads and v_num_heads % kv_num_heads == 0
         else: "{q_num_heads} query heads and {state_heads} value heads cannot share {kv_num_heads} key heads"
-      - id: decay
-        that: >-
-          decay is None if update_rule in ['linear', 'delta']
-          else decay is not None and decay.shape[2] in [state_heads, state_heads * k[3]]
-        else: the gated rules, and only they, take a decay, with a last axis of {state_heads} or {state_heads * k[3]}
-      - id: beta
-        that: beta is None if update_rule in ['linear', 'gated'] else beta is not None and beta.shape[2] in [1, state_heads]
-        else: the delta rules, and only they, take a beta, with a last axis of 1 or {state_heads}
-      - use: shaped_as('past_state', past_state, state_shape)
-    outputs:
-      output: {shape: "[q[0], q[2], heads * v[3]]", dtype: T}
-      present_state: {shape: state_shape, dtype: state_dtype}
-    compute:
-      output: prim.cast(prim.reshape(prim.swap_axes(scanned[1], 0, 1), output.shape), T)
-      present_state: prim.cast(scanned[0], state_dtype)
-    flops: 2 * q[0] * q[2] * (state_heads + heads) * k[3] * v[3]
     variants:
       - since: 29
         attrs: {v_num_heads: {type: int, default: 0}}
@@ -305,18 +195,10 @@ ops:
       width: shape[3] if rotary_embedding_dim == 0 else rotary_embedding_dim
       half: width // 2
       tokens: cos_cache.shape[:2] if position_ids is None else position_ids.shape
-      x: by_head(widened(X), shape)
-      side_axis: 4 if interleaved else 3
-      pairs: prim.reshape(prim.narrow(x, 3, 0, width), shape[:3] + ([half, 2] if interleaved else [2, half]))
-      sides: "[prim.narrow(pairs, side_axis, side, 1) for side in range(2)]"
       waves: >-
-        [prim.reshape(widened(cache if position_ids is None
-                              else prim.take(cache, from_front_only(position_ids, cache.shape[0]), 0)),
-                      [tokens[0], 1, tokens[1]] + sides[0].shape[3:]) for cache in [cos_cache, sin_cache]]
-      turned: >-
-        prim.reshape(prim.concat([waves[0] * sides[0] - waves[1] * sides[1], waves[1] * sides[0] + waves[0] * sides[1]],
-                                 side_axis), shape[:3] + [width])
-      whole: turned if width == shape[3] else prim.concat([turned, prim.narrow(x, 3, width, shape[3] - width)], 3)
+        [cache if position_ids is None else prim.take(cache, from_front_only(position_ids, cache.shape[0]), 0)
+         for cache in [cos_cache, sin_cache]]
+      whole: rotated(by_head(widened(X), shape), waves[0], waves[1], interleaved)
     require:
       - id: rank
         that: X.rank in [3, 4] and cos_cache.rank == (3 if position_ids is None else 2)

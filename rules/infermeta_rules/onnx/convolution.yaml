@@ -110,7 +110,6 @@ ops:
       channels: input.shape[1]
       state_shape: "[input.shape[0], channels, (weight.shape[2] - 1) * dilation]"
       history: prim.concat([prim.full(state_shape, 0, T) if past_state is None else past_state, input], 2)
-      sums: with_channel_bias(filtered(widened(history), widened(weight), input.shape, [1], [dilation], [0], [0], channels), bias)
     require:
       - id: rank
         that: input.rank == 3 and weight.rank == 3
@@ -127,7 +126,7 @@ ops:
       output: {shape: input.shape, dtype: T}
       present_state: {shape: state_shape, dtype: T}
     compute:
-      output: prim.cast(sums if activation == 'none' else sums * prim.sigmoid(sums), T)
+      output: prim.cast(causally_filtered(history, weight, bias, dilation, activation, input.shape), T)
       present_state: prim.narrow(history, 2, input.shape[2], state_shape[2])
     flops: 2 * input.numel * weight.shape[-1]
     variants:

@@ -21,9 +21,21 @@ templates:
     let:
       first: axis_in(axis, X.rank)
       axes: range(first, X.rank)
+      statistics: X.shape[:first] + [1] * (X.rank - first)
     require:
       - use: first
       - use: spreads_to(scale.shape, X.shape)
+
+  rms_norm:
+    extends: trailing_norm
+    types: {V: floats}
+    inputs: {X: T, scale: V}
+    require:
+      - use: stash_dtype(stash_type, floats)
+    outputs:
+      Y: {shape: X.shape, dtype: V}
+    compute:
+      Y: prim.cast(prim.cast(widened(X) * inverse_rms(widened(X), axes, epsilon), widened(scale).dtype) * widened(scale), V)
 
 ops:
   BatchNormalization:
@@ -165,23 +177,34 @@ ops:
 
   LayerNormalization:
     extends: trailing_norm
-    doc: Standardises X over the axes from `axis` on, then scales and shifts it. It also gives the statistics.
-    since: 17
-    inputs: {X: T, Scale: {type: T, as: scale}, B: {type: T, optional: true}}
+    doc: >-
+      Standardises X over the axes from `axis` on, then scales and shifts it. It also gives the statistics. Before
+      opset 17 it is an op of onnxruntime's.
+    types: {V: floats}
+    inputs: {X: T, Scale: {type: V, as: scale}, B: {type: V, optional: true}}
     let:
-      stash: stash_dtype(stash_type, [float32, bfloat16])
-      scaled: standardised(widened(X), axes, epsilon) * widened(scale)
+      stash: stash_dtype(stash_type, floats)
+      scaled: prim.cast(standardised(widened(X), axes, epsilon), widened(scale).dtype) * widened(scale)
     require:
       - use: None if B is None else spreads_to(B.shape, X.shape)
     outputs:
-      Y: {shape: X.shape, dtype: T}
-      Mean: {shape: "X.shape[:first] + [1] * (X.rank - first)", dtype: stash}
-      InvStdDev: {shape: Mean.shape, dtype: stash}
+      Y: {shape: X.shape, dtype: scale.dtype}
+      Mean: {shape: statistics, dtype: stash}
+      InvStdDev: {shape: statistics, dtype: stash}
     compute:
-      Y: prim.cast(scaled if B is None else scaled + widened(B), T)
+      Y: prim.cast(scaled if B is None else scaled + widened(B), scale.dtype)
       Mean: prim.cast(mean_along(widened(X), axes), stash)
       InvStdDev: prim.cast(inverse_rms(centred(widened(X), axes), axes, epsilon), stash)
+    variants:
+      - since: 17
+        types: {V: null}
+        inputs: {Scale: {type: T, as: scale}, B: {type: T, optional: true}}
+        let: {stash: "stash_dtype(stash_type, [float32, bfloat16])"}
+        outputs: {Y: {shape: X.shape, dtype: T}}
     examples:
+      - given: {X: "float16[n, 8]", Scale: "float32[8]"}
+        gives: ["float32[n, 8]", "float32[n, 1]", "float32[n, 1]"]
+        version: 12
       - given: {X: "float16[n, s, 8]", Scale: "float16[8]", B: "float16[8]"}
         gives: ["float16[n, s, 8]", "float32[n, s, 1]", "float32[n, s, 1]"]
       - {given: {X: "float32[2, 8]", Scale: "float32[4]"}, breaks: broadcast}
@@ -189,20 +212,23 @@ ops:
       - {given: {X: "float32[2, 8]", Scale: "float32[8]", stash_type: 7}, breaks: stash-type}
 
   RMSNormalization:
-    extends: trailing_norm
+    extends: rms_norm
     doc: Divides X by its root mean square over the axes from `axis` on, then scales it.
     since: 23
-    types: {V: floats}
-    inputs: {X: T, scale: V}
-    require:
-      - use: stash_dtype(stash_type, floats)
-    outputs:
-      Y: {shape: X.shape, dtype: V}
-    compute:
-      Y: prim.cast(prim.cast(widened(X) * inverse_rms(widened(X), axes, epsilon), widened(scale).dtype) * widened(scale), V)
     examples:
       - given: {X: "float32[n, s, 8]", scale: "float16[8]"}
         gives: ["float16[n, s, 8]"]
+
+  SimplifiedLayerNormalization:
+    extends: rms_norm
+    doc: RMSNormalization as onnxruntime has it, at any opset. It also gives the inverse of the root mean square.
+    outputs:
+      inv_std_var: {shape: statistics, dtype: "stash_dtype(stash_type, floats)"}
+    compute:
+      inv_std_var: prim.cast(inverse_rms(widened(X), axes, epsilon), inv_std_var.dtype)
+    examples:
+      - given: {X: "float16[n, s, 8]", scale: "float16[8]"}
+        gives: ["float16[n, s, 8]", "float32[n, s, 1]"]
 
   LpNormalization:
     extends: floats_22

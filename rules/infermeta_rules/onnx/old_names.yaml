@@ -52,6 +52,9 @@ helpers:
   running_log_sum_exp(x, axis, reach):
     return: running_logsumexp(x, axis, reach)
 
+  masked_softmax(scores):
+    return: attention_weights(scores, None)
+
   linear_attention_turn(state, time, keys, values, decays, rates):
     let:
       token: "[None if x is None else prim.narrow(x, 2, time, 1) for x in [keys, values, decays, rates]]"

@@ -88,6 +88,7 @@ class Domain(Part):
     below: Expression = ""
     nonzero: Expression = ""
     distinct: Expression = ""
+    offsets: Expression = ""
 
 
 class DataSize(Part):

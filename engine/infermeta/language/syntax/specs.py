@@ -72,6 +72,7 @@ class DomainSpec(NamedTuple):
     below: Source | None
     nonzero: Source | None
     distinct: Source | None
+    offsets: Source | None
 
     def sources(self) -> list[Source]:
         return _stated(*self[1:])

@@ -17,7 +17,7 @@ from infermeta.support.errors import InputError, did_you_mean
 
 _DOMAIN_FIELDS = {
     "indexes": "any",
-    **dict.fromkeys(("min", "max", "above", "below"), "number"),
+    **dict.fromkeys(("min", "max", "above", "below", "offsets"), "number"),
     **dict.fromkeys(("nonzero", "distinct"), "bool"),
 }
 _OUTPUT_FIELDS = {
