@@ -251,3 +251,17 @@ def test_a_model_with_errors_is_not_solved(tmp_path):
 )
 def test_a_mistake_is_named(flags, message):
     assert message in refusal("solve", UNET, *flags.split())
+
+
+def test_too_many_tied_dims_are_unsolved_until_a_pattern_names_them(tmp_path):
+    inputs = {f"past{at}": "float32[?, 2]" for at in range(30)}
+    path = write_graph(tmp_path, inputs, [node("onnx.Concat", " ".join(inputs), "y", axis=1)])
+    assert as_json("solve", path)["dims"]["past0_0"]["least"] is None
+    assert "at most 24 open dims" in refusal("solve", path, "--memory", "480")
+    assert command("diff", path, path, "--strict").status == 0
+    assert (
+        as_json("solve", path, "--memory", "960", "--input", "past*=[n,?]")["memory"]["limits"]["n"][
+            "greatest"
+        ]
+        == 2
+    )

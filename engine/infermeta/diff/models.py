@@ -149,6 +149,8 @@ class _Comparison:
         for need in other.needs:
             reasons.setdefault(*need)
         for truth, reason in reasons.items():
+            if truth in sizes.conditions:
+                continue
             question = f"whether the {sides[0]} model meets this of the {sides[1]} one: {reason}"
             if (found := self._example(sizes, negate(truth), question)) is not None:
                 shown = sizes_text(found) or f"the {sides[0]} model's shapes"

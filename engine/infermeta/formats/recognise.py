@@ -17,7 +17,7 @@ _ENDINGS = (".onnx", ".json", ".pdmodel", ".yaml", ".yml")
 # Other programs use most of these too.
 _ONNX_TEXT_ENDINGS = (".onnxtxt", ".onnxtext", ".onnxjson", ".textproto", ".txtpb", ".pbtxt", ".prototxt")
 _YAML = (".yaml", ".yml")
-_DIALECT = r"""(?m)(^|[{,])\s*["']?dialect["']?\s*:"""
+_KEY_BYTES = 1 << 20
 _BARE_PROGRAMS = ("__model__", "model")
 _MAX_LISTED = 6
 
@@ -133,18 +133,25 @@ def find_model(given: Path) -> Path:
 
 def is_model_and_no_rules(given: Path) -> bool:
     """For a command that takes either. A file that is neither counts as a model unless it is YAML."""
-    files = (
-        [path for path in given.rglob("*") if path.suffix.lower() in _YAML]
-        if os.path.isdir(given)
-        else [given]
+    below = (
+        [path for path in given.rglob("*") if path.suffix.lower() in _YAML] if os.path.isdir(given) else []
     )
-    if any(os.path.isfile(path) and re.search(_DIALECT, _text(head_of(path))) for path in files):
+    if any(_has_key(path, "dialect") for path in (given, *below)):
         return False
     try:
         file = find_model(given)
     except InputError:
         return given.suffix.lower() in (".onnx", ".pdmodel")
-    return file.suffix.lower() not in _YAML or (os.path.isfile(file) and _is_model(file))
+    return file.suffix.lower() not in _YAML or _has_key(file, "nodes")
+
+
+def _has_key(path: Path, key: str) -> bool:
+    """In block or in flow style. A YAML file may start with any amount of comment."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as stream:
+        text = _text(stream.read(_KEY_BYTES if path.suffix.lower() in _YAML else _HEAD_BYTES))
+    return re.search(rf"""(?m)(^|[{{,]) {{0,8}}["']?{key}["']? *:""", text) is not None
 
 
 def _models(paths: list[Path], by_name: bool = False) -> list[Path]:

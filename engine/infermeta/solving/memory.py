@@ -10,7 +10,7 @@ from infermeta.graph.report import Report
 from infermeta.language.evaluate.rule import Registry
 from infermeta.meta import AnyMeta, Meta, raw_meta
 from infermeta.solving.boxes import greatest_within
-from infermeta.solving.size_set import HUGE, Point, SizeSet, Undecided
+from infermeta.solving.size_set import HUGE, MAX_DIMS, Point, SizeSet, Undecided
 from infermeta.symbolic.conditions import at_most
 from infermeta.symbolic.dims import Size, evaluate, from_terms, symbol, symbols_of
 from infermeta.symbolic.spans import End
@@ -78,6 +78,8 @@ class Memory:
     def fit(self, sizes: SizeSet, budget: int, held: Mapping[str, int]) -> Fit:
         """Some sizes of the set must go with those that are held."""
         rest, totals = sizes.at(held), [size_with(total, held) for total in self._totals]
+        if len(rest.names) > MAX_DIMS:
+            raise Undecided
 
         def use(found: Point) -> Use:
             return self.use({name: held[name] if name in held else found[name] for name in sizes.names})

@@ -18,6 +18,8 @@ Point = dict[str, int]
 
 # A dim that may be this great counts as having no limit.
 HUGE = 1 << 62
+# A search over more dims than this at once takes minutes.
+MAX_DIMS = 24
 
 
 class Undecided(Exception):
@@ -67,6 +69,8 @@ class SizeSet:
             return dict.fromkeys(self.names, 0) if self.truth else None
         if len(self.names) == 1 and (table := periodic.table(self.truth)) is not None:
             return {self.names[0]: (table.bits & -table.bits).bit_length() - 1} if table.bits else None
+        if len(self.names) > MAX_DIMS:
+            raise Undecided
         answer = solve([*self.conditions, *[at_most(0, symbol(name)) for name in self.names]])
         if answer.clash is not None:
             return None

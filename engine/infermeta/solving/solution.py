@@ -12,7 +12,7 @@ from infermeta.solving.memory import Fit, Memory
 from infermeta.solving.nearest import Refusal, refusals
 from infermeta.solving.profile import Profile, Triple, profile_of
 from infermeta.solving.ranges import DimRange, range_of
-from infermeta.solving.size_set import HUGE, Point, SizeSet, Undecided
+from infermeta.solving.size_set import HUGE, MAX_DIMS, Point, SizeSet, Undecided
 from infermeta.support.errors import InputError, UnsupportedError, did_you_mean
 from infermeta.symbolic.conditions import Condition, holds
 
@@ -32,7 +32,10 @@ def _proving(question: str) -> Iterator[None]:
     try:
         yield
     except Undecided:
-        raise UnsupportedError(f"the solver could not decide {question}; pin more of the dims") from None
+        raise UnsupportedError(
+            f"the solver could not decide {question}; it takes at most {MAX_DIMS} open dims at once, so pin some, "
+            "or give alike ones one name"
+        ) from None
 
 
 class Solution:
