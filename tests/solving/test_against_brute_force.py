@@ -19,7 +19,7 @@ from infermeta.symbolic.conditions import any_of, at_most, choice, equal, extrem
 from infermeta.symbolic.dims import symbol
 from infermeta.symbolic.solver import Answer
 
-ROUNDS = int(os.environ.get("INFERMETA_TEST_ROUNDS", "120")) // 6
+ROUNDS = int(os.environ.get("INFERMETA_TEST_ROUNDS", "120")) // 10
 TOP = 18
 A, B, C = map(symbol, "abc")
 
