@@ -10,7 +10,7 @@ from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import InputError
 from infermeta.symbolic import algebra
 from infermeta.symbolic.conditions import Condition
-from infermeta.symbolic.dims import Dim, Size, is_symbol_name, symbol
+from infermeta.symbolic.dims import Dim, Size, is_symbol_name, symbol, symbols_of
 from infermeta.symbolic.from_sympy import is_sympy, size_of
 from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import Unknown
@@ -181,6 +181,11 @@ def static_numel(meta: Meta) -> int | None:
             return None
         count *= dim
     return count
+
+
+def symbols_of_shapes(metas: Iterable[AnyMeta]) -> frozenset[str]:
+    dims = {dim for meta in metas if isinstance(meta, Meta) for dim in meta.shape or ()}
+    return frozenset().union(*map(symbols_of, dims))
 
 
 def shape_text(shape: Iterable[object] | None) -> str:

@@ -328,4 +328,8 @@ def check_backward(
     }
     stated = {guard.condition for guard in report.constraints}
     report.constraints.extend(guard for condition, guard in on_inputs.items() if condition not in stated)
+    # To the backward graph, what the forward one took for granted is just an assumption.
+    report.taken_for_granted[:0] = forward.taken_for_granted
+    listed = {(entry.reason, entry.op, entry.check) for entry in report.unchecked}
+    report.unchecked += [one for one in forward.unchecked if (one.reason, one.op, one.check) not in listed]
     return report

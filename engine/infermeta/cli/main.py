@@ -3,14 +3,13 @@
 """
 
 import argparse
-import os
 import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import infermeta
-from infermeta.cli.output import complain, escape_what_cannot_be_encoded
+from infermeta.cli.output import abandon_output, complain, prepare_streams
 from infermeta.support.errors import InfermetaError, RuleError, did_you_mean
 
 # Each is a module here with `configure(parser)` and `execute(arguments)`. Only the one that is used is imported.
@@ -28,7 +27,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    escape_what_cannot_be_encoded()
+    prepare_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="infermeta", description=(infermeta.__doc__ or "").splitlines()[0])
     parser.add_argument("--version", action="version", version=f"infermeta {infermeta.__version__}")
@@ -64,12 +63,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(str(error))
         return 1 if isinstance(error, RuleError) else 2
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon_output()
         return 141
     except MemoryError as error:
         complain(f"out of memory: {error}" if str(error) else "out of memory")
         return 2
     except OSError as error:
+        abandon_output()
         complain(str(error))
         return 2
     except KeyboardInterrupt:

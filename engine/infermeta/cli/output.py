@@ -25,10 +25,21 @@ def styled(text: object, style: str, stream: TextIO | None = None) -> str:
     return f"\x1b[{_COLOURS[style]}m{plain(text)}\x1b[0m" if coloured else plain(text)
 
 
-def escape_what_cannot_be_encoded() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
+def prepare_streams() -> None:
+    """What cannot be encoded is escaped, and what goes to a stream that was closed is dropped."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        if hasattr(stream := getattr(sys, name), "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+
+
+def abandon_output() -> None:
+    """Drops what could not be written, or Python would try again at its exit and print a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def complain(message: str) -> None:

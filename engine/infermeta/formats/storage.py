@@ -19,7 +19,9 @@ class ModelFolder:
             if not isinstance(location, str) or "\0" in location:
                 raise InputError(f"{location!r} is not a file name")
             folder = os.path.realpath(self.model.parent)
-            named = Path(os.path.normpath(os.path.join(folder, location.replace("\\", "/"))))
+            # A model spells the name in UTF-8, whatever the locale.
+            spelt = os.fsdecode(location.replace("\\", "/").encode(errors="surrogatepass"))
+            named = Path(os.path.normpath(os.path.join(folder, spelt)))
             target = Path(os.path.realpath(named))
             # A download cache makes the model and its data links into one other folder.
             homes = folder, os.path.dirname(os.path.realpath(self.model))

@@ -2,23 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 
+from infermeta.graph.askers import with_askers
+from infermeta.graph.claims import fixed_by_export, stale_shapes
 from infermeta.graph.contract import contract
+from infermeta.graph.example import checked_example
 from infermeta.graph.inference import GraphInference
 from infermeta.graph.inputs import Pinned, admit_inputs, assumptions, pinned_inputs
+from infermeta.graph.long_formulas import LongFormulas
 from infermeta.graph.model import Graph, port_names, with_defaults_replaced
+from infermeta.graph.omissions import taken_for_granted, unchecked
 from infermeta.graph.origins import Origins
+from infermeta.graph.provenance import Provenance
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import leaves
-from infermeta.meta import AnyMeta, Meta, Shape, raw_meta
+from infermeta.meta import AnyMeta, Meta, Shape, raw_meta, symbols_of_shapes
 from infermeta.support.errors import InputError
 from infermeta.support.gc_pause import collector_paused
 from infermeta.symbolic.conditions import Condition
-from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.search import find_sizes
-from infermeta.symbolic.spans import EVERYTHING
 from infermeta.symbolic.unknown import Unknown
 
 
@@ -33,8 +37,7 @@ def check_graph(
     graph = with_defaults_replaced(graph, inputs or ())
     inference = GraphInference(registry)
     facts = inference.facts
-    for name in {name for names in graph.named_sizes.values() for name in names.values()}:
-        facts.declare(name, EVERYTHING, from_data=True)
+    inference.declare_named_sizes(graph)
     admitted, dims = admit_inputs(inference, pinned_inputs(graph, inputs or {}))
     assumed = assumptions(dims, assume, allow_empty)
     for condition in assumed:
@@ -44,9 +47,30 @@ def check_graph(
     inference.narrow_scope()
 
     known = frozenset(dims)
-    data_constraints = [guard for guard in inference.guards if not guard.condition.symbols <= known]
-    on_inputs = [guard for guard in inference.guards if guard.condition.symbols <= known]
+    values = _final_values(inference)
+    values.update(admitted)
+    stale = stale_shapes(graph, inference.walked, values, facts)
+    provenance = Provenance(graph, values, inference.data_sizes, inference.sources)
+    long = LongFormulas(inference.data_sizes, known)
+    values = {name: long.meta(meta) for name, meta in values.items()} if long.by_name else values
+    sizes = [
+        long.bounds(size)._replace(from_data=size.name in provenance.from_data)
+        for size in inference.data_sizes
+        if size.name not in long.by_name
+    ]
+    guards, nameable = long.guards(inference.guards), known | provenance.from_data
+    on_inputs = [guard for guard in guards if guard.condition.symbols <= known]
+    on_data = [
+        guard
+        for guard in guards
+        if guard.condition.symbols <= nameable and not guard.condition.symbols <= known
+    ]
+    lost = [guard for guard in guards if not guard.condition.symbols <= nameable]
+
     constraints = contract(dims, assumed, on_inputs)
+    constraints = with_askers(
+        constraints, on_inputs, inference.asked, graph, Facts.about_sizes(dims, assumed)
+    )
     answer = find_sizes(dims, [*assumed, *[guard.condition for guard in constraints]], facts)
     diagnostics = _errors(graph, inference)
     if answer.clash is not None:
@@ -57,29 +81,37 @@ def check_graph(
                 [assumed[at] for at in answer.clash if at < len(assumed)],
             )
         )
-    values = _final_values(inference)
-    values.update(admitted)
-    return Report(
+    shown = known
+    if inference.limits and provenance.from_data:
+        shown |= nameable & symbols_of_shapes(values.values()).union(
+            *[one.condition.symbols for one in on_data]
+        )
+    granted = taken_for_granted(inference, dims, assumed, shown)
+    report = Report(
         inputs=admitted,
         outputs=list(graph.outputs),
         values=values,
-        assumptions=assumed,
+        assumptions=[*assumed, *[one.condition for one in granted if one.condition.symbols <= known]],
         constraints=constraints,
         diagnostics=[
             *diagnostics,
             *inference.warnings.values(),
-            *_stale(_claims(graph, inference), values, facts),
+            *stale,
+            *fixed_by_export(graph, admitted, values, assumed),
         ],
-        data_sizes=inference.data_sizes,
-        data_constraints=data_constraints,
+        data_sizes=sizes,
+        data_constraints=with_askers(on_data, (), inference.asked, graph, None),
         example=answer.sizes,
         graph=graph,
         dims=dims,
-        guards=inference.guards,
+        guards=guards,
         walked=inference.walked,
         rule_sizes=inference.rule_sizes,
-        unchecked=list(inference.unchecked.values()),
+        unchecked=unchecked(graph, inference, values, provenance, sizes, lost),
+        taken_for_granted=granted,
     )
+    report.example = checked_example(registry, report, provenance)
+    return report
 
 
 def _final_values(inference: GraphInference) -> dict[str, AnyMeta]:
@@ -136,42 +168,3 @@ def _clash(graph: Graph, guards: list[Guard], assumed: list[Condition]) -> Diagn
         f"no input sizes fit: {'; '.join(needs)}{given}",
         last.op,
     )
-
-
-def _claims(graph: Graph, inference: GraphInference) -> dict[str, Meta]:
-    """What the file says of values. A sub-graph's input may change its sizes from turn to turn, but not its rank."""
-    declared = {
-        name: raw_meta(meta.shape and (-1,) * len(meta.shape), meta.dtype)
-        for inner in inference.walked
-        if isinstance(inner, Graph)
-        for name, meta in inner.inputs.items()
-        if isinstance(meta, Meta)
-    }
-    stored = {name: meta for name, meta in graph.stored.items() if name not in graph.inputs}
-    return stored | dict(sorted(declared.items()))
-
-
-def _stale(claims: Mapping[str, Meta], values: Mapping[str, AnyMeta], facts: Facts) -> list[Diagnostic]:
-    stale = [
-        name
-        for name, stored in claims.items()
-        if isinstance(meta := values.get(name), Meta) and _differs(stored, meta, facts)
-    ]
-    if not stale:
-        return []
-    more = f", and likewise for {len(stale) - 1} more" if len(stale) > 1 else ""
-    message = f"the file says that {stale[0]} is {claims[stale[0]]}, but it is {values[stale[0]]}{more}"
-    return [Diagnostic("warning", "stale-shape", None, stale, message)]
-
-
-def _differs(stored: Meta, meta: Meta, facts: Facts) -> bool:
-    if stored.dtype != meta.dtype and None not in (stored.dtype, meta.dtype):
-        return True
-    if stored.shape is None or meta.shape is None:
-        return False
-    if len(stored.shape) != len(meta.shape):
-        return True
-    for claim, dim in zip(stored.shape, meta.shape, strict=True):
-        if claim != -1 and claim != dim and not (isinstance(dim, Dim) and dim.symbols & facts.from_data):
-            return True
-    return False

@@ -12,13 +12,16 @@ from infermeta.symbolic.facts import Facts
 
 # Each guard of a group is held against all the others, which is worth it only up to this many.
 _MAX_COMPARED = 48
+# A longer guard stays as it is.
+_MAX_RESTATED = 1200
 
 
 def contract(dims: Sequence[str], assumed: Sequence[Condition], guards: Sequence[Guard]) -> list[Guard]:
     """The conjunction of the result equals that of the guards, wherever the assumptions hold."""
-    split = [part for guard in guards for part in _restated(guard, factored(guard.condition))]
-    order = {guard.site: at for at, guard in reversed(list(enumerate(split)))}
-    kept: list[Guard] = []
+    order = {guard.site: at for at, guard in reversed(list(enumerate(guards)))}
+    kept = [guard for guard in guards if length(guard) > _MAX_RESTATED]
+    short = [guard for guard in guards if length(guard) <= _MAX_RESTATED]
+    split = [part for guard in short for part in _restated(guard, factored(guard.condition))]
     for names, group in groups(split):
         facts = Facts()
         for name in dims:

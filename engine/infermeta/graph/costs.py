@@ -8,6 +8,7 @@ from infermeta.graph.meter import Meter
 from infermeta.graph.model import Constant, Graph, Node, port_names
 from infermeta.graph.peak import peak_candidates
 from infermeta.graph.report import Report
+from infermeta.graph.sub_graphs import values_read
 from infermeta.language.evaluate.rule import Registry
 from infermeta.meta import AnyMeta, Meta, static_numel
 from infermeta.support.dtypes import BITS
@@ -155,17 +156,6 @@ class _Tally:
             if not symbols_of(flops) <= set(self.report.dims).union(*map(symbols_of, sizes)):
                 return UNKNOWN
         return flops
-
-
-def values_read(node: Node) -> list[str]:
-    """A node also reads what its sub-graphs take from the graphs around them."""
-    names = port_names(node.inputs)
-    for body in node.attrs.values():
-        if type(body) is Graph:
-            own = {*body.inputs, *body.constants, *[n for one in body.nodes for n in port_names(one.outputs)]}
-            inner = [name for one in body.nodes for name in values_read(one)] + body.outputs
-            names += [name for name in dict.fromkeys(inner) if name not in own]
-    return names
 
 
 def _is_static(meta: AnyMeta) -> bool:

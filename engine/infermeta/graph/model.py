@@ -1,8 +1,8 @@
 """The one graph type that every reader gives, and that the checker and the runtime take."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from infermeta.meta import AnyMeta, Meta
 from infermeta.support.dtypes import Array, numpy_dtype
@@ -63,6 +63,15 @@ class Node:
     strict: bool = False
 
 
+class SharedAxis(NamedTuple):
+    """An output's axis to which the file gives the name of an input's."""
+
+    output: str
+    axis: int
+    input: str
+    input_axis: int
+
+
 @dataclass(slots=True, eq=False)
 class Graph:
     """Nodes in an order that can be run. A sub-graph may read the values of the graphs around it.
@@ -81,6 +90,7 @@ class Graph:
     stored: Mapping[str, Meta] = field(default_factory=dict)
     named_sizes: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     defaults: Mapping[str, AnyMeta] = field(default_factory=dict)
+    shared_axes: Sequence[SharedAxis] = ()
 
 
 def with_defaults_replaced(graph: Graph, given: Collection[str]) -> Graph:

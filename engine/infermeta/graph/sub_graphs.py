@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from infermeta.graph.model import Graph, Port, port_names
+from infermeta.graph.model import Graph, Node, Port, port_names
 
 
 def _defined(graph: Graph) -> set[str]:
@@ -23,6 +23,12 @@ def free_names(graph: Graph) -> list[str]:
         ]
     own = _defined(graph)
     return [name for name in dict.fromkeys(used) if name not in own]
+
+
+def values_read(node: Node) -> list[str]:
+    """A node also reads what its sub-graphs take from the graphs around them."""
+    bodies = [body for body in node.attrs.values() if type(body) is Graph]
+    return port_names(node.inputs) + [name for body in bodies for name in free_names(body)]
 
 
 def with_free_names(graph: Graph, new_names: Mapping[str, str]) -> Graph:

@@ -7,6 +7,7 @@ from infermeta.graph.model import Constant, Graph, Node
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Registry
+from infermeta.language.evaluate.state import Remembered
 from infermeta.language.evaluate.tensor import Arguments
 from infermeta.symbolic.facts import Facts
 
@@ -20,7 +21,7 @@ class Scope(dict[str, _Value]):
         super().__init__()
         self.outer = outer
         # The results of nodes whose sizes come from data.
-        self.counted: dict[object, tuple[Inferred, ...]] = {}
+        self.counted: dict[object, Remembered[tuple[Inferred, ...]]] = {}
 
     def __missing__(self, name: str) -> _Value:
         if self.outer is None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from infermeta.graph.costs import values_read
 from infermeta.graph.model import AttributeValue, Constant, Graph, Node, Port, port_names
+from infermeta.graph.sub_graphs import values_read
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.signature import Input
 from infermeta.meta import Meta, meta_text

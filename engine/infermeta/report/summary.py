@@ -8,7 +8,7 @@ from infermeta.graph.model import all_nodes
 from infermeta.graph.report import Diagnostic, Granted, Report, Unchecked
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.state import DataSize
-from infermeta.meta import AnyMeta, Meta
+from infermeta.meta import AnyMeta, symbols_of_shapes
 from infermeta.report.costs import abbreviated, counted, short_formula
 from infermeta.symbolic.dims import Size, symbols_of
 
@@ -55,7 +55,7 @@ def summarise(report: Report, costs: Costs | None) -> Summary:
         "defaults": [(*row, "as stored; --input frees one") for row in cutter.line(report.graph.defaults)],
         "outputs": cutter.ports(outputs),
         "assumes": cutter.line(str(one) for one in report.assumptions if one not in granted)
-        + cutter.rows(list(map(cutter.granted, report.taken_for_granted)), _MAX_DATA),
+        + cutter.granted(report.taken_for_granted),
         "contract": cutter.rows([cutter.guard(guard) for guard in report.constraints], _MAX_CONTRACT),
     }
     if report.ok:
@@ -89,17 +89,14 @@ def visible_data_sizes(report: Report) -> list[DataSize]:
     """Those that a shape or a guard mentions, the outputs' first. The rest name elements on the way to them."""
     if not report.data_sizes:
         return []
-    shown = _symbols_in([report.values[name] for name in report.outputs])
-    used = _symbols_in(report.values.values()).union(*[g.condition.symbols for g in report.data_constraints])
+    shown = symbols_of_shapes([report.values[name] for name in report.outputs])
+    used = symbols_of_shapes(report.values.values()).union(
+        *[g.condition.symbols for g in report.data_constraints]
+    )
     if report.walked:
         # The number of a loop's turns, which the costs mention.
         used = used.union(*map(symbols_of, report.rule_sizes.values()))
     return sorted((s for s in report.data_sizes if s.name in used), key=lambda size: size.name not in shown)
-
-
-def _symbols_in(metas: Iterable[AnyMeta]) -> frozenset[str]:
-    dims = {dim for meta in metas if isinstance(meta, Meta) for dim in meta.shape or ()}
-    return frozenset().union(*map(symbols_of, dims))
 
 
 def bounds_text(size: DataSize) -> str:
@@ -155,14 +152,16 @@ class _Cutter:
 
     def guard(self, guard: Guard) -> Row:
         place = f"{self.text(guard.node, _LINE_WIDTH)} [{guard.check}]"
-        others = [node for node in guard.nodes if node != guard.node]
-        return self.text(guard, _FORMULA_WIDTH), place + (
-            f", also {self.listing(others, _NAMES_WIDTH)}" if others else ""
-        )
+        others = len(guard.nodes) - 1
+        return self.text(guard, _FORMULA_WIDTH), place + f" and {others:,} more" * (others > 0)
 
-    def granted(self, one: Granted) -> Row:
-        nodes = self.listing(one.nodes, _NAMES_WIDTH)
-        return (f"{self.text(one.condition, _FORMULA_WIDTH)}, to pass through {one.dtype} at {nodes}",)
+    def granted(self, limits: list[Granted]) -> list[Row]:
+        by_dtype: dict[str, list[str]] = {}
+        for limit in limits:
+            by_dtype.setdefault(limit.dtype, []).append(str(limit.condition))
+        return [
+            (f"{self.listing(texts, _LINE_WIDTH)}  (to fit in {dtype})",) for dtype, texts in by_dtype.items()
+        ]
 
     def unchecked(self, entry: Unchecked) -> Row:
         place = f"{self.listing(entry.nodes, _NAMES_WIDTH)}: " if entry.nodes else ""

@@ -265,19 +265,6 @@ def replace_atoms(size: Dim, replacements: Mapping[Atom, Size]) -> Size:
     return from_terms(kept) + total
 
 
-def substitute(size: Size, values: Mapping[str, Size]) -> Size:
-    """Replaces symbols, inside floor divisions too. The size must hold no other kind of atom."""
-    if isinstance(size, int):
-        return size
-    replacements = {
-        atom: substitute(atom.numerator, values) // substitute(atom.denominator, values)
-        if isinstance(atom, Quotient)
-        else values.get(atom, of_atom(atom))
-        for atom in size.atoms()
-    }
-    return replace_atoms(size, replacements)
-
-
 def common_monomial(monomials: Iterable[Monomial]) -> Monomial:
     first, *others = monomials
     for other in others:

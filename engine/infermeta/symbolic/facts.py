@@ -95,6 +95,15 @@ class Facts:
         # Symbols whose value comes from the data, not from the inputs' shapes.
         self.from_data: set[str] = set()
 
+    @classmethod
+    def about_sizes(cls, names: Iterable[str], conditions: Iterable[Truth]) -> "Facts":
+        facts = cls()
+        for name in names:
+            facts.declare(name)
+        for condition in conditions:
+            facts.assume(condition)
+        return facts
+
     def declare(self, name: str, spans: Spans = sets.NATURALS, from_data: bool = False) -> Dim:
         """Of two symbols that turn out equal, the one declared first is kept."""
         size = symbol(name)
@@ -386,6 +395,16 @@ class Facts:
                 result = result if shorter is None else shorter
             memo[key] = result
         return result
+
+    def follows(self, conclusion: Truth, premise: Truth = True) -> bool:
+        """Whether it is proved to hold wherever the premise does."""
+        self.refill()
+        if not self.push(premise):
+            return True
+        try:
+            return self.simplify(conclusion) is True
+        finally:
+            self.pop()
 
     def refill(self) -> None:
         """To be called for each op, so that the work on a graph stays in proportion to its size."""

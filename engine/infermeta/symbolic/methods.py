@@ -7,8 +7,9 @@ from infermeta.symbolic import periodic
 from infermeta.symbolic import spans as sets
 from infermeta.symbolic.bounds import Ranges, never_negative
 from infermeta.symbolic.conditions import Condition, Truth, Within, all_of, any_of, equal, negate, within
-from infermeta.symbolic.dims import Size, common_monomial, from_terms, of_atom, substitute, symbol, without
+from infermeta.symbolic.dims import Size, common_monomial, from_terms, of_atom, symbol, without
 from infermeta.symbolic.spans import Spans
+from infermeta.symbolic.substitution import size_with
 
 
 class Knowledge(Ranges, Protocol):
@@ -57,7 +58,7 @@ def by_residues(facts: Knowledge, condition: Within) -> bool | None:
         name: periodic.residue(domain) for name, domain in domains.items() if domain and domain.period > 1
     }
     values = {name: modulus * symbol(name) + rest for name, (modulus, rest) in residues.items()}
-    verdict = within(substitute(condition.polynomial, values), condition.spans)
+    verdict = within(size_with(condition.polynomial, values), condition.spans)
     return verdict if isinstance(verdict, bool) else None
 
 

@@ -7,6 +7,7 @@ number, the float must not lie on the wrong side of it. The first holds only up 
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from math import gcd, isfinite, prod
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ from infermeta.symbolic.reals import Real, Scalar
 _DIGITS = {"float32": 24, "float64": 53}
 # Errors are counted in units of 2**-80.
 _ERROR_BITS = 80
-# A constant is read as a fraction whose denominator is at most this, or as 1 / n.
-_MAX_DENOMINATOR = 1000
+# A constant is read as a fraction whose denominator is at most one of these, or as 1 / n.
+_DENOMINATORS = (1000, 10_000)
 # No tensor has 2**40 elements, so a limit beyond that is none.
 _BITS_OF_ANY_SIZE = 40
 # A limit that sizes of 2**14 would break is tight.
@@ -136,10 +137,13 @@ def _keeps_sign(number: Scalar) -> bool:
     )
 
 
+@lru_cache(maxsize=1 << 8)
 def _constant(value: Fraction) -> Ratio:
-    near = value.limit_denominator(max(_MAX_DENOMINATOR, round(1 / abs(value)) if value else 0))
-    is_short = abs(value.numerator) <= _MAX_DENOMINATOR
-    if is_short or near == value or abs(value - near) * (1 << 22) > abs(value):
+    if abs(value.numerator) <= _DENOMINATORS[0]:
+        return Ratio(value.numerator, value.denominator)
+    options = (value.limit_denominator(max(most, round(1 / abs(value)))) for most in _DENOMINATORS)
+    near = next((near for near in options if abs(value - near) * (1 << 22) <= abs(value)), value)
+    if near == value:
         return Ratio(value.numerator, value.denominator)
     drift, error = float(value / near - 1), int(abs(value - near) * near.denominator * (1 << _ERROR_BITS)) + 1
     return Ratio(near.numerator, near.denominator, error, (drift, drift), value < near, value > near)

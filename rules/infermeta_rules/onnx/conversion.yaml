@@ -18,7 +18,13 @@ templates:
     types: {T1: castable_13}
     inputs: {input: T1}
     outputs:
-      output: {shape: input.shape, dtype: target, value: input.value, extremes: input.extremes, columns: input.columns}
+      output:
+        shape: input.shape
+        dtype: target
+        value: input.value
+        extremes: input.extremes
+        columns: input.columns
+        picks_from: [input]
     compute:
       output: >-
         input if T1 == target

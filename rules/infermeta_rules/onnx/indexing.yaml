@@ -86,6 +86,7 @@ ops:
         extremes: >-
           widest([data.columns[index] for index in indices.value])
           if at == data.rank - 1 and known(data.columns) and tracked(indices) else unknown
+        picks_from: [data]
     compute:
       output: prim.take(data, indices, at)
     examples:
@@ -114,6 +115,7 @@ ops:
         value: >-
           [element(data, with_size(place, at, element(indices, place))) for place in positions(indices.shape)]
           if tracked(data) and tracked(indices) else unknown
+        picks_from: [data]
     compute:
       output: prim.gather(addressed_corner(data, indices, at), indices, at)
     examples:

@@ -51,6 +51,7 @@ ops:
           [element(data, [place[at] for at in order(axes)]) for place in positions(transposed.shape)]
           if tracked(data) else unknown
         extremes: data.extremes
+        picks_from: [data]
         columns: data.columns if axes[-1:] == [data.rank - 1] else unknown
     compute:
       transposed: prim.transpose(data, axes)
@@ -76,6 +77,7 @@ ops:
         dtype: T
         value: spread(input, output.shape) if tracked(input) else unknown
         extremes: input.extremes
+        picks_from: [input]
         columns: kept_columns(input, output.shape)
     compute:
       output: prim.expand(input, output.shape)
@@ -107,6 +109,7 @@ ops:
           [element(input, [at % dim for at, dim in zip(place, input.shape)]) for place in positions(output.shape)]
           if tracked(input) else unknown
         extremes: input.extremes
+        picks_from: [input]
         columns: kept_columns(input, output.shape)
     compute:
       output: prim.reshape(prim.expand(spaced, [size for pair in zip(repeats, input.shape) for size in pair]), output.shape)
@@ -239,6 +242,7 @@ ops:
           unknown if not fixed(concat_result.shape[-1]) or concat_result.shape[-1] > 64
           else [part.columns[column] for part in inputs for column in range(part.shape[-1])] if last
           else [widest([part.columns[column] for part in filled]) for column in range(concat_result.shape[-1])]
+        picks_from: [inputs]
     compute:
       concat_result: prim.concat(inputs, at) if len(inputs) > 1 else inputs[0]
     examples:

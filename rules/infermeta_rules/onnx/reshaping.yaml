@@ -54,6 +54,7 @@ ops:
         dtype: T
         value: data.value
         extremes: data.extremes
+        picks_from: [data]
         columns: kept_columns(data, reshaped.shape)
     compute:
       reshaped: prim.reshape(data, reshaped.shape)
@@ -96,6 +97,7 @@ ops:
         dtype: T
         value: input.value
         extremes: input.extremes
+        picks_from: [input]
         columns: kept_columns(input, output.shape)
     compute:
       output: prim.reshape(input, output.shape)
@@ -135,6 +137,7 @@ ops:
         dtype: T
         value: data.value
         extremes: data.extremes
+        picks_from: [data]
         columns: kept_columns(data, squeezed.shape)
     compute:
       squeezed: prim.reshape(data, squeezed.shape)
@@ -169,6 +172,7 @@ ops:
         dtype: T
         value: data.value
         extremes: data.extremes
+        picks_from: [data]
         columns: kept_columns(data, expanded.shape)
     compute:
       expanded: prim.reshape(data, expanded.shape)

@@ -23,6 +23,7 @@ ops:
           [first if holds else second for holds, first, second
            in zip(spread(condition, output.shape), spread(X, output.shape), spread(Y, output.shape))]
           if tracked(condition) or (tracked(X) and tracked(Y) and T in integers) else unknown
+        picks_from: [X, Y]
     compute:
       output: prim.where(condition, X, Y)
     variants:

@@ -67,6 +67,7 @@ templates:
           else data.extremes if known(data.extremes) and (data.extremes[0] == data.extremes[1] or output.shape == data.shape)
           else unknown
         columns: picked
+        picks_from: [data]
     compute:
       output: prim.slice(data, origin, output.shape, [stepping_by(step) for step in walk])
     flops: "0"

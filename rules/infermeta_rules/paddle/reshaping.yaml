@@ -11,7 +11,7 @@ templates:
   reshaping:
     extends: rearranging
     outputs:
-      out: {shape: target, dtype: T, value: x.value, extremes: x.extremes}
+      out: {shape: target, dtype: T, value: x.value, extremes: x.extremes, picks_from: [x]}
     compute:
       out: prim.reshape(x, out.shape)
 
@@ -20,7 +20,7 @@ templates:
     require:
       - use: spreads_to(x.shape, valid_shape(target))
     outputs:
-      out: {shape: target, dtype: T, value: "spread(x, out.shape)", extremes: x.extremes}
+      out: {shape: target, dtype: T, value: "spread(x, out.shape)", extremes: x.extremes, picks_from: [x]}
     compute:
       out: prim.expand(x, out.shape)
 

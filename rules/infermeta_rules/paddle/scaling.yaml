@@ -127,7 +127,7 @@ ops:
         raise: TypeError
         else: there are no kernels for {dtype}
     outputs:
-      out: {shape: x.shape, dtype: dtype, value: x.value, extremes: x.extremes}
+      out: {shape: x.shape, dtype: dtype, value: x.value, extremes: x.extremes, picks_from: [x]}
     compute: {out: "prim.cast(x, dtype)"}
     flops: "0"
     examples:

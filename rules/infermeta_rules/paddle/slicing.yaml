@@ -85,6 +85,7 @@ ops:
         shape: decreased([walk[1] for walk in walks], decrease_axis)
         dtype: T
         value: walked_value(input, walks)
+        picks_from: [input]
     compute:
       out: prim.reshape(walked(input, walks), out.shape)
     flops: "0"

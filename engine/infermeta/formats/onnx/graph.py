@@ -11,7 +11,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from infermeta.formats.limits import limit_nesting, limit_nodes
 from infermeta.formats.onnx.file import parse_model
 from infermeta.formats.onnx.tensors import Tensors
-from infermeta.formats.onnx.types import input_metas, type_meta
+from infermeta.formats.onnx.types import input_metas, shared_axes, type_meta
 from infermeta.formats.ordering import defined_twice
 from infermeta.formats.wire import text
 from infermeta.graph.model import AttributeValue, Constant, Graph, Node
@@ -104,6 +104,7 @@ class ModelReader:
             limit_nodes(self._size(proto.node, 0))
         graph = self._graph(proto, _Scope(_opsets(self.model)))
         graph.name = self.path.stem
+        graph.shared_axes = shared_axes(proto.input, proto.output)
         return graph
 
     def _graph(self, proto: GraphProto, scope: _Scope) -> Graph:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
-from onnx import TypeProto
+from onnx import TypeProto, ValueInfoProto
 
 from infermeta.formats.limits import limit_rank
 from infermeta.formats.wire import text
+from infermeta.graph.model import SharedAxis
 from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
 from infermeta.symbolic.dims import Size, is_symbol_name, symbol
 
@@ -72,8 +73,24 @@ def named_dims(types: Iterable[TypeProto]) -> dict[str, Size]:
     return {name: _dim_named(name, taken) for name in given}
 
 
+def shared_axes(inputs: Iterable[ValueInfoProto], outputs: Iterable[ValueInfoProto]) -> list[SharedAxis]:
+    def named(infos: Iterable[ValueInfoProto]) -> list[tuple[str, tuple[str, int]]]:
+        return [
+            (dim.dim_param, (info.name, axis))
+            for info in infos
+            for axis, dim in enumerate(info.type.tensor_type.shape.dim)
+        ]
+
+    sources = {name: place for name, place in reversed(named(inputs)) if _is_name(text(name))}
+    return [SharedAxis(*place, *sources[name]) for name, place in named(outputs) if name in sources]
+
+
+def _is_name(name: str) -> bool:
+    return name.strip() not in ("", "?", "*", "None") and not (name[0] == "-" and name[1:].isdigit())
+
+
 def _dim_named(name: str, taken: set[str]) -> Size:
-    if name.strip() in ("", "?", "*", "None") or (name[0] == "-" and name[1:].isdigit()):
+    if not _is_name(name):
         return -1
     if is_symbol_name(name):
         return symbol(name)

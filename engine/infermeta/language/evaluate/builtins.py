@@ -320,6 +320,7 @@ def _broadcast_dim(
     context: Context, left: Size | Unknown, right: Size | Unknown, shapes: tuple[_Sizes, ...]
 ) -> Size | Unknown:
     if isinstance(left, Unknown) or isinstance(right, Unknown):
+        context.strategy.pass_over("unknown-value", "broadcast")
         other = right if isinstance(left, Unknown) else left
         return (
             other

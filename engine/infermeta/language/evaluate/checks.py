@@ -11,12 +11,12 @@ from infermeta.language.evaluate.numbers import as_truth
 from infermeta.language.syntax.limits import MAX_CALL_DEPTH
 from infermeta.language.syntax.specs import CheckSpec, HelperSpec
 from infermeta.support.errors import RuleFault
-from infermeta.symbolic.unknown import Undetermined
+from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
 
 def compile_check(scope: Scope, check: CheckSpec) -> Code:
     turns, variables = scope.loop(check.each)
-    action = scope.code(check.use, variables) if check.use else _requirement(scope, check, variables)
+    action = _use(scope.code(check.use, variables)) if check.use else _requirement(scope, check, variables)
     if check.when:
         action = _only_when(scope.code(check.when, variables), action)
     if turns is None:
@@ -28,8 +28,18 @@ def compile_check(scope: Scope, check: CheckSpec) -> Code:
                 action(frame)
         except Undetermined:
             frame[CONTEXT].skipped += 1
+            frame[CONTEXT].strategy.pass_over("unknown-value", check.id)
 
     return for_each
+
+
+def _use(expression: Code) -> Code:
+    def run(frame: Frame) -> None:
+        # It may have ended before it reached its checks.
+        if expression(frame) is UNKNOWN:
+            frame[CONTEXT].strategy.pass_over("unknown-value")
+
+    return run
 
 
 def _requirement(scope: Scope, check: CheckSpec, variables: dict[str, object]) -> Code:

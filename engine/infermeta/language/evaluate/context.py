@@ -175,6 +175,7 @@ class Context(State):
     def call(self, rule: Callee, arguments: Arguments) -> Arguments:
         """The outputs of an op that an expression calls."""
         if any(argument is UNKNOWN for argument in arguments):
+            self.strategy.pass_over("unknown-value")
             return (UNKNOWN,) * len(rule.output_names)
         return rule.infer(self, rule.signature.lift_scalars(arguments, scalar_meta), nested=True)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from typing import NamedTuple, TypeVar, cast
 
-from infermeta.language.evaluate.guards import Complaint, Guard, Site, complaint_of, refusal
+from infermeta.language.evaluate.guards import Complaint, Guard, OpenIndex, Site, complaint_of, refusal
 from infermeta.language.evaluate.joining import join
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.state import Branch, State
@@ -100,6 +100,12 @@ class Deciding:
         if verdict is not True:
             self.add_guard(verdict, self.state.site, complain())
 
+    def pass_over(self, reason: str, check: str | None = None, detail: object = None) -> None:
+        """Told of a check that cannot be made, where `require` is not reached."""
+
+    def pass_over_index(self, describe: Callable[[], OpenIndex]) -> None:
+        """The same for an index whose range is not known."""
+
     def add_guard(self, verdict: Truth, site: Site, complaint: Complaint) -> None:
         if isinstance(verdict, Condition) and self.facts.assume(verdict):
             self.state.guards.append(Guard(verdict, site, complaint))
@@ -140,10 +146,11 @@ class Deciding:
             result = action()
         except RuleError as error:
             result = Dead(error)
-        except RuleFault:
+        except RuleFault as fault:
             # The arm may be one that cannot be reached, in a way that the facts do not show.
             result = UNKNOWN
             state.skipped += 1
+            self.pass_over("fault-in-branch", detail=fault.message)
         finally:
             inner, state.branch.open = state.guards, False
             state.guards, state.branch = outer
@@ -226,7 +233,7 @@ class Deciding:
 
     def _shortened(self, size: Dim, low: End, high: End) -> Size:
         if size not in self._named:
-            self._named[size] = self.state.fresh("size")
+            self._named[size] = self.state.fresh("size", formula=size)
         name = self._named[size]
         self.facts.assume(at_most(int(max(low, 0)), name))
         if high != inf:

@@ -33,6 +33,15 @@ class Site(NamedTuple):
     operands: tuple[tuple[str, object], ...]
 
 
+class OpenIndex(NamedTuple):
+    """An index whose range is not known: its place among the op's operands, and its `indexes` and `min`."""
+
+    op: str
+    operand: int | None
+    sizes: object
+    least: object
+
+
 def show(value: object, sizes: Mapping[str, int] | None = None) -> str:
     if isinstance(value, tuple):
         more = ", ..." if len(value) > _MAX_SHOWN else ""

@@ -12,11 +12,12 @@ from infermeta.language.evaluate.checks import Helper, compile_check
 from infermeta.language.evaluate.compiler import Scope
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.frames import CONTEXT, Code, Frame
-from infermeta.language.evaluate.guards import Complaint, Site
+from infermeta.language.evaluate.guards import Complaint, OpenIndex, Site
 from infermeta.language.evaluate.operators import every, relation, some, unary
 from infermeta.language.evaluate.outputs import Inferred, Output
 from infermeta.language.evaluate.signature import Signature
-from infermeta.language.evaluate.tensor import Arguments, meta_of
+from infermeta.language.evaluate.state import Remembered
+from infermeta.language.evaluate.tensor import Arguments, leaves, meta_of
 from infermeta.language.registry.definitions import NEWEST, Definitions
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
 from infermeta.language.syntax.places import Location
@@ -76,18 +77,24 @@ class Rule:
         for check in self._checks:
             check(frame)
         for name, domain in self.spec.data.items():
-            if domain.indexes:
-                self._check_indexes(frame, name, domain)
+            if domain.indexes and not self._check_indexes(frame, name, domain):
+                frame[CONTEXT].strategy.pass_over_index(partial(self._open_index, frame, name, domain))
 
     def infer(self, context: Context, arguments: Arguments, nested: bool = False) -> tuple[Inferred, ...]:
         """One entry for each output. A nested call's refusals and guards are those of the op that made it."""
         key = (self, arguments)
         known = context.branch.memo.get(key)
-        if type(known) is tuple:
-            return known
+        if type(known) is Remembered:
+            context.notes += known.notes
+            return cast("tuple[Inferred, ...]", known.result)
         if context.depth >= MAX_CALL_DEPTH:
             raise RuleFault(f"ops call one another more than {MAX_CALL_DEPTH} deep, at {self.name}")
-        outer_site, uses, skipped = context.site, context.identity_uses, context.skipped
+        outer_site, uses, skipped, noted = (
+            context.site,
+            context.identity_uses,
+            context.skipped,
+            len(context.notes),
+        )
         if not nested:
             context.site, context.fuel = self.site(context, arguments), FUEL
             context.facts.refill()
@@ -105,7 +112,7 @@ class Rule:
             context.site = outer_site
             context.depth -= 1
         if context.identity_uses == uses and not self.holds_graph:
-            context.branch.memo[key] = results
+            context.branch.memo[key] = Remembered(results, context.notes[noted:])
         return results
 
     def results(self, frame: Frame) -> tuple[Inferred, ...]:
@@ -127,20 +134,23 @@ class Rule:
             raise RuleFault(f"the bounds of {name} must be sizes", place=size.location.place)
         return frame[CONTEXT].data_size(name, least, greatest, lambda: self.evaluate(frame, size.source))
 
-    def _check_indexes(self, frame: Frame, name: str, domain: DomainSpec) -> None:
-        """Where the least and greatest element of an index are known, its range is checked before any run."""
+    def _open_index(self, frame: Frame, name: str, domain: DomainSpec) -> OpenIndex:
+        operands = self.signature.operands
+        sizes, least = self.evaluate(frame, domain.indexes), self.evaluate(frame, domain.min)
+        return OpenIndex(self.name, operands.index(name) if name in operands else None, sizes, least)
+
+    def _check_indexes(self, frame: Frame, name: str, domain: DomainSpec) -> bool:
+        """Checks an index's range before any run. False where its least and greatest element are not known."""
         context = frame[CONTEXT]
         index = meta_of(frame[self.signature.parameters[self.signature.positions[name]].local])
-        if (
-            not isinstance(index, Meta)
-            or index.shape is None
-            or not (index.value or index.extremes or index.columns)
-        ):
-            return
+        if not isinstance(index, Meta) or index.shape is None or 0 in index.shape:
+            return True
+        if not (index.value or index.extremes or index.columns):
+            return False
         sizes, least = self.evaluate(frame, domain.indexes), self.evaluate(frame, domain.min)
         pairs = fields.columns(context, index) if type(sizes) is tuple else (fields.extremes(context, index),)
         if isinstance(pairs, Unknown) or sizes is None:
-            return
+            return sizes is None
         empty = [relation(context, "==", dim, 0) for dim in index.shape]
         for size, pair in zip(sizes if type(sizes) is tuple else (sizes,), pairs, strict=False):
             if not isinstance(pair, Unknown) and size is not UNKNOWN:
@@ -150,6 +160,7 @@ class Rule:
                 fits = some([*empty, every([low, relation(context, "<", pair[1], size)])])
                 message = (f"{name} runs from ", pair[0], " to ", pair[1], ", but the axis has size ", size)
                 context.strategy.require(fits, partial(Complaint, "index-range", "IndexError", message))
+        return UNKNOWN not in pairs and not leaves(sizes, Unknown)
 
 
 class Registry(Definitions):

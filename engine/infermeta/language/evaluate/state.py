@@ -1,8 +1,9 @@
 """What the evaluation of rules has come to know: the facts, the guards so far, and the sizes that data fixes."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar, cast
 
 from infermeta.language.evaluate.faults import LimitFault
 from infermeta.language.evaluate.guards import ARGUMENTS, Complaint, Guard, Site, refusal
@@ -26,6 +27,8 @@ class DataSize(NamedTuple):
     site: Site
     # False where the inputs' shapes do fix it, in a way that was not followed.
     from_data: bool = True
+    # What it stands for, if it is only a name for a long formula.
+    formula: Dim | None = None
 
 
 class Branch:
@@ -49,6 +52,12 @@ class Branch:
         return cast(_Result, found)
 
 
+@dataclass(slots=True)
+class Remembered(Generic[_Result]):
+    result: _Result
+    notes: list[object]
+
+
 class State:
     def __init__(self, facts: Facts | None = None) -> None:
         self.facts = Facts() if facts is None else facts
@@ -63,6 +72,8 @@ class State:
         self.tracking = False
         # How many checks were passed over, for want of a rank or a value.
         self.skipped = 0
+        # What a strategy has noted of the calls so far. A call that is remembered gives its notes again.
+        self.notes: list[object] = []
         # Rises whenever a result comes to depend on which tensor it was given, not only on the meta.
         self.identity_uses = 0
         self._name_count = 0
@@ -85,7 +96,9 @@ class State:
             name, self._name_count = f"{stem}_{self._name_count}", self._name_count + 1
         return name
 
-    def fresh(self, stem: str, least: Size | None = 0, greatest: Size | None = None) -> Dim:
+    def fresh(
+        self, stem: str, least: Size | None = 0, greatest: Size | None = None, formula: Dim | None = None
+    ) -> Dim:
         name = self.new_name(stem)
         low = -inf if least is None else self.facts.span(least)[0]
         high = inf if greatest is None else self.facts.span(greatest)[1]
@@ -97,6 +110,6 @@ class State:
         for low_side, high_side in ((least, size), (size, greatest)):
             if isinstance(low_side, Dim) and isinstance(high_side, Dim):
                 self.facts.assume(at_most(low_side, high_side))
-        self.data_sizes.append(DataSize(name, least, greatest, self.site))
+        self.data_sizes.append(DataSize(name, least, greatest, self.site, formula=formula))
         self.identity_uses += 1
         return size

@@ -145,7 +145,11 @@ class _FileReader:
             self.field(output, "each", at, parse_clauses),
             self.field(output, "like", at),
             output.many if "many" in output.model_fields_set else None,
-            *[self.field(output, name, at) for name in ("shape", "dtype", "value", "extremes", "columns")],
+            picks_from=tuple(output.picks_from),
+            **{
+                name: self.field(output, name, at)
+                for name in ("shape", "dtype", "value", "extremes", "columns")
+            },
         )
 
     def helper(self, helper: schema.Helper, parameters: tuple[str, ...], at: Location) -> HelperSpec:

@@ -107,6 +107,7 @@ class Output(Part):
     value: Expression = ""
     extremes: Expression = ""
     columns: Expression = ""
+    picks_from: list[Name] = []
 
     @model_validator(mode="after")
     def _one_form(self) -> "Output":

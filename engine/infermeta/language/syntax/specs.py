@@ -101,6 +101,7 @@ class OutputSpec(NamedTuple):
     value: Source | None = None
     extremes: Source | None = None
     columns: Source | None = None
+    picks_from: tuple[str, ...] = ()
 
     @property
     def is_list(self) -> bool:

@@ -192,6 +192,10 @@ def _check_rule(file: FileCheck, rule: Rule) -> None:
         names[name] = "int"
     for name, output in spec.outputs.items():
         _check_output(body, name, output)
+        for given in [given for given in output.picks_from if given not in spec.inputs]:
+            body.file.report_at(
+                "unknown-name", f"{name} picks from {given}, which is no input", output.location
+            )
     body.expect(spec.flops, "int", "flops")
     for name, source in spec.compute.items():
         body.expect(source, names.get(name, "any"), f"the compute of {name}")
