@@ -182,6 +182,11 @@ def assert_elements_as_inferred(rule, arguments, results):
         known = array.dtype.kind in "biu" and 0 < array.size <= MAX_TRACKED
         return Meta(array.shape, array.dtype, array.ravel().tolist() if known else None)
 
+    if sources := [arguments[rule.signature.positions[name]] for name in rule.outputs[0].spec.picks_from]:
+        tables = leaves(tuple(sources), np.ndarray)
+        if all(array.dtype.name in ("int32", "int64") for array in [*tables, results[0]]):
+            held = np.concatenate([table.ravel() for table in tables])
+            assert np.isin(results[0], held.astype(results[0].dtype)).all()
     metas = infer_call(rule, map_leaves(with_elements, arguments, np.ndarray)).outputs
     for meta, result in zip(metas, results, strict=False):
         if result is not None and result.size and result.dtype.kind in "biu":

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.report.sarif import Kind, Result, sarif_log
+from infermeta.report.summary import untold
 
 
 def report_sarif(version: str, file: str, report: Report, hints: Sequence[str]) -> dict[str, object]:
     """A model has no lines, so each result is at the start of its file, and names its node."""
-    warned = {diagnostic.code for diagnostic in report.diagnostics}
     passed_over = [
         Diagnostic("warning", entry.reason, next(iter(entry.nodes), None), [], entry.message, entry.op)
-        for entry in report.unchecked
-        if entry.reason not in warned
+        for entry in untold(report)
     ]
     partial = {entry.reason for entry in report.unchecked}
     kinds: dict[str, Kind] = {}

@@ -46,6 +46,12 @@ def verdict(report: Report) -> str:
     return f"{', '.join(parts)} ({', '.join(extent)})"
 
 
+def untold(report: Report) -> list[Unchecked]:
+    """What was passed over, if no warning tells of it. After an error, most of that only follows from it."""
+    warned = {diagnostic.code for diagnostic in report.diagnostics}
+    return [entry for entry in report.unchecked if entry.reason not in warned] if report.ok else []
+
+
 def summarise(report: Report, costs: Costs | None) -> Summary:
     cutter = _Cutter()
     outputs = {name: report.values[name] for name in report.outputs}
@@ -68,10 +74,7 @@ def summarise(report: Report, costs: Costs | None) -> Summary:
             rows = [cutter.data_size(size) for size in sizes if size.from_data == from_data]
             sections[title] = cutter.rows(rows, _MAX_DATA)
         sections["data needs"] = cutter.rows(list(map(cutter.guard, report.data_constraints)), _MAX_DATA)
-    # What a warning tells is not told twice.
-    warned = {diagnostic.code for diagnostic in report.diagnostics}
-    passed_over = [cutter.unchecked(entry) for entry in report.unchecked if entry.reason not in warned]
-    sections["unchecked"] = cutter.rows(passed_over, _MAX_DATA)
+    sections["unchecked"] = cutter.rows(list(map(cutter.unchecked, untold(report))), _MAX_DATA)
     if costs is not None:
         sections["parameters"] = [(f"{costs.parameters:,}",)]
         more = "at least " * bool(costs.uncounted)
