@@ -2,7 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-gpu bench-gpu lint docs
+# The interpreter for test-newest.
+NEWEST ?= python3.15
+# They reach every dependency, and compile few kernels.
+QUICK := tests/symbolic tests/language tests/graph tests/formats tests/cli tests/autodiff tests/kernels/test_calls.py \
+	tests/lint/test_command.py tests/lint/test_testing.py tests/onnx/test_backend.py tests/test_packaging.py
+
+.PHONY: demo test test-bounds test-oldest test-newest test-gpu bench-gpu lint docs
 
 demo: $(VENV)/installed
 	$(BIN)/infermeta check examples/tagger/tagger.json
@@ -10,6 +16,20 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -n auto --dist loadfile
+
+test-bounds: test-oldest test-newest
+
+# pip cannot choose the lowest versions, so uv installs them.
+test-oldest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[dev]'
+	$(VENV)/oldest/bin/python -m pytest $(QUICK)
+
+# Without the rest of dev: onnxruntime and numba-cuda come late to a new Python, and the latter holds NumPy back.
+test-newest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST) $(VENV)/newest
+	$(BIN)/uv pip install --quiet --python $(VENV)/newest --editable '.[testing]' hatchling jsonschema pytest scipy
+	$(VENV)/newest/bin/python -m pytest $(QUICK)
 
 test-gpu: $(VENV)/installed-gpu
 	INFERMETA_REQUIRE_GPU=1 $(BIN)/python -m pytest tests/cuda
@@ -30,6 +50,9 @@ docs: $(VENV)/installed
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'uv>=0.8'
 
 $(VENV)/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .

@@ -2,7 +2,6 @@ import os
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnx import TensorProto
 from onnx.helper import make_node
@@ -23,6 +22,7 @@ def shapes(infos):
 
 
 def run(path, **inputs):
+    onnxruntime = pytest.importorskip("onnxruntime")
     return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]).run(None, inputs)[0]
 
 

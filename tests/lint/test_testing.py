@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, find, given, settings
+from hypothesis import HealthCheck, Phase, find, given, settings
 
 import infermeta as im
 from infermeta.testing import check_kernel, invalid_calls, valid_calls
@@ -57,7 +57,7 @@ def test_valid_calls_are_accepted_and_keep_to_the_domains():
     ids=["0-D", "empty", "broadcast", "dtype"],
 )
 def test_valid_calls_reach_the_edges(wanted):
-    patient = settings(QUICK, max_examples=400, phases=["generate"])
+    patient = settings(QUICK, max_examples=400, phases=[Phase.generate])
     case = find(valid_calls("prim.add"), lambda case: wanted(*case.arguments.values()), settings=patient)
     assert np.add(*case.arguments.values()).shape == case.outputs[0].shape
 

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-import onnxruntime
+import pytest
 from onnx import parser
 
 import infermeta as im
@@ -42,6 +42,7 @@ def number(formula, sizes):
 
 def real_runs(model, all_sizes):
     """Each of the sizes, with x and onnxruntime's y, which is None where it refuses them."""
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 4, 1
