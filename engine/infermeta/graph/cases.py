@@ -5,6 +5,7 @@ A node that reads one is inferred on both sides of the condition. A side that it
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import cast
 
 from infermeta.language.evaluate.context import Context
@@ -29,7 +30,7 @@ def narrowed(context: Context, meta: Meta) -> Meta:
 
 
 def has_cases(arguments: Arguments) -> bool:
-    return any(meta.cases for meta in leaves(arguments, Meta))
+    return any(map(attrgetter("cases"), leaves(arguments, Meta)))
 
 
 def infer_by_cases(context: Context, rule: Rule, arguments: Arguments) -> tuple[Inferred, ...]:

@@ -158,7 +158,7 @@ class GraphInference(GraphContext[AnyMeta]):
 
     def _note_unknowns(self, node: Node, results: list[AnyMeta | None]) -> None:
         """A rule may pass over much of an unknown operand without a word, and one note stands for it all."""
-        if any(is_unknown(self.scope[name]) for name in port_names(node.inputs)):
+        if any(map(is_unknown, map(self.scope.__getitem__, port_names(node.inputs)))):
             self.notes = [note for note in self.notes if type(note) is not Omission or note.site]
             self.notes.append(Omission("unknown-operand"))
         elif results and is_unknown(results[0]):

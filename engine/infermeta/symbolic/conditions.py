@@ -6,6 +6,7 @@ polynomial merge by set algebra. A condition whose truth is known is a plain boo
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import repeat
 from math import gcd, inf
 
 from infermeta.symbolic import algebra
@@ -243,7 +244,7 @@ def holds(truth: Truth, sizes: Mapping[str, int]) -> bool:
     if isinstance(truth, Within):
         return sets.contains(truth.spans, evaluate(truth.polynomial, sizes))
     if isinstance(truth, Junction):
-        return (all if truth.conjunctive else any)(holds(part, sizes) for part in truth.parts)
+        return (all if truth.conjunctive else any)(map(holds, truth.parts, repeat(sizes)))
     return bool(truth)
 
 

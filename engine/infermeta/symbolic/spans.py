@@ -13,6 +13,8 @@ NATURALS: Spans = ((0, inf),)
 
 
 def contains(spans: Spans, number: int) -> bool:
+    if len(spans) == 1:
+        return spans[0][0] <= number <= spans[0][1]
     return any(low <= number <= high for low, high in spans)
 
 

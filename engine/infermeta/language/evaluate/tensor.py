@@ -48,6 +48,9 @@ class Container:
         return SequenceMeta(common_element(metas or [declared.element]), len(metas), metas)
 
 
+_NESTING = frozenset((tuple, Container))
+
+
 def common_element(items: Sequence[Meta]) -> Meta:
     """A meta that covers all the items of a sequence, with -1 where they may differ."""
     shapes, dtypes = [item.shape for item in items if item.shape is not None], {item.dtype for item in items}
@@ -82,7 +85,10 @@ def leaves(value: object, kind: type | tuple[type, ...] = Tensor) -> Sequence[ob
     if type(value) is tuple:
         found: list[object] = []
         for item in value:
-            found += leaves(item, kind)
+            if type(item) in _NESTING:
+                found += leaves(item, kind)
+            elif isinstance(item, kind):
+                found.append(item)
         return found
     if isinstance(value, kind):
         return [value]

@@ -22,6 +22,7 @@ class Definitions:
     def __init__(self) -> None:
         self._files: dict[str, FileSpec] = {}
         self._specs: dict[tuple[str, int], OpSpec] = {}
+        self._groups: dict[tuple[str, str], tuple[str, ...]] = {}
         self._deriving: list[str] = []
         # Whoever keeps something that was made from the rules can tell by this that they have changed.
         self.generation = 0
@@ -38,7 +39,7 @@ class Definitions:
             self._changed()
 
     def _changed(self) -> None:
-        self._specs = {}
+        self._specs, self._groups = {}, {}
         self.generation += 1
 
     def copy(self) -> Self:
@@ -130,13 +131,18 @@ class Definitions:
     def dtypes(self, spec: DtypesSpec, depth: int = 0) -> tuple[str, ...]:
         """The dtypes that it lists, with its groups spelt out."""
         found: list[str] = []
+        # The files of a shipped dialect all see the same groups.
+        file = spec.location.file
+        folder = os.path.dirname(file) if shipped.is_shipped(file) and file not in self._files else file
         for name in spec.members:
             if name in BITS or name in GROUPS:
                 found += GROUPS.get(name, (name,))
+            elif (name, folder) in self._groups:
+                found += self._groups[name, folder]
             elif depth < MAX_LINEAGE and (
                 group := self._shared(lambda content: content.dtypes, name, spec.location.file)
             ):
-                found += self.dtypes(group, depth + 1)
+                found += self._groups.setdefault((name, folder), self.dtypes(group, depth + 1))
             else:
                 try:
                     found.append(dtype_name(name))
