@@ -10,11 +10,19 @@ from onnxruntime.capi._pybind_state import get_all_operator_schema
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.language.evaluate.signature import REQUIRED, Input
-from support.onnx_cases import FIRST_OPSET
 
 Option = defs.OpSchema.FormalParameterOption
 # The reader turns it into a constant of the graph.
 NO_RULE = {"Constant"}
+# The last opset of that form, and how the rule differs from its schema.
+FIRST_FORM_DIFFERS = {
+    "GRU": (2, "it has linear_before_reset already"),
+    "LpPool": (1, "it needs kernel_shape, for which the schema gives no default"),
+    "Pad": (1, "it lists pads, and refuses any"),
+    "Reshape": (4, "it takes every dtype, and needs the shape"),
+    "Split": (1, "it takes every dtype, and an input cannot have the name of an attribute"),
+    "Tile": (5, "the count and the axis may be int64, as the schema's text says"),
+}
 ATTRIBUTE_TYPES = {
     AttributeProto.INT: {"int", "bool"},
     AttributeProto.INTS: {"list[int]", "list[bool]"},
@@ -97,10 +105,12 @@ def attribute_faults(rule, schema):
         for each in rule.signature.attributes
         if each.name in schema.attributes or not (each.name in rule.signature.operands or each.counts_outputs)
     }
-    if mine.keys() != schema.attributes.keys():
-        yield f"the attributes are {sorted(mine)}, not {sorted(schema.attributes)}"
+    # The reader drops it.
+    formals = {name: formal for name, formal in schema.attributes.items() if name != "consumed_inputs"}
+    if mine.keys() != formals.keys():
+        yield f"the attributes are {sorted(mine)}, not {sorted(formals)}"
         return
-    for name, formal in schema.attributes.items():
+    for name, formal in formals.items():
         if mine[name].type not in ATTRIBUTE_TYPES[formal.type.value]:
             yield f"{name} is {formal.type.name}, not {mine[name].type}"
         if (mine[name].default is REQUIRED) != formal.required:
@@ -126,7 +136,7 @@ def output_faults(rule, schema):
 @pytest.mark.parametrize("op", FIRST)
 def test_rule_agrees_with_the_schema(op):
     faults = {}
-    for opset in range(max(FIRST[op], FIRST_OPSET), defs.onnx_opset_version() + 1):
+    for opset in range(FIRST[op], defs.onnx_opset_version() + 1):
         rule, schema = DEFAULT.find(f"onnx.{op}", opset), defs.get_schema(op, opset)
         if rule is None:
             found = [] if schema.deprecated else ["there is no rule"]
@@ -138,6 +148,10 @@ def test_rule_agrees_with_the_schema(op):
             ]
         for fault in found:
             faults.setdefault(fault, []).append(opset)
+    if op in FIRST_FORM_DIFFERS:
+        last = FIRST_FORM_DIFFERS[op][0]
+        assert any(at[-1] == last for at in faults.values()), "it agrees now"
+        faults = {fault: at for fault, at in faults.items() if at[-1] > last}
     assert not faults, "; ".join(f"at {at[0]} to {at[-1]}, {fault}" for fault, at in faults.items())
 
 
@@ -149,6 +163,6 @@ def test_no_rule_starts_before_its_op_or_stands_for_none():
         if not each.domain and each.since_version == 1
     }
     for name in set(DEFAULT.names("ops", "onnx")) - own:
-        first = FIRST.get(name.removeprefix("onnx."), FIRST_OPSET if name == "onnx.Constant" else None)
+        first = FIRST.get(name.removeprefix("onnx."), 1 if name == "onnx.Constant" else None)
         assert first is not None, f"ONNX has no {name}"
-        assert first <= FIRST_OPSET or DEFAULT.find(name, first - 1) is None, f"{name} starts at {first}"
+        assert first == 1 or DEFAULT.find(name, first - 1) is None, f"{name} starts at {first}"

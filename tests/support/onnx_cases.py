@@ -9,8 +9,6 @@ import onnx
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-FIRST_OPSET = 7
-
 
 class Case(NamedTuple):
     """An input or an output is an array, a list of arrays for a sequence, or None for an empty optional."""
@@ -28,12 +26,7 @@ class Case(NamedTuple):
 
     @property
     def in_scope(self):
-        """Whether all its nodes are of ai.onnx.ml, or of ai.onnx at an opset that has rules."""
-        opset = next((each.version for each in self.model.opset_import if not each.domain), FIRST_OPSET)
-        return opset >= FIRST_OPSET and {node.domain for node in all_nodes(self.model.graph)} <= {
-            "",
-            "ai.onnx.ml",
-        }
+        return {node.domain for node in all_nodes(self.model.graph)} <= {"", "ai.onnx.ml"}
 
 
 def all_nodes(graph):

@@ -64,9 +64,13 @@ ops:
 
   PRelu:
     doc: X, times the slope where it is below 0. The slope broadcasts to X.
-    since: 7
     types: {T: ieee_floats}
-    inputs: {X: T, slope: T}
+    inputs:
+      X: T
+      slope: {type: T, as: given}
+    let:
+      # Before opset 7, a vector has one slope for each channel.
+      slope: prim.reshape(given, given.shape + [1] * (X.rank - 2)) if given.rank == 1 else given
     require:
       - use: spreads_to(slope.shape, X.shape)
     data: {X: {nonzero: "True"}}
@@ -75,6 +79,7 @@ ops:
     compute:
       Y: prim.where(X < 0, slope * X, X)
     variants:
+      - {since: 7, inputs: {slope: T}, let: {slope: null}}
       - {since: 9, types: {T: wide_numbers_1}}
       - {since: 16, types: {T: wide_numbers_13}}
     examples:
@@ -124,12 +129,16 @@ ops:
   Selu:
     extends: of_x_22
     doc: Elu, times gamma.
-    since: 6
     attrs:
-      alpha: {type: float, default: 1.6732631921768188}
-      gamma: {type: float, default: 1.0507010221481323}
+      alpha: {type: float, default: 1.6732}
+      gamma: {type: float, default: 1.0507}
     compute:
       Y: prim.cast(gamma * elu_of(x, alpha, x), T)
+    variants:
+      - since: 6
+        attrs:
+          alpha: {type: float, default: 1.6732631921768188}
+          gamma: {type: float, default: 1.0507010221481323}
     examples:
       - {given: {X: "float32[n]"}, gives: ["float32[n]"]}
 

@@ -65,16 +65,15 @@ helpers:
 
 templates:
   arithmetic:
-    since: 7
-    types: {T: wide_numbers_1}
-    inputs: {A: T, B: T}
+    extends: two_operands
+    types: {T: ieee_floats}
     variants:
+      - {since: 6, types: {T: wide_numbers_1}}
       - {since: 13, types: {T: wide_numbers_13}}
       - {since: 14, types: {T: numbers}}
 
   variadic:
     extends: floats_13
-    since: 6
     inputs:
       data_0: {type: T, list: true}
     let:
@@ -115,6 +114,10 @@ ops:
       - given: {A: "int8[2]", B: "int8[2]"}
         breaks: dtype
         version: 13
+      - {given: {A: "float32[n, 3, 4]", B: "float32[3]", broadcast: true, axis: 1}, gives: ["float32[n, 3, 4]"], version: 6}
+      - {given: {A: "float32[2, 3]", B: "float32[3]"}, breaks: same-shape, version: 6}
+      - {given: {A: "float32[2, 3]", B: "float32[3]", broadcast: true, axis: 2}, breaks: broadcast-axis, version: 6}
+      - {given: {A: "float32[2, 1]", B: "float32[3]", broadcast: true}, breaks: broadcast, version: 6}
 
   Sub:
     extends: arithmetic
@@ -196,11 +199,18 @@ ops:
 
   Pow:
     doc: X to the power Y, in the dtype of X.
-    since: 7
     types: {T: ieee_floats}
-    inputs: {X: T, Y: T}
+    inputs:
+      X: T
+      Y: {type: T, as: given}
+    attrs:
+      broadcast: {type: bool, default: false}
+      axis: {type: int, default: null}
     let:
+      Y: laid_along(X, given, broadcast, axis)
       base: prim.cast(X, float64) if T in integers and Y.dtype in floats else widened(X)
+    require:
+      - {id: early-broadcast, use: Y}
     data: {X: {above: "0"}}
     outputs:
       Z:
@@ -210,6 +220,7 @@ ops:
     compute:
       Z: prim.cast(base ** prim.cast(Y, base.dtype), T)
     variants:
+      - {since: 7, inputs: {Y: T}, attrs: {broadcast: null, axis: null}, let: {Y: null}, drop: [early-broadcast]}
       - since: 12
         types: {T: [ieee_floats, indices], T1: numbers_1}
         inputs: {Y: T1}
@@ -283,12 +294,11 @@ ops:
 
   Clip:
     doc: Each element, held between min and max. Where min is the greater, every element becomes max.
-    since: 6
     types: {T: ieee_floats}
     inputs: {input: T}
     attrs:
-      min: {type: float, default: -3.4028234663852886e+38}
-      max: {type: float, default: 3.4028234663852886e+38}
+      min: {type: float, default: null}
+      max: {type: float, default: null}
     let: {low: min, high: max}
     outputs:
       output:
@@ -299,6 +309,10 @@ ops:
     compute:
       output: clipped(input, min, max)
     variants:
+      - since: 6
+        attrs:
+          min: {type: float, default: -3.4028234663852886e+38}
+          max: {type: float, default: 3.4028234663852886e+38}
       - since: 11
         inputs:
           min: {type: T, optional: true}

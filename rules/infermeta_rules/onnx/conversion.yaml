@@ -60,12 +60,11 @@ ops:
 
   Cast:
     extends: casting
-    doc: The elements converted to the type whose TensorProto number is `to`.
-    since: 6
+    doc: The elements converted to the type whose TensorProto number is `to`. Before opset 6 it is its name.
     types: {T1: reals_1}
-    attrs: {to: int}
+    attrs: {to: str}
     let:
-      target: element_type(to)
+      target: named_element_type(to)
       allowed: reals_1
     require:
       - id: target-type
@@ -73,6 +72,7 @@ ops:
         raise: TypeError
         else: there is no cast to {target} at this opset
     variants:
+      - {since: 6, attrs: {to: int}, let: {target: element_type(to)}}
       - {since: 9, types: {T1: castable_9}, let: {allowed: castable_9}}
       - {since: 13, types: {T1: castable_13}, let: {allowed: castable_13}}
       - {since: 19, types: {T1: castable_19}, let: {allowed: castable_19}}
@@ -87,6 +87,8 @@ ops:
       - given: {input: "float32[n]", to: 16}
         breaks: target-type
         version: 12
+      - {given: {input: "int64[n]", to: DOUBLE}, gives: ["float64[n]"], version: 1}
+      - {given: {input: "int64[n]", to: float64}, breaks: element-type, version: 1}
 
   CastLike:
     extends: casting

@@ -88,14 +88,15 @@ ops:
         breaks: broadcast
 
   Tile:
-    extends: any_tensor_13
     doc: The whole input, repeated so many times along each axis.
-    since: 6
+    types: {T: ieee_floats}
     inputs: {input: T}
     attrs:
-      repeats: {type: "list[int]", operand: int64, ranks: [1]}
-    operands: [input, repeats]
+      tiles: {type: int, operand: [ieee_floats, int64]}
+      axis: {type: int, operand: [ieee_floats, int64]}
+    operands: [input, tiles, axis]
     let:
+      repeats: with_size([1] * input.rank, axis_in(axis, input.rank), tiles)
       rank: input.rank if known(input.rank) else len(repeats)
       # Each axis gets one before it, along which the input is broadcast.
       spaced: prim.reshape(input, [size for dim in input.shape for size in [1, dim]])
@@ -113,11 +114,23 @@ ops:
         columns: kept_columns(input, output.shape)
     compute:
       output: prim.reshape(prim.expand(spaced, [size for pair in zip(repeats, input.shape) for size in pair]), output.shape)
+    flops: "0"
+    variants:
+      - since: 6
+        types: {T: tensors_1}
+        attrs:
+          tiles: null
+          axis: null
+          repeats: {type: "list[int]", operand: int64, ranks: [1]}
+        operands: [input, repeats]
+        let: {repeats: null}
+      - {since: 13, types: {T: tensors_13}}
     examples:
       - given: {input: "float32[n, 3]", repeats: [2, 1]}
         gives: ["float32[2 * n, 3]"]
       - given: {input: "float32[n, 3]", repeats: [2]}
         breaks: axis-count
+      - {given: {input: "float32[n, 2]", tiles: 3, axis: 1}, gives: ["float32[n, 6]"], version: 1}
 
   DepthToSpace:
     extends: block_moving
@@ -216,12 +229,12 @@ ops:
         breaks: length-count
 
   Concat:
-    extends: any_tensor_13
     doc: The inputs, joined along an axis.
-    since: 4
+    types: {T: ieee_floats}
     inputs:
       inputs: {type: T, list: true}
-    attrs: {axis: int}
+    attrs:
+      axis: {type: int, default: 1}
     let:
       at: axis_in(axis, ([part.rank for part in inputs if known(part.rank)] + [unknown])[0])
       # The elements of an empty part do not occur.
@@ -245,6 +258,10 @@ ops:
         picks_from: [inputs]
     compute:
       concat_result: prim.concat(inputs, at) if len(inputs) > 1 else inputs[0]
+    flops: "0"
+    variants:
+      - {since: 4, types: {T: tensors_1}, attrs: {axis: int}}
+      - {since: 13, types: {T: tensors_13}}
     examples:
       - given: {inputs: ["float32[2, a]", "float32[2, b]"], axis: -1}
         gives: ["float32[2, a + b]"]

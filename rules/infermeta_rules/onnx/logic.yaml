@@ -3,13 +3,12 @@ dialect: onnx
 
 templates:
   connective:
-    since: 7
-    inputs: {A: bool, B: bool}
+    extends: two_operands
+    types: {T: bool}
 
   strict_order:
-    since: 7
+    extends: two_operands
     types: {T: ieee_floats}
-    inputs: {A: T, B: T}
     variants:
       - {since: 9, types: {T: numbers_1}}
       - {since: 13, types: {T: numbers}}
@@ -121,10 +120,9 @@ ops:
         gives: ["bool[3] = [False, True, True]"]
 
   Equal:
+    extends: two_operands
     doc: Whether A == B.
-    since: 7
     types: {T: [bool, indices]}
-    inputs: {A: T, B: T}
     outputs:
       C:
         shape: broadcast(A.shape, B.shape)

@@ -36,7 +36,6 @@ ops:
   Neg:
     extends: of_x_13
     doc: "-X."
-    types: {T: [signed, ieee_floats]}
     outputs:
       Y:
         shape: X.shape
@@ -45,6 +44,7 @@ ops:
         extremes: "[-end for end in reversed(X.extremes)]"
     compute: {Y: -X}
     variants:
+      - {since: 6, types: {T: [signed, ieee_floats]}}
       - {since: 13, types: {T: [signed, floats]}}
     examples:
       - given: {X: "int64[2] = [n, -2]"}
@@ -53,7 +53,6 @@ ops:
   Abs:
     extends: of_x_13
     doc: The magnitude of each element.
-    types: {T: numbers_1}
     data: {X: {nonzero: "True"}}
     outputs:
       Y:
@@ -64,6 +63,7 @@ ops:
           X.extremes if X.extremes[0] >= 0 else [-end for end in reversed(X.extremes)] if X.extremes[1] <= 0 else unknown
     compute: {Y: prim.abs(X)}
     variants:
+      - {since: 6, types: {T: numbers_1}}
       - {since: 13, types: {T: numbers}}
     examples:
       - given: {X: "int64[2] = [n, -2]"}

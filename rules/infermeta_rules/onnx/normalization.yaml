@@ -42,17 +42,18 @@ ops:
     doc: >-
       Standardises each channel by the given mean and variance, then scales and shifts it. In training it uses the
       batch's own, and also gives the running ones, moved toward them.
-    since: 7
     types: {T: ieee_floats}
     inputs: {X: T, scale: T, B: T, input_mean: T, input_var: T}
     attrs:
       epsilon: {type: float, default: 1e-5}
       momentum: {type: float, default: 0.9}
       spatial: {type: bool, default: true}
+      is_test: {type: bool, default: false}
       output_count: {type: int, default: 1, counts_outputs: true}
     let:
-      training_mode: output_count > 1
-      each: "[1] if X.rank == 1 else [X.shape[1]] if spatial else X.shape[1:]"
+      training_mode: output_count > 1 and not is_test
+      by_channel: spatial or scale.rank == 1
+      each: "[1] if X.rank == 1 else [X.shape[1]] if by_channel else X.shape[1:]"
       laid: ([1] + each + [1] * X.rank)[:X.rank]
       axes: "[0] + range(len(each) + 1, X.rank)"
       x: widened(X)
@@ -82,6 +83,7 @@ ops:
       # onnxruntime and cuDNN save the inverse deviation under this name.
       saved_var: prim.cast(prim.reshape(1 / prim.sqrt(variance + epsilon), each), T)
     variants:
+      - {since: 7, attrs: {is_test: null}, let: {training_mode: output_count > 1, by_channel: spatial}}
       - {since: 9, attrs: {spatial: null}, let: {spatial: "True"}}
       - since: 14
         types: {T: floats, U: floats}
@@ -116,7 +118,6 @@ ops:
   InstanceNormalization:
     extends: floats_22
     doc: Standardises each channel of each sample, then scales and shifts it.
-    since: 6
     inputs: {input: T, scale: T, B: T}
     attrs:
       epsilon: {type: float, default: 1e-5}

@@ -65,14 +65,13 @@ ops:
   AveragePool:
     extends: pool
     doc: The mean of each window. The padding counts only with count_include_pad, and what lies beyond it never does.
-    since: 7
-    attrs:
-      count_include_pad: {type: bool, default: false}
     let:
+      count_include_pad: "False"
       divisor: window_sizes(extents, counts, taps, steps, spacing, before, after, count_include_pad, zero_padded.dtype)
     compute:
       Y: prim.cast(prim.reduce(zero_padded, tap_axes, 'sum') / prim.maximum(divisor, 1), T)
     variants:
+      - {since: 7, attrs: {count_include_pad: {type: bool, default: false}}, let: {count_include_pad: null}}
       - {since: 10, attrs: {ceil_mode: {type: bool, default: false}}, let: {ceil_mode: null}}
       - {since: 19, attrs: {dilations: {type: "list[int]", default: null}}, let: {dilations: null}}
     examples:
@@ -82,15 +81,15 @@ ops:
   LpPool:
     extends: pool
     doc: The p-norm of each window.
-    since: 2
     attrs:
-      p: {type: int, default: 2}
+      p: {type: float, default: 2}
     require:
       - use: norm_order(p)
     data: {X: {nonzero: "True"}}
     compute:
       Y: prim.cast(lp_norm(zero_padded, tap_axes, p, False), T)
     variants:
+      - {since: 2, attrs: {p: {type: int, default: 2}}}
       - since: 18
         attrs: {ceil_mode: {type: bool, default: false}, dilations: {type: "list[int]", default: null}}
         let: {ceil_mode: null, dilations: null}
@@ -121,14 +120,15 @@ ops:
   GlobalLpPool:
     extends: global_pool
     doc: The p-norm of each channel.
-    since: 2
     attrs:
-      p: {type: int, default: 2}
+      p: {type: float, default: 2}
     require:
       - use: norm_order(p)
     data: {X: {nonzero: "True"}}
     compute:
       Y: prim.cast(lp_norm(widened(X), space_axes, p, True), T)
+    variants:
+      - {since: 2, attrs: {p: {type: int, default: 2}}}
     examples:
       - given: {X: "float32[n, 8, w]", p: 1}
         gives: ["float32[n, 8, 1]"]

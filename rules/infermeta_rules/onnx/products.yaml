@@ -41,13 +41,13 @@ ops:
   Gemm:
     extends: product
     doc: alpha * A @ B + beta * C, where A and B may first be transposed. C broadcasts to the product.
-    since: 7
     inputs: {A: T, B: T, C: T}
     attrs:
       alpha: {type: float, default: 1.0}
       beta: {type: float, default: 1.0}
       transA: {type: int, default: 0}
       transB: {type: int, default: 0}
+      broadcast: {type: bool, default: false}
     let:
       swaps: transA != 0 and A.rank >= 2
       left: "[A.shape[1], A.shape[0]] if transA else [A.shape[0], A.shape[1]]"
@@ -67,12 +67,16 @@ ops:
         else: B must be a matrix, not {B.shape}
       - use: shape
       - use: C is None or spreads_to(C.shape, shape)
+      - id: same-shape
+        that: broadcast or C.shape == shape
+        else: before opset 7, C must be {shape} unless `broadcast` is set, but is {C.shape}
     outputs:
       Y: {shape: shape, dtype: T}
     compute:
       Y: prim.cast(product if C is None or beta == 0 else total, T)
     flops: Y.numel * (2 * left[-1] + (0 if C is None else 1))
     variants:
+      - {since: 7, attrs: {broadcast: null}, drop: [same-shape]}
       - since: 11
         inputs:
           C: {type: T, optional: true}
@@ -98,6 +102,7 @@ ops:
         breaks: b-rank
       - given: {A: "float32[n, 8]", B: "float32[8, 4]", C: "float32[8]"}
         breaks: broadcast
+      - {given: {A: "float32[2, 3]", B: "float32[3, 4]", C: "float32[4]"}, breaks: same-shape, version: 6}
 
   GroupedMatMul:
     doc: Each row of the input, times each of the weight matrices that its indices pick, plus that one's bias.

@@ -149,15 +149,22 @@ ops:
     doc: >-
       The data itself. In training mode, the ratio of its elements becomes 0 at random and the others grow to make up
       for it; the mask marks those that are kept.
-    since: 7
     types: {T: ieee_floats}
     inputs: {data: T}
     attrs:
       ratio: {type: float, default: 0.5}
+      is_test: {type: bool, default: false}
     let:
+      training_mode: not is_test
+      seed: None
       mask_type: T
-      drops: "False"
-      kept: prim.full(data.shape, True, bool)
+      drops: training_mode and ratio > 0
+      kept: unseeded_fractions(seed, data.shape, 53) >= ratio if drops else prim.full(data.shape, True, bool)
+    require:
+      - id: ratio-range
+        when: training_mode
+        that: 0 <= ratio < 1
+        else: the ratio is {ratio}, but must be at least 0 and below 1
     outputs:
       output: {shape: data.shape, dtype: T}
       mask: {shape: data.shape, dtype: mask_type}
@@ -165,6 +172,7 @@ ops:
       output: prim.where(kept, prim.cast(widened(data) / (1 - ratio), T), 0) if drops else data
       mask: prim.cast(kept, mask_type)
     variants:
+      - {since: 7, attrs: {is_test: null}, let: {training_mode: "False"}}
       - since: 10
         let: {mask_type: bool}
       - since: 12
@@ -173,14 +181,7 @@ ops:
           training_mode: {type: bool, default: false, operand: bool, ranks: [0]}
           seed: {type: int, default: null}
         operands: [data, ratio, training_mode]
-        let:
-          drops: training_mode and ratio > 0
-          kept: unseeded_fractions(seed, data.shape, 53) >= ratio if drops else prim.full(data.shape, True, bool)
-        require:
-          - id: ratio-range
-            when: training_mode
-            that: 0 <= ratio < 1
-            else: the ratio is {ratio}, but must be at least 0 and below 1
+        let: {training_mode: null, seed: null}
       - {since: 13, types: {T: floats}}
       - since: 22
         types: {T: [floats, float8s]}

@@ -4,9 +4,12 @@ dialect: onnx
 templates:
   recurrent:
     extends: common.recurrent
-    since: 7
     types: {T: ieee_floats}
+    attrs:
+      # Says only whether Y is wanted.
+      output_sequence: {type: bool, default: false}
     variants:
+      - {since: 7, attrs: {output_sequence: null}}
       - {since: 14, attrs: {layout: {type: int, default: 0, choices: [0, 1]}}, let: {layout: null}}
       - {since: 22, types: {T: floats}}
 

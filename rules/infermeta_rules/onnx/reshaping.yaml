@@ -18,11 +18,9 @@ ops:
       The same elements under another shape. One size may be -1, for whatever is left. A 0 copies the input's size
       on that axis, unless `allowzero` is set; then a -1 beside a 0 is worked out from the axes that are not
       empty, as in onnxruntime.
-    since: 5
     inputs: {data: T}
     attrs:
       shape: {type: "list[int]", operand: int64, ranks: [1]}
-    operands: [data, shape]
     let:
       allowzero: "False"
       wanted: shape if allowzero else [data.shape[at] if size == 0 else size for at, size in enumerate(shape)]
@@ -59,6 +57,7 @@ ops:
     compute:
       reshaped: prim.reshape(data, reshaped.shape)
     variants:
+      - {since: 5, operands: [data, shape]}
       - since: 14
         attrs:
           allowzero: {type: bool, default: false}

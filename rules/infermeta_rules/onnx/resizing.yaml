@@ -106,19 +106,32 @@ ops:
   Upsample:
     extends: resizing
     doc: X enlarged by a scale for each axis. Resize takes its place from opset 10 on.
-    since: 7
+    types: {T: [bool, indices, ieee_floats]}
     attrs:
-      scales: list[float]
+      mode: {type: str, default: nearest, choices: [nearest, bilinear]}
+      height_scale: float
+      width_scale: float
+    let:
+      scales: "[1.0, 1.0, height_scale, width_scale]"
     require:
       - id: positive
         that: all(scale >= 1 for scale in scales)
         else: the scales {scales} must all be 1 or more
     variants:
+      - since: 7
+        types: {T: tensors_1}
+        attrs:
+          mode: {type: str, default: nearest, choices: [nearest, linear]}
+          height_scale: null
+          width_scale: null
+          scales: list[float]
+        let: {scales: null}
       - {since: 9, attrs: {scales: {type: "list[float]", operand: float32}}, operands: [X, scales]}
     examples:
       - given: {X: "float32[n, 3, h, w]", scales: [1, 1, 2, 1.5]}
         gives: ["float32[n, 3, 2 * h, 3 * w // 2]"]
       - {given: {X: "float32[4]", scales: [0.5]}, breaks: positive}
+      - {given: {X: "float32[n, 3, h, 4]", height_scale: 2, width_scale: 1.5}, gives: ["float32[n, 3, 2 * h, 6]"], version: 1}
 
   Resize:
     extends: resizing

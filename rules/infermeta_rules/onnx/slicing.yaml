@@ -108,13 +108,16 @@ ops:
     doc: >-
       Cuts an axis into parts of the sizes `split`, or else into equal parts. With `num_outputs`, the last part may
       be smaller than the others.
-    since: 2
-    inputs: {input: T}
+    inputs:
+      input: T
+      # Opset 1 calls it split too.
+      fed_split: {type: T, optional: true}
     attrs:
-      split: {type: "list[int]", default: null, operand: int64, ranks: [1]}
+      split: {type: "list[int]", default: null, as: listed}
       axis: {type: int, default: 0}
       output_count: {type: int, default: 1, counts_outputs: true}
     let:
+      split: listed if fed_split is None else [int(size) for size in fed_split.value]
       num_outputs: None
       at: axis_in(axis, input.rank)
       size: input.shape[at]
@@ -140,6 +143,11 @@ ops:
     compute:
       outputs: "[prim.narrow(input, at, sum(sizes[:k]), part) for k, part in enumerate(sizes)]"
     variants:
+      - since: 2
+        inputs: {fed_split: null}
+        attrs:
+          split: {type: "list[int]", default: null, operand: int64, ranks: [1]}
+        let: {split: null}
       - {since: 13, operands: [input, split]}
       - since: 18
         attrs:
@@ -169,9 +177,16 @@ ops:
     doc: >-
       Adds a border at both ends of the axes; `pads` lists all the beginnings, then all the ends, and a negative one
       cuts. The border is a constant, the edge repeated, a mirror image, or the other end wrapped round.
-    since: 2
     types: {T: ieee_floats}
+    attrs:
+      # Opset 1 calls it paddings. This entry only keeps its place, ahead of the mode.
+      pads: {type: "list[int]", default: null, choices: [], as: unused}
+      paddings: {type: "list[int]", as: pads}
     variants:
+      - since: 2
+        attrs:
+          pads: {type: "list[int]", operand: int64}
+          paddings: null
       - since: 11
         types: {T: numbers_1}
         inputs:

@@ -25,6 +25,8 @@ _LEADS_TO = {
 }
 # float_data, raw_data and double_data all hold the elements just as a data file would.
 _ELEMENT_FIELDS = (4, 9, 10)
+# An attribute's floats, ints and strings. Each item is a field of its own, and a forest has millions.
+_LIST_FIELDS = (7, 8, 9)
 
 
 def parse_model(path: Path, with_weights: bool = False) -> ModelProto:
@@ -69,6 +71,8 @@ class _Skimmer:
         limit_nesting(depth // 3)
         parts = []
         for field, begin, content, stop in wire.fields(self.stream, start, end):
+            if kind == "attribute" and field in _LIST_FIELDS:
+                break
             if stop - content >= _LARGE_FIELD_BYTES and field in _LEADS_TO[kind]:
                 inner = self.copy(_LEADS_TO[kind][field], content, stop, depth + 1)
                 parts += [self._keep(start, begin), wire.delimited_header(field, len(inner)), inner]

@@ -26,6 +26,8 @@ _INT, _INTS, _FLOAT, _FLOATS = (
     AttributeProto.FLOATS,
 )
 _TENSOR = AttributeProto.TENSOR
+# Before opset 6, many ops have this attribute. It bears on no result.
+_IN_PLACE_HINT = "consumed_inputs"
 # The other attribute types, with the field that holds each.
 _FIELDS = {
     AttributeProto.STRING: "s",
@@ -183,6 +185,8 @@ class ModelReader:
         attrs: dict[str, AttributeValue] = {}
         for attribute in attributes:
             name, home = text(attribute.name), scope
+            if name == _IN_PLACE_HINT and scope.opsets.get("", 1) < 6:
+                continue
             if scope.prefix and attribute.ref_attr_name:
                 if attribute.ref_attr_name not in scope.arguments:
                     continue
