@@ -262,6 +262,7 @@ REFUSED = {
     "head-size": grouped(1, 1, 4, 5, width=12),
     "rotary-length": grouped(1, 1, 20, 21, **TURNED),
     "window": grouped(1, 1, 2, 9, **SLIDING),
+    "row-size": quantized_cache(grouped(1, 1, 5, 9, **SLIDING), 4, "PER_TENSOR", [1]),
     "positions": ROTARY.but(position_ids=positions([[1, 2, 3]])),
     "sections": SECTIONS.but(mrope_section=[4, 4, 4]),
     "skip-shape": SKIP.but(skip=floats(2, 1, 8)),

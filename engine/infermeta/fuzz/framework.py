@@ -43,6 +43,7 @@ class Quirks:
     placed: Sequence[str] = ()
     fixed: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     sized: Sequence[str] = ()
+    float_outputs: Mapping[str, int] = field(default_factory=dict)
 
 
 class Framework(ABC, Generic[Request]):

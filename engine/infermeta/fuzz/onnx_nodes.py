@@ -100,7 +100,14 @@ class OnnxRuntime(Framework[OneNodeModel]):
                 attribute.name in signature.operands or attribute.counts_outputs or _usual(attribute, value)
             ):
                 node.attribute.append(_attribute(attribute, value))
-        results = [helper.make_empty_tensor_value_info(name) for name in outputs if name]
+        typed = self.quirks.float_outputs.get(self.short_name(rule))
+        results = [
+            helper.make_value_info(name, _type(Meta(None, "float32")))
+            if at == typed
+            else helper.make_empty_tensor_value_info(name)
+            for at, name in enumerate(outputs)
+            if name
+        ]
         model = helper.make_model(
             helper.make_graph([node], "one_node", inputs, results, constants),
             ir_version=_IR_VERSION,

@@ -29,7 +29,16 @@ paddle:
 
 onnxruntime:
   # A model of these loads only if it states the sizes of its inputs.
-  sized: [com_microsoft.GatherBlockQuantized, com_microsoft.MatMulNBits, StringNormalizer]
+  sized:
+    - com_microsoft.EmbedLayerNormalization
+    - com_microsoft.GatherBlockQuantized
+    - com_microsoft.MatMulNBits
+    - com_microsoft.QEmbedLayerNormalization
+    - StringNormalizer
+  # And of these only if it states that the output at this position is float32.
+  float_outputs: {com_microsoft.DecoderMaskedMultiHeadAttention: 3, com_microsoft.MultiHeadAttention: 3}
+  unreachable:
+    com_microsoft.SparseAttention: its past and its present must be one buffer
   any_values:
     Bernoulli: {}
     Dropout: {training_mode: true}

@@ -138,6 +138,8 @@ templates:
           else mask.rank == 4 and mask.shape[:2] == [q[0], 1] and mask.shape[2] == mask.shape[3] >= total
         else: the mask is {mask.shape}, which does not suit a batch of {q[0]} with {q[2]} queries and {total} keys
       - use: fits_scores(attention_bias, score_shape)
+    data:
+      mask_index: {min: "0"}
     outputs:
       present: {when: "k[3] == v[3]", shape: "[2] + with_size(k, 2, present_length)", dtype: T}
     flops: 2 * input.numel * weights.shape[1] + attention_flops(score_shape, q[3], v[3])
@@ -154,6 +156,8 @@ templates:
       k: q if key is None else with_size(q, 2, key.shape[2 if key.rank == 4 else 1])
       v: k if value is None or value.rank == 4 else with_size(k, 3, part_size('a row of the value', value.shape[2], num_heads))
       capacity: 0 if past_key is None else past_key.shape[2]
+      # Beside 16-bit inputs, it is the model that says whether the scores have 16 bits or 32.
+      score_dtype: float32 if T == float32 else unknown
       given: >-
         [prim.take(query, at, 3) for at in range(3)] if query.rank == 5 else equal_parts(query, 3) if key is None
         else [query] + [prim.take(key, at, 3) for at in range(2)] if value is None else [query, key, value]
@@ -202,7 +206,7 @@ templates:
     outputs:
       present_key: {shape: "with_size(k, 2, present_length)", dtype: T}
       present_value: {shape: "with_size(v, 2, present_length)", dtype: T}
-      qk: {shape: score_shape, dtype: T}
+      qk: {shape: score_shape, dtype: score_dtype}
     compute:
       output: prim.cast(packed_heads(stages[0]), T)
       present_key: caches[0]
@@ -222,7 +226,7 @@ ops:
       past: {type: T, optional: true}
       attention_bias: {type: T, optional: true}
     attrs:
-      past_sequence_length: {type: int, default: null, operand: int32}
+      past_sequence_length: {type: int, default: null, operand: int32, ranks: [0, 1]}
       qkv_hidden_sizes: {type: "list[int]", default: null}
       rotary_embedding_dim: {type: int, default: null}
       unidirectional: {type: bool, default: false}
@@ -307,7 +311,7 @@ ops:
       beam_width: {type: int32, optional: true}
       cache_indirection: {type: int32, optional: true}
     attrs:
-      past_sequence_length: {type: int, operand: int32}
+      past_sequence_length: {type: int, operand: int32, ranks: [0, 1]}
     operands: [input, weights, bias, mask_index, past, attention_bias, past_sequence_length, beam_width, cache_indirection]
     let:
       qkv_hidden_sizes: "None"
@@ -341,7 +345,7 @@ ops:
       past_value: {type: T, optional: true}
       cache_indirection: {type: int32, optional: true}
     attrs:
-      past_sequence_length: {type: int, default: null, operand: int32}
+      past_sequence_length: {type: int, default: null, operand: int32, ranks: [0, 1]}
       unidirectional: {type: bool, default: false}
     operands:
       [query, key, value, bias, key_padding_mask, attention_bias, past_key, past_value, past_sequence_length, cache_indirection]
@@ -393,7 +397,7 @@ ops:
     attrs:
       output_qk: {type: bool, default: false}
       past_present_share_buffer: {type: bool, default: false}
-      past_sequence_length: {type: int, default: null, operand: int32}
+      past_sequence_length: {type: int, default: null, operand: int32, ranks: [0, 1]}
     operands:
       [query, key, value, mask_index, attention_bias, past_key, past_value, past_sequence_length, beam_width, cache_indirection, bias]
     let:
@@ -419,7 +423,7 @@ ops:
     outputs:
       present_key: {when: past_key is not None, shape: past_key.shape, dtype: T}
       present_value: {when: past_key is not None, shape: past_value.shape, dtype: T}
-      qk: {when: output_qk, shape: score_shape, dtype: T}
+      qk: {when: output_qk, shape: score_shape, dtype: score_dtype}
     examples:
       - given:
           {query: "float32[n, 1, 4]", key: "float32[n, 1, 4]", value: "float32[n, 1, 4]", past_key: "float32[n, 2, 9, 2]",

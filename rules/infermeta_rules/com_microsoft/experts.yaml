@@ -59,8 +59,8 @@ helpers:
     return: (levels - laid[0]) * laid[1]
 
 templates:
-  # An heir gives `level_bits`, the bits that a weight of each layer takes in an element of 8; and, to run, the `shares`
-  # of all experts in each token and the two `layers`.
+  # An heir gives `level_bits`, the bits that a weight of each layer takes in an element of 8, and `third_layer`, the
+  # inputs that go with fc3. To run, it gives the `shares` of all experts in each token, and the two `layers`.
   mixture:
     types: {T: scale_floats}
     attrs:
@@ -102,6 +102,10 @@ templates:
       - id: top-k
         that: 1 <= k <= experts and (k == 2 or not use_sparse_mixer)
         else: "{k} of {experts} experts cannot be chosen; a sparse mixer takes 2"
+      - id: third-layer
+        when: fc3_experts_weights is None
+        that: all(part is None for part in third_layer)
+        else: the parameters of fc3 need fc3_experts_weights
       - id: inner-size
         that: inner >= 1
         else: the experts have no inner units
@@ -133,6 +137,7 @@ ops:
       fc3_experts_bias: {type: T, optional: true}
     let:
       level_bits: "[8, 8, 8]"
+      third_layer: "[fc3_experts_bias]"
       shares: best_shares if normalize_routing_weights else prim.softmax(widened(router_probs), 1)
       layers: "[prim.reshape(widened(weights), shape) for weights, shape in zip([fc1_experts_weights, fc2_experts_weights], shapes[:2])]"
     examples:
@@ -188,6 +193,7 @@ ops:
       level_bits: >-
         [8 if quant_type == 'fp8' else expert_weight_bits if own is None else own
          for own in [fc1_expert_weight_bits, fc2_expert_weight_bits, fc3_expert_weight_bits]]
+      third_layer: "[fc3_experts_bias, fc3_scales, fc3_zero_points]"
       scales: "[fc1_scales, fc2_scales, fc3_scales]"
       zero_points: "[fc1_zero_points, fc2_zero_points, fc3_zero_points]"
       stated_shares: prim.where(chosen, widened(router_weights), 0)

@@ -68,7 +68,7 @@ templates:
       num_heads: int
       rotary_interleaved: {type: bool, default: false}
       scale: {type: float, default: null}
-      total_sequence_length: {type: int, operand: int32, as: total}
+      total_sequence_length: {type: int, operand: int32, ranks: [0, 1], as: total}
     let:
       batch: query.shape[0]
       length: query.shape[1]
@@ -227,6 +227,10 @@ ops:
         else: >-
           local_window_size is {window}; a window needs causal attention, and a sliding cache needs one of at most
           {capacity} and no qk_output
+      - id: row-size
+        when: slides
+        that: width * cache_bits % 128 == 0
+        else: a row of a sliding cache is {width * cache_bits // 8} bytes, which is no multiple of 16
       - id: chunk
         when: is_chunk
         that: causal and past_key is not None and query_seqlens.shape == [batch]

@@ -12,9 +12,11 @@ helpers:
     doc: Rows of a table, for ids that may not be negative.
     return: prim.take(table, counted_from_front(ids, table.shape[0]), 0)
 
-  real_values(levels, scale, zero_point):
-    doc: Quantised levels as floats, by one scale and one zero point.
-    return: (prim.cast(levels, float32) - prim.reshape(prim.cast(zero_point, float32), [])) * prim.reshape(scale, [])
+  valid_epsilon(epsilon):
+    require:
+      - id: epsilon
+        that: epsilon >= 0
+        else: epsilon is {epsilon}, but may not be negative
 
 templates:
   skip_norm:
@@ -31,6 +33,7 @@ templates:
       - id: width
         that: input.shape[-1] >= 1
         else: the rows of {input.shape} are empty
+      - use: valid_epsilon(epsilon)
       - id: skip-shape
         that: skip.shape == input.shape or skip.shape == input.shape[-2:] or (input.rank == 3 and skip.shape == [1] + input.shape[1:])
         else: skip is {skip.shape}, but must be {input.shape}, or that with a batch of 1 or with none
@@ -62,10 +65,11 @@ templates:
       - id: table-shape
         for: table in [words, position_table, segment_embedding]
         when: table is not None
-        that: table.rank == 2 and table.shape[1] == hidden
-        else: the embeddings must be 2-D and of one width, but {table.shape} goes with {words.shape}
+        that: table.rank == 2 and table.shape[1] == hidden >= 1
+        else: the embeddings must be 2-D and of one width that is not 0, but {table.shape} goes with {words.shape}
       - use: shaped_as('gamma', gamma, [hidden])
       - use: shaped_as('beta', beta, [hidden])
+      - use: valid_epsilon(epsilon)
       - id: segments
         that: segment_ids is None or segment_embedding is not None
         else: segment_ids needs a segment_embedding
@@ -214,10 +218,10 @@ ops:
     let:
       position_ids: "None"
       total: >-
-        plus(real_values(rows_at(words, input_ids), word_embedding_scale, word_embedding_zero_point)
-             + real_values(places, position_embedding_scale, position_embedding_zero_point),
+        plus(dequantized(rows_at(words, input_ids), word_embedding_scale, word_embedding_zero_point)
+             + dequantized(places, position_embedding_scale, position_embedding_zero_point),
              None if segment_ids is None
-             else real_values(rows_at(segment_embedding, segment_ids), segment_embedding_scale, segment_embedding_zero_point))
+             else dequantized(rows_at(segment_embedding, segment_ids), segment_embedding_scale, segment_embedding_zero_point))
     require:
       - use: >-
           given_together('the segment inputs', [segment_ids, segment_embedding, segment_embedding_scale, segment_embedding_zero_point])
@@ -232,8 +236,8 @@ ops:
       mask_index_out: {shape: "[batch]", dtype: int32}
     compute:
       layernorm_out: >-
-        standardised(total, [2], epsilon) * real_values(gamma, gamma_scale, gamma_zero_point)
-        + real_values(beta, beta_scale, beta_zero_point)
+        standardised(total, [2], epsilon) * dequantized(gamma, gamma_scale, gamma_zero_point)
+        + dequantized(beta, beta_scale, beta_zero_point)
       mask_index_out: lengths
     examples:
       - given:
@@ -251,10 +255,10 @@ ops:
       activation: {type: str, default: silu, choices: [silu, swish, sigmoid]}
       epsilon: {type: float, default: 1e-5}
     let:
-      runs: X.shape[:-1] + [part_size('a row of X', last_size('X', X), scale.shape[0]), scale.shape[0]]
-      normal: prim.reshape(rms_normalized(prim.reshape(widened(X), runs), scale, epsilon), X.shape)
+      runs: X.shape[:-1] + [part_size('a row of X', last_size('X', X), scale.numel), scale.numel]
+      normal: prim.reshape(rms_normalized(prim.reshape(widened(X), runs), prim.reshape(scale, [scale.numel]), epsilon), X.shape)
     require:
-      - use: of_rank('the scale', scale, [1])
+      - use: of_rank('the scale', scale, [0, 1])
       - use: runs
       - use: shaped_as('the gate', gate, X.shape)
     outputs:

@@ -223,6 +223,10 @@ ops:
   SimplifiedLayerNormalization:
     extends: rms_norm
     doc: RMSNormalization as onnxruntime has it, at any opset. It also gives the inverse of the root mean square.
+    require:
+      - id: width
+        that: not is_empty(X.shape[first:])
+        else: "{X.shape} has no element from axis {axis} on"
     outputs:
       inv_std_var: {shape: statistics, dtype: "stash_dtype(stash_type, floats)"}
     compute:
@@ -230,6 +234,7 @@ ops:
     examples:
       - given: {X: "float16[n, s, 8]", scale: "float16[8]"}
         gives: ["float16[n, s, 8]", "float32[n, s, 1]"]
+      - {given: {X: "float32[2, 0]", scale: "float32[0]"}, breaks: width}
 
   LpNormalization:
     extends: floats_22
