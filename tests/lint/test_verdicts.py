@@ -125,3 +125,12 @@ def test_a_check_on_floats_is_called_dead_or_impossible_only_if_it_is(lint, cond
         f"require: [{{id: range, that: {condition}}}]",
     )
     assert [finding["code"] for finding in lint(SAME, *keys)[1]["findings"]] == codes
+
+
+@pytest.mark.parametrize(
+    ("step", "codes"), [("state[0] / 2", []), ("prim.reshape(state[0], [-2])", ["unexamined"])]
+)
+def test_a_loop_that_data_ends_is_followed_for_one_turn(lint, step, codes):
+    looped = f"loop([[{step}] for turn in range(9) if count_true(state[0] > 1).value[0] > 0], state=[x])[0]"
+    report = lint("inputs: {x: float32}", SAME, f"compute: {{out: '{looped}'}}")[1]
+    assert ([finding["code"] for finding in report["findings"]], report["summary"]["proved"]) == (codes, {})

@@ -414,7 +414,13 @@ class Probe(Target):
         return self._bare(constant.meta)
 
     def loop(self, form: LoopForm) -> object:
-        return unrolled(self.recorder, form)
+        def goes_on(turn: Size, state: Arguments) -> Verdict:
+            """Where data decides, one turn stands for all. The run is then no longer exact."""
+            verdict = form.goes_on(turn, state)
+            self.run.exact &= verdict is not UNKNOWN
+            return turn == 0 if verdict is UNKNOWN else verdict
+
+        return unrolled(self.recorder, form._replace(goes_on=goes_on))
 
     def entropy(self) -> Recorded:
         return self._bare(raw_meta((), "int64"))

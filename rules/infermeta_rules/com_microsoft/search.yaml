@@ -65,6 +65,8 @@ templates:
       - use: shaped_as('vocab_mask', vocab_mask, [vocabulary])
       - use: shaped_as('prefix_vocab_mask', prefix_vocab_mask, [batch, vocabulary])
       - use: shaped_as('attention_mask', attention_mask, input_ids.shape)
+    silence:
+      - {code: unexamined, reason: Lint draws no sub-graphs. The tests check it in whole models.}
 
   greedy_search:
     extends: search
