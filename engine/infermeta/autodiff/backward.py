@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import get_args
 
 from infermeta.autodiff.pullback import RecordedSteps, pullback_form
 from infermeta.autodiff.reverse import Gradients, filled, gradients
@@ -22,7 +23,7 @@ from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
-from infermeta.meta import Element, Meta, raw_meta
+from infermeta.meta import AnyMeta, Element, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS, Array
 from infermeta.support.errors import InfermetaError, UnsupportedError
 from infermeta.symbolic.dims import Dim, Size
@@ -160,6 +161,10 @@ class GraphBuilder(Target):
 
     def record(self, rule: Rule, frame: Frame, arguments: Arguments, metas: Arguments) -> Arguments:
         node = self.recorder.node
+        if others := [meta for meta in leaves(metas, get_args(AnyMeta)) if not isinstance(meta, Meta)]:
+            raise UnsupportedError(
+                f"{node}: a backward pass cannot go through the {others[0].kind} that {rule.name} gives"
+            )
         if any(meta is UNKNOWN for meta in metas) or any(
             tensor.meta.shape is None for tensor in leaves(arguments)
         ):
@@ -284,6 +289,11 @@ def backward_graph(
     registry: Registry, graph: Graph, forward: Report, order: int
 ) -> tuple[Graph, list[Guard]]:
     """It gives the gradients of the float inputs and weights. The guards are those of its sub-graphs' gradients."""
+    for diagnostic in forward.diagnostics:
+        if diagnostic.code == "no-rule":
+            raise UnsupportedError(
+                f"{diagnostic.node}: a backward pass needs a rule for {diagnostic.op}; add one with --rules"
+            )
     builder = GraphBuilder(registry, order)
     recorder = builder.recorder
     for name in forward.dims:
@@ -292,10 +302,10 @@ def backward_graph(
         recorder.facts.assume(condition)
     primals: dict[str, Tensor] = {}
     for name, meta in forward.inputs.items():
-        if not isinstance(meta, Meta) or meta.shape is None:
-            raise UnsupportedError(
-                "a backward pass needs inputs that are tensors of known rank; set them with --input"
-            )
+        if not isinstance(meta, Meta):
+            raise UnsupportedError(f"a backward pass cannot go through the {meta.kind} input {name}")
+        if meta.shape is None:
+            raise UnsupportedError(f"a backward pass needs the rank of the input {name}; set it with --input")
         primals[name] = builder.new_input(name, meta)
     for name, constant in graph.constants.items():
         # A single known number is a setting, such as a scale or an epsilon.

@@ -179,7 +179,10 @@ def _seed(recorder: Recorder, result: object, cotangent: object) -> object:
     if type(result) is tuple:
         parts = cotangent if type(cotangent) is tuple else (None,) * len(result)
         return tuple([_seed(recorder, *pair) for pair in zip(result, parts, strict=True)])
-    return cotangent if cotangent is not None or result is None else recorder.role("full_like", result, 0)
+    if cotangent is not None or not isinstance(result, Tensor):
+        return cotangent
+    has_zeros = result.meta.dtype in recorder.registry.role("full_like").signature.inputs[0].dtypes
+    return recorder.role("full_like", result, 0) if has_zeros else None
 
 
 def _frame(

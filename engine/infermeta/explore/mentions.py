@@ -65,7 +65,10 @@ class Mentions:
         elif not isinstance(tree, CallExpr):
             return []
         elif tree.calls_op:
-            called = self._registry.find(tree.name) if self._follows_ops else None
+            name, _, version = tree.name.partition("@")
+            called = (
+                self._registry.find(name, int(version) if version else None) if self._follows_ops else None
+            )
             if called is None:
                 return []
             key, owner, roots = (0, tree.name), called.spec, called.spec.contract_sources()

@@ -156,4 +156,6 @@ def _pinned(meta: AnyMeta, sizes: Mapping[str, int]) -> AnyMeta:
             for one in meta.value
         ]
     )
-    return raw_meta(tuple([evaluate(dim, sizes) for dim in meta.shape]), meta.dtype, value)
+    # A backward graph's seed may have a size from data.
+    shape = [evaluate(dim, sizes) if symbols_of(dim) <= sizes.keys() else dim for dim in meta.shape]
+    return raw_meta(tuple(shape), meta.dtype, value)

@@ -274,6 +274,10 @@ class Recorder(GraphContext[object]):
                     raise
                 message = f"{rule.name} accepts a call that its compute refuses: {error}"
                 raise RuleFault(message, "compute-rejects", source.place()) from error
+            if self.target.names_unknowns and leaves(result, Unknown):
+                raise UnsupportedError(
+                    f"the compute of {rule.name} hangs on elements that only a run can read"
+                )
             if metas is not None:
                 fault = (
                     f"the compute of {rule.name} gives ",

@@ -11,7 +11,7 @@ from infermeta.language.registry.variants import overlay
 from infermeta.language.syntax.parser import parse, parse_clauses, parse_message
 from infermeta.language.syntax.places import problem_at
 from infermeta.language.syntax.specs import CheckSpec, DomainSpec, GradientSpec, InputSpec, OpSpec, OutputSpec
-from infermeta.language.syntax.tree import ConstExpr, Source, Tree
+from infermeta.language.syntax.tree import CallExpr, ConstExpr, ListExpr, Source, Tree
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta.support.errors import did_you_mean
 
@@ -52,6 +52,19 @@ class _Derivation:
     def source(self, text: str, parser: Callable[[str], Tree] = parse) -> Source:
         return Source(parser(text), text, self.location)
 
+    def versioned(self, text: str) -> Tree:
+        """The expression, calling the forward op at its own version and not at the newest."""
+
+        def pinned(tree: Tree) -> Tree:
+            if isinstance(tree, ListExpr):
+                return tree._replace(items=tuple(map(pinned, tree.items)))
+            if not isinstance(tree, CallExpr):
+                return tree
+            name = f"{tree.name}@{self.forward.since}" if tree.calls_op else tree.name
+            return tree._replace(name=name, arguments=tuple(map(pinned, tree.arguments)))
+
+        return pinned(parse(text))
+
     def chosen(
         self, key: str, names: tuple[str, ...], offered: Mapping[str, _Part], default: Iterable[str]
     ) -> dict[str, _Part]:
@@ -87,8 +100,10 @@ class _Derivation:
             inputs=inputs,
             attrs=forward.attrs,
             let={
-                "forward_results": self.source(call if len(outputs) > 1 else f"[{call}]"),
-                "input_gradients": self.source(f"pullback({call}, [{', '.join(map(str, seeds))}])"),
+                "forward_results": self.source(call if len(outputs) > 1 else f"[{call}]", self.versioned),
+                "input_gradients": self.source(
+                    f"pullback({call}, [{', '.join(map(str, seeds))}])", self.versioned
+                ),
             },
             require=tuple(checks),
             data={name: part for name, part in self.domains().items() if name in inputs},
