@@ -366,8 +366,8 @@ ops:
         gives: ["float32[n, s, 4]", "float32[n, 2, p + t, 2]", "float32[n, 2, p + t, 2]", "float32[n, 2, s, p + t]"]
       - given: {query: "float32[n, s, 4]", key: "float32[n, 2, t, 2]", value: "float32[n, 2, t, 2]", key_padding_mask: "int32[n, t]", num_heads: 2}
         gives: ["float32[n, s, 4]", "float32[n, 2, t, 2]", "float32[n, 2, t, 2]", "float32[n, 2, s, t]"]
-      - given: {query: "float16[n, s, 2, 3, 4]", num_heads: 2}
-        gives: ["float16[n, s, 8]", "float16[n, 2, s, 4]", "float16[n, 2, s, 4]", "float16[n, 2, s, s]"]
+      - given: {query: "float32[n, s, 2, 3, 4]", num_heads: 2}
+        gives: ["float32[n, s, 8]", "float32[n, 2, s, 4]", "float32[n, 2, s, 4]", "float32[n, 2, s, s]"]
       - {given: {query: "float32[1, 2, 4]", key: "float32[1, 3, 4]", value: "float32[1, 5, 4]", num_heads: 2}, breaks: key-shape}
       - {given: {query: "float32[1, 2, 4]", key: "float32[1, 3, 2, 2, 2]", bias: "float32[12]", num_heads: 2}, breaks: qkv-bias}
       - {given: {query: "float32[1, 2, 2, 3, 4]", key_padding_mask: "int32[2]", num_heads: 2}, breaks: mask-shape}
