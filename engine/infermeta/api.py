@@ -22,7 +22,7 @@ MAX_GRAD_ORDER = 8
 
 def infer(op: str, /, *positional: Any, **named: Any) -> Inference:
     """The output metas and the guards of one op, from the Metas of its inputs and from its attributes."""
-    rule = DEFAULT.rule(op)
+    rule = DEFAULT.rule(op) if positional else DEFAULT.called(op, named)
     return infer_call(rule, rule.signature.bind(positional, named))
 
 

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+import infermeta as im
 from infermeta.formats.load import load
 from infermeta.meta import Meta
 from infermeta.support.errors import InputError
@@ -139,3 +140,22 @@ def test_faulty_programs(read):
         nested = json_op("1.while", [1], [], [json_block(nested)])
     with pytest.raises(InputError, match="nested deeper than the limit"):
         read(nested)
+
+
+def test_a_gradient_op_has_paddle_s_operands(read):
+    graph = read(json_op("1.tanh", [1], [2]), json_op("1.tanh_grad", [2, 1], [3]), fetch(3))
+    assert wiring(graph)[1] == ("paddle.tanh_backward", ("%2", "x"), ("%3",))
+    x = np.float32([[0.5, -1, 2, 0]])
+    np.testing.assert_allclose(im.compile(graph)({"x": x})[0], x * (1 - np.tanh(x) ** 2), rtol=1e-5)
+    assert im.check(graph, grad=2).diagnostics == []
+
+
+@pytest.mark.parametrize(("operands", "results"), [([1], [2]), ([1, 1, 1], [2]), ([1, 1], [2, 3])])
+def test_a_gradient_op_with_other_operands_is_refused(read, operands, results):
+    with pytest.raises(InputError, match=r"tanh_grad.*takes out, out_grad and gives x_grad"):
+        read(json_op("1.tanh_grad", operands, results))
+
+
+def test_a_gradient_op_that_paddle_lacks_is_not_taken_for_the_derived_one(read):
+    report = im.check(read(json_op("1.softmax_double_grad", [1, 1, 1], [2, 3], axis=1)))
+    assert "no rule for paddle.softmax_double_backward" in report.diagnostics[0].message

@@ -3,16 +3,14 @@
 tests/support/paddle_results.py explains the data, and paddle_results/record.py adds to it.
 """
 
-import numpy as np
 import pytest
 
 import infermeta as im
 from infermeta.language.evaluate.rule import Registry
 from infermeta.support.errors import UnsupportedError
-from support.paddle_results import FOLDER, arrays_of, parsed, read_calls, spelt_out
+from support.paddle_results import FOLDER, arrays_of, assert_as_recorded, read_calls, spelt_out
 
 CALLS = [call for path in sorted(FOLDER.glob("*.jsonl")) for call in read_calls(path)]
-TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
 NOT_RECORDED = {
     "if": "it takes sub-graphs",
     "rms_norm": "Paddle has no CPU kernel for it",
@@ -20,10 +18,6 @@ NOT_RECORDED = {
 }
 # By what is compared, the op and the id of the call: how it fails, and why.
 KNOWN_GAPS = {
-    ("outputs", "unbind", 3): (
-        pytest.RaisesExc(im.RuleError, match="no input or attribute input"),
-        "Paddle calls the input `input`, and the rule `x`",
-    ),
     ("outputs", "unique", 1): (
         pytest.RaisesExc(UnsupportedError, match="an axis"),
         "the rule has no compute along an axis",
@@ -64,18 +58,6 @@ def gradients_of(call, primals, cotangents):
 def primals_and_cotangents(call):
     primals = {name: arrays_of(call["inputs"][name]) for name in call["grads"]}
     return primals, arrays_of(list(filter(None, call["cotangents"])))
-
-
-def assert_as_recorded(results, texts):
-    for at, (result, text) in enumerate(zip(spelt_out(results), spelt_out(texts), strict=True)):
-        if text is None:
-            continue
-        dtype, shape, expected = parsed(text)
-        assert (result.dtype.name, result.shape) == (dtype, shape), f"result {at}"
-        if expected is not None and dtype in TOLERANCES:
-            np.testing.assert_allclose(result, expected, *[TOLERANCES[dtype]] * 2, err_msg=f"result {at}")
-        elif expected is not None:
-            np.testing.assert_array_equal(result, expected, f"result {at}")
 
 
 @calls_with("outputs")

@@ -16,6 +16,9 @@ from pathlib import Path
 import numpy as np
 
 FOLDER = Path(__file__).parents[1] / "rules" / "paddle_results"
+# Gradient ops as they stand in a program. Their outputs are by name.
+BACKWARD = FOLDER / "backward" / "calls.jsonl"
+TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
 
 
 def read_calls(path):
@@ -51,3 +54,15 @@ def spelt_out(value):
     if isinstance(value, list | tuple):
         return [leaf for item in value for leaf in spelt_out(item)]
     return [value]
+
+
+def assert_as_recorded(results, texts):
+    for at, (result, text) in enumerate(zip(spelt_out(results), spelt_out(texts), strict=True)):
+        if text is None:
+            continue
+        dtype, shape, expected = parsed(text)
+        assert (result.dtype.name, result.shape) == (dtype, shape), f"result {at}"
+        if expected is not None and dtype in TOLERANCES:
+            np.testing.assert_allclose(result, expected, *[TOLERANCES[dtype]] * 2, err_msg=f"result {at}")
+        elif expected is not None:
+            np.testing.assert_array_equal(result, expected, f"result {at}")

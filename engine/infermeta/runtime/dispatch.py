@@ -46,7 +46,7 @@ def op_function(registry: Registry, name: str) -> Callable[..., Any]:
                 return direct[1](direct[0](*arrays))
             except AssumptionFailed:
                 seen.pop(signature, None)
-        rule = registry.rule(name)
+        rule = registry.rule(name) if positional else registry.called(name, named)
         results = [to_user(result) for result in call_rule(rule, positional, named)]
         if signature not in seen and not any(part is _OTHER for part in key):
             if len(seen) >= MAX_FUNCTIONS:

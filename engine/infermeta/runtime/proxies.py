@@ -12,7 +12,7 @@ from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate import operators
 from infermeta.language.evaluate.numbers import as_truth, stored_as
 from infermeta.language.evaluate.rule import DEFAULT, Rule
-from infermeta.language.evaluate.signature import Input
+from infermeta.language.evaluate.signature import Attribute, Input
 from infermeta.language.evaluate.tensor import Container, Tensor, leaves
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array
@@ -27,6 +27,7 @@ _BINARY = {
     "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>",
 }  # fmt: skip
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_NUMBER_TYPES = ("int", "float", "number", "bool")
 _NUMBERS = (bool, int, float)
 
 
@@ -203,6 +204,10 @@ def to_numpy(given: Any) -> Any:
     return tensor.backend.download(tensor.data)
 
 
+def _holds_one(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.size == 1
+
+
 def call_rule(rule: Rule, positional: Any, named: dict[str, Any]) -> tuple[Any, ...]:
     """Applies a rule to what a user passed."""
     fallback: list[Interpreter] = [ARRAYS]
@@ -227,6 +232,8 @@ def call_rule(rule: Rule, positional: Any, named: dict[str, Any]) -> tuple[Any, 
             arguments.append(tuple([to_tensor(item) for item in value]))
         elif isinstance(parameter, Input) and "tensor" not in parameter.kinds and value is not None:
             arguments.append(packed(parameter.name, declared_by(parameter.kinds, value), value, to_tensor))
+        elif isinstance(parameter, Attribute) and parameter.type in _NUMBER_TYPES and _holds_one(value):
+            arguments.append(np.asarray(value).item())
         else:
             arguments.append(taken(value, isinstance(parameter, Input) or parameter.type == "tensor"))
 

@@ -1,6 +1,13 @@
 format: 1
 dialect: paddle
 
+helpers:
+  dropout_gain(p, is_test, mode):
+    doc: The factor of the elements that dropout keeps.
+    let:
+      upscale: mode == 'upscale_in_train'
+    return: (1 if upscale else 1 - p) if is_test else 1 / (1 - p) if upscale and p < 1 else 1
+
 ops:
   dropout:
     doc: >-
@@ -21,7 +28,7 @@ ops:
     operands: [x, seed_tensor, p]
     let:
       upscale: mode == 'upscale_in_train'
-      gain: (1 if upscale else 1 - p) if is_test else 1 / (1 - p) if upscale and p < 1 else 1
+      gain: dropout_gain(p, is_test, mode)
       key: >-
         prim.reshape(seed_tensor, []) if seed_tensor is not None else prim.full([], seed, int64) if fix_seed else entropy()
       kept: random_bits(key, x.shape) >> 32 >= round(p * 2**32)

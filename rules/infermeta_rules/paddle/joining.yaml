@@ -123,6 +123,8 @@ ops:
   unbind:
     extends: cutting
     doc: The slices of x along an axis, each without that axis.
+    inputs:
+      x: {type: T, also: input}
     attrs:
       axis: {type: int, default: 0}
     let:

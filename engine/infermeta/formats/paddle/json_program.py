@@ -13,6 +13,8 @@ from infermeta.formats.ordering import defined_twice
 from infermeta.formats.paddle.flow import Block, Flow, malformed_as_input_error
 from infermeta.formats.paddle.weights import Weights
 from infermeta.graph.model import AttributeValue, Constant, Graph, Node, Port, port_names
+from infermeta.language.evaluate.rule import DEFAULT
+from infermeta.language.syntax.specs import backward_name
 from infermeta.meta import Meta, raw_meta, static_numel
 from infermeta.support.dtypes import Array
 from infermeta.support.errors import InputError
@@ -130,10 +132,23 @@ class _Reader:
         elif kind == "while":
             (body,) = map(self._region, op["regions"])
             self.flow.add_while(name, [*self._flat(operands)], self._flat_results(results), body)
+        elif op["#"].startswith("1.") and kind.removesuffix("_").endswith("_grad"):
+            backward = self._backward(kind.removesuffix("_"), len(operands), len(results))
+            self._call(backward, name, operands, [self._result(each, splits) for each in results], attrs)
         elif kind not in ("shadow_output", "set_parameter"):
             self._call(kind, name, operands, [self._result(each, splits) for each in results], attrs)
             if kind.endswith("_") and len(results) == 1 and operands:
                 self._overwrite(operands[_OVERWRITES.get(kind, 0)], results[0]["%"])
+
+    def _backward(self, kind: str, operands: int, results: int) -> str:
+        """A program names no operand, so one of another version of Paddle could be taken for the wrong one."""
+        entry = DEFAULT.backward_entry(f"paddle.{kind}")
+        if entry is not None and (operands, results) != (len(entry.takes), len(entry.gives)):
+            raise InputError(
+                f"{self.at} has {operands} operands and {results} results, but in Paddle 3.3 it takes "
+                f"{', '.join(entry.takes)} and gives {', '.join(entry.gives)}"
+            )
+        return backward_name(kind)
 
     def _call(
         self,

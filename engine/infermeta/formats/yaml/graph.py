@@ -84,6 +84,9 @@ class _Reader:
     def _node(self, call: Call, keys: Keys) -> Node:
         name = call.name or f"{self.document.path.name}:{self.document.place(keys)[0]}"
         node = Node(call.op, name, (), (), {}, self.opset if call.op.startswith("onnx.") else None)
+        if isinstance(call.inputs, dict) and node.op.endswith("_grad") and DEFAULT.find(node.op):
+            rule = DEFAULT.called(node.op, [*call.inputs, *call.attrs])
+            node.op = node.op if rule is DEFAULT.find(node.op) else rule.name
         self._check_names(call, node, keys)
         for attr, given in call.attrs.items():
             if isinstance(given, Body):

@@ -3,6 +3,7 @@
 Rules call one another by name, so each knows the registry that compiled it.
 """
 
+from collections.abc import Collection
 from functools import cached_property, partial
 from typing import cast
 
@@ -21,7 +22,7 @@ from infermeta.language.evaluate.tensor import Arguments, leaves, meta_of
 from infermeta.language.registry.definitions import NEWEST, Definitions
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
 from infermeta.language.syntax.places import Location
-from infermeta.language.syntax.specs import DomainSpec, OpSpec, SizeSpec
+from infermeta.language.syntax.specs import DomainSpec, OpSpec, SizeSpec, backward_name
 from infermeta.language.syntax.tree import Source
 from infermeta.meta import Meta
 from infermeta.support.errors import InputError, RuleFault, did_you_mean
@@ -209,6 +210,14 @@ class Registry(Definitions):
         names = self.names("ops")
         full = [other for other in names if other.partition(".")[2] == bare]
         raise InputError(f"there is no op {bare}{did_you_mean(full[0] if full else bare, names)}")
+
+    def called(self, name: str, keywords: Collection[str]) -> Rule:
+        """The rule for a call that names all of its arguments. Those of a gradient op may be its backward op's."""
+        rule = self.rule(name)
+        if rule.spec.gradient is None or rule.signature.accepts(keywords):
+            return rule
+        other = self.find(backward_name(name))
+        return other if other is not None and other.signature.accepts(keywords) else rule
 
     def find(self, name: str, version: int | None = None) -> Rule | None:
         key = (name, version)

@@ -1,7 +1,7 @@
 """An op's parameters: binding a call's arguments to them, and the form that each type of attribute has."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from infermeta.language.evaluate.faults import primitive
@@ -62,6 +62,7 @@ class Signature:
         self.positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
         self.operands = list(spec.operands or spec.inputs)
         self._aliases = {parameter.local: at for at, parameter in enumerate(self.parameters)}
+        self._aliases |= {part.also: at for at, part in enumerate(spec.inputs.values()) if part.also}
         self._defaults = [parameter.default for parameter in self.parameters]
 
     def _input(self, definitions: Definitions, spec: OpSpec, name: str) -> Input:
@@ -91,6 +92,12 @@ class Signature:
             if value is REQUIRED:
                 raise self.misfit(f"{self.parameters[at].name} is missing")
         return tuple(arguments)
+
+    def accepts(self, names: Collection[str]) -> bool:
+        """Whether a call that gives just these arguments by name can be bound."""
+        places = {self.positions.get(name, self._aliases.get(name)) for name in names}
+        needed = {at for at, default in enumerate(self._defaults) if default is REQUIRED}
+        return None not in places and needed <= places
 
     def lift_scalars(self, arguments: Arguments, lift: Callable[[Scalar, str], object]) -> Arguments:
         """A number given for an input becomes a 0-D tensor, of the dtype of the tensors beside it."""

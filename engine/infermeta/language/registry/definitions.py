@@ -1,12 +1,21 @@
 """Finds the definitions of ops, helpers and dtype groups by name. A dialect is loaded on first use."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, Self, TypeVar
 
 from infermeta.language.registry import shipped, variants
-from infermeta.language.syntax.places import problem_at
-from infermeta.language.syntax.specs import DtypesSpec, FileSpec, HelperSpec, InputSpec, OpDefinition, OpSpec
+from infermeta.language.syntax.places import RuleFileError, problem_at
+from infermeta.language.syntax.specs import (
+    DtypesSpec,
+    FileSpec,
+    HelperSpec,
+    InputSpec,
+    OpDefinition,
+    OpSpec,
+    backward_name,
+)
 from infermeta.support.dtypes import BITS, FLOATS, GROUPS, dtype_name
 from infermeta.support.errors import InputError, did_you_mean
 from infermeta_rules import FIRST_DIALECTS
@@ -70,6 +79,10 @@ class Definitions:
     def template(self, name: str) -> OpDefinition | None:
         return self._entry(lambda content: content.templates, name)
 
+    def backward_entry(self, name: str) -> OpDefinition | None:
+        """How a saved program has the gradient op of that name."""
+        return self._entry(lambda content: content.backward, name)
+
     def op_of_role(self, role: str) -> str:
         """The op that stands for an operator, or for a job that the engine has: it knows none by name."""
         name = self._entry(lambda content: content.roles, f"prim.{role}")
@@ -112,10 +125,12 @@ class Definitions:
         yield from map(shipped.load_dialect, sorted(shipped.dialects(), key=lambda other: other != home))
 
     def names(
-        self, section: Literal["ops", "templates", "aliases", "helpers", "dtypes"], dialect: str | None = None
+        self,
+        section: Literal["ops", "templates", "aliases", "backward", "helpers", "dtypes"],
+        dialect: str | None = None,
     ) -> list[str]:
         """Ops and templates are listed by their full names."""
-        prefixed = section in ("ops", "templates", "aliases")
+        prefixed = section in ("ops", "templates", "aliases", "backward")
         return sorted(
             {
                 f"{content.dialect}.{name}" if prefixed else name
@@ -173,7 +188,9 @@ class Definitions:
         return self.template(name) or self.definition(name)
 
     def _lineage(self, name: str) -> list[OpDefinition]:
-        found = self.definition(name)
+        return self._with_ancestors(self.definition(name))
+
+    def _with_ancestors(self, found: OpDefinition | None) -> list[OpDefinition]:
         lineage = [found] if found else []
         while lineage and (parent := lineage[0].extends):
             heir = lineage[0]
@@ -195,6 +212,10 @@ class Definitions:
             original = self._entry(lambda content: content.aliases, name)
             if original:
                 return self.resolve(f"{name.partition('.')[0]}.{original}", version)
+            if name.endswith("_backward"):
+                return self._backward(name)
+            if name.endswith("_triple_grad") and self.backward_entry(name):
+                return self.resolve(backward_name(name))
             return self._implied(name, version)
         since = max((first for first in variants.versions(lineage) if first <= version), default=None)
         if since is None:
@@ -220,10 +241,47 @@ class Definitions:
         spec = self._derived(name, declared, version)
         return (name, spec) if spec.outputs and spec.gradient and spec.gradient.seed_names else None
 
+    def _backward(self, name: str) -> tuple[str, OpSpec] | None:
+        """An entry of `backward` is an op once its forward op has a rule."""
+        saved_as = f"{name.removesuffix('_backward')}_grad"
+        written = self.definition(saved_as)
+        if written and not shipped.is_shipped(written.location.file):
+            return self.resolve(saved_as)
+        entry = self.backward_entry(saved_as)
+        if entry is None:
+            return None
+        if (name, 1) not in self._specs:
+            declared = variants.at_version(self._with_ancestors(entry), 1)
+            declared = declared._replace(gradient_of=declared.gradient_of or _one_order_lower(saved_as))
+            if entry.gradient_of is None and self.resolve(declared.gradient_of or "") is None:
+                return None
+            try:
+                self._specs[name, 1] = self._derived_backward(name, declared)
+            except RuleFileError:
+                # A user's rule for the forward op need not have the names that a shipped entry expects.
+                if self._files and shipped.is_shipped(entry.location.file):
+                    return None
+                raise
+        return name, self._specs[name, 1]
+
+    def _derived_backward(self, name: str, declared: OpSpec) -> OpSpec:
+        from infermeta.language.registry.backward_ops import BackwardDerivation
+
+        target, forward, floats = self._forward(name, declared, NEWEST)
+        root = forward.gradient and self.resolve(forward.gradient.forward)
+        derivation = BackwardDerivation(target, forward, floats, declared, root)
+        if name.endswith("_triple_backward"):
+            derivation.name_by_position()
+        return derivation.spec()
+
     def _derived(self, name: str, declared: OpSpec, version: int) -> OpSpec:
         # It needs the parser, which a check of a forward graph does without.
-        from infermeta.language.registry.gradient_ops import derive
+        from infermeta.language.registry.gradient_ops import Derivation
 
+        return Derivation(*self._forward(name, declared, version), declared).spec()
+
+    def _forward(self, name: str, declared: OpSpec, version: int) -> tuple[str, OpSpec, list[str]]:
+        """The name and the spec of a gradient op's forward op, and its inputs that may hold floats."""
         if name in self._deriving:
             raise problem_at(
                 "schema", "`gradient_of` goes round in a circle", declared.location, "gradient_of"
@@ -244,4 +302,10 @@ class Definitions:
             for key, part in forward.inputs.items()
             if not set(FLOATS).isdisjoint(self.input_dtypes(forward, part))
         ]
-        return derive(target, forward, floats, declared)
+        return target, forward, floats
+
+
+def _one_order_lower(gradient_op: str) -> str:
+    if gradient_op.endswith("_triple_grad"):
+        return f"{gradient_op.removesuffix('_triple_grad')}_double_backward"
+    return re.sub("_(double|grad)_grad$", "_backward", gradient_op).removesuffix("_grad")

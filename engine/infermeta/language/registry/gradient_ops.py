@@ -18,22 +18,21 @@ from infermeta.support.errors import did_you_mean
 _Part = TypeVar("_Part")
 
 
-def derive(name: str, forward: OpSpec, float_inputs: Collection[str], declared: OpSpec) -> OpSpec:
-    """`name` is the forward op's, and `float_inputs` are those of its inputs that may hold floats.
-
-    `declared` may choose what the op `takes` and `gives`, and `let` stand in for an input it does not get.
-    """
-    return _Derivation(name, forward, float_inputs, declared).spec()
-
-
 def _may_be_float(output: OutputSpec) -> bool:
     return output.dtype is None or output.dtype.text not in BITS or output.dtype.text in FLOATS
 
 
-class _Derivation:
+class Derivation:
+    """`name` is the forward op's, and `float_inputs` are those of its inputs that may hold floats.
+
+    `declared` may choose what the op `takes` and `gives`, and `let` stand in for a parameter it does not get.
+    """
+
     def __init__(self, name: str, forward: OpSpec, float_inputs: Collection[str], declared: OpSpec) -> None:
         self.op, self.forward, self.float_inputs, self.declared = name, forward, float_inputs, declared
         self.location = declared.location
+        # Results of the forward op that are taken as they come.
+        self.unchecked: Collection[str] = ()
         # Paddle's names: at the second order, out_grad is called grad_out, and the seed of x_grad grad_x_grad.
         self.second = forward.gradient is not None
         seeds = forward.gradient.seed_names.values() if forward.gradient else ()
@@ -43,11 +42,22 @@ class _Derivation:
         }
         self.names = {key: renamed.get(key, key) for key in aliases}
         self.locals = {key: renamed.get(key, alias or key) for key, alias in aliases.items()}
-        self.cotangents = {
-            key: f"grad_{key}" if self.second else f"{key}_grad"
-            for key, output in forward.outputs.items()
-            if _may_be_float(output)
-        }
+        self.gradient_names = {key: f"{self.names[key]}_grad" for key in forward.inputs}
+        self.cotangents: dict[str, str] = {}
+        for key, output in forward.outputs.items():
+            if _may_be_float(output):
+                self.cotangents[key] = self.cotangent_name(key)
+        self.seeds_optional = self.second or len(self.cotangents) > 1
+
+    def cotangent_name(self, output: str) -> str:
+        name = f"grad_{output}" if self.second else f"{output}_grad"
+        taken = (*self.names.values(), *self.gradient_names.values(), *self.cotangents.values())
+        while self.second and (name in taken or name in self.forward.outputs):
+            name = f"grad_{name}"
+        return name
+
+    def like_output(self, output: str) -> InputSpec:
+        return InputSpec(self.location, ("every",), False, self.forward.outputs[output].is_list)
 
     def source(self, text: str, parser: Callable[[str], Tree] = parse) -> Source:
         return Source(parser(text), text, self.location)
@@ -77,20 +87,21 @@ class _Derivation:
     def spec(self) -> OpSpec:
         forward, declared, outputs = self.forward, self.declared, self.forward.outputs
         own = {self.names[name]: part for name, part in forward.inputs.items()}
-        seeds_optional = self.second or len(self.cotangents) > 1
-        like_output = {
-            name: InputSpec(self.location, ("every",), optional, part.is_list)
-            for output, part in outputs.items()
-            for name, optional in ((output, False), (self.cotangents.get(output), seeds_optional))
-            if name is not None
+        like_output = {output: self.like_output(output) for output in outputs} | {
+            name: self.like_output(output)._replace(optional=self.seeds_optional)
+            for output, name in self.cotangents.items()
         }
-        inputs = self.chosen("takes", declared.takes, like_output | own, [*own, *self.cotangents.values()])
+        attrs = {name: part for name, part in forward.attrs.items() if name not in declared.let}
+        takes = tuple([name for name in declared.takes if name not in attrs])
+        offered = {**like_output, **own, **declared.inputs}
+        inputs = self.chosen("takes", takes, offered, [*own, *self.cotangents.values()])
         call = f"{self.op}({', '.join(self.locals.values())})"
         seeds = [seed if (seed := self.cotangents.get(name)) in inputs else "None" for name in outputs]
         checks = [CheckSpec(self.location, use=self.source("forward_results"))]
         for at, output in enumerate(outputs):
-            for name in (output, self.cotangents.get(output)):
-                if name in inputs and name not in own:
+            result = None if output in self.cotangents.values() else output
+            for name in (result, self.cotangents.get(output)):
+                if name in inputs and name not in own and name not in self.unchecked:
                     checks += self.comparisons(name, f"forward_results[{at}]", inputs[name].is_list)
         gradients, compute = self.gradients()
         gradients = self.chosen("gives", declared.gives, gradients, gradients)
@@ -98,7 +109,7 @@ class _Derivation:
             doc=declared.doc or f"The gradients of {self.op}.",
             types=forward.types,
             inputs=inputs,
-            attrs=forward.attrs,
+            attrs=attrs,
             let={
                 "forward_results": self.source(call if len(outputs) > 1 else f"[{call}]", self.versioned),
                 "input_gradients": self.source(
@@ -159,7 +170,7 @@ class _Derivation:
         for at, (key, part) in enumerate(self.forward.inputs.items()):
             if key not in self.float_inputs:
                 continue
-            name, local = f"{self.names[key]}_grad", self.locals[key]
+            name, local = self.gradient_names[key], self.locals[key]
             one, listed = ("one", local) if part.is_list else (local, f"[{local}]")
             outputs[name] = OutputSpec(
                 self.location,

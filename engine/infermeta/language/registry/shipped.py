@@ -33,6 +33,7 @@ _PARSER_FILES = (
     "language/registry/shipped.py",
     "support/yaml_document.py",
 )
+_SECTIONS = ("dtypes", "helpers", "templates", "ops", "backward")
 # A file as it is cached: its roles and its aliases, then the packed specs of each section.
 _Cached = tuple[dict[str, str], dict[str, str], dict[str, dict[str, bytes]]]
 
@@ -72,6 +73,7 @@ def load_dialect(dialect: str) -> FileSpec:
         templates=PackedSpecs(_merged("templates", contents)),
         ops=PackedSpecs(_merged("ops", contents)),
         aliases={alias: op for _, aliases, _ in contents for alias, op in aliases.items()},
+        backward=PackedSpecs(_merged("backward", contents)),
     )
 
 
@@ -96,7 +98,7 @@ def _packed(file: str) -> _Cached:
     from infermeta.language.syntax.reader import read_rule_file
 
     content = read_rule_file(file)
-    sections = {name: pack(getattr(content, name)) for name in ("dtypes", "helpers", "templates", "ops")}
+    sections = {name: pack(getattr(content, name)) for name in _SECTIONS}
     return dict(content.roles), dict(content.aliases), sections
 
 

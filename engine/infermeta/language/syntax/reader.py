@@ -34,6 +34,7 @@ _SECTIONS: dict[object, type[BaseModel]] = {
     "ops": schema.Op, "templates": schema.Op, "variants": schema.Variant, "helpers": schema.Helper,
     "inputs": schema.Input, "attrs": schema.Attribute, "require": schema.Check, "data": schema.Domain,
     "sizes": schema.DataSize, "outputs": schema.Output, "examples": schema.Example, "silence": schema.Silence,
+    "backward": schema.BackwardOp,
 }  # fmt: skip
 
 
@@ -65,6 +66,7 @@ class _FileReader:
         dtypes = {name: _dtypes(members, top.below("dtypes", name)) for name, members in file.dtypes.items()}
         ops = {name: self.op(op, top.below("ops", name)) for name, op in file.ops.items()}
         templates = {name: self.op(op, top.below("templates", name)) for name, op in file.templates.items()}
+        backward = {name: self.op(op, top.below("backward", name)) for name, op in file.backward.items()}
         helpers: dict[str, HelperSpec] = {}
         for signature, helper in file.helpers.items():
             at = top.below("helpers", signature)
@@ -79,7 +81,7 @@ class _FileReader:
         if self.problems:
             raise RuleFileError(self.problems)
         aliases = {alias: name for name, op in ops.items() for alias in op.aliases}
-        return FileSpec(self.dialect, file.roles, dtypes, helpers, templates, ops, aliases)
+        return FileSpec(self.dialect, file.roles, dtypes, helpers, templates, ops, aliases, backward)
 
     def validated(self) -> schema.RuleFile:
         data = self.document.data
@@ -216,7 +218,9 @@ def _dtypes(members: list[str], at: Location) -> DtypesSpec:
 
 
 def _input(given: schema.Input, at: Location) -> InputSpec:
-    return InputSpec(at, tuple(given.type), given.optional, given.many, tuple(given.kinds), given.alias)
+    return InputSpec(
+        at, tuple(given.type), given.optional, given.many, tuple(given.kinds), given.alias, given.also
+    )
 
 
 def _attribute(given: schema.Attribute, at: Location) -> AttributeSpec:

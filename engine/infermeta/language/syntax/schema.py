@@ -49,6 +49,7 @@ class Input(Part):
     many: bool = Field(False, alias="list")
     kinds: list[Kind] = ["tensor"]
     alias: Name | None = Field(None, alias="as")
+    also: Name | None = None
 
 
 class Attribute(Part):
@@ -196,9 +197,21 @@ class Op(Variant):
             set(versions)
         ):
             raise ValueError("each variant needs a `since`, in rising order")
-        if self.gradient_of is None and (self.takes is not None or self.gives is not None):
-            raise ValueError("`takes` and `gives` go with `gradient_of`")
+        if self.takes is not None or self.gives is not None:
+            self._is_gradient()
         return self
+
+    def _is_gradient(self) -> None:
+        if self.gradient_of is None:
+            raise ValueError("`takes` and `gives` go with `gradient_of`")
+
+
+class BackwardOp(Op):
+    takes: list[Name]
+    gives: list[Name]
+
+    def _is_gradient(self) -> None:
+        """Its name says of which op."""
 
 
 class Helper(Part):
@@ -217,3 +230,4 @@ class RuleFile(Part):
     helpers: dict[str, Helper] = {}
     templates: dict[Name, Op] = {}
     ops: dict[Name, Op] = {}
+    backward: dict[Name, BackwardOp] = {}

@@ -30,6 +30,7 @@ class InputSpec(NamedTuple):
     is_list: bool = False
     kinds: tuple[str, ...] = ("tensor",)
     alias: str | None = None
+    also: str | None = None
 
 
 class AttributeSpec(NamedTuple):
@@ -262,12 +263,19 @@ class FileSpec(NamedTuple):
     ops: Mapping[str, OpDefinition]
     # The op that each alias stands for.
     aliases: Mapping[str, str]
+    # Gradient ops as a saved program has them, by their names there.
+    backward: Mapping[str, OpDefinition]
 
     def op_names(self) -> list[str]:
         return [f"{self.dialect}.{name}" for name in self.ops]
 
     def owners(self) -> list[HelperSpec | OpDefinition]:
-        return [*self.helpers.values(), *self.templates.values(), *self.ops.values()]
+        return [*self.helpers.values(), *self.templates.values(), *self.ops.values(), *self.backward.values()]
+
+
+def backward_name(gradient_op: str) -> str:
+    """The name of the op that an entry of `backward` defines."""
+    return f"{gradient_op.removesuffix('_grad')}_backward"
 
 
 def with_variants(owner: HelperSpec | OpDefinition) -> list[HelperSpec | OpDefinition]:

@@ -9,7 +9,15 @@ from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.signature import convert
 from infermeta.language.syntax.limits import MAX_CALL_DEPTH
 from infermeta.language.syntax.places import Location, Problem, RuleFileError
-from infermeta.language.syntax.specs import FileSpec, HelperSpec, InputSpec, OpDefinition, OpSpec, OutputSpec
+from infermeta.language.syntax.specs import (
+    FileSpec,
+    HelperSpec,
+    InputSpec,
+    OpDefinition,
+    OpSpec,
+    OutputSpec,
+    backward_name,
+)
 from infermeta.language.syntax.tree import Source
 from infermeta.language.typing.types import NUMBERS, fits, named
 from infermeta.language.typing.typing_rules import Typer
@@ -36,11 +44,12 @@ def check_file(registry: Registry, content: FileSpec) -> list[Problem]:
         if (name in BUILTINS and name not in YIELDING) or name in RESERVED_FORMS:
             file.report_at("schema", f"{name} is a builtin; give the helper another name", helper.location)
         BodyCheck(file, dict.fromkeys(helper.parameters, "any"), helper).check_helper(helper)
-    for name, op in content.ops.items():
+    backward = {backward_name(name): op for name, op in content.backward.items()}
+    for name, op in {**backward, **content.ops}.items():
         file.op = f"{content.dialect}.{name}"
         try:
             if file.defaults_fit(op):
-                for version in registry.versions(file.op):
+                for version in registry.versions(file.op) or [1]:
                     if (rule := registry.find(file.op, version)) is not None:
                         _check_rule(file, rule)
         except RuleFileError as error:
