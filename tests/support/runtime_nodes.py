@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
-from onnx import helper
+from onnx import defs, helper, numpy_helper
 from onnxruntime.capi import _pybind_state
 
 import infermeta as im
@@ -32,17 +32,25 @@ def ints(value, dtype=np.int32):
     return np.array(value, dtype)
 
 
+def is_added_to_onnx(schema):
+    is_standard = defs.has(schema.name, schema.since_version) and not schema.deprecated
+    return not schema.domain and schema.since_version == 1 and not is_standard
+
+
 @cache
 def schemas():
     return {
         schema.name: schema
         for schema in _pybind_state.get_all_operator_schema()
-        if schema.domain == "com.microsoft" or (schema.since_version == 1 and "LayerNorm" in schema.name)
+        if schema.domain == "com.microsoft" or is_added_to_onnx(schema)
     }
 
 
 class Node(NamedTuple):
-    """`given` has an array for each input and anything else for an attribute. `outputs` are positions."""
+    """`given` has an array for each input, a tuple of them for a variadic one, and anything else for an attribute.
+
+    `outputs` are positions. An array of a dtype that NumPy itself lacks, such as int4, is stored in the model.
+    """
 
     op: str
     outputs: tuple
@@ -52,18 +60,37 @@ class Node(NamedTuple):
         return Node(self.op, tuple(outputs or self.outputs), self.given | changes)
 
     @property
+    def arrays(self):
+        found = {name: value for name, value in self.given.items() if isinstance(value, np.ndarray)}
+        lists = {name: value for name, value in self.given.items() if isinstance(value, tuple)}
+        return found | {
+            f"{name}#{at}": item for name, items in lists.items() for at, item in enumerate(items)
+        }
+
+    @property
     def feeds(self):
-        return {name: value for name, value in self.given.items() if isinstance(value, np.ndarray)}
+        return {name: array for name, array in self.arrays.items() if hasattr(np, array.dtype.name)}
 
     def model(self, dim=int):
         """`dim` gives what the model states of an input's size."""
-        schema, feeds = schemas()[self.op], self.feeds
-        ports = [each.name if each.name in feeds else "" for each in schema.inputs]
-        assert set(feeds) <= set(ports)
+        schema, arrays, feeds = schemas()[self.op], self.arrays, self.feeds
+        ports = [
+            port
+            for each in schema.inputs
+            for port in [name for name in arrays if name.partition("#")[0] == each.name] or [""]
+        ]
+        assert set(arrays) <= set(ports)
         while not ports[-1]:
             ports.pop()
         names = [f"out{at}" if at in self.outputs else "" for at in range(max(self.outputs) + 1)]
-        attrs = {name: value for name, value in self.given.items() if name not in feeds and value is not None}
+        attrs = {
+            name: value
+            for name, value in self.given.items()
+            if not isinstance(value, np.ndarray | tuple | None)
+        }
+        weights = [
+            numpy_helper.from_array(array, name) for name, array in arrays.items() if name not in feeds
+        ]
         inputs = [
             helper.make_tensor_value_info(
                 name, helper.np_dtype_to_tensor_dtype(array.dtype), list(map(dim, array.shape))
@@ -78,9 +105,12 @@ class Node(NamedTuple):
             for at in self.outputs
         ]
         node = helper.make_node(self.op, ports, names, domain=schema.domain, **attrs)
-        opsets = [helper.make_opsetid("", 16), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [
+            helper.make_opsetid("", 16 if schema.domain else 8),
+            helper.make_opsetid("com.microsoft", 1),
+        ]
         return helper.make_model(
-            helper.make_graph([node], "node", inputs, outputs), ir_version=10, opset_imports=opsets
+            helper.make_graph([node], "node", inputs, outputs, weights), ir_version=10, opset_imports=opsets
         )
 
 

@@ -214,6 +214,18 @@ ops:
       - {given: {data: "float32[n, 4]", bias: "float32[4]"}, gives: ["float32[n, 4]", "bool[n, 4]"]}
       - {given: {data: "float32[2, 4]", bias: "float32[2]"}, breaks: bias-shape}
 
+  BitmaskDropout:
+    doc: Dropout, with one bit of the mask for each element.
+    types: {T: floats, T1: floats}
+    inputs: {data: T, ratio: {type: T1, optional: true}, training_mode: {type: bool, optional: true}}
+    attrs:
+      seed: {type: int, default: null}
+    outputs:
+      output: {shape: data.shape, dtype: T}
+      mask: {shape: "[ceil_div(data.numel, 32)]", dtype: uint32}
+    examples:
+      - {given: {data: "float32[9, 4]"}, gives: ["float32[9, 4]", "uint32[2]"]}
+
   BitmaskBiasDropout:
     extends: biased_dropout
     doc: As BiasDropout, with one bit of the mask for each element.

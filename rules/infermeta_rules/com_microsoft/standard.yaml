@@ -55,7 +55,9 @@ ops:
     types: {T: ieee_floats}
     inputs:
       value: {type: T, optional: true}
-    attrs: {value: null}
+    attrs:
+      pads: {type: "list[int]", operand: int64, ranks: [1, 2]}
+      value: null
     operands: [data, pads, value]
     let:
       filler: prim.full([], 0, T) if value is None else prim.reshape(value, [])

@@ -11,6 +11,13 @@ helpers:
         that: x.rank == 4
         else: the input is {x.shape}, but must have 4 axes
 
+  is_blocked(x):
+    require:
+      - use: is_image(x)
+      - id: whole-blocks
+        that: x.shape[1] % 8 == 0
+        else: "{x.shape[1]} channels are no whole number of blocks"
+
 templates:
   blocked_pool:
     extends: common.pool
@@ -20,12 +27,12 @@ templates:
       dilations: {type: "list[int]", default: null}
     let: {ceil_mode: null, dilations: null}
     require:
-      - use: is_image(X)
+      - use: is_blocked(X)
 
   blocked_global_pool:
     inputs: {X: float32}
     require:
-      - use: is_image(X)
+      - use: is_blocked(X)
     outputs:
       Y: {shape: "[X.shape[0], X.shape[1], 1, 1]", dtype: float32}
     flops: X.numel
@@ -38,14 +45,16 @@ ops:
       channels_last: {type: bool, default: false}
     let:
       dims: "[X.shape[at] for at in ([0, 3, 1, 2] if channels_last else range(4))]"
-      padded: 16 * ceil_div(dims[1], 16)
+      least: ceil_div(dims[1], 8)
     require:
       - use: is_image(X)
       - id: channel-count
         that: dims[1] % 4 == 0
         else: the {dims[1]} channels are no multiple of 4
+    sizes:
+      eights: {min: least, max: least + least % 2}
     outputs:
-      Y: {shape: "with_size(dims, 1, padded if padded - dims[1] < 8 else unknown)", dtype: float32}
+      Y: {shape: "with_size(dims, 1, 8 * (least if least % 2 == 0 else eights))", dtype: float32}
     flops: "0"
     examples:
       - {given: {X: "float32[n, h, w, 28]", channels_last: true}, gives: ["float32[n, 32, h, w]"]}
@@ -62,16 +71,17 @@ ops:
     let:
       dims: "[X.shape[0], channels, X.shape[2], X.shape[3]]"
     require:
-      - use: is_image(X)
+      - use: is_blocked(X)
       - id: channel-count
-        that: 1 <= channels <= X.shape[1]
-        else: "{channels} channels cannot be kept of {X.shape[1]}"
+        that: channels >= 1 and 0 <= X.shape[1] - channels < 16
+        else: "{channels} channels are not padded to {X.shape[1]}"
     outputs:
       Y: {shape: with_channels_last(dims) if channels_last else dims, dtype: float32}
     flops: "0"
     examples:
       - {given: {X: "float32[n, 32, h, w]", channels: 30, channels_last: true}, gives: ["float32[n, h, w, 30]"]}
       - {given: {X: "float32[n, 32, h, w]", channels: 33}, breaks: channel-count}
+      - {given: {X: "float32[n, 30, h, w]", channels: 30}, breaks: whole-blocks}
 
   Conv:
     extends: common.activated_filtering
@@ -79,8 +89,12 @@ ops:
     inputs: {X: float32, W: float32, B: {type: float32, optional: true}, Sum: {type: float32, optional: true, as: Z}}
     require:
       - use: is_image(X)
+      - id: whole-blocks
+        that: filters >= 8 and filters % 8 == 0
+        else: "{filters} filters are no whole number of blocks"
     examples:
       - {given: {X: "float32[n, 3, h, 8]", W: "float32[16, 3, 3, 3]", activation: Relu}, gives: ["float32[n, 16, h - 2, 6]"]}
+      - {given: {X: "float32[n, 3, 8, 8]", W: "float32[4, 3, 3, 3]"}, breaks: whole-blocks}
 
   MaxPool:
     extends: blocked_pool
@@ -118,7 +132,7 @@ ops:
       mode: {type: str, default: nearest, choices: [nearest, linear]}
       coordinate_transformation_mode: {type: str, default: asymmetric, choices: [asymmetric, align_corners, half_pixel]}
     require:
-      - use: is_image(X)
+      - use: is_blocked(X)
       - id: scales
         that: len(scales) == 4 and scales[:2] == [1, 1] and min(scales[2:]) >= 1
         else: the scales are {scales}, but must be 1 for the batch and the channels, and 1 or more for the other two axes

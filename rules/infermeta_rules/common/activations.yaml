@@ -34,7 +34,7 @@ helpers:
       beta: parameters[1]
     return: >-
       x if name is None else prim.sigmoid(x) if name in ['Sigmoid', 'sigmoid'] else prim.tanh(x) if name in ['Tanh', 'tanh']
-      else prim.maximum(x, 0) if name in ['Relu', 'relu'] else x * prim.sigmoid(x) if name == 'Silu'
+      else prim.maximum(x, 0) if name in ['Relu', 'relu'] else x * clipped(x / 6 + 0.5, 0, 1) if name == 'HardSwish'
       else prim.where(x < 0, alpha * x, x) if name == 'LeakyRelu' else prim.where(x > alpha, x, 0) if name == 'ThresholdedRelu'
       else alpha * x + beta if name == 'Affine' else clipped(alpha * x + beta, 0, 1) if name == 'HardSigmoid'
       else clipped(x, alpha, beta) if name == 'Clip' else alpha * prim.tanh(beta * x) if name == 'ScaledTanh'

@@ -158,7 +158,7 @@ templates:
   activated_filtering:
     extends: filtering
     attrs:
-      activation: {type: str, default: null, choices: [Relu, Sigmoid, Silu, Tanh, LeakyRelu, Clip, HardSigmoid]}
+      activation: {type: str, default: null, choices: [Relu, Sigmoid, Tanh, HardSwish, LeakyRelu, Clip, HardSigmoid]}
       activation_params: {type: "list[float]", default: null}
     let:
       sums: with_channel_bias(filtered(widened(X), widened(W), result_shape, steps, spacing, before, after, group), B)

@@ -90,8 +90,7 @@ ops:
 
   ThresholdedRelu:
     extends: of_x_22
-    doc: X where it is above alpha, and 0 elsewhere.
-    since: 10
+    doc: X where it is above alpha, and 0 elsewhere. Before opset 10 only onnxruntime has it.
     attrs:
       alpha: {type: float, default: 1.0}
     compute:

@@ -259,12 +259,15 @@ ops:
 
   MeanVarianceNormalization:
     extends: floats_13
-    doc: X less its mean, over its deviation plus epsilon. With no axes, the statistics are those of the whole tensor.
-    since: 9
+    doc: >-
+      X less its mean, over its deviation plus epsilon. With no axes, the statistics are those of the whole tensor. Before
+      opset 9 only onnxruntime has it.
     inputs: {X: T}
     attrs:
-      axes: {type: "list[int]", default: [0, 2, 3]}
+      across_channels: {type: bool, default: false}
+      normalize_variance: {type: bool, default: true}
     let:
+      axes: range(4) if across_channels else [0, 2, 3]
       epsilon: "1e-9"
       folded: axes_in(axes, X.rank) if axes else range(X.rank)
       offsets: centred(widened(X), folded)
@@ -273,8 +276,11 @@ ops:
     outputs:
       Y: {shape: X.shape, dtype: T}
     compute:
-      Y: prim.cast(offsets / (root_of_squares(mean_square(offsets, folded)) + epsilon), T)
+      Y: prim.cast(offsets / (root_of_squares(mean_square(offsets, folded)) + epsilon) if normalize_variance else offsets, T)
     variants:
+      - since: 9
+        attrs: {across_channels: null, normalize_variance: null, axes: {type: "list[int]", default: [0, 2, 3]}}
+        let: {axes: null, normalize_variance: "True"}
       - {since: 29, attrs: {epsilon: {type: float, default: 1e-9}}, let: {epsilon: null}}
     examples:
       - given: {X: "float32[n, 3, h, w]"}

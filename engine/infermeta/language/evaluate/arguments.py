@@ -135,7 +135,7 @@ def _from_operand(context: Context, attribute: Attribute, operand: object) -> ob
             False, lambda: Complaint(name, "ValueError", (f"{name} must be {ranks}, but is ", operand))
         )
     if attribute.type.startswith("list"):
-        flat = operand.shape is None or len(operand.shape) <= 1
+        flat = bool(attribute.ranks) or operand.shape is None or len(operand.shape) <= 1
         context.strategy.require(
             flat, lambda: Complaint(name, "ValueError", (f"{name} must be 1-D, but is ", operand))
         )
