@@ -49,3 +49,4 @@ onnxruntime:
     RandomUniform: {}
     RandomUniformLike: {}
     TopK: {sorted: false}
+    com_microsoft.MatMulNBits: {accuracy_level: 4}  # It may round its input to 8 bits.

@@ -54,7 +54,7 @@ ops:
     inputs:
       X: {type: T, as: image}
       x_scale: float32
-      x_zero_point: {type: T, optional: true}
+      x_zero_point: T
       y_scale: float32
       y_zero_point: {type: T, optional: true}
     attrs:
@@ -72,14 +72,16 @@ ops:
         else prim.maximum(window_sizes(extents, counts, taps, steps, spacing, before, after, False, float32), 1)
       means: quantized(prim.reduce(zero_padded, tap_axes, 'sum') / divisor, y_scale, y_zero_point, T)
     require:
-      - use: per_tensor([x_scale, x_zero_point, y_scale, y_zero_point])
-    data: {y_scale: {above: "0"}}
+      - use: all_scalars([x_scale, x_zero_point, y_scale, y_zero_point])
+    data: {x_scale: {above: "0"}, y_scale: {above: "0"}}
     outputs:
       Y: {shape: with_channels_last(shape) if channels_last else shape, dtype: T}
     compute:
       Y: channels_to_back(means) if channels_last else means
     examples:
-      - given: {X: "uint8[n, 8, 6, 3]", x_scale: "float32[]", y_scale: "float32[]", kernel_shape: [2, 2], strides: [2, 2], channels_last: true}
+      - given:
+          {X: "uint8[n, 8, 6, 3]", x_scale: "float32[]", x_zero_point: "uint8[]", y_scale: "float32[]", kernel_shape: [2, 2],
+           strides: [2, 2], channels_last: true}
         gives: ["uint8[n, 4, 3, 3]"]
 
   QLinearGlobalAveragePool:

@@ -7,6 +7,11 @@ helpers:
     require:
       - use: "[scalar_operand(parameter, 'a scale or a zero point') for parameter in parameters]"
 
+  all_scalars(parameters):
+    doc: For some ops onnxruntime takes no vector of one element.
+    require:
+      - use: "[shaped_as('a scale or a zero point', parameter, []) for parameter in parameters]"
+
   dequantized(x, scale, zero_point):
     return: prim.cast(centred_operand(x, zero_point, -1), float32) * prim.reshape(scale, [])
 
@@ -35,23 +40,23 @@ templates:
     compute:
       Y: quantized(result, Y_scale, Y_zero_point, T)
 
-  # An heir gives `result`, in floats, from `a` and `b`.
+  # An heir gives `result`, in floats, from `a` and `b`. onnxruntime loads no node without their zero points.
   qlinear_binary:
     types: {T: bytes}
     inputs:
       A: T
       A_scale: float32
-      A_zero_point: {type: T, optional: true}
+      A_zero_point: T
       B: T
       B_scale: float32
-      B_zero_point: {type: T, optional: true}
+      B_zero_point: T
       C_scale: float32
       C_zero_point: {type: T, optional: true}
     let:
       a: dequantized(A, A_scale, A_zero_point)
       b: dequantized(B, B_scale, B_zero_point)
     require:
-      - use: per_tensor([A_scale, A_zero_point, B_scale, B_zero_point, C_scale, C_zero_point])
+      - use: all_scalars([A_scale, A_zero_point, B_scale, B_zero_point, C_scale, C_zero_point])
     data: {C_scale: {above: "0"}}
     outputs:
       C: {shape: "broadcast(A.shape, B.shape)", dtype: T}
@@ -71,17 +76,19 @@ ops:
     doc: The sum of two quantised tensors, which broadcast, quantised anew.
     let: {result: a + b}
     examples:
-      - given: {A: "uint8[n, 4]", A_scale: "float32[]", B: "uint8[4]", B_scale: "float32[]", C_scale: "float32[]"}
+      - given:
+          {A: "uint8[n, 4]", A_scale: "float32[]", A_zero_point: "uint8[]", B: "uint8[4]", B_scale: "float32[]",
+           B_zero_point: "uint8[]", C_scale: "float32[]"}
         gives: ["uint8[n, 4]"]
-      - given: {A: "uint8[n, 4]", A_scale: "float32[4]", B: "uint8[4]", B_scale: "float32[]", C_scale: "float32[]"}
-        breaks: not-scalar
 
   QLinearMul:
     extends: qlinear_binary
     doc: The product of the elements of two quantised tensors, which broadcast, quantised anew.
     let: {result: a * b}
     examples:
-      - given: {A: "int8[n, 4]", A_scale: "float32[]", B: "int8[n, 1]", B_scale: "float32[]", C_scale: "float32[1]"}
+      - given:
+          {A: "int8[n, 4]", A_scale: "float32[]", A_zero_point: "int8[]", B: "int8[n, 1]", B_scale: "float32[]",
+           B_zero_point: "int8[]", C_scale: "float32[]", C_zero_point: "int8[]"}
         gives: ["int8[n, 4]"]
 
   QLinearLeakyRelu:
@@ -99,6 +106,7 @@ ops:
     let: {result: prim.sigmoid(x)}
     examples:
       - {given: {X: "int8[n, 4]", X_scale: "float32[]", Y_scale: "float32[]"}, gives: ["int8[n, 4]"]}
+      - {given: {X: "int8[n, 4]", X_scale: "float32[4]", Y_scale: "float32[]"}, breaks: not-scalar}
 
   QLinearSoftmax:
     doc: >-
