@@ -213,3 +213,25 @@ def test_an_output_that_should_follow_an_input_and_does_not_gets_a_warning(decla
     )
     report = check("float[b, 3, w] x", nodes, f"float[{declared}, 3] y", baked, **options)
     assert [(one.code, one.values) for one in report.diagnostics] == [("fixed-size", ["y"])] * warned
+
+
+def test_the_example_leaves_no_value_empty():
+    report = check(
+        "float[n] x", "y = Slice(x, five, far)", constants="int64[1] five = {5}, int64[1] far = {999}"
+    )
+    assert (report.constraints, report.example) == ([], {"n": 6})
+
+
+@pytest.mark.parametrize("op", ["Div", "Mod"])
+def test_a_divisor_that_comes_from_sizes_must_not_be_0(op):
+    report = check("float[n] x", f"s = Shape(x)  d = Sub(s, one)  y = {op}(s, d)")
+    assert not accepts(report, n=1) and accepts(report, n=2)
+
+
+def test_a_loop_that_is_proved_to_take_no_turn_gives_its_first_state():
+    body = "b (int64 turn, bool going, float[] a) => (bool more, float[] b) { more = Identity(going)  b = Neg(a) }"
+    report = check(
+        "float[n] x",
+        f"s = Shape(x)  rows = Gather(s, zero)  left = Sub(one, rows)  y = Loop<body = {body}>(left, yes, x)",
+    )
+    assert report.complete and str(report.values["y"]) == "float32[n]"

@@ -70,7 +70,9 @@ def _without_implied(facts: Facts, guards: list[Guard]) -> list[Guard]:
     kept = list(guards)
     for guard in sorted(guards, key=lambda guard: length(guard))[::-1]:
         at = kept.index(guard)
-        if facts.push(all_of([other.condition for other in kept[:at] + kept[at + 1 :]])):
+        # A later guard may divide by what this one keeps from 0, and so cannot stand in for it.
+        others = kept[:at] + [other for other in kept[at + 1 :] if not other.condition.divides]
+        if facts.push(all_of([other.condition for other in others])):
             simpler = facts.simplify(guard.condition)
             facts.pop()
             if simpler is True or length(simpler) < length(guard):

@@ -13,10 +13,10 @@ from infermeta.language.evaluate.numbers import stored_as
 from infermeta.language.evaluate.rule import Registry
 from infermeta.meta import AnyMeta, Meta, raw_meta, symbols_of_shapes
 from infermeta.symbolic.conditions import Condition, at_most, equal, holds
-from infermeta.symbolic.dims import evaluate, symbol, symbols_of
+from infermeta.symbolic.dims import Dim, evaluate, length, symbol, symbols_of
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.reals import symbols_in, value_of
-from infermeta.symbolic.search import find_sizes
+from infermeta.symbolic.search import alike_sizes, find_sizes
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 # These are passed over at any sizes, so a second look would see no more.
@@ -26,14 +26,18 @@ _LEAST_SIZES = (4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096, 16384)
 _FURTHER_SIZES = range(1, 129)
 # Beyond the first of those, the tries may take this many nodes through their rules.
 _SPARE_NODES = 4000
+# How many empty dims are tried to be filled.
+_MAX_FILLED = 8
 
 
 def checked_example(registry: Registry, report: Report, provenance: Provenance) -> dict[str, int] | None:
     """Sizes that no node refuses, or None. A size from data, or without a formula, may ask more than the contract."""
-    first = report.example
-    if not first or not report.ok or not (doubted := _doubted_nodes(report, first)):
-        return first
+    if not report.example or not report.ok:
+        return report.example
     conditions = [*report.assumptions, *[guard.condition for guard in report.constraints]]
+    first = _without_empty_values(report, conditions, report.example)
+    if not (doubted := _doubted_nodes(report, first)):
+        return first
     trial = _Trial(registry, report, _needed(report, provenance, doubted))
     if trial.passes(first):
         return first
@@ -47,6 +51,27 @@ def checked_example(registry: Registry, report: Report, provenance: Provenance) 
                     sizes = smaller
             return sizes
     return None
+
+
+def _without_empty_values(
+    report: Report, conditions: list[Condition], sizes: dict[str, int]
+) -> dict[str, int]:
+    """An empty value hides what follows it, and runtimes refuse more of them than the rules do."""
+    shapes = {meta.shape for meta in report.values.values() if type(meta) is Meta}
+    dims = {
+        dim for shape in shapes for dim in shape or () if type(dim) is Dim and dim.symbols <= sizes.keys()
+    }
+    wanted: list[Condition] = []
+    for _ in range(_MAX_FILLED):
+        empty = [dim for dim in dims if evaluate(dim, sizes) <= 0]
+        if not empty:
+            break
+        dims.remove(dim := min(empty, key=lambda dim: (length(dim), str(dim))))
+        if isinstance(filled := at_most(1, dim), Condition):
+            facts = Facts.about_sizes(report.dims, conditions)
+            if (found := alike_sizes(report.dims, [*conditions, *wanted, filled], facts)) is not None:
+                sizes, wanted = found, [*wanted, filled]
+    return sizes
 
 
 def _doubted_nodes(report: Report, sizes: Mapping[str, int]) -> set[str | None]:

@@ -14,6 +14,12 @@ _TRIES = 5000
 
 def find_sizes(names: Sequence[str], conditions: Sequence[Condition], facts: Facts) -> Answer:
     """Prefers sizes above 1, which hide nothing. The facts, which follow from the conditions, only guide it."""
+    sizes = alike_sizes(names, conditions, facts)
+    return _by_trying_all(names, conditions, facts) if sizes is None else Answer(sizes)
+
+
+def alike_sizes(names: Sequence[str], conditions: Sequence[Condition], facts: Facts) -> dict[str, int] | None:
+    """The quick part of the search."""
     sizes = {name: next(_candidates(facts, name), 0) for name in names}
     for name in names:
         # Sizes that a condition ties together are most often alike, as a height and a width are.
@@ -25,11 +31,7 @@ def find_sizes(names: Sequence[str], conditions: Sequence[Condition], facts: Fac
             if all(holds(condition, trial) for condition in reversed(involved)):
                 sizes = trial
                 break
-    return (
-        Answer(sizes)
-        if all(holds(c, sizes) for c in conditions)
-        else _by_trying_all(names, conditions, facts)
-    )
+    return sizes if all(holds(condition, sizes) for condition in conditions) else None
 
 
 def _by_trying_all(names: Sequence[str], conditions: Sequence[Condition], facts: Facts) -> Answer:

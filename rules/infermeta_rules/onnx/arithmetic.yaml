@@ -23,6 +23,14 @@ helpers:
     doc: a / b, rounded toward 0.
     return: (a // b if a >= 0 else -(-a // b)) if b >= 0 else (-(a // -b) if a >= 0 else -a // -b)
 
+  whole_divisor(a, b):
+    doc: An integer divisor that is known before a run, such as one that is worked out from sizes, must not be 0.
+    require:
+      - id: zero-divisor
+        when: b.dtype in integers and tracked(b)
+        that: 0 not in b.value or a.numel == 0
+        else: an integer is divided by 0
+
   operand_shape(parts, broadcasts):
     doc: The shape of a result that has any number of operands.
     let:
@@ -150,6 +158,8 @@ ops:
   Div:
     extends: arithmetic
     doc: A / B. Integers round toward 0.
+    require:
+      - use: whole_divisor(A, B)
     data: {B: {nonzero: "True"}}
     outputs:
       C:
@@ -163,6 +173,7 @@ ops:
     examples:
       - given: {A: "int64[4] = [n, -7, 7, -7]", B: "int64[4] = [2, 2, -2, -2]"}
         gives: ["int64[4] = [n // 2, -3, -3, 3]"]
+      - {given: {A: "int64[2]", B: "int64[] = [0]"}, breaks: zero-divisor}
 
   Mod:
     doc: What a division leaves. It has the sign of B, or with fmod that of A.
@@ -175,6 +186,7 @@ ops:
       - id: float-needs-fmod
         that: fmod == 1 or T not in floats
         else: before opset 28, {T} needs fmod=1
+      - use: whole_divisor(A, B)
     data: {B: {nonzero: "True"}}
     outputs:
       C:
@@ -193,6 +205,7 @@ ops:
         gives: ["int64[2] = [n % 4, 1]"]
       - given: {A: "int64[2] = [7, -7]", B: "int64[] = [-4]", fmod: 1}
         gives: ["int64[2] = [3, -3]"]
+      - {given: {A: "int64[2]", B: "int64[] = [0]"}, breaks: zero-divisor}
       - given: {A: "float32[2]", B: "float32[2]"}
         breaks: float-needs-fmod
         version: 13

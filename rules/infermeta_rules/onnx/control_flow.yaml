@@ -54,9 +54,10 @@ helpers:
       turn: tensor([], int64).value[0]
       named: "[tensor(one.shape, one.dtype, one.value) if is_counter(one) else one for one in state]"
       results: loop_turn(body, turn, named)
+      takes_none: True if limit < 1 else False
     require:
       - id: turn-range
-        that: turn >= 0 and (limit is None or turn < limit or (fixed(limit) and limit < 1))
+        that: turn >= 0 and (limit is None or turn < limit or (fixed(takes_none) and takes_none))
         else: a loop of {limit} turns has no turn {turn}
     return: results + results[:len(state)] + named
     silence:

@@ -13,16 +13,26 @@ helpers:
         that: p >= 1
         else: p is {p}, but must be 1 or more
 
+  poolable(x):
+    require:
+      - id: empty-image
+        that: x.shape[0] == 0 or not is_empty(x.shape)
+        else: only the batch of {x} may be empty
+
 templates:
   pool:
     extends: common.pool
     types: {T: ieee_floats}
+    require:
+      - use: poolable(X)
     variants:
       - {since: 22, types: {T: floats}}
 
   global_pool:
     extends: common.global_pool
     types: {T: ieee_floats}
+    require:
+      - use: poolable(X)
     variants:
       - {since: 22, types: {T: floats}}
 
@@ -60,6 +70,7 @@ ops:
       - given: {X: "uint8[1, 1, 1]", kernel_shape: [2], strides: [2]}
         gives: ["uint8[1, 1, 1]", "int64[1, 1, 1]"]
       - {given: {X: "float32[1, 1, 2]", kernel_shape: [4]}, breaks: window-fits}
+      - {given: {X: "float32[1, 0, 2]", kernel_shape: [1]}, breaks: empty-image}
       - {given: {X: "float32[1, 1, 2]", kernel_shape: [1, 1]}, breaks: rank}
 
   AveragePool:
@@ -107,6 +118,7 @@ ops:
       - given: {X: "float32[n, 8, h, w]"}
         gives: ["float32[n, 8, 1, 1]"]
       - {given: {X: "float32[8]"}, breaks: rank}
+      - {given: {X: "float32[1, 8, 0]"}, breaks: empty-image}
 
   GlobalMaxPool:
     extends: global_pool

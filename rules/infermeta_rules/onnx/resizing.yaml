@@ -179,7 +179,7 @@ ops:
             else: either scales or sizes must be given, not both {scales} and {sizes}
           - id: target-size
             when: sizes
-            that: all(size == 0 or (size > 0 and old > 0) for size, old in zip(sizes, olds))
+            that: all(size > 0 if old > 0 else size == 0 for size, old in zip(sizes, olds))
             else: "{olds} cannot be resized to {sizes}"
           - id: roi-shape
             when: crops
@@ -220,4 +220,5 @@ ops:
       - {given: {X: "float32[4]", scales: [0]}, breaks: positive}
       - {given: {X: "float32[4]", scales: [2], sizes: [8]}, breaks: scales-or-sizes}
       - {given: {X: "float32[0]", sizes: [8]}, breaks: target-size}
+      - {given: {X: "float32[4]", sizes: [0]}, breaks: target-size}
       - {given: {X: "float32[4]", sizes: [8], coordinate_transformation_mode: tf_crop_and_resize}, breaks: roi-shape}

@@ -22,7 +22,7 @@ templates:
       divisor: right if common in floats or fixed(y) else stopping_at(right == 0, right, 'an integer is divided by 0')
     require:
       - id: zero-divisor
-        when: common in integers and fixed(y)
+        when: common in integers and tracked(y)
         that: 0 not in right.value or is_empty(shape)
         else: an integer is divided by 0
 
