@@ -30,6 +30,7 @@ def test_a_broken_line_leads_to_the_node_that_refuses(open_report):
         assert colour == "bad" and text.startswith(
             f"These sizes break the contract: h % 4 == 0 refused by {node}"
         )
+        assert texts(page, "#contract button") == [node, *{"inner", "outer"} - {node}]
         page.click("#contract button")
         assert page.inner_text("#focus") == f"{node} (onnx.Concat)"
         assert shapes in listed(page, "Refuses these sizes", "li")[0]
@@ -47,6 +48,21 @@ def test_refused_sizes_get_the_nearest_that_are_not(open_report):
     assert texts(page, "#fit .nearest") == ["try width = 50 or 52"]
     type_sizes(page, width=17)
     assert texts(page, "#fit .nearest") == ["try width = 18"]
+
+
+def test_each_dim_shows_its_solved_range(open_report):
+    page = open_report(UNET, "--assume", "height <= 2049", "--assume", "batch <= 1")
+    assert texts(page, ".range") == ["only 1", "2 to 2,048, in steps of 2", "2 or more, in steps of 2"]
+    page = open_report("""g (float[n] x, float[8] table) => (float[] y) <int64[1] zero = {0}> {
+      count = Shape(x)  rows = Slice(table, zero, count)  y = Add(x, rows)
+    }""")
+    type_sizes(page, n=1_000_000)
+    assert texts(page, ".range") == ["1 to 8"] and texts(page, "#fit .nearest") == ["try n = 8"]
+
+
+def test_a_refused_pin_gets_its_hint(open_report):
+    page = open_report(UNET, "--input", "image=1,3,33,64")
+    assert texts(page, "#hints li") == ["height 33 is refused; 32 and 34 are accepted"]
 
 
 def test_data_sizes_are_held_to_the_data_needs_and_to_their_bounds(open_report):
@@ -87,6 +103,24 @@ def test_sizes_are_read_as_people_type_them(open_report):
         assert page.get_attribute("[data-dim=past]", "aria-invalid") == "true"
 
 
+def test_a_model_with_errors_shows_only_its_own_sizes(open_report):
+    page = open_report("""g (float[n, 3] x, float[4, 5] w) => (float[] y, int64[] places) {
+      [wrong] a = MatMul(x, w)
+      b = Transpose<perm = [1, 0]>(a)
+      y = Concat<axis = 0>(b, x)
+      places = NonZero(x)
+    }""")
+    n, count = [field.get_attribute("data-dim") for field in page.locator("[data-dim]").all()]
+    assert n == "n" and texts(page, "#data-sizes button") == ["NonZero_3"]
+    assert texts(page, "#rows .row > :nth-child(3)")[2:] == [
+        "?[...]",
+        "?[?, 3]",
+        "float32[?, 3]",
+        f"int64[2, {count}]",
+    ]
+    assert "size_" not in page.inner_text("main") and banner(page)[0] == "open"
+
+
 def test_no_size_is_filled_in_where_none_fits(open_report):
     page = open_report(
         UNET, "--assume", "height * height == 2 * width * width + 2", "--assume", "height <= 99"
@@ -99,6 +133,7 @@ def test_a_partial_check_does_not_look_complete(open_report):
     page = open_report("""g (float[n] x) => (float[] y) { [one] a = my.Odd(x)  [two] y = my.Odd(a) }""")
     assert page.get_attribute("#verdict", "class") == "open"
     assert page.inner_text("#verdict").startswith("partial")
+    assert texts(page, ".range") == ["1 or more, as far as checked"]
     assert banner(page) == ("open", "These sizes meet what was checked, but the check is partial.")
     assert texts(page, "#diagnostics b") == ["warning, not checked"]
     assert texts(page, "#diagnostics button") == texts(page, "#drawing .warning .minor") == ["one", "two"]

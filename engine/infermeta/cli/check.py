@@ -46,7 +46,7 @@ def execute(arguments: argparse.Namespace) -> int:
     chosen = None if arguments.values is None else select(report, arguments.values)
     traced = None if arguments.why is None else find_value(report, arguments.why)
     costs = costs_of(DEFAULT, report) if report.ok else None
-    _write_files(arguments, report, costs)
+    _write_files(arguments, report, costs, hints)
     if arguments.format == "json":
         refused = [] if pins is None else list(map(asdict, pins.refusals))
         print_json(_as_json(report, costs, chosen, traced) | {"refused": refused})
@@ -70,15 +70,22 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0 if (is_clean if arguments.strict else report.ok) else 1
 
 
-def _write_files(arguments: argparse.Namespace, report: Report, costs: Costs | None) -> None:
+def _write_files(
+    arguments: argparse.Namespace, report: Report, costs: Costs | None, hints: list[str]
+) -> None:
     if arguments.output and report.ok:
         from infermeta.formats.onnx.writer import write_shapes
 
         write_shapes(arguments.model, arguments.output, report.values)
     if arguments.html is not None:
         from infermeta.report.page import write_page
+        from infermeta.report.page_data import page_data
 
-        write_page(arguments.html, arguments.model, DEFAULT, report, costs)
+        # An example shows that there are sizes to solve for.
+        ranges = infermeta.solve(report).ranges() if report.ok and report.example else {}
+        write_page(
+            arguments.html, page_data(Path(arguments.model).name, DEFAULT, report, costs, ranges, hints)
+        )
 
 
 def _as_json(

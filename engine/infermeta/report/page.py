@@ -4,13 +4,9 @@ import base64
 import hashlib
 import json
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 
-from infermeta.graph.costs import Costs
-from infermeta.graph.report import Report
-from infermeta.language.evaluate.rule import Registry
-from infermeta.report.page_data import page_data
+from infermeta.report.page_data import Json
 from infermeta.support.files import output_file
 
 # They share one scope. The last one starts the page.
@@ -33,11 +29,10 @@ _SCRIPTS = (
 )
 
 
-def write_page(path: str, model: str, registry: Registry, report: Report, costs: Costs | None) -> None:
+def write_page(path: str, content: Json) -> None:
     assets = files("infermeta.report") / "assets"
     style = (assets / "page.css").read_text("utf-8")
     script = "\n".join(['"use strict";', *[(assets / name).read_text("utf-8") for name in _SCRIPTS]])
-    content = page_data(Path(model).name, registry, report, costs)
     # Without a "<", nothing in the data can close its element.
     data = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
     page = Template((assets / "page.html").read_text("utf-8")).substitute(

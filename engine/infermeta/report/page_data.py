@@ -1,5 +1,9 @@
 """A report as the plain data that the page's script reads."""
 
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Protocol
+
 from infermeta.graph.costs import Costs
 from infermeta.graph.report import Report, guard_json
 from infermeta.language.evaluate.guards import Guard, show
@@ -21,7 +25,24 @@ Json = dict[str, object]
 Part = tuple[str, int | None]
 
 
-def page_data(title: str, registry: Registry, report: Report, costs: Costs | None) -> Json:
+class SolvedDim(Protocol):
+    """The contract, solved for one dim. A field is None where the solver gave up."""
+
+    least: int | None
+    greatest: int | float | None
+    step: int | None
+    has_gaps: bool | None
+    conditions: list[Condition]
+
+
+def page_data(
+    title: str,
+    registry: Registry,
+    report: Report,
+    costs: Costs | None,
+    ranges: Mapping[str, SolvedDim],
+    hints: Sequence[str],
+) -> Json:
     writer, graph = _Writer(report), GraphTable(registry, report.graph)
     metas: dict[tuple[str, str | None], tuple[int, AnyMeta | None]] = {}
     values = []
@@ -29,7 +50,7 @@ def page_data(title: str, registry: Registry, report: Report, costs: Costs | Non
         meta = report.values.get(name)
         key = str(meta), writer.elements(meta)
         values.append([name, metas.setdefault(key, (len(metas), meta))[0]])
-    example = {name: str(size) for name, size in (report.example or {}).items()}
+    example = report.example or {}
     return {
         "title": title,
         "ok": report.ok,
@@ -39,8 +60,9 @@ def page_data(title: str, registry: Registry, report: Report, costs: Costs | Non
             {name: getattr(one, name) for name in ("severity", "node", "op", "values", "message", "notes")}
             for one in report.diagnostics
         ],
+        "hints": list(hints),
         "unchecked": [{"message": one.message, "nodes": one.nodes, "op": one.op} for one in report.unchecked],
-        "dims": [{"name": name, "example": example.get(name)} for name in report.dims],
+        "dims": [_dim(name, example.get(name), ranges.get(name)) for name in report.dims],
         # These two come first in the table of formulas, since the search for the nearest sizes evaluates it up to them.
         "assumptions": writer.assumptions(),
         "contract": writer.guards(report.constraints),
@@ -54,6 +76,22 @@ def page_data(title: str, registry: Registry, report: Report, costs: Costs | Non
         "calls": list(graph.calls),
         "nodes": graph.nodes,
         "formulas": writer.formulas.entries,
+    }
+
+
+def _dim(name: str, example: int | None, solved: SolvedDim | None) -> Json:
+    def number(size: float | None) -> str | None:
+        return None if size is None or size == inf else str(int(size))
+
+    entry: Json = {"name": name, "example": number(example)}
+    if solved is None or solved.least is None or solved.greatest is None:
+        return entry
+    return entry | {
+        "least": number(solved.least),
+        "greatest": number(solved.greatest),
+        "step": number(solved.step or 1),
+        "hasGaps": solved.has_gaps,
+        "tiedTo": sorted({other for condition in solved.conditions for other in condition.symbols} - {name}),
     }
 
 

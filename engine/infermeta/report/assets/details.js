@@ -37,9 +37,10 @@ function valueDetails(value) {
     const how = node === value.producer || node.operands.includes(value) ? "" : ", through its sub-graphs";
     return [link(node), note(node.op, place, how)];
   };
+  const memory = memoryText(value.meta);
   const graphItem = (graph) => [link(graph, graphName(graph))];
   return [
-    heading(value.name, shapeLine(value), html("p", { class: "quiet at-sizes" }, memoryText(value.meta))),
+    heading(value.name, shapeLine(value), memory && html("p", { class: "quiet at-sizes" }, memory)),
     value.producer
       ? part("Made by", [value.producer], nodeItem)
       : part(value.isConstant ? "A constant of" : "An input of", [value.graph], graphItem),

@@ -27,6 +27,6 @@ function nearestHints(line) {
   const dims = report.dims.filter(({ name }) => line.names.includes(name) && sizes.has(name));
   return dims.slice(0, 4).flatMap((dim) => {
     const choices = nearestSizes(dim).flatMap((size) => [" or ", button(String(size), () => typeSize(dim.name, size))]);
-    return choices.length ? [html("p", { class: "nearest" }, "try ", code(`${dim.name} = `), ...choices.slice(1))] : [];
+    return choices.length ? [html("p", { class: "nearest" }, "try ", code(dim.name), " = ", ...choices.slice(1))] : [];
   });
 }

@@ -1,5 +1,19 @@
 // The report in words: the verdict, the diagnostics, the fields for sizes, the inputs and outputs, and the costs.
 
+// The contract, solved for one dim.
+function rangeText({ least, greatest, step, hasGaps, tiedTo }) {
+  const [low, high] = [least, greatest].map((end) => end && grouped(BigInt(end)));
+  if (low === high) return `only ${low}`;
+  const parts = [
+    high ? `${low} to ${high}` : `${low} or more`,
+    step === "1" ? "" : `in steps of ${step}`,
+    hasGaps === false ? "" : hasGaps ? "with gaps" : "perhaps with gaps",
+    tiedTo.length ? `tied to ${tiedTo.join(", ")}` : "",
+    report.complete ? "" : "as far as checked",
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
 function sizeField(field, onInput) {
   const { name, bounds, node, signed } = field;
   const input = html("input", { autocomplete: "off", placeholder: "unknown", "data-dim": name });
@@ -13,6 +27,7 @@ function sizeField(field, onInput) {
     input.setAttribute("aria-invalid", isMistyped(field));
   });
   const label = html("label", { class: "field" }, code(bounds ?? name), input);
+  if (field.least) return [label, html("p", { class: "quiet range" }, rangeText(field))];
   return node ? [label, note("at ", nodeLink(field))] : [label];
 }
 
@@ -29,6 +44,7 @@ function showVerdict() {
   const state = !report.ok ? "bad" : report.complete && !report.diagnostics.length ? "good" : "open";
   filled(byId("verdict"), { class: state }, [report.verdict]);
   fillSection("diagnostics", report.diagnostics, diagnosticItem, 3);
+  fillSection("hints", report.hints, (hint) => [hint]);
   const uncheckedItem = ({ message, nodes, op }) => [html("p", {}, message), nodeLinks(nodes, op)];
   fillSection("unchecked", untold(report.unchecked, report.diagnostics), uncheckedItem, 3);
 }
