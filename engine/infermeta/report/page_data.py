@@ -1,5 +1,6 @@
 """A report as the plain data that the page's script reads."""
 
+import re
 from collections.abc import Mapping, Sequence
 from math import inf
 from typing import Protocol
@@ -61,7 +62,10 @@ def page_data(
             for one in report.diagnostics
         ],
         "hints": list(hints),
-        "unchecked": [{"message": one.message, "nodes": one.nodes, "op": one.op} for one in report.unchecked],
+        "unchecked": [
+            {"message": writer.sentence(one.message), "nodes": one.nodes, "op": one.op}
+            for one in report.unchecked
+        ],
         "dims": [_dim(name, example.get(name), ranges.get(name)) for name in report.dims],
         # These two come first in the table of formulas, since the search for the nearest sizes evaluates it up to them.
         "assumptions": writer.assumptions(),
@@ -107,6 +111,9 @@ class _Writer:
 
     def has(self, name: str) -> bool:
         return name not in self._made_up
+
+    def sentence(self, text: str) -> str:
+        return re.sub(r"\w+", lambda word: word[0] if self.has(word[0]) else "?", text)
 
     def _is_made_up(self, item: object) -> bool:
         return isinstance(item, Dim | Condition) and not self._made_up.isdisjoint(item.symbols)
