@@ -96,6 +96,16 @@ def test_what_the_turns_of_a_counted_loop_ask_is_in_the_contract():
     assert report.complete and accepts(report, n=3, m=3) and not accepts(report, n=3, m=2)
 
 
+def test_a_carried_value_keeps_a_size_that_the_contract_makes_equal_in_all_turns():
+    body = """b (int64 turn, bool going, state) => (bool more, next) {
+        more = Identity(going)  both = Concat<axis = 1>(x, state)  next = Neg(x) }"""
+    report = check(
+        "float[n, 1] x, float[m, 1] z", f"two = Add(one, one)  y = Loop<body = {body}>(two, yes, z)"
+    )
+    assert [str(guard) for guard in report.constraints] in (["n == m"], ["m == n"])
+    assert report.values["state"].shape == report.values["next"].shape == report.values["y"].shape
+
+
 def test_a_later_turn_that_only_data_leads_to_is_listed():
     body = "b (int64 turn, bool going) => (bool more, float item) { more = Identity(c) [pick] item = Gather(x, turn) }"
     assert left_out(check("float[n] x, bool c", f"y = Loop<body = {body}>(, yes)")) == [

@@ -15,6 +15,7 @@ from infermeta.graph.origins import Origins
 from infermeta.graph.provenance import Provenance
 from infermeta.graph.report import Diagnostic, Report
 from infermeta.language.evaluate.guards import Guard
+from infermeta.language.evaluate.joining import join
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import AnyMeta, Meta, Shape, raw_meta, symbols_of_shapes
@@ -23,7 +24,7 @@ from infermeta.support.gc_pause import collector_paused
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.search import find_sizes
-from infermeta.symbolic.unknown import Unknown
+from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 
 @collector_paused()
@@ -116,9 +117,10 @@ def check_graph(
 
 def _final_values(inference: GraphInference) -> dict[str, AnyMeta]:
     """Each shape in the light of all the guards, those after its node too."""
-    inner = {name: meta for name, meta in inference.inner_values.items() if name not in inference.scope}
+    inner = {name: metas for name, metas in inference.inner_values.items() if name not in inference.scope}
     values = dict(inference.scope)
-    for name, joined in inner.items():
+    for name, metas in inner.items():
+        joined = _joined(inference.facts, metas)
         meta = joined if isinstance(joined, AnyMeta) else raw_meta(None, None)
         is_draft = isinstance(meta, Meta) and leaves(meta.shape, Unknown)
         values[name] = inference.settled(meta) if is_draft else meta
@@ -131,6 +133,23 @@ def _final_values(inference: GraphInference) -> dict[str, AnyMeta]:
                 if shapes[meta.shape] != meta.shape:
                     values[name] = raw_meta(shapes[meta.shape], meta.dtype, meta.value)
     return values
+
+
+def _joined(facts: Facts, metas: list[AnyMeta]) -> object:
+    """Two turns of a loop may spell one size in two ways, which only the guards show to be equal."""
+    joined: object = metas[0]
+    if any(meta != joined for meta in metas[1:]):
+        joined, *others = [_simplified(facts, meta) for meta in metas]
+        for meta in others:
+            joined = join(facts, UNKNOWN, joined, meta)
+    return joined
+
+
+def _simplified(facts: Facts, meta: AnyMeta) -> AnyMeta:
+    if type(meta) is not Meta or meta.shape is None:
+        return meta
+    shape = tuple([facts.size(dim) for dim in meta.shape])
+    return meta if shape == meta.shape else raw_meta(shape, meta.dtype, meta.value)
 
 
 def _errors(graph: Graph, inference: GraphInference) -> list[Diagnostic]:

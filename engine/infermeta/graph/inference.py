@@ -15,7 +15,6 @@ from infermeta.graph.strict_nodes import check_stored_scalars, stored_type
 from infermeta.graph.sub_graphs import values_read
 from infermeta.graph.walking import GraphContext, Scope
 from infermeta.language.evaluate.guards import Site
-from infermeta.language.evaluate.joining import join
 from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.state import Remembered
@@ -63,7 +62,8 @@ class GraphInference(GraphContext[AnyMeta]):
 
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
-        self.inner_values: dict[str, object] = {}
+        # For a value of a sub-graph: its meta in each walk through it.
+        self.inner_values = defaultdict[str, list[AnyMeta]](list)
         self.walked: set[object] = set()
         self.rule_sizes: dict[tuple[str | None, str], Size | Unknown] = {}
         self.failures: list[Failure] = []
@@ -260,4 +260,4 @@ class GraphInference(GraphContext[AnyMeta]):
     def leave_graph(self) -> None:
         self.narrow_scope()
         for name, meta in self.scope.items():
-            self.inner_values[name] = join(self.facts, UNKNOWN, self.inner_values.get(name, meta), meta)
+            self.inner_values[name].append(meta)
