@@ -9,7 +9,7 @@ from infermeta.graph.checker import check_graph
 from infermeta.graph.model import Graph
 from infermeta.graph.pinning import chosen_inputs
 from infermeta.graph.report import Report
-from infermeta.language.evaluate.infer import Inference, infer_call
+from infermeta.language.evaluate.infer import Inference, infer_call, with_metas
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.support.errors import InputError, did_you_mean
 
@@ -21,9 +21,9 @@ MAX_GRAD_ORDER = 8
 
 
 def infer(op: str, /, *positional: Any, **named: Any) -> Inference:
-    """The output metas and the guards of one op, from the Metas of its inputs and from its attributes."""
+    """The output metas and the guards of one op, from its inputs (Metas, arrays or tensors) and its attributes."""
     rule = DEFAULT.rule(op) if positional else DEFAULT.called(op, named)
-    return infer_call(rule, rule.signature.bind(positional, named))
+    return infer_call(rule, with_metas(rule, rule.signature.bind(positional, named)))
 
 
 def check(

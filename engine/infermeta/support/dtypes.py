@@ -60,7 +60,9 @@ _SPELLINGS = {
 
 
 def dtype_name(spelling: object) -> str:
-    """The name of a dtype that is given as text (`FP32`, `f32`) or as a NumPy type."""
+    """The name of a dtype that is given as text (`FP32`, `f32`) or as a type of NumPy, Paddle or PyTorch."""
+    if type(spelling).__module__.partition(".")[0] in ("paddle", "torch"):
+        spelling = str(spelling).rpartition(".")[2]
     if not isinstance(spelling, str):
         import numpy as np
 

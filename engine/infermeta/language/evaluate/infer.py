@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Number
 
 from infermeta.language.evaluate.context import Context, scalar_meta
 from infermeta.language.evaluate.guards import Guard
@@ -32,6 +33,24 @@ def hashable(value: object) -> object:
     if is_sympy(value):
         return size_of(value)
     return tuple([hashable(item) for item in value]) if isinstance(value, list | tuple | range) else value
+
+
+def with_metas(rule: Rule, arguments: Arguments) -> Arguments:
+    """Each array or tensor that is given for an input becomes its shape and dtype. No element is read."""
+
+    def described(value: object) -> object:
+        if isinstance(value, list | tuple):
+            return tuple(map(described, value))
+        if isinstance(value, AnyMeta | Number) or not (hasattr(value, "shape") and hasattr(value, "dtype")):
+            return value
+        return Meta(value.shape, value.dtype)
+
+    return tuple(
+        [
+            described(value) if isinstance(parameter, Input) or parameter.type == "tensor" else value
+            for parameter, value in zip(rule.signature.parameters, arguments, strict=True)
+        ]
+    )
 
 
 def infer_call(rule: Rule, arguments: Arguments, context: Context | None = None) -> Inference:
