@@ -159,3 +159,40 @@ def test_a_gradient_op_with_other_operands_is_refused(read, operands, results):
 def test_a_gradient_op_that_paddle_lacks_is_not_taken_for_the_derived_one(read):
     report = im.check(read(json_op("1.softmax_double_grad", [1, 1, 1], [2, 3], axis=1)))
     assert "no rule for paddle.softmax_double_backward" in report.diagnostics[0].message
+
+
+def persistable(number, name, shape):
+    flag = {"N": "persistable", "AT": {"#": "0.a_array", "D": [{"#": "0.a_bool", "D": True}]}}
+    return json_op("1.data", [], [(number, json_type(shape))], name=name) | {"OA": [flag]}
+
+
+def test_a_persistable_value_is_a_weight_that_a_caller_may_replace(read, tmp_path):
+    ops = [
+        persistable(2, "state", [2]),
+        json_parameter(3, "w", [3, 1]),
+        json_op("1.add", [2, 3], [4]),
+        fetch(4),
+    ]
+    x, weights = {"x": np.zeros((1, 4), np.float32)}, tmp_path / "net.pdiparams"
+    weights.write_bytes(paddle_weights(FIRST, SECOND))
+    graph = read(*ops)
+    assert (list(graph.inputs), list(graph.defaults)) == (["x"], ["state"])
+    np.testing.assert_array_equal(im.compile(graph)(x)[0], FIRST + SECOND)
+    np.testing.assert_array_equal(im.compile(graph)(x | {"state": -FIRST})[0], SECOND - FIRST)
+    weights.write_bytes(paddle_weights(SECOND))
+    np.testing.assert_array_equal(im.compile(read(*ops))(x | {"state": FIRST})[0], FIRST + SECOND)
+    with pytest.raises(InputError, match="lack the persistable value 'state'; give it as an input"):
+        im.compile(read(*ops))(x)
+
+
+def test_later_readers_get_what_an_optimizer_wrote(read):
+    graph = read(
+        persistable(2, "velocity", [2]),
+        json_parameter(3, "w", [2]),
+        json_op("0.combine", [1], [(4, VECTOR)]),
+        json_op("1.check_finite_and_unscale_", [4, 2], [(5, {"#": "0.t_vec", "D": [json_type([2])]}), 6]),
+        json_op("1.momentum_", [3, 1, 2, 2, 0], [7, 8, (9, {"#": "NULL"})]),
+        fetch(3),
+        fetch(2, 1),
+    )
+    assert (graph.nodes[1].inputs[:3], graph.outputs) == (("%3", "%5[0]", "velocity"), ["%7", "%8"])

@@ -34,3 +34,16 @@ def test_each_old_form_fits_the_rule_of_its_op():
         assert required <= given <= signature.positions.keys(), rule.name
         assert signature.operands[len(form.inputs) :][: len(form.fed)] == list(form.fed), rule.name
         assert len(form.outputs) <= len(rule.output_names), rule.name
+
+
+def test_a_training_step():
+    graph = im.load(SAVED / "training.json")
+    report = im.check(graph)
+    assert (report.diagnostics, list(report.inputs)) == ([], ["x", "label"])
+    assert not im.check(graph, inputs={"x": [4, 4], "label": [3, 1]}).ok
+    with np.load(SAVED / "training.npz") as recorded:
+        results = im.compile(graph)({name: recorded[name] for name in ("x", "label")})
+        for result, wanted in zip(
+            results, [recorded["loss"], recorded["weight"], 2 * recorded["weight"]], strict=True
+        ):
+            np.testing.assert_allclose(result, wanted, rtol=1e-4, atol=1e-6, strict=True)

@@ -122,3 +122,13 @@ def test_dropout_repeats_under_a_fixed_seed():
     first, again, other = (paddle.dropout(np.ones(200), seed=seed, fix_seed=True)[1] for seed in (1, 1, 2))
     assert_array_equal(first, again)
     assert (first != other).any()
+
+
+def test_an_optimizer_steps_from_the_master_weight_and_may_skip():
+    param, master, rate = np.float16([1024]), np.float32([1024.25]), np.float32([0.125])
+    stepped = im.ops.paddle.sgd_(param, rate, np.float16([1]), master, multi_precision=True)
+    assert [(each.dtype.name, each.item()) for each in stepped] == [("float16", 1024), ("float32", 1024.125)]
+    skipped = im.ops.paddle.adam_(
+        master, master, rate, master, master, None, rate, rate, None, np.array([True])
+    )
+    assert [each is None or each.item() for each in skipped] == [*[1024.25] * 3, True, 0.125, 0.125, True]

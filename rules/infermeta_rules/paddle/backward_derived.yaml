@@ -73,7 +73,6 @@ backward:
     gives: [x_grad, grad_out_forward_grad, grad_x_grad_forward_grad]
   cosh_grad: {takes: [x, out_grad], gives: [x_grad]}
   crop_grad: {takes: [x, out_grad, offsets], gives: [x_grad]}
-  cross_entropy_with_softmax_grad: {takes: [label, softmax, loss_grad], gives: [input_grad]}
   cross_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   cudnn_lstm_grad:
     takes: [x, init_h, init_c, weight_list, sequence_length, out, reserve, state_out, out_grad, last_h_grad,

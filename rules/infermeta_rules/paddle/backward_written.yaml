@@ -105,6 +105,19 @@ backward:
     gives: [x_grad]
     let: {x: out_grad}
 
+  cross_entropy_with_softmax_grad:
+    takes: [label, softmax, loss_grad]
+    gives: [input_grad]
+    let:
+      input: softmax
+      at: axis_in(axis, softmax.rank)
+      chances: widened(softmax)
+      weights: class_weights(softmax, label, at, soft_label, ignore_index)
+      slopes: >-
+        chances * prim.reduce(weights, [at], 'sum', True) - weights if use_softmax
+        else -weights / prim.where(weights == 0, 1, chances)
+    compute: {input_grad: "prim.cast(slopes * widened(loss_grad), softmax.dtype)"}
+
   divide_double_grad:
     takes: [y, out, grad_out, grad_x, grad_x_grad, grad_y_grad]
     gives: [y_grad, out_grad, grad_out_grad]

@@ -20,6 +20,8 @@ from infermeta.language.evaluate.rule import Registry
 from support.paddle_results import FOLDER, arrays_of, parsed, read_calls, spelt_out, text_of, write_calls
 
 OPS, REGISTRY = paddle._C_ops, Registry()
+# The output that gets a cotangent, where that is not the first.
+SEEDED_OUTPUT = {"cross_entropy_with_softmax": 1}
 
 
 def backward(forward, tensors, cotangent, again=False):
@@ -127,8 +129,9 @@ def recorded(call):
     outputs = outputs_of(call["op"], tensors | call["attrs"])
     call["outputs"] = texts_of(outputs)
     if wanted:
-        call["cotangents"] = [filled(call["outputs"][0].partition(" = ")[0], random)]
-        paddle.autograd.backward(outputs[:1], tensors_of(call["cotangents"]))
+        at = SEEDED_OUTPUT.get(call["op"], 0)
+        call["cotangents"] = [*[None] * at, filled(call["outputs"][at].partition(" = ")[0], random)]
+        paddle.autograd.backward([outputs[at]], tensors_of(call["cotangents"][at:]))
         call["grads"] = {name: texts_of(gradient_of(tensors[name])) for name in wanted}
     return call
 

@@ -50,6 +50,8 @@ _NO_MEANING = {
 _NOT_INFERRED = raw_meta((), "float32")
 # An in-place op overwrites its first operand with its result, but for these.
 _OVERWRITES = {"assign_out_": 1, "where_": 1}
+# Of several results, NAME_out overwrites the operand NAME, but for these.
+_OVERWRITE_SEVERAL = {"check_finite_and_unscale_": {0: 0}, "update_loss_scaling_": {0: 0, 1: 2, 2: 3, 3: 4}}
 # These never read what they overwrite, so their pure forms lack that operand.
 _DESTINATION_ONLY = {"assign_out_": "assign", "assign_value_": "assign_value", "full_": "full"}
 
@@ -72,7 +74,8 @@ def read_graph(path: Path) -> Graph:
 class _Reader:
     def __init__(self, path: Path) -> None:
         self.stored: dict[str, Meta] = {}
-        self.top = Graph(path.stem, {}, [], [], stored=self.stored)
+        self.defaults: dict[str, Meta] = {}
+        self.top = Graph(path.stem, {}, [], [], stored=self.stored, defaults=self.defaults)
         self.flow = Flow(self.top)
         self.weights = Weights(path)
         # The members of each vector, and the variable that each in-place result shares.
@@ -117,7 +120,7 @@ class _Reader:
                 name, [members[_checked(attrs["index"], int)]] if kind == "slice" else members, results
             )
         elif kind in ("data", "feed"):
-            self._feed(_checked(attrs["name"], str), results[0])
+            self._feed(_checked(attrs["name"], str), results[0], _is_persistable(op))
         elif kind == "parameter":
             self._parameter(results[0], attrs["parameter_name"], True)
         elif kind == "fetch":
@@ -137,8 +140,10 @@ class _Reader:
             self._call(backward, name, operands, [self._result(each, splits) for each in results], attrs)
         elif kind not in ("shadow_output", "set_parameter"):
             self._call(kind, name, operands, [self._result(each, splits) for each in results], attrs)
-            if kind.endswith("_") and len(results) == 1 and operands:
-                self._overwrite(operands[_OVERWRITES.get(kind, 0)], results[0]["%"])
+            overwritten = _overwritten(kind, len(results), attrs) if kind.endswith("_") else {}
+            for at, result in enumerate(results):
+                if overwritten.get(at, len(operands)) < len(operands) and result["TT"]["#"] != "NULL":
+                    self._overwrite(operands[overwritten[at]], result["%"])
 
     def _backward(self, kind: str, operands: int, results: int) -> str:
         """A program names no operand, so one of another version of Paddle could be taken for the wrong one."""
@@ -168,10 +173,14 @@ class _Reader:
         op = "paddle." + _DESTINATION_ONLY.get(kind, kind.removesuffix("_"))
         self.flow.graph.nodes.append(Node(op, name, tuple(inputs), tuple(outputs), attrs))
 
-    def _overwrite(self, operand: Variable, result: int) -> None:
+    def _overwrite(self, operand: Variable, result: Variable) -> None:
         """Whoever reads the operand from here on gets the result."""
-        variable = self.shared[result] = self.shared.get(operand, operand)
-        self.flow.write(variable, f"%{result}")
+        if operand in self.vectors and result in self.vectors:
+            for pair in zip(self.vectors[operand], self.vectors[result], strict=True):
+                self._overwrite(*pair)
+        elif operand:
+            variable = self.shared[result] = self.shared.get(operand, operand)
+            self.flow.write(variable, f"%{result}")
 
     def _port(self, operand: Variable) -> Port:
         if operand in self.vectors:
@@ -214,10 +223,15 @@ class _Reader:
             if member != result["%"]:
                 self._call("assign", name, [member], [self._result(result, {})], {})
 
-    def _feed(self, name: str, result: Json) -> None:
-        if name in self.top.inputs:
+    def _feed(self, name: str, result: Json, is_persistable: bool) -> None:
+        """A persistable value, such as an optimizer's state, is saved with the weights. A caller may replace it."""
+        if name in self.top.inputs or name in self.top.constants:
             raise defined_twice(name)
-        self.top.inputs[self.flow.write(result["%"], name)] = self._meta(result["TT"])
+        value, meta = self.flow.write(result["%"], name), self._meta(result["TT"])
+        if is_persistable and static_numel(meta) is not None:
+            self.top.constants[value], self.defaults[value] = self.weights.state(name, meta), meta
+        else:
+            self.top.inputs[value] = meta
 
     def _parameter(self, result: Json, name: object, persistable: bool) -> None:
         value, meta = f"%{_checked(result['%'], int)}", self._meta(result["TT"])
@@ -251,6 +265,22 @@ class _Reader:
                 tuple(max(_checked(dim, int), -1) for dim in key[1:]), _DTYPES.get(key[0])
             )
         return self.metas[key]
+
+
+def _is_persistable(op: Json) -> bool:
+    flags = [_attribute(each["AT"]) for each in op.get("OA", ()) if each["N"] == "persistable"]
+    return flags == [(True,)]
+
+
+def _overwritten(kind: str, results: int, attrs: dict[str, AttributeValue]) -> dict[int, int]:
+    """By position, the operand that each result of an in-place op overwrites."""
+    if results == 1:
+        return {0: _OVERWRITES.get(kind, 0)}
+    rule = DEFAULT.find(f"paddle.{kind.removesuffix('_')}")
+    if kind in _OVERWRITE_SEVERAL or rule is None or attrs.get("is_test"):
+        return _OVERWRITE_SEVERAL.get(kind, {})
+    operands = [f"{name}_out" for name in rule.signature.operands]
+    return {at: operands.index(name) for at, name in enumerate(rule.output_names) if name in operands}
 
 
 def _zeros(meta: Meta) -> Array:

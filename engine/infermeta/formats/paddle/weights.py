@@ -2,6 +2,7 @@
 
 import os
 import struct
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -33,16 +34,24 @@ class Weights:
     def __init__(self, program: Path) -> None:
         self._folder = ModelFolder(program)
         self._declared: dict[str, Meta] = {}
+        self._states: set[str] = set()
         self._records: dict[str, tuple[Path, int, Meta]] = {}
 
     def parameter(self, name: str, meta: Meta) -> Constant:
         self._declared[name] = meta
         return Constant(meta, partial(self._read, name))
 
+    def state(self, name: str, meta: Meta) -> Constant:
+        """A persistable value that is no parameter. A file may hold the parameters alone."""
+        self._states.add(name)
+        return self.parameter(name, meta)
+
     def _read(self, name: str) -> Array:
         with about(self._folder.model):
             if not self._records:
                 self._records = self._index()
+            if name not in self._records:
+                raise InputError(f"the weights lack the persistable value {name!r}; give it as an input")
             file, offset, meta = self._records[name]
             shape, dtype = meta.static_shape or (), str(meta.dtype)
             return (
@@ -50,7 +59,16 @@ class Weights:
             )
 
     def _index(self) -> dict[str, tuple[Path, int, Meta]]:
-        program, names = self._folder.model, sorted(self._declared)
+        try:
+            return self._index_of(sorted(self._declared))
+        except InputError:
+            if self._states and (parameters := self._declared.keys() - self._states):
+                with suppress(InputError):
+                    return self._index_of(sorted(parameters))
+            raise
+
+    def _index_of(self, names: list[str]) -> dict[str, tuple[Path, int, Meta]]:
+        program = self._folder.model
         usual = program.with_suffix(".pdiparams")
         files = [usual, Path(f"{program}.pdiparams"), *map(program.with_name, _OTHER_NAMES)]
         combined = next(filter(os.path.isfile, files), None)
