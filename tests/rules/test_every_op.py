@@ -24,7 +24,7 @@ from infermeta.language.evaluate.tensor import leaves, map_leaves
 from infermeta.meta import MAX_TRACKED, Meta, raw_meta
 from infermeta.runtime import executable
 from infermeta.runtime.arrays import Array
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT
 from infermeta.support.errors import RuleError, UnsupportedError
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate, symbol
@@ -34,6 +34,7 @@ from support.plans import SPECIALIZED, functions_built
 ROUNDS = int(os.environ.get("INFERMETA_ROUNDS", "1"))
 # Each dtype costs a set of kernels, which a cold cache must compile.
 DRAWN_DTYPES = ("float64", "int64", "bool") if ROUNDS == 1 else tuple(d for d in DTYPES if d in RUNNABLE)
+FINE = {"float32", "float64", "complex64", "complex128"}
 REGISTRY = Registry()
 # No call can be drawn of an op that takes a sub-graph.
 OPS = [op for op in REGISTRY.names("ops") if not REGISTRY.rule(op).holds_graph]
@@ -236,17 +237,22 @@ def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
 
 def is_differentiable(op):
     rule = REGISTRY.rule(op)
-    takes_floats = any(not {"float32", "float64"}.isdisjoint(p.dtypes) for p in rule.signature.inputs)
+    takes_floats = any(not FINE.isdisjoint(p.dtypes) for p in rule.signature.inputs)
     whole = {"bool", "int64", "int32"}
-    whole |= {name for name, spec in rule.spec.types.items() if set(FLOATS).isdisjoint(REGISTRY.dtypes(spec))}
+    whole |= {
+        name for name, spec in rule.spec.types.items() if set(INEXACT).isdisjoint(REGISTRY.dtypes(spec))
+    }
     never_floats = all(part.dtype and part.dtype.text in whole for part in rule.spec.outputs.values())
     return takes_floats and not never_floats and op not in NO_SLOPE
 
 
 def has_fine_floats(call):
     sides = (call.arguments[: len(call.rule.signature.inputs)], tuple(call.outputs))
-    dtypes = [{meta.dtype for meta in leaves(side, Meta) if "float" in meta.dtype} for side in sides]
-    return all(side and side <= {"float32", "float64"} for side in dtypes)
+    dtypes = [
+        {meta.dtype for meta in leaves(side, Meta) if "float" in meta.dtype or meta.dtype in FINE}
+        for side in sides
+    ]
+    return all(side and side <= FINE for side in dtypes)
 
 
 def slopes_compared(rule, random):

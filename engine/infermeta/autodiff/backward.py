@@ -24,7 +24,7 @@ from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
 from infermeta.meta import AnyMeta, Element, Meta, raw_meta
-from infermeta.support.dtypes import FLOATS, Array
+from infermeta.support.dtypes import INEXACT, Array
 from infermeta.support.errors import InfermetaError, UnsupportedError
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
@@ -243,14 +243,14 @@ class GraphBuilder(Target):
     ) -> Mapping[str, Tensor]:
         """Each order takes one more cotangent for every float result of the order before that has a gradient."""
         recorder = self.recorder
-        wanted = {name: tensor for name, tensor in primals.items() if tensor.meta.dtype in FLOATS}
+        wanted = {name: tensor for name, tensor in primals.items() if tensor.meta.dtype in INEXACT}
         tensors = list(wanted.values())
         for level in range(1, self._order + 1):
             log = recorder.log[start:]
             reached = {id(tensor) for tensor in tensors}
             for entry in log:
                 if any(id(tensor) in reached for tensor in entry.inputs()):
-                    reached.update(id(tensor) for tensor in entry.outputs() if tensor.meta.dtype in FLOATS)
+                    reached.update(id(tensor) for tensor in entry.outputs() if tensor.meta.dtype in INEXACT)
             seeds = [
                 (result, self.new_input(f"{name}@SEED", raw_meta(result.meta.shape, result.meta.dtype)))
                 for name, result in results.items()
@@ -309,7 +309,7 @@ def backward_graph(
         primals[name] = builder.new_input(name, meta)
     for name, constant in graph.constants.items():
         # A single known number is a setting, such as a scale or an epsilon.
-        if len(constant.meta.value or ()) != 1 and constant.meta.dtype in FLOATS:
+        if len(constant.meta.value or ()) != 1 and constant.meta.dtype in INEXACT:
             builder.graph.constants[name] = constant
             primals[name] = builder.value(name, constant.meta)
     recorder.walk(graph, primals)

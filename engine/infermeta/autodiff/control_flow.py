@@ -12,7 +12,7 @@ from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate.context import LoopForm
 from infermeta.language.evaluate.deciding import Dead
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT
 from infermeta.symbolic.conditions import negate
 from infermeta.symbolic.dims import Size
 
@@ -72,7 +72,7 @@ def loop_gradients(
     _refuse_repeats(emitting, turn.region)
     inputs, width = entry.inputs(), len(first)
     moving = [k for k, tensor in enumerate(turn.state) if tensor.data is not None]
-    floats = [k for k in moving if turn.state[k].dtype in FLOATS]
+    floats = [k for k in moving if turn.state[k].dtype in INEXACT]
     tables = [at for at in active if width <= at < width + len(turn.tables)]
     free = [at for at in active if at >= width + len(turn.tables)]
     seeded = [k for k, cotangent in enumerate(cotangents[width:]) if cotangent is not None]

@@ -14,7 +14,7 @@ from infermeta.ir.recorder import Operation, Recorder
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT
 from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
 
 
@@ -83,10 +83,12 @@ class Pullback:
     ) -> dict[int, Tensor | None]:
         """The gradients that the rule's `grad` lists."""
         frame, found, start = None, {}, 0
+        compute = rule.compute_for((given, results))
+        stated = rule.grad_for((given, results))
         for parameter, argument in zip(rule.signature.parameters, given, strict=True):
             tensors = leaves(argument)
             wanted = [at for at in range(len(tensors)) if start + at in self.active]
-            if wanted and parameter.name in rule.spec.grad:
+            if wanted and parameter.name in stated:
                 frame = frame or _frame(recorder, rule, given, results, cotangents)
                 gradient = _evaluate(recorder, rule, frame, parameter.name)
                 each = gradient if type(gradient) is tuple else (gradient,) * len(tensors)
@@ -98,7 +100,7 @@ class Pullback:
                 )
             elif wanted and parameter.name in rule.spec.attrs:
                 raise UnsupportedError(f"{rule.name} has no gradient for its attribute {parameter.name}")
-            elif wanted and not rule.spec.compute:
+            elif wanted and not compute:
                 raise UnsupportedError(
                     f"{rule.name} has no grad for {parameter.name}, and no compute to take it from"
                 )
@@ -168,10 +170,10 @@ def gradients_of(
 def pullback_form(recorder: Recorder, rule: Rule, arguments: Arguments, cotangents: object) -> object:
     """The gradient of each input of the op, and None for one that is no float."""
     inputs = arguments[: len(rule.signature.inputs)]
-    floats = {at: tensor for at, tensor in enumerate(leaves(inputs)) if tensor.meta.dtype in FLOATS}
+    floats = {at: tensor for at, tensor in enumerate(leaves(inputs)) if tensor.meta.dtype in INEXACT}
     found = gradients_of(recorder, lambda own: recorder.call(rule, own), arguments, list(floats), cotangents)
     rest = iter(filled(recorder.role, found, list(floats.values())))
-    return map_leaves(lambda tensor: next(rest) if tensor.meta.dtype in FLOATS else None, inputs)
+    return map_leaves(lambda tensor: next(rest) if tensor.meta.dtype in INEXACT else None, inputs)
 
 
 def _seed(recorder: Recorder, result: object, cotangent: object) -> object:

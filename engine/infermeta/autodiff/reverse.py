@@ -8,7 +8,7 @@ from typing import Protocol
 
 from infermeta.ir.log import Entry
 from infermeta.language.evaluate.tensor import Container, Tensor
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT
 
 # Results, each with its cotangent.
 Seeds = Sequence[tuple[Tensor, Tensor]]
@@ -27,12 +27,12 @@ def gradients(
     steps: Steps, log: Sequence[Entry], seeds: Seeds, wanted: Sequence[Tensor]
 ) -> list[Tensor | None]:
     # Only floats that depend on a wanted tensor have gradients.
-    active = {id(tensor) for tensor in wanted if tensor.meta.dtype in FLOATS}
+    active = {id(tensor) for tensor in wanted if tensor.meta.dtype in INEXACT}
     walked = []
     for entry in log:
         inputs = entry.inputs()
         if positions := [at for at, tensor in enumerate(inputs) if id(tensor) in active]:
-            active.update(id(tensor) for tensor in entry.outputs() if tensor.meta.dtype in FLOATS)
+            active.update(id(tensor) for tensor in entry.outputs() if tensor.meta.dtype in INEXACT)
             walked.append((entry, inputs, positions))
     totals: dict[int, Tensor] = {}
 

@@ -11,7 +11,7 @@ from infermeta.ir.recorder import Operation, next_level
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import Arguments, Tensor, map_leaves
 from infermeta.meta import Meta
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT
 
 
 class Taped(Owned):
@@ -32,7 +32,7 @@ class Tape:
 
     def watch(self, tensor: Tensor) -> Tensor:
         """Only floats have gradients."""
-        return Taped(self, tensor) if tensor.meta.dtype in FLOATS else tensor
+        return Taped(self, tensor) if tensor.meta.dtype in INEXACT else tensor
 
     def owns(self, tensor: object) -> bool:
         return type(tensor) is Taped and tensor.owner is self

@@ -22,8 +22,8 @@ from infermeta.symbolic.unknown import Unknown
 # Every form up to this rank has a level, which is its greatest rank or length. All others are BEYOND.
 PROOF_RANK = 4
 BEYOND = PROOF_RANK + 1
-RUNNABLE = frozenset(("bool", *GROUPS["numbers"]))
-_PREFERRED = ("float64", "float32", "int64", "int32", "bool")
+RUNNABLE = frozenset(("bool", *GROUPS["numbers"], *GROUPS["complexes"]))
+_PREFERRED = ("float64", "float32", "int64", "int32", "bool", "complex128")
 DTYPES = (*_PREFERRED, *sorted(BITS.keys() - set(_PREFERRED), key=lambda name: (name not in RUNNABLE, name)))
 _REALS = (0.5, 1.0, 2.0, 0.0, -1.5, 1e-3, 100.0)
 _MAX_LIST = 300

@@ -13,9 +13,9 @@ from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
 from infermeta.meta import Meta
 from infermeta.runtime.arrays import ARRAYS, Array
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT, PARTS
 
-Floats = NDArray[np.floating]
+Floats = NDArray[np.inexact]
 # From tensors to tensors, any of which may be under a tape.
 Function = Callable[[Sequence[Tensor]], list[Tensor]]
 # The steps of the differences, and the share by which they may miss, for 64 bits and for 32.
@@ -33,7 +33,7 @@ def differentiable(rule: Rule, arguments: Arguments) -> list[str]:
     """For each meta among the arguments, the name of its input; empty for integers, and for what sets a size."""
     inputs = rule.spec.inputs
     return [
-        parameter.name if meta.dtype in FLOATS and meta.value is None and parameter.name in inputs else ""
+        parameter.name if meta.dtype in INEXACT and meta.value is None and parameter.name in inputs else ""
         for parameter, argument in zip(rule.signature.parameters, arguments, strict=True)
         for meta in leaves(argument, Meta)
     ]
@@ -45,7 +45,7 @@ def as_function(rule: Rule, arguments: Arguments) -> Function:
     def function(tensors: Sequence[Tensor]) -> list[Tensor]:
         rest = iter(tensors)
         results = apply(rule, map_leaves(lambda _: next(rest), arguments, np.ndarray), ARRAYS)
-        return [result for result in leaves(results) if result.meta.dtype in FLOATS]
+        return [result for result in leaves(results) if result.meta.dtype in INEXACT]
 
     return function
 
@@ -72,10 +72,26 @@ def data_of(tensor: Tensor) -> Floats:
 
 def random_like(tensors: Sequence[Tensor | Floats], random: np.random.Generator) -> list[Floats]:
     arrays = [data_of(tensor) if isinstance(tensor, Tensor) else tensor for tensor in tensors]
+
+    def reals(shape: tuple[int, ...]) -> Floats:
+        return random.uniform(0.5, 1.5, shape) * random.choice((-1, 1), shape)
+
     return [
-        np.asarray(random.uniform(0.5, 1.5, a.shape) * random.choice((-1, 1), a.shape), a.dtype)
+        np.asarray(reals(a.shape) + 1j * reals(a.shape) if np.iscomplexobj(a) else reals(a.shape), a.dtype)
         for a in arrays
     ]
+
+
+def _widest(tensor: Tensor) -> Floats:
+    array = data_of(tensor)
+    wide: Floats = array.astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+    return wide
+
+
+def _terms(first: Floats, second: Floats) -> Floats:
+    """Of an inner product, in which a complex number counts as its two parts."""
+    terms: Floats = np.real(np.conj(first) * second)
+    return terms
 
 
 class Slopes(NamedTuple):
@@ -109,11 +125,12 @@ def wrong_slope(
     results = function(tensors)
     weights = random_like(results, random)
     dtypes = {array.dtype.name for array in (*weights, *[arrays[at] for at in active])}
+    dtypes = {PARTS.get(dtype, dtype) for dtype in dtypes}
     if not weights or not dtypes <= {"float32", "float64"}:
         return Verdict(0)
     steps, share = _COARSE if "float32" in dtypes else _FINE
     gradients = gradient_function(rule, function, len(arrays), active)([*tensors, *map(Array.of, weights)])
-    base = [data_of(result).astype(np.float64) for result in results]
+    base = [_widest(result) for result in results]
     if not all(np.isfinite(values).all() for values in base):
         return Verdict(0)
 
@@ -121,14 +138,14 @@ def wrong_slope(
         moved = Array.of(np.asarray(arrays[at] + shift, arrays[at].dtype))
         later = function([*tensors[:at], moved, *tensors[at + 1 :]])
         return float(
-            sum((w * (data_of(new) - old)).sum() for w, new, old in zip(weights, later, base, strict=True))
+            sum(_terms(w, data_of(new) - old).sum() for w, new, old in zip(weights, later, base, strict=True))
         )
 
     compared, has_results = 0, any(values.size for values in base)
     with np.errstate(all="ignore"):
         for at, gradient in zip(active, gradients, strict=True):
             (direction,) = random_like([arrays[at]], random)
-            terms = data_of(gradient).astype(np.float64) * direction
+            terms = _terms(_widest(gradient), direction)
             stated, scale = float(terms.sum()), float(np.sqrt(np.nansum(terms**2)))
             noise = np.finfo(min(dtypes)).eps * sum(float(np.abs(values).sum()) for values in base)
             trusted = []

@@ -32,7 +32,7 @@ from infermeta.language.syntax.places import Location, Place
 from infermeta.language.syntax.specs import CheckSpec
 from infermeta.language.syntax.tree import Source
 from infermeta.meta import Element, Meta, raw_meta
-from infermeta.support.dtypes import FLOATS, INTEGER_RANGES
+from infermeta.support.dtypes import FLOATS, INEXACT, INTEGER_RANGES
 from infermeta.support.errors import InputError, RuleError, RuleFault
 from infermeta.symbolic.conditions import Condition, Truth, all_of, at_most, equal, holds, negate
 from infermeta.symbolic.dims import Dim, Size, evaluate
@@ -342,14 +342,14 @@ class Probe(Target):
 
     def _differentiate(self, arguments: Arguments, metas: tuple[Inferred, ...]) -> None:
         rule, start = self.rule, 0
-        if not any(meta.dtype in FLOATS for meta in leaves(metas, Meta)):
+        if not any(meta.dtype in INEXACT for meta in leaves(metas, Meta)):
             return
         results, seeds = (map_leaves(self._bare, metas, Meta) for _ in range(2))
         for parameter, argument in zip(rule.signature.inputs, arguments, strict=False):
             tensors = leaves(argument)
             if parameter.name in rule.spec.grad:
                 self.note_use(parameter.local)
-                active = [start + at for at, tensor in enumerate(tensors) if tensor.meta.dtype in FLOATS]
+                active = [start + at for at, tensor in enumerate(tensors) if tensor.meta.dtype in INEXACT]
                 with self._phase("grad", rule.spec.grad[parameter.name]):
                     Pullback(rule, tuple(active)).expand(self.recorder, (arguments, results, seeds))
             start += len(tensors)

@@ -7,7 +7,7 @@ from infermeta.ir.ops import Block, Value
 from infermeta.language.evaluate.joining import join
 from infermeta.language.evaluate.tensor import Container, leaves, meta_of
 from infermeta.meta import CONTAINER_METAS, Meta, raw_meta
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT
 from infermeta.symbolic.conditions import Condition, Truth, choice, equal
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.reals import Real, Scalar
@@ -82,7 +82,7 @@ class Joiner:
             raise NeedsSpecializing
         known = yes.meta.value, no.meta.value
         if (
-            yes.dtype not in FLOATS
+            yes.dtype not in INEXACT
             and yes.shape == no.shape
             and None not in known
             and builder.binds((yes.shape, known))
@@ -101,7 +101,7 @@ class Joiner:
     def finish(self, regions: tuple[Region, Region], always: bool) -> bool:
         """Writes the If, unless it would give nothing. Says whether it did."""
         builder, recorder = self._builder, self._builder.recorder
-        if any(made.dtype in FLOATS for _, _, made in self._tensors):
+        if any(made.dtype in INEXACT for _, _, made in self._tensors):
             if recorder.unrolls:
                 raise NeedsSpecializing
             yes, no, made = zip(*self._tensors, strict=True)

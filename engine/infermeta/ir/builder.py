@@ -10,7 +10,7 @@ from infermeta.ir import dataflow, ops
 from infermeta.ir.log import Recorded, Region
 from infermeta.ir.ops import Block, Function, Sizes, Value
 from infermeta.ir.recorder import Recorder
-from infermeta.ir.strings import stored_constant, stored_dtype
+from infermeta.ir.storage import stored_constant, stored_form
 from infermeta.language.evaluate.numbers import stored_as
 from infermeta.language.evaluate.state import Branch
 from infermeta.language.evaluate.tensor import leaves
@@ -113,12 +113,12 @@ class FunctionBuilder:
                 self.recorder.facts.declare(name)
                 self.ranges[name] = NATURALS
                 self.regions[0].symbols.add(name)
-        self.inputs.append(Value(meta.shape, stored_dtype(meta.dtype)))
+        self.inputs.append(Value(*stored_form(meta.shape, meta.dtype)))
         return self.recorder.tensor(meta, self.inputs[-1])
 
     def new_value(self, shape: Sizes, dtype: str) -> Value:
         site = self.recorder.outermost
-        return Value(shape, stored_dtype(dtype), site.node or site.op)
+        return Value(*stored_form(shape, dtype), site.node or site.op)
 
     def new_tensor(self, shape: Sizes, dtype: str) -> Recorded:
         """Some op must define its value."""

@@ -15,7 +15,7 @@ from infermeta.language.evaluate.guards import Complaint, Site, show
 from infermeta.language.evaluate.tensor import Arguments, Container, leaves, meta_of
 from infermeta.language.syntax.limits import MAX_ITERATIONS
 from infermeta.meta import Meta, raw_meta
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import INEXACT
 from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
 from infermeta.symbolic.conditions import Condition, any_of, at_most, below, equal, extremum, negate
 from infermeta.symbolic.dims import Size, symbol
@@ -107,7 +107,7 @@ def emit_loop(builder: FunctionBuilder, form: LoopForm) -> Arguments:
     if leaves(form.first, Container):
         raise NeedsSpecializing
     first, tables = _tensors(form.first), _tables(builder.recorder, form)
-    covers = [_Cover(frozenset(), each.dtype not in FLOATS and _lists_all(each)) for each in first]
+    covers = [_Cover(frozenset(), each.dtype not in INEXACT and _lists_all(each)) for each in first]
     while True:
         try:
             turn, widened = _turn(builder, form, first, tables, covers)

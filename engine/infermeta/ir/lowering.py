@@ -12,6 +12,8 @@ from infermeta.ir.log import Recorded
 from infermeta.ir.loops import emit_loop, unrolled
 from infermeta.ir.ops import Function, Value
 from infermeta.ir.recorder import PullbackForm, Recorder, Target
+from infermeta.ir.routines import Device, routine_results
+from infermeta.ir.storage import stored_form
 from infermeta.language.evaluate.context import LoopForm
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Registry, Rule
@@ -31,16 +33,13 @@ _SEED_FACTOR = 0x2545F4914F6CDD1D
 
 
 class Lowering(Target):
-    """`offers` says whether the device has a kernel of an optional kind, for an output's dtype and rank.
-
-    A function that draws random numbers has one more input, the last: an int64 seed.
-    """
+    """A function that draws random numbers has one more input, the last: an int64 seed."""
 
     def __init__(
         self,
         registry: Registry,
         pullback: PullbackForm,
-        offers: Callable[[str, str, int], bool],
+        device: Device,
         capture: Callable[[Tensor], Constant],
         sample: Mapping[str, int],
         peek: Peek,
@@ -48,7 +47,7 @@ class Lowering(Target):
         self.recorder = Recorder(registry, self, pullback)
         self.builder = FunctionBuilder(self.recorder)
         self.recorder.strategy = self.strategy = Emitting(self.builder, sample, peek)
-        self._offers, self._capture = offers, capture
+        self._device, self._capture = device, capture
         self._seed: Value | None = None
 
     def function(self, results: Sequence[Tensor]) -> Function:
@@ -64,10 +63,13 @@ class Lowering(Target):
         recorder, wanted = self.recorder, leaves(metas, Meta)
         if wanted and all(self._lists_all(meta) for meta in wanted):
             return map_leaves(recorder.literal, metas, Meta)
-        if isinstance(meta := metas[0], Meta) and self._takes_kernel(rule, meta):
+        compute = rule.compute_for((arguments, metas))
+        if rule.kernel is not None and rule.kernel.kind == "library" and not compute:
+            return routine_results(self.builder, self._device, rule, frame, metas)
+        if isinstance(meta := metas[0], Meta) and self._takes_kernel(rule, meta, bool(compute)):
             operands = leaves(arguments[: len(rule.signature.inputs)], Recorded)
             return (recorder.tensor(meta, kernel_op(self.builder, rule, frame, operands, meta)),)
-        if rule.spec.compute:
+        if compute:
             return tuple(map(self._declared, recorder.computed(rule, frame, metas), metas))
         if wanted and all(static_numel(meta) == 0 for meta in wanted):
             return map_leaves(
@@ -75,10 +77,10 @@ class Lowering(Target):
             )
         raise UnsupportedError(f"{rule.name} can be checked but not run: its rule has no compute")
 
-    def _takes_kernel(self, rule: Rule, meta: Meta) -> bool:
+    def _takes_kernel(self, rule: Rule, meta: Meta, has_compute: bool) -> bool:
         if rule.kernel is None or meta.shape is None or meta.dtype is None:
             return False
-        return not rule.spec.compute or self._offers(rule.kernel.kind, meta.dtype, len(meta.shape))
+        return not has_compute or self._device.offers(rule.kernel.kind, meta.dtype, len(meta.shape))
 
     def _lists_all(self, meta: Meta) -> bool:
         return meta.value is not None and UNKNOWN not in meta.value and self.builder.binds(meta.value)
@@ -100,7 +102,7 @@ class Lowering(Target):
         ):
             return result
         value = result.data
-        if value.shape != meta.shape:
+        if value.shape != stored_form(meta.shape, meta.dtype)[0]:
             value = self.builder.add(ops.Reshape(self.builder.new_value(meta.shape, meta.dtype), value))
         return self.recorder.tensor(meta, value)
 

@@ -262,11 +262,12 @@ class Recorder(GraphContext[object]):
     def computed(self, rule: Rule, frame: Frame, metas: Arguments | None) -> Arguments:
         """The results of `compute`, held against the metas. An output that has no `compute` is None."""
         results: list[object] = []
+        compute = rule.compute_for((*[frame[each.local] for each in rule.signature.inputs], metas))
         for at, name in enumerate(rule.output_names):
-            if name not in rule.spec.compute or (metas is not None and metas[at] is None):
+            if name not in compute or (metas is not None and metas[at] is None):
                 results.append(None)
                 continue
-            source = rule.spec.compute[name]
+            source = compute[name]
             try:
                 result = rule.evaluate(frame, source)
             except RuleError as error:

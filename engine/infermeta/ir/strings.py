@@ -4,22 +4,15 @@ Every string that a function meets is held against the others, so two that share
 """
 
 from collections.abc import Mapping, MutableMapping
-from functools import partial
 from hashlib import blake2b
 
 import numpy as np
 
-from infermeta.graph.model import Constant
-from infermeta.meta import raw_meta
 from infermeta.support.dtypes import Array
 from infermeta.support.errors import InputError
 
 # The strings of all constants so far. Those of inputs are kept for one call only.
 CONSTANT_STRINGS: dict[int, str] = {}
-
-
-def stored_dtype(dtype: str) -> str:
-    return "int64" if dtype == "string" else dtype
 
 
 def encoded(strings: Array, seen: MutableMapping[int, str]) -> Array:
@@ -43,13 +36,3 @@ def decoded(codes: Array, seen: Mapping[int, str]) -> Array:
     distinct, places = np.unique(codes, return_inverse=True)
     strings = np.array([seen[code] for code in distinct.tolist()], object)
     return strings[places.ravel()].reshape(codes.shape)
-
-
-def stored_constant(constant: Constant) -> Constant:
-    if constant.meta.dtype != "string":
-        return constant
-    return Constant(raw_meta(constant.meta.shape, "int64"), partial(_read_codes, constant))
-
-
-def _read_codes(constant: Constant) -> Array:
-    return encoded(constant.read(), CONSTANT_STRINGS)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from infermeta.autodiff.operations import Owned
+from infermeta.ir.routines import Device
 from infermeta.planner.size_program.program import SizeProgram
 
 # An array on a device. It has `.shape`, a tuple, and `.dtype`, a NumPy dtype, and can be weakly referenced.
@@ -13,10 +14,8 @@ Array = Any
 Executable = Callable[..., list[Array]]
 
 
-class Backend(Protocol):
+class Backend(Device, Protocol):
     """The entry point names a function without arguments that returns one, or raises DeviceError."""
-
-    name: str
 
     def adopt(self, foreign: Any) -> Array:
         """This backend's array over the memory of an array on its device. Its own arrays pass unchanged."""
@@ -27,8 +26,8 @@ class Backend(Protocol):
     def download(self, array: Array) -> NDArray[Any]:
         """The array on the host, once everything that writes it has ended."""
 
-    def offers(self, kind: str, dtype: str, rank: int) -> bool:
-        """Whether there is a kernel for an op of an optional kind whose output has this dtype and rank."""
+    def as_pairs(self, numbers: Array) -> Array:
+        """A complex array with any strides, as floats with one more axis over the same memory."""
 
     def load(
         self, program: SizeProgram, constants: Sequence[Array], strided: Executable | None

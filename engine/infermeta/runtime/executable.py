@@ -17,6 +17,7 @@ from infermeta.planner.narrow_products import with_paired_products
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
 from infermeta.runtime.backend import Array, Backend, Executable
+from infermeta.support.dtypes import COMPLEX
 
 # What INFERMETA_POISON fills buffers with: NaN in a float, and -1 in an integer.
 POISON = 0xFF
@@ -40,21 +41,26 @@ def build(function: Function, backend: Backend, hints: Mapping[str, int]) -> Exe
     return _load(folded, backend, hints, lambda *arrays: for_any_strides()(*map(backend.adopt, arrays)))
 
 
-def with_strings(
+def with_stored_forms(
     run: Executable, backend: Backend, inputs: Sequence[Meta], outputs: Sequence[Meta]
 ) -> Executable:
-    """The function for tensors of these metas. Where one holds strings, it takes or gives a NumPy array of them."""
+    """The function for tensors of these metas, which ir/storage.py may hold otherwise. Strings are on the host."""
     taken, given = (
-        [at for at, meta in enumerate(side) if meta.dtype == "string"] for side in (inputs, outputs)
+        {at: meta.dtype for at, meta in enumerate(side) if meta.dtype in ("string", *COMPLEX)}
+        for side in (inputs, outputs)
     )
 
     def converting(*arrays: Array) -> list[Array]:
-        seen, codes = ChainMap({}, CONSTANT_STRINGS), list(arrays)
-        for at in taken:
-            codes[at] = backend.upload(encoded(arrays[at], seen))
-        results = run(*codes)
-        for at in given:
-            results[at] = decoded(backend.download(results[at]), seen)
+        seen, stored = ChainMap({}, CONSTANT_STRINGS), list(arrays)
+        for at, dtype in taken.items():
+            array = arrays[at]
+            stored[at] = backend.as_pairs(array) if dtype in COMPLEX else backend.upload(encoded(array, seen))
+        results = run(*stored)
+        for at, dtype in given.items():
+            array = results[at]
+            results[at] = (
+                backend.as_complex(array) if dtype in COMPLEX else decoded(backend.download(array), seen)
+            )
         return results
 
     return converting if taken or given else run

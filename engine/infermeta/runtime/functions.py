@@ -21,7 +21,7 @@ from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
 from infermeta.meta import Meta, raw_meta
 from infermeta.runtime.backend import Array, Backend, Executable, OnDevice
-from infermeta.runtime.executable import build, with_strings
+from infermeta.runtime.executable import build, with_stored_forms
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import UnsupportedError
 from infermeta.support.locks import ForkSafeLock
@@ -112,17 +112,17 @@ class CompiledFunction:
 
         def peek(function: Function) -> list[int]:
             given = (*arrays, seed()) if len(function.inputs) > len(arrays) else arrays
-            run = with_strings(build(function, backend, sample), backend, metas, ())
+            run = with_stored_forms(build(function, backend, sample), backend, metas, ())
             numbers: list[int] = backend.download(run(*given)[0]).tolist()
             return numbers
 
-        lowering = Lowering(self._registry, pullback_form, backend.offers, _Captured(), sample, peek)
+        lowering = Lowering(self._registry, pullback_form, backend, _Captured(), sample, peek)
         given = map_leaves(lowering.builder.new_input, self._signature, Meta)
         results = lowering.recorder.apply(self._operation, map_leaves(Exactly.value, given, Exactly))
         function = lowering.function(leaves(results))
         run = build(function, backend, lowering.strategy.sample)
         results = map_leaves(meta_of, results)
-        run = with_strings(run, backend, metas, leaves(results, Meta))
+        run = with_stored_forms(run, backend, metas, leaves(results, Meta))
         return Specialization(function, run, results, len(function.inputs) > len(arrays))
 
 

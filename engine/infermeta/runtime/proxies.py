@@ -17,7 +17,7 @@ from infermeta.language.evaluate.tensor import Container, Tensor, leaves
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array
 from infermeta.runtime.containers import declared_by, packed, unpacked
-from infermeta.support.dtypes import FLOATS, numpy_dtype
+from infermeta.support.dtypes import INEXACT, PARTS, numpy_dtype
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.unknown import UNKNOWN
@@ -241,8 +241,8 @@ def call_rule(rule: Rule, positional: Any, named: dict[str, Any]) -> tuple[Any, 
         if isinstance(number, Dim):
             full = DEFAULT.role("full")
             return leaves(apply(full, full.signature.bind(((), number, dtype), {}), fallback[-1]))[0]
-        element = stored_as(None, number, dtype)
-        if element is UNKNOWN or (dtype not in FLOATS and element != number):
+        element = stored_as(None, number, PARTS.get(dtype, dtype))
+        if element is UNKNOWN or (dtype not in INEXACT and element != number):
             raise rule.signature.misfit(f"{number} does not fit in {dtype}")
         return Array.of(np.array(element, numpy_dtype(dtype)))
 

@@ -16,6 +16,9 @@ SIGNED = ("int8", "int16", "int32", "int64")
 UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 COMPLEX = ("complex64", "complex128")
+# The dtypes that have gradients.
+INEXACT = FLOATS + COMPLEX
+PARTS = {"complex64": "float32", "complex128": "float64"}
 FLOAT8 = ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz")
 
 BITS = {

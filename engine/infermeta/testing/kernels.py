@@ -8,7 +8,7 @@ from infermeta.explore.gradient_check import run
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.runtime.devices import to_numpy
-from infermeta.support.dtypes import BITS, FLOATS, Array, dtype_name
+from infermeta.support.dtypes import BITS, INEXACT, PARTS, Array, dtype_name
 from infermeta.support.errors import UnsupportedError
 from infermeta.testing.strategies import Case, breakable_checks, invalid_calls, valid_calls
 
@@ -88,11 +88,12 @@ def _compare(case: Case, kernel: Callable[..., object], tolerance: float | None)
             )
         if value is not None:
             dtype = dtype_name(value.dtype)
-            usual = _TOLERANCES[BITS[dtype]] if dtype in FLOATS else 0
+            usual = _TOLERANCES[BITS[PARTS.get(dtype, dtype)]] if dtype in INEXACT else 0
             allowed = usual if tolerance is None else tolerance
+            wide = complex if dtype in PARTS else float
             message = f"result {at} for {case.arguments}"
             np.testing.assert_allclose(
-                result.astype(float), value.astype(float), allowed, allowed, err_msg=message
+                result.astype(wide), value.astype(wide), allowed, allowed, err_msg=message
             )
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from infermeta.ir import storage
+from infermeta.ir.routines import Routine
 from infermeta.planner import instructions as ins
 from infermeta.planner import launches
 from infermeta.planner.memory import width_of
@@ -25,6 +27,7 @@ from infermeta_numba.cpu.launch_table import record_of
 from infermeta_numba.cpu.matmul import matmul_jobs
 from infermeta_numba.cpu.memory import HostMemory
 from infermeta_numba.cpu.pool import PROCESS
+from infermeta_numba.cpu.routines import ROUTINES
 from infermeta_numba.cpu.sequences import argsort_jobs, scan_jobs
 from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
@@ -55,6 +58,15 @@ class CpuBackend:
 
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
         return (kind == "conv" and dtype in FLOATS) or kind == "paired matmul"
+
+    def routine(self, name: str) -> Routine | None:
+        return ROUTINES.get(name)
+
+    def as_pairs(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        return storage.as_pairs(numbers)
+
+    def as_complex(self, pairs: NDArray[Any]) -> NDArray[Any]:
+        return storage.as_complex(pairs)
 
     def load(
         self, program: SizeProgram, constants: Sequence[NDArray[Any]], strided: Executable | None

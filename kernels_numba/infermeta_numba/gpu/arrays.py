@@ -33,6 +33,9 @@ class DeviceArray:
         self._pool, self.owner, self.address = pool, owner, address
         self.shape, self.dtype, self.layout, self.flags = shape, dtype, layout, flags
 
+    def viewed(self, shape: Shape, dtype: np.dtype[np.generic], layout: Shape | None) -> "DeviceArray":
+        return DeviceArray(self._pool, self.owner, self.address, shape, dtype, layout, self.flags)
+
     @property
     def ndim(self) -> int:
         return len(self.shape)

@@ -6,8 +6,10 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from infermeta.ir.routines import Routine
 from infermeta.planner.size_program.program import SizeProgram
 from infermeta.runtime.backend import Executable
+from infermeta.support.dtypes import PARTS
 from infermeta.support.errors import UnsupportedError
 from infermeta_numba.gpu.arrays import DeviceArray
 from infermeta_numba.gpu.calls import GpuProgram
@@ -58,6 +60,16 @@ class CudaBackend:
 
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
         return False
+
+    def routine(self, name: str) -> Routine | None:
+        return None
+
+    def as_pairs(self, numbers: DeviceArray) -> DeviceArray:
+        layout = None if numbers.layout is None else (*[2 * stride for stride in numbers.layout], 1)
+        return numbers.viewed((*numbers.shape, 2), np.dtype(PARTS[numbers.dtype.name]), layout)
+
+    def as_complex(self, pairs: DeviceArray) -> DeviceArray:
+        return pairs.viewed(pairs.shape[:-1], np.dtype(f"c{2 * pairs.dtype.itemsize}"), None)
 
     def load(
         self, program: SizeProgram, constants: Sequence[DeviceArray], strided: Executable | None

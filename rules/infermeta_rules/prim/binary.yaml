@@ -21,7 +21,11 @@ ops:
   add:
     extends: binary
     doc: x + y; `or` for bools.
-    kernel: {kind: map, function: add}
+    types: {T: computable}
+    kernel:
+      kind: map
+      function: add
+      complex: prim.as_complex(prim.as_real(x) + prim.as_real(y))
     grad:
       x: out_grad
       y: out_grad
@@ -36,8 +40,11 @@ ops:
   subtract:
     extends: binary
     doc: x - y.
-    types: {T: numbers}
-    kernel: {kind: map, function: subtract}
+    types: {T: [numbers, complexes]}
+    kernel:
+      kind: map
+      function: subtract
+      complex: prim.as_complex(prim.as_real(x) - prim.as_real(y))
     grad:
       x: out_grad
       y: -out_grad
@@ -45,7 +52,11 @@ ops:
   multiply:
     extends: binary
     doc: x * y; `and` for bools.
-    kernel: {kind: map, function: multiply}
+    types: {T: computable}
+    kernel:
+      kind: map
+      function: multiply
+      complex: complex_product(prim.real(x), prim.imag(x), prim.real(y), prim.imag(y))
     grad:
       x: out_grad * y
       y: out_grad * x
@@ -53,9 +64,12 @@ ops:
   divide:
     extends: binary
     doc: x / y. Integers round toward 0, and give 0 where y is 0.
-    types: {T: numbers}
+    types: {T: [numbers, complexes]}
     data: {y: {nonzero: "True"}}
-    kernel: {kind: map, function: divide}
+    kernel:
+      kind: map
+      function: divide
+      complex: complex_quotient(x, y)
     grad:
       x: out_grad / y
       y: -out_grad * out / y
@@ -93,9 +107,12 @@ ops:
   power:
     extends: binary
     doc: x to the power y.
-    types: {T: numbers}
+    types: {T: [numbers, complexes]}
     data: {x: {above: "0"}}
-    kernel: {kind: map, function: power}
+    kernel:
+      kind: map
+      function: power
+      complex: prim.where(x == 0, prim.cast(y == 0, T), prim.exp(y * prim.log(prim.where(x == 0, 1, x))))
     grad:
       x: out_grad * y * x ** prim.where(y == 0, 1, y - 1)
       y: out_grad * out * prim.log(prim.where(x == 0, 1, x))
@@ -162,13 +179,19 @@ ops:
     extends: comparison
     doc: Whether x == y.
     types: {T: movable}
-    kernel: {kind: map, function: equal}
+    kernel:
+      kind: map
+      function: equal
+      complex: (prim.real(x) == prim.real(y)) & (prim.imag(x) == prim.imag(y))
 
   not_equal:
     extends: comparison
     doc: Whether x != y.
     types: {T: movable}
-    kernel: {kind: map, function: not_equal}
+    kernel:
+      kind: map
+      function: not_equal
+      complex: ~(x == y)
 
   less:
     extends: comparison
@@ -198,7 +221,10 @@ ops:
       out:
         shape: broadcast(condition.shape, x.shape, y.shape)
         dtype: T
-    kernel: {kind: map, function: where}
+    kernel:
+      kind: map
+      function: where
+      complex: prim.as_complex(prim.where(pair_index(condition), prim.as_real(x), prim.as_real(y)))
     grad:
       x: prim.where(condition, out_grad, 0)
       y: prim.where(condition, 0, out_grad)

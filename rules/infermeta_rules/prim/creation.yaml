@@ -15,12 +15,14 @@ ops:
     attrs: {shape: "list[int]", value: number, dtype: dtype}
     require:
       - id: dtype
-        that: dtype in runnable
+        that: dtype in computable
         raise: TypeError
         else: there are no kernels for {dtype}
     outputs:
       out: {shape: valid_shape(shape), dtype: dtype, value: "[value] * out.numel"}
-    kernel: {kind: fill}
+    kernel:
+      kind: fill
+      complex: prim.complex(prim.full(shape, value, part_dtype(dtype)), 0)
     flops: "0"
     examples:
       - given: {shape: [n, 2], value: 0, dtype: float32}
@@ -30,7 +32,7 @@ ops:
 
   full_like:
     doc: A tensor with the shape and dtype of x, whose every element is the value.
-    inputs: {x: runnable}
+    inputs: {x: computable}
     attrs: {value: number}
     outputs:
       out: {shape: x.shape, dtype: x.dtype}

@@ -66,7 +66,9 @@ ops:
       out:
         shape: broadcast(with_size(x.shape, axis, 1), index.shape)
         dtype: T
-    kernel: {kind: gather}
+    kernel:
+      kind: gather
+      complex: prim.as_complex(prim.gather(prim.as_real(x), pair_index(index), axis, fault))
     grad:
       x: prim.scatter(prim.full(with_size(out.shape, axis, x.shape[axis]), 0, T), index, out_grad, axis, 'sum')
     flops: "0"
@@ -82,7 +84,7 @@ ops:
     doc: >-
       x with updates[o, j, i] merged into out[o, index[o, j, i], i] along the axis. With assign the greatest j
       wins. The index broadcasts to updates.
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T, index: indices, updates: T}
     attrs:
       axis: int
@@ -105,7 +107,11 @@ ops:
       index: {indexes: "x.shape[axis]"}
     outputs:
       out: {shape: x.shape, dtype: T}
-    kernel: {kind: scatter}
+    kernel:
+      kind: scatter
+      complex: >-
+        prim.as_complex(prim.scatter(prim.as_real(x), pair_index(index), prim.as_real(updates), axis, function))
+        if function in ['assign', 'sum'] else unsupported('complex numbers can only be assigned or added')
     grad:
       x: >-
         out_grad if function == 'sum'

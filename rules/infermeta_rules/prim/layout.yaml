@@ -31,7 +31,9 @@ ops:
         else: "{x.shape} cannot be reshaped to {shape}"
     outputs:
       out: {shape: shape, dtype: T, value: x.value}
-    kernel: {kind: reshape}
+    kernel:
+      kind: reshape
+      complex: prim.as_complex(prim.reshape(prim.as_real(x), shape + [2]))
     grad:
       x: prim.reshape(out_grad, x.shape)
     examples:
@@ -64,7 +66,9 @@ ops:
         else: the view leaves axis {at} of x
     outputs:
       out: {shape: shape, dtype: T}
-    kernel: {kind: view}
+    kernel:
+      kind: view
+      complex: prim.as_complex(prim.view(prim.as_real(x), shape + [2], axes + [x.rank], steps + [1], starts + [0]))
     grad:
       x: >-
         prim.reshape(prim.scatter(prim.full([x.numel], 0, T), prim.reshape(sources, [out.numel]),
@@ -195,7 +199,7 @@ ops:
 
   pad:
     doc: A tensor of the shape, full of the filler, in which element i of x stands at starts + i * steps.
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T, filler: T}
     attrs: {shape: "list[int]", starts: "list[int]", steps: "list[int]"}
     require:
@@ -212,7 +216,11 @@ ops:
         else: "{dim} elements from {start} on, {step} apart, leave an axis of size {size}"
     outputs:
       out: {shape: shape, dtype: T}
-    kernel: {kind: pad}
+    kernel:
+      kind: pad
+      complex: >-
+        prim.complex(prim.pad(prim.real(x), prim.real(filler), shape, starts, steps),
+                     prim.pad(prim.imag(x), prim.imag(filler), shape, starts, steps))
     grad:
       x: prim.slice(out_grad, starts, x.shape, steps)
       filler: prim.where(prim.pad(prim.full(x.shape, False, bool), True, shape, starts, steps), out_grad, 0)
@@ -225,7 +233,7 @@ ops:
 
   border:
     doc: x with so many fillers before and after each axis. A negative count cuts elements away.
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T, filler: T}
     attrs: {before: "list[int]", after: "list[int]"}
     let:
@@ -266,7 +274,9 @@ ops:
         else: there is no axis {axis} in a rank of {parts[0].rank}
     outputs:
       out: {shape: "joined_shape(parts, axis)", dtype: T, value: "joined_value(parts, axis)"}
-    kernel: {kind: concat}
+    kernel:
+      kind: concat
+      complex: prim.as_complex(prim.concat([prim.as_real(part) for part in parts], axis))
     grad:
       parts: >-
         [prim.narrow(out_grad, axis, sum(earlier.shape[axis] for earlier in parts[:at]), part.shape[axis])

@@ -42,7 +42,7 @@ helpers:
 ops:
   scan:
     doc: The running sum, product, greatest or least along an axis, each element included.
-    types: {T: numbers}
+    types: {T: [numbers, complexes]}
     inputs: {x: T}
     attrs:
       axis: int
@@ -53,7 +53,11 @@ ops:
       - use: front_axis(x, axis)
     outputs:
       out: {shape: x.shape, dtype: T}
-    kernel: {kind: scan}
+    kernel:
+      kind: scan
+      complex: >-
+        prim.as_complex(prim.scan(prim.as_real(x), axis, function)) if function == 'sum'
+        else running_complex_product(x, axis) if function == 'prod' else unsupported('complex numbers have no order')
     grad:
       x: >-
         scan_back(out_grad, axis, 'sum') if function == 'sum'

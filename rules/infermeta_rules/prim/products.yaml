@@ -28,7 +28,7 @@ helpers:
 ops:
   matmul:
     doc: Matrix products. Both operands have the same rank, of 2 or more, and their batch axes broadcast.
-    types: {T: numbers}
+    types: {T: [numbers, complexes]}
     inputs: {x: T, y: T}
     require:
       - id: same-rank
@@ -36,7 +36,11 @@ ops:
         else: the operands must have one rank, of 2 or more
     outputs:
       out: {shape: "matmul_shape(x.shape, y.shape)", dtype: T}
-    kernel: {kind: matmul}
+    kernel:
+      kind: matmul
+      complex: >-
+        prim.complex(prim.matmul(prim.real(x), prim.real(y)) - prim.matmul(prim.imag(x), prim.imag(y)),
+                     prim.matmul(prim.real(x), prim.imag(y)) + prim.matmul(prim.imag(x), prim.real(y)))
     grad:
       x: prim.matmul(out_grad, prim.swap_axes(y))
       y: prim.matmul(prim.swap_axes(x), out_grad)
@@ -49,7 +53,7 @@ ops:
 
   broadcast_matmul:
     doc: The operator @, as NumPy has it. The ranks may differ, batch axes broadcast, and a 1-D operand leaves no axis.
-    types: {T: [floats, int32, int64]}
+    types: {T: [inexact, int32, int64]}
     inputs: {x: T, y: T}
     outputs:
       out: {shape: "matmul_shape(x.shape, y.shape)", dtype: T}

@@ -14,7 +14,7 @@ ops:
     doc: >-
       Folds x down to a shape of the same rank: each axis that the shape has as 1 is folded. Over nothing, the
       result is the function's identity. Ties of max and min share the gradient.
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T}
     attrs:
       shape: list[int]
@@ -28,7 +28,11 @@ ops:
       - use: spreads_to(shape, x.shape)
     outputs:
       out: {shape: shape, dtype: T}
-    kernel: {kind: reduce}
+    kernel:
+      kind: reduce
+      complex: >-
+        prim.as_complex(prim.fold(prim.as_real(x), shape + [2], function)) if function == 'sum'
+        else complex_fold(x, folded) if function == 'prod' else unsupported('complex numbers have no order')
     grad:
       x: >-
         prim.expand(out_grad, x.shape) if function == 'sum'
@@ -43,7 +47,7 @@ ops:
 
   reduce:
     doc: Folds the axes, and with `keep` leaves each as a 1. With no axes, nothing is folded.
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T}
     attrs:
       axes: list[int]
@@ -65,7 +69,7 @@ ops:
 
   sum_to:
     doc: Undoes a broadcast. Which axes are summed need not be known before the run.
-    types: {T: numbers}
+    types: {T: [numbers, complexes]}
     inputs: {x: T}
     attrs: {shape: "list[int]"}
     require:

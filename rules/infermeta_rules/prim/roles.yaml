@@ -36,7 +36,9 @@ roles:
 
 dtypes:
   runnable: [bool, numbers]
+  inexact: [floats, complexes]
+  computable: [runnable, complexes]
   # A run can move strings and compare them for equality.
-  movable: [runnable, string]
+  movable: [computable, string]
   narrows: [float8s, float8_e8m0fnu, float6_e2m3fn, float6_e3m2fn, float4_e2m1fn, int4, uint4, int2, uint2]
   indices: [int32, int64]

@@ -3,7 +3,7 @@
 Rules call one another by name, so each knows the registry that compiled it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property, partial
 from typing import cast
 
@@ -18,7 +18,7 @@ from infermeta.language.evaluate.operators import every, relation, some, unary
 from infermeta.language.evaluate.outputs import Inferred, Output
 from infermeta.language.evaluate.signature import Signature
 from infermeta.language.evaluate.state import Remembered
-from infermeta.language.evaluate.tensor import Arguments, leaves, meta_of
+from infermeta.language.evaluate.tensor import Arguments, has_complex, leaves, meta_of
 from infermeta.language.registry.definitions import NEWEST, Definitions
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
 from infermeta.language.syntax.places import Location
@@ -66,6 +66,18 @@ class Rule:
         if id(source) not in self._codes:
             self._codes[id(source)] = self.scope.code(source), source
         return self._codes[id(source)][0](frame)
+
+    def compute_for(self, operands: object) -> Mapping[str, Source]:
+        """The `compute` of a call with these inputs and results. With complex ones it may be the kernel's."""
+        if self.kernel is not None and self.kernel.complex is not None and has_complex(operands):
+            return {self.output_names[0]: self.kernel.complex}
+        return self.spec.compute
+
+    def grad_for(self, operands: object) -> Mapping[str, Source]:
+        """A `grad` beside a `compute` is for real numbers. For complex ones it can only say that there is none."""
+        if has_complex(operands) and self.compute_for(operands):
+            return {name: source for name, source in self.spec.grad.items() if source.text == "None"}
+        return self.spec.grad
 
     def site(self, context: Context, arguments: Arguments) -> Site:
         return Site(self.name, context.node, tuple(zip(self._operand_names, arguments, strict=False)))

@@ -11,7 +11,7 @@ from infermeta.language.evaluate.tensor import Arguments, Tensor, is_graph, meta
 from infermeta.language.registry.definitions import Definitions
 from infermeta.language.syntax.specs import AttributeSpec, DtypesSpec, OpSpec
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
-from infermeta.support.dtypes import FLOATS, dtype_name
+from infermeta.support.dtypes import INEXACT, dtype_name
 from infermeta.support.errors import InputError, RuleError, RuleFault, RuleTypeError, did_you_mean
 from infermeta.support.long_list import LongList
 from infermeta.symbolic.conditions import Condition
@@ -121,7 +121,7 @@ class Signature:
                     *own,
                     *sorted(parameter.dtypes),
                 ]
-                fitting = [d for d in options if d in parameter.dtypes and (d in FLOATS or not real)]
+                fitting = [d for d in options if d in parameter.dtypes and (d in INEXACT or not real)]
                 lifted[at] = lift(number, (fitting or own)[0])
         return tuple(lifted)
 

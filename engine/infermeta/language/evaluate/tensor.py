@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar, cast, overload
 
 from infermeta.meta import Element, MapMeta, Meta, OptionalMeta, SequenceMeta, Shape, raw_meta
+from infermeta.support.dtypes import COMPLEX
 from infermeta.symbolic.dims import Size
 from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
@@ -123,3 +124,8 @@ def draft_meta(
 def is_graph(value: object) -> bool:
     """Whether it is a sub-graph, whose class belongs to a layer above the language."""
     return hasattr(value, "nodes")
+
+
+def has_complex(value: object) -> bool:
+    """Whether any tensor or meta in it holds complex numbers."""
+    return any(meta.dtype in COMPLEX for meta in leaves(meta_of(value), Meta))

@@ -16,7 +16,7 @@ from infermeta.language.syntax.specs import (
     OpSpec,
     backward_name,
 )
-from infermeta.support.dtypes import BITS, FLOATS, GROUPS, dtype_name
+from infermeta.support.dtypes import BITS, GROUPS, INEXACT, dtype_name
 from infermeta.support.errors import InputError, did_you_mean
 from infermeta_rules import FIRST_DIALECTS
 
@@ -300,7 +300,7 @@ class Definitions:
         floats = [
             key
             for key, part in forward.inputs.items()
-            if not set(FLOATS).isdisjoint(self.input_dtypes(forward, part))
+            if not set(INEXACT).isdisjoint(self.input_dtypes(forward, part))
         ]
         return target, forward, floats
 

@@ -12,14 +12,14 @@ from infermeta.language.syntax.parser import parse, parse_clauses, parse_message
 from infermeta.language.syntax.places import problem_at
 from infermeta.language.syntax.specs import CheckSpec, DomainSpec, GradientSpec, InputSpec, OpSpec, OutputSpec
 from infermeta.language.syntax.tree import CallExpr, ConstExpr, ListExpr, Source, Tree
-from infermeta.support.dtypes import BITS, FLOATS
+from infermeta.support.dtypes import BITS, INEXACT
 from infermeta.support.errors import did_you_mean
 
 _Part = TypeVar("_Part")
 
 
 def _may_be_float(output: OutputSpec) -> bool:
-    return output.dtype is None or output.dtype.text not in BITS or output.dtype.text in FLOATS
+    return output.dtype is None or output.dtype.text not in BITS or output.dtype.text in INEXACT
 
 
 class Derivation:

@@ -137,6 +137,9 @@ class _FileReader:
     def domain(self, domain: schema.Domain, at: Location) -> DomainSpec:
         return DomainSpec(at, **{name: self.field(domain, name, at) for name in schema.Domain.model_fields})
 
+    def kernel(self, body: schema.Kernel, at: Location) -> KernelSpec:
+        return KernelSpec(body.kind, body.function, self.field(body, "complex", at))
+
     def size(self, size: schema.DataSize, at: Location) -> SizeSpec:
         return SizeSpec(at, **{name: self.field(size, name, at) for name in schema.DataSize.model_fields})
 
@@ -184,7 +187,7 @@ class _FileReader:
             data=_entries(body.data, at.below("data"), self.domain),
             sizes=_entries(body.sizes, at.below("sizes"), self.size),
             outputs=_entries(body.outputs, at.below("outputs"), self.output),
-            kernel=None if body.kernel is None else KernelSpec(body.kernel.kind, body.kernel.function),
+            kernel=None if body.kernel is None else self.kernel(body.kernel, at.below("kernel")),
             compute=_entries(body.compute, at.below("compute"), self.source),
             grad=_entries(body.grad, at.below("grad"), self.source),
             flops=self.field(body, "flops", at),

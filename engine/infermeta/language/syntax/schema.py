@@ -125,9 +125,10 @@ class Output(Part):
 class Kernel(Part):
     kind: Literal[
         "map", "fill", "iota", "reshape", "view", "concat", "pad", "reduce", "matmul", "gather", "scatter",
-        "scan", "argsort", "conv",
+        "scan", "argsort", "conv", "library",
     ]  # fmt: skip
     function: Name | None = None
+    complex: Expression | None = None
 
 
 class Example(Part):

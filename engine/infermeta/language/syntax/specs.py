@@ -117,6 +117,7 @@ class OutputSpec(NamedTuple):
 class KernelSpec(NamedTuple):
     kind: str
     function: str | None
+    complex: Source | None
 
 
 class ExampleSpec(NamedTuple):
@@ -249,7 +250,7 @@ class OpSpec(NamedTuple):
 
 def _sources_of_op(op: OpDefinition | OpSpec) -> list[Source]:
     parts = sources_of([*op.require, *op.data.values(), *op.sizes.values(), *op.outputs.values()])
-    return parts + _stated(*op.compute.values(), *op.grad.values())
+    return parts + _stated(op.kernel.complex if op.kernel else None, *op.compute.values(), *op.grad.values())
 
 
 class FileSpec(NamedTuple):

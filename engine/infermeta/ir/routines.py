@@ -1,0 +1,93 @@
+"""A rule's kernel of the kind `library` as an Extern: a routine of LAPACK or the like, which the device names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from infermeta.ir import ops
+from infermeta.ir.builder import FunctionBuilder
+from infermeta.ir.log import Recorded
+from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.rule import Rule
+from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves
+from infermeta.meta import Meta
+from infermeta.support.dtypes import COMPLEX
+from infermeta.support.errors import RuleFault, RuleValueError, UnsupportedError
+from infermeta.symbolic.conditions import Condition
+from infermeta.symbolic.dims import Dim
+from infermeta.symbolic.reals import Real
+
+# It is called as `routine(*inputs, *attributes, *outputs)`, and fills the outputs. What is absent is None.
+Routine = Callable[..., object]
+
+
+class Device(Protocol):
+    """What lowering asks of a backend."""
+
+    name: str
+
+    def offers(self, kind: str, dtype: str, rank: int) -> bool:
+        """Whether there is a kernel for an op of an optional kind whose output has this dtype and rank."""
+
+    def routine(self, name: str) -> Routine | None:
+        """The library's routine of that name, if this device has one."""
+
+    def as_complex(self, pairs: Any) -> Any:
+        """A dense array whose last axis has size 2, as complex numbers over the same memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    """`arguments` are the routine's, with a Meta for each array."""
+
+    device: Device
+    routine: Routine
+    arguments: Arguments
+    origin: ops.Origin
+
+    def __call__(self, *arrays: object) -> None:
+        rest = iter(arrays)
+
+        def array_for(meta: Meta) -> object:
+            return self.device.as_complex(next(rest)) if meta.dtype in COMPLEX else next(rest)
+
+        try:
+            # As in a kernel, a result that is not finite is no error.
+            with np.errstate(all="ignore"):
+                self.routine(*map_leaves(array_for, self.arguments, Meta))
+        except np.linalg.LinAlgError as error:
+            raise RuleValueError(self.origin.op, "data", str(error), node=self.origin.node) from None
+
+
+def routine_results(
+    builder: FunctionBuilder, device: Device, rule: Rule, frame: Frame, metas: Arguments
+) -> Arguments:
+    assert rule.kernel is not None
+    recorder, name = builder.recorder, rule.kernel.function or ""
+    site = recorder.outermost
+    routine = device.routine(name)
+    if routine is None:
+        raise UnsupportedError(f"{site.op} needs the routine {name!r}, which the {device.name} backend lacks")
+
+    def new_tensor(meta: Meta) -> Recorded:
+        if meta.shape is None or meta.dtype is None or not builder.binds(meta.shape):
+            message = f"{rule.name} must state the whole shape and dtype of what its routine writes"
+            raise RuleFault(message, "kernel-meta", rule.spec.location.place())
+        return builder.new_tensor(meta.shape, meta.dtype)
+
+    inputs = tuple([frame[parameter.local] for parameter in rule.signature.inputs])
+    stated = tuple([frame[parameter.local] for parameter in rule.signature.attributes])
+    attributes = map_leaves(recorder.strategy.number, stated, (Dim, Real, Condition))
+    results = map_leaves(new_tensor, metas, Meta)
+    arguments = map_leaves(lambda tensor: tensor.meta, (*inputs, *attributes, *results), Recorded)
+    call = _Call(device, routine, arguments, ops.Origin(site.op, site.node))
+    builder.regions[-1].ops.append(
+        ops.Extern(name, call, _values(builder, inputs), _values(builder, results))
+    )
+    return results
+
+
+def _values(builder: FunctionBuilder, tensors: Sequence[object]) -> tuple[ops.Value, ...]:
+    return tuple(map(builder.value_of, leaves(tuple(tensors), Recorded)))

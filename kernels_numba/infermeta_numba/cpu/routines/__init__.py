@@ -1,0 +1,12 @@
+"""Routines of NumPy and SciPy, for the rules whose kernel is of the kind `library`.
+
+Each is called as `routine(*inputs, *attributes, *outputs)` on dense arrays, any of which may be empty. It raises
+LinAlgError for data that has no answer. SciPy is imported by the routines that need it.
+"""
+
+from infermeta.ir.routines import Routine
+from infermeta_numba.cpu.routines import fourier
+
+ROUTINES: dict[str, Routine] = {
+    "fft": fourier.fft,
+}
