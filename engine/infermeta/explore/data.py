@@ -29,7 +29,7 @@ _MARGIN = 0.1
 class Domain(NamedTuple):
     """`indexes` is the size that the elements index, or one for each position of their last axis.
 
-    With `offsets`, they rise from 0 to that number.
+    With `offsets`, they rise from 0 to that number. `sorted` is of the last axis, and those after it of the last two.
     """
 
     indexes: int | tuple[object, ...] | None = None
@@ -40,6 +40,14 @@ class Domain(NamedTuple):
     nonzero: bool = False
     distinct: bool = False
     offsets: float | None = None
+    sorted: bool = False
+    symmetric: bool = False
+    positive_definite: bool = False
+    well_conditioned: bool = False
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.symmetric or self.positive_definite
 
     def whole_ends(self) -> tuple[float, float]:
         lows = (
@@ -107,6 +115,10 @@ def _evaluated(rule: Rule, frame: Frame, stated: DomainSpec) -> Domain:
         bool(number(stated.nonzero)),
         bool(number(stated.distinct)),
         number(stated.offsets),
+        bool(number(stated.sorted)),
+        bool(number(stated.symmetric)),
+        bool(number(stated.positive_definite)),
+        bool(number(stated.well_conditioned)),
     )
 
 
@@ -114,9 +126,17 @@ def attributes_in_domain(rule: Rule, arguments: Arguments) -> bool:
     """Whether the numbers that a call already has are where the op is defined."""
     for at, domain in domains(rule, arguments).items():
         known = map_leaves(lambda meta: meta.value, arguments[at], Meta)
-        if not all(map(domain.holds, leaves(known, (int, float)))):
+        numbers = leaves(known, (int, float))
+        if not all(map(domain.holds, numbers)):
+            return False
+        if domain.sorted and not _rows_rise(numbers, arguments[at]):
             return False
     return True
+
+
+def _rows_rise(numbers: Sequence[float], holder: object) -> bool:
+    row = holder.static_shape[-1] if isinstance(holder, Meta) and holder.static_shape else len(numbers)
+    return all(numbers[at - 1] <= numbers[at] for at in range(len(numbers)) if at % row)
 
 
 def draw_data(
@@ -176,11 +196,56 @@ def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Ar
         elements = np.stack([_whole(shape[:-1], name, column, random) for column in columns], -1)
     elif "int" in name or domain.indexes is not None:
         elements = _whole(shape, name, domain, random)
+    elif len(shape) >= 2 and (domain.positive_definite or domain.well_conditioned):
+        elements = _matrices(shape, domain, name in COMPLEX, random)
     else:
         real = _real(shape, domain, random, spread)
         elements = real + 1j * _real(shape, domain, random, spread) if name in COMPLEX else real
     with np.errstate(all="ignore"):
-        return np.array(elements).reshape(shape).astype(numpy_dtype(name))
+        array = np.array(elements).reshape(shape)
+        return (array if meta.value is not None else _arranged(array, domain)).astype(numpy_dtype(name))
+
+
+def _arranged(array: Array, domain: Domain) -> Array:
+    import numpy as np
+
+    if domain.sorted and array.ndim:
+        return np.sort(array)
+    if domain.is_symmetric and array.ndim >= 2 and array.shape[-1] == array.shape[-2]:
+        return mirrored(array)
+    return array
+
+
+def mirrored(matrices: Array) -> Array:
+    """The symmetric or Hermitian matrices with these lower triangles."""
+    import numpy as np
+
+    size, mirror = matrices.shape[-1], np.swapaxes(matrices, -1, -2)
+    upper = mirror.conj() if np.iscomplexobj(mirror) else mirror
+    return np.where(
+        np.eye(size, dtype=bool), matrices.real, np.where(np.tri(size, dtype=bool), matrices, upper)
+    )
+
+
+def _matrices(shape: Sequence[int], domain: Domain, is_complex: bool, random: "Generator") -> Array:
+    """Their singular values lie apart, between 1/2 and 2: a factorisation is not smooth where two of them meet."""
+    import numpy as np
+
+    *batch, rows, columns = shape
+    count = min(rows, columns)
+
+    def orthonormal(size: int) -> "NDArray[np.inexact]":
+        real, imag = random.normal(size=(2, *batch, size, count))
+        basis: NDArray[np.inexact] = np.linalg.qr(real + 1j * imag if is_complex else real).Q
+        return basis
+
+    left = orthonormal(rows)
+    right = left if domain.is_symmetric and rows == columns else orthonormal(columns)
+    values = 0.5 + 1.5 * (np.arange(count) + random.uniform(0.25, 0.75, (*batch, 1, count))) / count
+    if not domain.positive_definite:
+        values *= random.choice((-1, 1), values.shape)
+    matrices: Array = (left * values) @ np.swapaxes(right, -1, -2).conj()
+    return matrices
 
 
 def _whole(shape: Sequence[int], dtype: str, domain: Domain, random: "Generator") -> "NDArray[np.int64]":
@@ -207,7 +272,12 @@ def _real(shape: Sequence[int], domain: Domain, random: "Generator", spread: flo
     margin = min(_MARGIN, (high - low) / 20)
     low, high = low + margin, high - margin
     low, high = max(low, min(-spread, high - spread)), min(high, max(spread, low + spread))
-    elements = random.uniform(low, max(low, high), shape)
+    if domain.distinct:
+        # Each has a cell of its own, so that neither rounding nor a finite difference makes two meet.
+        cells = random.permutation(prod(shape)).reshape(shape) + random.uniform(0.25, 0.75, shape)
+        elements = low + max(high - low, 0) * cells / prod(shape)
+    else:
+        elements = random.uniform(low, max(low, high), shape)
     if domain.nonzero and low < 0 < high:
         gap = min(3 * _MARGIN, -low, high)
         elements = np.where(abs(elements) < gap, np.copysign(gap, elements) + elements / 2, elements).clip(

@@ -74,6 +74,8 @@ ops:
       - id: other-axes
         that: sorted_sequence.rank == 1 or (sorted_sequence.rank > 1 and sorted_sequence.shape[:-1] == values.shape[:-1])
         else: "{sorted_sequence.shape} and {values.shape} may differ only on their last axis"
+    data:
+      sorted_sequence: {sorted: "True"}
     outputs:
       out: {shape: values.shape, dtype: int32 if out_int32 else int64}
     compute:

@@ -90,6 +90,10 @@ class Domain(Part):
     nonzero: Expression = ""
     distinct: Expression = ""
     offsets: Expression = ""
+    sorted: Expression = ""
+    symmetric: Expression = ""
+    positive_definite: Expression = ""
+    well_conditioned: Expression = ""
 
 
 class DataSize(Part):

@@ -74,6 +74,10 @@ class DomainSpec(NamedTuple):
     nonzero: Source | None
     distinct: Source | None
     offsets: Source | None
+    sorted: Source | None
+    symmetric: Source | None
+    positive_definite: Source | None
+    well_conditioned: Source | None
 
     def sources(self) -> list[Source]:
         return _stated(*self[1:])

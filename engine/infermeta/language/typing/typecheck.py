@@ -26,7 +26,8 @@ from infermeta.support.errors import InputError, did_you_mean
 _DOMAIN_FIELDS = {
     "indexes": "any",
     **dict.fromkeys(("min", "max", "above", "below", "offsets"), "number"),
-    **dict.fromkeys(("nonzero", "distinct"), "bool"),
+    **dict.fromkeys(("nonzero", "distinct", "sorted"), "bool"),
+    **dict.fromkeys(("symmetric", "positive_definite", "well_conditioned"), "bool"),
 }
 _OUTPUT_FIELDS = {
     "shape": "list[int]",
