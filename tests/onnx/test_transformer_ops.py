@@ -243,6 +243,8 @@ CASES = {
     "4-bit experts, blocks": quantized_experts(4, 16, zero_points=True, router_weights=scale(6, 5) * 50),
     "4-bit experts, ties": quantized_experts(4, 32, router_probs=floats(6, 5) * 0),
     "8-bit experts": quantized_experts(8, zero_points=True, router_weights=scale(6, 5), normalize_routing_weights=1),
+    "3-bit experts": halves(quantized_experts(3, 32, weights_prepacked=0)),
+    "3-bit experts, normalised": halves(quantized_experts(3, 32, weights_prepacked=0, normalize_routing_weights=1)),
     "2-bit experts": quantized_experts(2, 16, zero_points=True),
     "4-bit experts, identity": quantized_experts(4, fusion=1, zero_points=True, activation_type="identity"),
     "4-bit experts, relu": quantized_experts(4, fusion=1),

@@ -50,9 +50,11 @@ helpers:
                     [shape[0], packed_count(shape[1], bits)] if scales.rank == 2 else shape[:2] + [packed_count(blocks, bits)])
 
   expert_weights(packed, scales, zero_points, shape, bits, block):
+    doc: The weights as float32. Levels of 3 bits straddle the bytes, and their zero point is always 4.
     let:
-      levels: prim.reshape(prim.cast(unpacked(packed, bits), float32), shape)
-      zeros: prim.expand(block_zero_points(zero_points, bits, scales.shape[-1]), scales.shape)
+      digits: prim.reshape(unpacked(packed, 1), shape + [3]) * literal([1, 2, 4], [3], uint8)
+      levels: prim.reshape(prim.cast(prim.reduce(digits, [3], 'sum') if bits == 3 else unpacked(packed, bits), float32), shape)
+      zeros: prim.expand(block_zero_points(None if bits == 3 else zero_points, bits, scales.shape[-1]), scales.shape)
       laid: >-
         [prim.take(x, prim.iota(shape[2]) // block, 2) if x.rank == 3 and block > 0 else prim.reshape(x, shape[:2] + [1])
          for x in [zeros, widened(scales)]]
@@ -84,6 +86,7 @@ templates:
       x: prim.reshape(widened(input), [tokens, hidden])
       chosen: among_greatest(router_probs, k, True)
       best_shares: prim.softmax(prim.where(chosen, widened(router_probs), -inf), 1)
+      plain_shares: best_shares if normalize_routing_weights else prim.softmax(widened(router_probs), 1)
       biases: >-
         [prim.full(shape[:2], 0, float32) if bias is None else widened(bias)
          for bias, shape in zip([fc1_experts_bias, fc2_experts_bias], shapes[:2])]
@@ -138,7 +141,7 @@ ops:
     let:
       level_bits: "[8, 8, 8]"
       third_layer: "[fc3_experts_bias]"
-      shares: best_shares if normalize_routing_weights else prim.softmax(widened(router_probs), 1)
+      shares: plain_shares
       layers: "[prim.reshape(widened(weights), shape) for weights, shape in zip([fc1_experts_weights, fc2_experts_weights], shapes[:2])]"
     examples:
       - given:
@@ -155,8 +158,8 @@ ops:
   QMoE:
     extends: mixture
     doc: >-
-      MoE with quantised weights. The chosen experts are weighted by the softmax over them alone, or else by
-      `router_weights`.
+      MoE with quantised weights. The chosen experts are weighted by `router_weights`, or else, as on onnxruntime's CPU,
+      by the softmax over them alone; only with weights of 3 bits are they weighted as in MoE.
     types: {T1: [uint8, float8_e4m3fn], T2: [scale_floats, float8_e8m0fnu, float8_e4m3fn]}
     inputs:
       input: T
@@ -199,11 +202,11 @@ ops:
       stated_shares: prim.where(chosen, widened(router_weights), 0)
       share_total: prim.reduce(stated_shares, [1], 'sum', True)
       shares: >-
-        best_shares if router_weights is None
+        (plain_shares if 3 in level_bits[:2] else best_shares) if router_weights is None
         else prim.where(share_total == 0, 0, stated_shares / prim.where(share_total == 0, 1, share_total)) if normalize_routing_weights
         else stated_shares
       layers: >-
-        unsupported('weights of floats, or of 3 bits') if quant_type != 'int' or 3 in level_bits[:2]
+        unsupported('weights that are floats') if quant_type != 'int'
         else [expert_weights(packed, scales[at], zero_points[at], shapes[at], level_bits[at], block_size)
               for at, packed in enumerate([fc1_experts_weights, fc2_experts_weights])]
     require:

@@ -81,6 +81,8 @@ templates:
       - use: indexable(words, 0, input_ids)
       - use: None if segment_ids is None else indexable(segment_embedding, 0, segment_ids)
     data:
+      # In a row of equal elements, a smaller one magnifies the rounding of float32 beyond any slope.
+      epsilon: {min: "1e-5"}
       input_ids: {indexes: "words.shape[0]", min: "0"}
       segment_ids: {indexes: "0 if segment_embedding is None else segment_embedding.shape[0]", min: "0"}
 
@@ -173,7 +175,7 @@ ops:
     examples:
       - given:
           {input_ids: "int32[n, s]", segment_ids: "int32[n, s]", word_embedding: "float32[30, 4]", position_embedding: "float32[9, 4]",
-           segment_embedding: "float32[2, 4]", gamma: "float32[4]", beta: "float32[4]", mask: "int32[n, s]"}
+           segment_embedding: "float32[2, 4]", gamma: "float32[4]", beta: "float32[4]", mask: "int32[n, s]", epsilon: 0.001}
         gives: ["float32[n, s, 4]", "int32[n]", "float32[n, s, 4]"]
       - given:
           {input_ids: "int32[1, 10]", word_embedding: "float32[30, 4]", position_embedding: "float32[9, 4]", gamma: "float32[4]",
@@ -244,7 +246,7 @@ ops:
           {input_ids: "int32[n, s]", word_embedding_quant: "uint8[30, 4]", position_embedding_quant: "uint8[9, 4]",
            gamma_quant: "uint8[4]", beta_quant: "uint8[4]", word_embedding_scale: "float32[]", position_embedding_scale: "float32[]",
            gamma_scale: "float32[]", beta_scale: "float32[]", word_embedding_zero_point: "uint8[]",
-           position_embedding_zero_point: "uint8[]", gamma_zero_point: "uint8[]", beta_zero_point: "uint8[]"}
+           position_embedding_zero_point: "uint8[]", gamma_zero_point: "uint8[]", beta_zero_point: "uint8[]", epsilon: 0.001}
         gives: ["float32[n, s, 4]", "int32[n]"]
 
   GatedRMSNorm:
