@@ -31,7 +31,7 @@ from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves, me
 from infermeta.language.syntax.places import Location, Place
 from infermeta.language.syntax.specs import CheckSpec
 from infermeta.language.syntax.tree import Source
-from infermeta.meta import Element, Meta, raw_meta
+from infermeta.meta import CONTAINER_METAS, Element, Meta, raw_meta
 from infermeta.support.dtypes import FLOATS, INEXACT, INTEGER_RANGES
 from infermeta.support.errors import InputError, RuleError, RuleFault
 from infermeta.symbolic.conditions import Condition, Truth, all_of, at_most, equal, holds, negate
@@ -287,7 +287,9 @@ class Probe(Target):
 
     def after_acceptance(self, frame: Frame, arguments: Arguments, metas: tuple[Inferred, ...]) -> None:
         """Raises a RuleFault for whatever must not happen to an accepted call."""
-        if (self.rule.spec.compute or self.rule.spec.grad) and can_run((meta_of(arguments), metas)):
+        # A container is drawn as a meta, and holds no tensors to compute with.
+        has_data = not leaves(arguments, CONTAINER_METAS) and can_run((meta_of(arguments), metas))
+        if (self.rule.spec.compute or self.rule.spec.grad) and has_data:
             self._computing = self.rule.name, self.rule.spec.since, meta_of(arguments)
             self._compute(frame, metas)
             self._computing = None
