@@ -77,6 +77,7 @@ def test_every_op_has_a_clean_backward_graph_at_every_version():
 MASK = "mask = Greater(x, half)"
 CHANNELS = "scale = ReduceMax<keepdims = 0>(x, front)"
 PATTERNS = {
+    "an optional": ("boxed = Optional(x)  y = OptionalGetElement(boxed)", 21),
     "columns by a constant mask": ("picked = NonZero(flags)  y = Gather<axis = 1>(x, picked)", 21),
     "elements by a mask": (
         f"{MASK} at = NonZero(mask)  rows_first = Transpose(at)  y = GatherND(x, rows_first)",
@@ -137,11 +138,9 @@ def test_a_gradient_op_is_that_of_its_own_version():
         (
             "parts = SplitToSequence(x)  y = SequenceAt(parts, zero)",
             "",
-            "the sequence that onnx.SplitToSequence gives",
+            "SplitToSequence_5: a backward pass follows a sequence",
         ),
-        ("boxed = Optional(x)  y = OptionalGetElement(boxed)", "", "the optional that onnx.Optional gives"),
         ("y = SequenceAt(parts, zero)", "seq(float[2]) parts", "the sequence input parts"),
-        ("y = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1]>(x)", "", "that ai_onnx_ml.ZipMap gives"),
         ("y = Add(x, other)", "float[] other", "the rank of the input other"),
         ("y = Mystery(x)", "", "needs a rule for onnx.Mystery"),
     ],

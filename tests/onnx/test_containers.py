@@ -230,3 +230,17 @@ def test_a_check_states_maps_and_writes_them(tmp_path):
         == 0
     )
     onnx.checker.check_model(onnx.load(tmp_path / "out.onnx"), full_check=True)
+
+
+def test_a_backward_pass_is_checked_through_containers():
+    text = """g (float[n, 2] x) => (seq(map(int64, float)) y) {
+      s = SequenceConstruct(x, x)  both = ConcatFromSequence<axis = 0>(s)
+      y = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1]>(both)
+    }"""
+    report = im.check(onnx_backend.read_model(model_of(text)), grad=1)
+    assert [str(report.values[name]) for name in ("y/1@SEED", "x@GRAD")] == [
+        "float32[2*n, 2]",
+        "float32[n, 2]",
+    ]
+    with pytest.raises(im.InputError, match="follows a sequence"):
+        im.check(onnx_backend.read_model(model_of(APPENDING)), grad=1)

@@ -235,6 +235,15 @@ def test_a_forest_beyond_the_limit_of_a_list_has_one_plan_for_all_batches():
     assert len(plans) == 1
 
 
+def test_a_forest_with_string_labels_has_a_gradient_of_zero():
+    random = np.random.default_rng(0)
+    nodes, leaves = grown(random, 1, 1, 2, stops=0)
+    attrs = {**nodes, **weighted(random, "class", leaves, lambda _: [0]), "classlabels_strings": ["a", "b"]}
+    x = samples(random, 2)
+    scores, pullback = im.vjp(lambda x: im.ops.ai_onnx_ml.TreeEnsembleClassifier(x, **attrs)[1], x)
+    np.testing.assert_array_equal(pullback(np.ones_like(scores))[0], np.zeros_like(x), strict=True)
+
+
 def test_a_cycle_in_a_tree_stops_the_run():
     with pytest.raises(IndexError, match="cycle"):
         im.ops.ai_onnx_ml.TreeEnsemble(

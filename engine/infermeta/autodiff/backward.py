@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from typing import get_args
 
 from infermeta.autodiff.pullback import RecordedSteps, pullback_form
 from infermeta.autodiff.reverse import Gradients, filled, gradients
@@ -22,10 +21,10 @@ from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
-from infermeta.meta import AnyMeta, Element, Meta, raw_meta
+from infermeta.language.evaluate.tensor import Arguments, Container, Tensor, leaves, map_leaves, meta_of
+from infermeta.meta import CONTAINER_METAS, Element, Meta, raw_meta
 from infermeta.support.dtypes import INEXACT, Array
-from infermeta.support.errors import InfermetaError, UnsupportedError
+from infermeta.support.errors import InfermetaError, RuleFault, UnsupportedError
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.unknown import UNKNOWN, Undetermined
 
@@ -161,14 +160,12 @@ class GraphBuilder(Target):
 
     def record(self, rule: Rule, frame: Frame, arguments: Arguments, metas: Arguments) -> Arguments:
         node = self.recorder.node
-        if others := [meta for meta in leaves(metas, get_args(AnyMeta)) if not isinstance(meta, Meta)]:
-            raise UnsupportedError(
-                f"{node}: a backward pass cannot go through the {others[0].kind} that {rule.name} gives"
-            )
         if any(meta is UNKNOWN for meta in metas) or any(
             tensor.meta.shape is None for tensor in leaves(arguments)
         ):
             raise UnsupportedError(f"{node}: a backward pass needs the ranks around {rule.name} to be known")
+        if leaves((arguments, metas), (Container, *CONTAINER_METAS)):
+            return self._around_containers(rule, frame, metas)
         stem = node or rule.name
         count = self._node_counts[stem] = self._node_counts.get(stem, 0) + 1
         name, first = stem if count == 1 else f"{stem}.{count}", len(self._metas)
@@ -187,6 +184,18 @@ class GraphBuilder(Target):
         inputs, outputs = map_leaves(self.name_of, (tuple(operands), results))
         self.graph.nodes.append(Node(rule.name, name, inputs, outputs, attrs, rule.spec.since))  # type: ignore[arg-type]
         return results
+
+    def _around_containers(self, rule: Rule, frame: Frame, metas: Arguments) -> Arguments:
+        """No node takes or gives one, so its tensors are followed through the op's compute."""
+        if rule.spec.compute and not rule.holds_graph:
+            with suppress(RuleFault, NeedsSpecializing):
+                return self.recorder.computed(rule, frame, metas)
+        elif not rule.spec.compute and all(isinstance(meta, Meta) and meta.value for meta in metas):
+            return map_leaves(self.recorder.literal, metas, Meta)
+        raise UnsupportedError(
+            f"{self.recorder.node}: a backward pass follows a sequence or an optional only outside sub-graphs, "
+            "and where its items and positions are known"
+        )
 
     def _attribute(self, value: object) -> object:
         if isinstance(value, Graph):
@@ -313,7 +322,12 @@ def backward_graph(
             builder.graph.constants[name] = constant
             primals[name] = builder.value(name, constant.meta)
     recorder.walk(graph, primals)
-    results = {name: value for name in graph.outputs if isinstance(value := recorder.value_of(name), Tensor)}
+    results = {
+        name if tensor is value else f"{name}/{at}": tensor
+        for name in graph.outputs
+        for value in [recorder.value_of(name)]
+        for at, tensor in enumerate(leaves(value))
+    }
     return replace(
         builder.finished(builder.differentiated(results, primals)), name=graph.name
     ), builder.inner_guards

@@ -181,6 +181,8 @@ def _type(meta: AnyMeta, sized: bool = False) -> onnx.TypeProto:
     if isinstance(meta, OptionalMeta):
         return helper.make_optional_type_proto(_type(meta.content))
     if isinstance(meta, MapMeta):
+        if meta.values.dtype != "float32" or meta.keys.shape == (0,):
+            raise UnsupportedError("onnxruntime's Python API takes only maps of float32 that are not empty")
         key, value = _type(meta.keys).tensor_type.elem_type, _type(Meta(None, meta.values.dtype))
         one = helper.make_map_type_proto(key, value)
         return one if meta.length is None else helper.make_sequence_type_proto(one)

@@ -12,7 +12,7 @@ from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.deciding import Deciding
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.rule import Registry, Rule
-from infermeta.meta import AnyMeta, Meta
+from infermeta.meta import AnyMeta, MapMeta, Meta
 from infermeta.support.dtypes import BITS
 from infermeta.support.errors import RuleError, RuleFault
 from infermeta.symbolic.conditions import Condition, at_most, extremum
@@ -90,6 +90,7 @@ class Meter:
         return self._counts[meta.shape]
 
     def bytes_of(self, meta: AnyMeta) -> Terms | None:
+        meta = meta.values if isinstance(meta, MapMeta) else meta
         count = self._count(meta)
         if count is None or type(meta) is not Meta or meta.dtype is None:
             return None

@@ -164,7 +164,7 @@ ops:
       checked: places if zeros else stopping_at(places < 0, places, 'an element is of no category, and zeros is 0')
     require:
       - id: categories
-        that: (count_of(cats_int64s) > 0) != (count_of(cats_strings) > 0)
+        that: (cats_int64s is None) != (cats_strings is None) and count > 0
         else: the categories must be given either as integers or as strings
       - id: category-type
         that: is_alike or zeros or X.numel == 0

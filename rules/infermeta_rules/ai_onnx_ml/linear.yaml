@@ -63,8 +63,9 @@ ops:
       chosen: side_of(scores > 0) if count == 1 else best_of(scores)
     require:
       - id: no-intercepts
-        that: count >= 1 and len(coefficients) >= 1
-        else: there must be one intercept and one coefficient at least
+        that: count >= 1 and len(coefficients) >= 1 and len(coefficients) % count == 0
+        else: there must be intercepts, each with as many of the {len(coefficients)} coefficients, but there are {count}
+      - use: one_kind_of_label(classlabels_ints, classlabels_strings)
       - id: label-count
         that: given_labels in [0, 2] if count == 1 else given_labels >= count
         else: "{given_labels} labels do not suit {count} intercepts"

@@ -31,9 +31,7 @@ ops:
       dtype: label_type(classlabels_strings)
     require:
       - use: rows_of(X)
-      - id: two-labels
-        that: count_of(classlabels_int64s) == 0 or count_of(classlabels_strings) == 0
-        else: the labels must be given either as integers or as strings
+      - use: one_kind_of_label(classlabels_int64s, classlabels_strings)
       - id: label-count
         that: X.shape[-1] == len(labels)
         else: there are {len(labels)} labels for {X.shape[-1]} scores

@@ -151,7 +151,7 @@ ops:
       shapes: "[[x.shape[0], prod(x.shape[1:])] if x.rank > 1 else [1, x.shape[0]] for x in X]"
     require:
       - id: dimension-count
-        that: len(X) == count_of(inputdimensions) > 0 and min(inputdimensions) >= 0
+        that: len(X) == count_of(inputdimensions) > 0 and all(count >= 0 for count in inputdimensions)
         else: each of {len(X)} inputs needs its number of features, but inputdimensions is {inputdimensions}
       - id: rank
         for: x in X

@@ -88,11 +88,12 @@ templates:
     let:
       # An heir says how many support vectors it has, and how many linear scores if it has none.
       feature_count: count_of(support_vectors) // vectors if vectors > 0 else len(coefficients) // linear_count
-      kernels: kernel_values(samples, leading_matrix(support_vectors or [], vectors, width), kernel_type, kernel_params)
+      kernels: >-
+        kernel_values(samples, leading_matrix(support_vectors or [], vectors, width), kernel_type, kernel_params or [0.0] * 3)
       plain_scores: linear_scores(samples, coefficients, linear_count) + rho[0]
     require:
       - id: kernel-params
-        that: count_of(kernel_params) == 3
+        that: kernel_params is not None and len(kernel_params) in [0, 3]
         else: kernel_params must hold gamma, coef0 and the degree
       - id: no-coefficients
         that: count_of(coefficients) > 0 and count_of(rho) > 0
@@ -171,12 +172,15 @@ ops:
       - use: labels
       - id: vectors-per-class
         that: >-
-          min([0] + (vectors_per_class or [])) == 0
+          all(count >= 0 for count in vectors_per_class or [])
           and (vectors == 0 or (len(vectors_per_class) == classes and classes >= 2))
         else: each of {classes} classes, which must be two or more, needs its number of support vectors
       - id: coefficient-count
         that: vectors == 0 or (len(coefficients) >= (classes - 1) * vectors and len(rho) >= pair_count)
         else: "{classes} classes and {vectors} vectors take {(classes - 1) * vectors} coefficients and {pair_count} of rho"
+      - id: vector-length
+        that: vectors == 0 or count_of(support_vectors) % vectors == 0
+        else: "{count_of(support_vectors)} numbers do not make {vectors} support vectors of one length"
       - id: probability-count
         that: count_of(prob_a) == count_of(prob_b) and (vectors == 0 or not gives_chances or len(prob_a) >= pair_count)
         else: prob_a and prob_b need one number for each of {pair_count} pairs of classes
@@ -212,6 +216,10 @@ ops:
       - given:
           {X: "float32[n, 1]", kernel_params: [0, 0, 0], classlabels_ints: [0, 1], vectors_per_class: [1, 1], coefficients: [1], rho: [0]}
         breaks: coefficient-count
+      - given:
+          {X: "float32[n, 1]", kernel_params: [0, 0, 0], classlabels_ints: [0, 1], vectors_per_class: [1, 1],
+           support_vectors: [1, 2, 3], coefficients: [1, -1], rho: [0]}
+        breaks: vector-length
       - given: {X: "float32[n, 1]", kernel_params: [0, 0, 0], classlabels_ints: [0, 1], coefficients: [1, 2], rho: [0], prob_a: [1]}
         breaks: probability-count
       - given: {X: "float32[n, 2]", kernel_params: [0, 0, 0], classlabels_ints: [0, 1], coefficients: [1, 2], rho: [0]}

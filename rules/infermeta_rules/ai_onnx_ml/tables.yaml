@@ -16,7 +16,9 @@ helpers:
 
   ends_within(items, size):
     doc: Whether each item is a position among so many.
-    return: len(items) == 0 or (min(items) >= 0 and max(items) < size)
+    let:
+      plain: unique(items)
+    return: len(plain) == 0 or (min(plain) >= 0 and max(plain) < size)
 
   rows_of(x):
     doc: The number of samples in a matrix of features. A vector is one sample.
@@ -36,6 +38,12 @@ helpers:
         that: count_of(integers) + count_of(strings) > 0
         else: the classes need labels, as integers or as strings
     return: strings if count_of(strings) > 0 else integers
+
+  one_kind_of_label(integers, strings):
+    require:
+      - id: two-labels
+        that: count_of(integers) == 0 or count_of(strings) == 0
+        else: the labels must be given either as integers or as strings
 
   label_type(strings):
     return: string if count_of(strings) > 0 else int64

@@ -104,10 +104,12 @@ helpers:
     return: prim.cast(column_of(listed or [], float32) if held is None or count_of(listed) > 0 else held, dtype)
 
   has_features(x, tested):
+    let:
+      used: unique(tested or [0])
     require:
       - id: feature-range
-        that: min(tested or [0]) >= 0 and max(tested or [0]) < x.shape[-1]
-        else: the trees test features {min(tested or [0])} to {max(tested or [0])}, but there are {x.shape[-1]}
+        that: min(used) >= 0 and max(used) < x.shape[-1]
+        else: the trees test features {min(used)} to {max(used)}, but there are {x.shape[-1]}
 
   tree_flops(rows, trees, branches):
     doc: An estimate, since the data picks the paths. It is one comparison for each level of even trees, and one sum.
