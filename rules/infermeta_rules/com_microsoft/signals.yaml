@@ -109,7 +109,7 @@ ops:
         that: input.rank == 2 or (input.rank == 3 and input.shape[0] == 1)
         else: the costs are {input.shape}, but must be a matrix or a batch of one
     sizes:
-      length: {max: "max(turns, 0)", from: "count_true(prim.reduce(cells, [1], 'min') >= 0)"}
+      length: {max: 0 if is_empty(input.shape) else turns, from: "count_true(prim.reduce(cells, [1], 'min') >= 0)"}
     outputs:
       output: {shape: "[2, length]", dtype: int32}
     compute:
