@@ -21,8 +21,8 @@ MOVED_TO_COMMON = {
         "inverse_rms", "is_one_number", "laid_against", "less_zero_point", "mean_along",
         "mean_square", "mirrored_index", "one_or_each", "paired_with_scale", "per_channel", "pool_count",
         "pool_windows", "runnable_tensor", "same_padding", "saturated", "scale_fits", "scale_floats", "scaled_by",
-        "shaped_as", "slab", "softplus_of", "split_padding", "standardised", "tap_weight", "tapped", "taps_around",
-        "transposed_by_phase", "with_channel_bias",
+        "shaped_as", "slab", "softplus_of", "sorted_rows", "split_padding", "standardised", "tap_weight", "tapped",
+        "taps_around", "transposed_by_phase", "with_channel_bias",
         "by_head", "grouped_product", "head_shape", "packed_heads", "repeated_heads", "swish_of",
     ),
     "paddle": (

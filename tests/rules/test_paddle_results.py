@@ -7,7 +7,6 @@ import pytest
 
 import infermeta as im
 from infermeta.language.evaluate.rule import Registry
-from infermeta.support.errors import UnsupportedError
 from support.paddle_results import FOLDER, arrays_of, assert_as_recorded, read_calls, spelt_out
 
 CALLS = [call for path in sorted(FOLDER.glob("*.jsonl")) for call in read_calls(path)]
@@ -16,22 +15,11 @@ NOT_RECORDED = {
     "rms_norm": "Paddle has no CPU kernel for it",
     "while": "it takes a sub-graph",
 }
-# By what is compared, the op and the id of the call: how it fails, and why.
-KNOWN_GAPS = {
-    ("outputs", "unique", 1): (
-        pytest.RaisesExc(UnsupportedError, match="an axis"),
-        "the rule has no compute along an axis",
-    ),
-}
 
 
 def calls_with(key):
-    def param(call):
-        error, reason = KNOWN_GAPS.get((key, call["op"], call["id"]), (None, None))
-        marks = [pytest.mark.xfail(reason=reason, raises=error, strict=True)] if reason else []
-        return pytest.param(call, id=f"{call['op']}-{call['id']}", marks=marks)
-
-    return pytest.mark.parametrize("call", [param(call) for call in CALLS if key in call])
+    calls = [call for call in CALLS if key in call]
+    return pytest.mark.parametrize("call", calls, ids=lambda call: f"{call['op']}-{call['id']}")
 
 
 @pytest.fixture(autouse=True)

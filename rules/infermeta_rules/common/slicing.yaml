@@ -38,6 +38,12 @@ helpers:
     doc: The elements of a part of one axis.
     return: sliced_value(x, with_size([0] * x.rank, axis, start), with_size(x.shape, axis, size), [1] * x.rank)
 
+  sorted_rows(rows):
+    doc: The positions that sort the rows of a matrix, by stable sorts from the last column to the first.
+    return: >-
+      loop([[prim.take(state[0], prim.argsort(prim.take(column[0], state[0], 0), 0), 0)] for turn in range(rows.shape[1])],
+           state=[prim.iota(rows.shape[0])], column=[prim.flip(prim.swap_axes(rows), [0])])[0]
+
   slab(x, at):
     doc: x[at], without the first axis.
     return: prim.reshape(prim.narrow(x, 0, at, 1), x.shape[1:])

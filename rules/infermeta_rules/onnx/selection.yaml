@@ -2,13 +2,6 @@ format: 1
 dialect: onnx
 
 # Ops that choose elements by a condition, or by their values.
-helpers:
-  sorted_rows(rows):
-    doc: The positions that sort the rows of a matrix, by stable sorts from the last column to the first.
-    return: >-
-      loop([[prim.take(state[0], prim.argsort(prim.take(column[0], state[0], 0), 0), 0)] for turn in range(rows.shape[1])],
-           state=[prim.iota(rows.shape[0])], column=[prim.flip(prim.swap_axes(rows), [0])])[0]
-
 ops:
   Where:
     doc: X where the condition holds, and Y elsewhere. All three broadcast.

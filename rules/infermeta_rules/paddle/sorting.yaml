@@ -89,7 +89,7 @@ ops:
   unique:
     doc: >-
       The distinct elements of x in order, or its distinct slices along an axis. On request, where each first stands,
-      which of them each of x is, and how often each occurs. With an axis, or unsorted, it is checked, but not run.
+      which of them each of x is, and how often each occurs. Unsorted, it is checked, but not run.
     types: {T: numbers}
     inputs: {x: T}
     attrs:
@@ -102,10 +102,14 @@ ops:
     let:
       at: axis_in(axis[0], x.rank)
       size: x.shape[at] if len(axis) > 0 else x.numel
-      line: unsupported('an axis, or no sorting') if len(axis) > 0 or not is_sorted else prim.reshape(x, [size])
-      places: prim.argsort(line, 0)
-      ordered: prim.gather(line, places, 0)
-      is_new: (ordered != prim.take(ordered, prim.iota(size) - 1, 0)) | (prim.iota(size) == 0)
+      line: prim.reshape(x, [size])
+      others: without_axes(range(x.rank), [at])
+      rows: prim.reshape(prim.transpose(x, [at] + others), [size, prod(without_axes(x.shape, [at]))])
+      places: unsupported('no sorting') if not is_sorted else sorted_rows(rows) if len(axis) > 0 else prim.argsort(line, 0)
+      ordered: prim.take(rows, places, 0) if len(axis) > 0 else prim.gather(line, places, 0)
+      differs: ordered != prim.take(ordered, prim.iota(size) - 1, 0)
+      is_new: >-
+        (prim.reduce(prim.cast(differs, int64), [1], 'sum') > 0 if len(axis) > 0 else differs) | (prim.iota(size) == 0)
       group: prim.scan(prim.cast(is_new, int64), 0, 'sum') - 1
       firsts: prim.scatter(prim.full([count], size, int64), group, places, 0, 'min')
     sizes:
@@ -116,7 +120,7 @@ ops:
       inverse: {when: return_inverse, shape: "[size]", dtype: dtype}
       counts: {when: return_counts, shape: "[count]", dtype: dtype}
     compute:
-      out: prim.gather(line, firsts, 0)
+      out: prim.take(x, firsts, at) if len(axis) > 0 else prim.gather(line, firsts, 0)
       indices: prim.cast(firsts, dtype)
       inverse: prim.cast(prim.scatter(group, places, group, 0), dtype)
       counts: prim.scatter(prim.full([count], 0, dtype), group, prim.full([size], 1, dtype), 0, 'sum')

@@ -64,6 +64,7 @@ def frobenius_norm_grad(x, out, out_grad, axis, keep_dim, reduce_all):
 INDIRECT = {
     # The kernel is handed operands that Paddle's Python layer has broadcast.
     "atan2": paddle.atan2,
+    "unique": lambda x, axis, **attrs: paddle.unique(x, axis=axis[0] if axis else None, **attrs),
     "assign_value": lambda shape, dtype, values: OPS.assign_value_(
         paddle.empty(shape, dtype), shape, getattr(paddle, dtype), values, paddle.CPUPlace()
     ),
