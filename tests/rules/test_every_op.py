@@ -48,6 +48,8 @@ RUN_OPS = [op for op in OPS if REGISTRY.rule(op).runs and not NEVER_ON_NUMBERS_A
 
 # They take floats, but have no slope to measure.
 NO_SLOPE = {
+    # Its floats are categories, and a step away from one may stop the run.
+    "ai_onnx_ml.OneHotEncoder",
     # An attribute or an input picks the dtype of the result, but only among integers.
     "com_microsoft.MurmurHash3",
     "com_microsoft.QuantizeLinear",
