@@ -22,9 +22,9 @@ USUAL_SEEDS = [*range(50), 150, 665, 63, 156, 1362]
 STRICTER = {
     "Conv node.*Invalid input shape": "with SAME padding, an empty axis has 0 windows by the specification",
     "LayerNormalization node.*must be at least 1": "the norm of no elements is an empty tensor",
-    "Pad node.*zero effective input extent": "an axis that is cut to nothing needs no border; at a batch of 0 it agrees",
+    "Pad node.*zero effective input extent": "an axis that is cut to nothing needs no border, as at a batch of 0",
     "Pad node.*Unexpected mode of 3": "it has no code to wrap an empty tensor",
-    "MaxPool node.*padding values must be non-negative": "its SAME padding goes below 0 where the stride passes the window",
+    "MaxPool node.*padding values must be non-negative": "its SAME padding is negative if the stride passes the window",
 }
 
 

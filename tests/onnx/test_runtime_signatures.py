@@ -55,7 +55,9 @@ def test_a_rule_takes_and_gives_what_the_schema_lists(op):
     assert (len(signature.operands), len(rule.outputs)) == (len(schema.inputs), len(schema.outputs))
     # The same name is never at another place.
     theirs = [each.name for each in schema.inputs]
-    assert all(name == other for name, other in zip(signature.operands, theirs) if name in theirs)
+    assert all(
+        name == other for name, other in zip(signature.operands, theirs, strict=False) if name in theirs
+    )
     attributes = {each.name: each for each in signature.attributes}
     assert schema.attributes.keys() <= attributes.keys()
     for name, formal in schema.attributes.items():

@@ -19,7 +19,8 @@ EMBEDDING = """
     logits = Gather(table, input_ids)
     cache = Unsqueeze(logits, second)
 """
-GPT = f"""decoder = step (int32[b, s] input_ids, int32[b, s] position_ids, int32[b, t] attention_mask, float[2, b, 1, p, 5] past_0)
+GPT = f"""decoder = step (int32[b, s] input_ids, int32[b, s] position_ids, int32[b, t] attention_mask,
+    float[2, b, 1, p, 5] past_0)
     => (float[b, s, 5] logits, float[2, b, 1, t, 5] present_0) {{ {EMBEDDING}
     first = Constant<value_ints = [0]>()
     half = Unsqueeze(cache, first)
@@ -29,15 +30,18 @@ GPT = f"""decoder = step (int32[b, s] input_ids, int32[b, s] position_ids, int32
 WHISPER = f"""
 encoder = start (float[b, 1, 5] encoder_input_ids, int32[b, s] decoder_input_ids)
     => (float[b, s, 5] logits, float[b, 1, 5] encoder_hidden_states, float[b, 1, s, 5] present_key_self_0,
-        float[b, 1, s, 5] present_value_self_0, float[b, 1, 1, 5] present_key_cross_0, float[b, 1, 1, 5] present_value_cross_0) {{
+        float[b, 1, s, 5] present_value_self_0, float[b, 1, 1, 5] present_key_cross_0,
+        float[b, 1, 1, 5] present_value_cross_0) {{
     input_ids = Identity(decoder_input_ids) {EMBEDDING}
     encoder_hidden_states = Identity(encoder_input_ids)
     present_key_self_0 = Identity(cache)  present_value_self_0 = Identity(cache)
-    present_key_cross_0 = Unsqueeze(encoder_input_ids, second)  present_value_cross_0 = Unsqueeze(encoder_input_ids, second)
+    present_key_cross_0 = Unsqueeze(encoder_input_ids, second)
+    present_value_cross_0 = Unsqueeze(encoder_input_ids, second)
 }},
 decoder = step (int32[b, 1] input_ids, float[b, 1, p, 5] past_key_self_0, float[b, 1, p, 5] past_value_self_0,
                 float[b, 1, 1, 5] past_key_cross_0, float[b, 1, 1, 5] past_value_cross_0)
-    => (float[b, 1, 5] logits, float[b, 1, t, 5] present_key_self_0, float[b, 1, t, 5] present_value_self_0) {{ {EMBEDDING}
+    => (float[b, 1, 5] logits, float[b, 1, t, 5] present_key_self_0,
+        float[b, 1, t, 5] present_value_self_0) {{ {EMBEDDING}
     present_key_self_0 = Concat<axis = 2>(past_key_self_0, cache)
     present_value_self_0 = Concat<axis = 2>(past_value_self_0, cache)
 }}"""
@@ -62,7 +66,8 @@ SEARCHES = {
 def model_of(inputs, outputs, search):
     return onnx.parser.parse_model(
         f"""<ir_version: 10, opset_import: ["": 17, "com.microsoft": 1]> search ({inputs}) => ({outputs})
-        <int32[1] most = {{6}}, int32[1] least = {{1}}, int32[1] three = {{3}}, int32[1] two = {{2}}, float[1] penalty = {{1}}>
+        <int32[1] most = {{6}}, int32[1] least = {{1}}, int32[1] three = {{3}}, int32[1] two = {{2}},
+        float[1] penalty = {{1}}>
         {{ {outputs} = com.microsoft.{search} }}"""
     )
 

@@ -8,8 +8,7 @@ helpers:
     return: "[1, 0] if mode == 'GRU' else range(4)"
 
   usual_activations(mode):
-    # Without a number among the items, the absent clip would have the type of the others.
-    return: "[['Tanh'] if mode == 'RNN_TANH' else ['Sigmoid', 'Tanh', 'Tanh'], [], [], None, 0][:4]"
+    return: "[['Tanh'] if mode == 'RNN_TANH' else ['Sigmoid', 'Tanh', 'Tanh'], [], [], None]"
 
   cell_pass(mode, x, first, cell, backwards, lengths):
     doc: One cell along the whole sequence. Gives h at each time, followed by the last state.

@@ -112,7 +112,10 @@ class Typer:
         return FIELDS[name].type
 
     def on_list(self, tree: ListExpr) -> str:
-        return list_of(common([self.type(item) for item in tree.items]))
+        kinds = [self.type(item) for item in tree.items]
+        # Among lists, as in a record of settings, None may stand for a value of any type.
+        is_record = "none" in kinds and any(kind.startswith("list[") for kind in kinds)
+        return list_of("any" if is_record else common(kinds))
 
     def on_star(self, tree: StarExpr) -> str:
         return self.item(tree.items)
