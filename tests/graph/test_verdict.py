@@ -225,6 +225,12 @@ def test_an_output_that_should_follow_an_input_and_does_not_gets_a_warning(decla
     assert [(one.code, one.values) for one in report.diagnostics] == [("fixed-size", ["y"])] * warned
 
 
+def test_a_size_at_which_a_check_is_only_passed_over_is_no_example():
+    """Three scales would do. Of very many, the check cannot tell that they are too many."""
+    report = check("float[4, 4, 4] x, float[k] scales", "y = Resize(x, , scales)")
+    assert not report.complete and report.example in (None, {"k": 3})
+
+
 def test_the_example_leaves_no_value_empty():
     report = check(
         "float[n] x", "y = Slice(x, five, far)", constants="int64[1] five = {5}, int64[1] far = {999}"

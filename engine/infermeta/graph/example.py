@@ -26,6 +26,8 @@ _LEAST_SIZES = (4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096, 16384)
 _FURTHER_SIZES = range(1, 129)
 # Beyond the first of those, the tries may take this many nodes through their rules.
 _SPARE_NODES = 4000
+# Plain sizes give names to the elements of an input that is a shape, and deciding on those is slow.
+_MAX_NAMES = 3
 # How many empty dims are tried to be filled.
 _MAX_FILLED = 8
 
@@ -42,7 +44,9 @@ def checked_example(registry: Registry, report: Report, provenance: Provenance) 
     if trial.passes(first):
         return first
     spare = _SPARE_NODES // len(all_nodes(trial.graph))
-    for sizes in islice(_candidates(report.dims, conditions, first), len(_LEAST_SIZES) + spare):
+    for sizes in islice(_candidates(report, conditions, first), len(_LEAST_SIZES) + spare):
+        if trial.names > _MAX_NAMES:
+            break
         if trial.passes(sizes):
             # The dims that need not have grown, such as a batch, go back.
             for name in [name for name in sizes if sizes[name] != first[name]][: max(spare, 2)]:
@@ -142,9 +146,9 @@ def _names_within(node: Node) -> list[str]:
 
 
 def _candidates(
-    dims: list[str], conditions: list[Condition], first: Mapping[str, int]
+    report: Report, conditions: list[Condition], first: Mapping[str, int]
 ) -> Iterator[dict[str, int]]:
-    seen = [first]
+    dims, seen = report.dims, [first]
     for least in (*_LEAST_SIZES, *_FURTHER_SIZES):
         facts = Facts.about_sizes(dims, conditions)
         bounds = [at_most(least, symbol(name)) if least > 1 else equal(symbol(name), 1) for name in dims]
@@ -158,6 +162,9 @@ def _candidates(
 class _Trial:
     def __init__(self, registry: Registry, report: Report, graph: Graph) -> None:
         self._registry, self.graph = registry, graph
+        self._refusers: set[Node] = set()
+        # How many sizes the tries have named beyond those of the report.
+        self.names, self._usual = 0, len(report.data_sizes)
         self._names = [*report.dims, *[size.name for size in report.data_sizes if size.site.node is None]]
 
     def passes(self, sizes: Mapping[str, int]) -> bool:
@@ -169,7 +176,10 @@ class _Trial:
         for name, size in sizes.items():
             inference.facts.assume(equal(symbol(name), size))
         inference.walk(self.graph, {name: _pinned(meta, sizes) for name, meta in self.graph.inputs.items()})
-        return not inference.failures
+        self.names += max(len(inference.data_sizes) - self._usual, 0)
+        self._refusers.update(failure.node for failure in inference.failures)
+        # At greater sizes less is followed, and a node that is no longer checked has not been satisfied.
+        return not inference.failures and self._refusers.isdisjoint(node for _, node in inference.omissions)
 
 
 def _pinned(meta: AnyMeta, sizes: Mapping[str, int]) -> AnyMeta:

@@ -122,7 +122,9 @@ ops:
     attrs:
       epsilon: {type: float, default: 1e-5}
     require:
-      - use: has_channels(input)
+      - id: rank
+        that: input.rank >= 3
+        else: "{input} must have a batch, channels and at least one more axis"
       - use: shaped_as('the scale', scale, [input.shape[1]])
       - use: shaped_as('the bias', B, [input.shape[1]])
     outputs:
@@ -134,6 +136,7 @@ ops:
       - given: {input: "float32[n, 3, w]", scale: "float32[3]", B: "float32[3]"}
         gives: ["float32[n, 3, w]"]
       - {given: {input: "float32[1, 3, 4]", scale: "float32[4]", B: "float32[3]"}, breaks: operand-shape}
+      - {given: {input: "float32[1, 3]", scale: "float32[3]", B: "float32[3]"}, breaks: rank}
 
   GroupNormalization:
     doc: >-
