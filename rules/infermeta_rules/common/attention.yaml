@@ -63,14 +63,19 @@ helpers:
     doc: >-
       A rotary embedding, which turns pairs of elements at the front of each head. A pair is two neighbours when
       `interleaved`, and otherwise one element from each half. The angles are [batch or 1, length, pairs].
+    return: rotated_sides(x, [cosines], [sines], interleaved)
+
+  rotated_sides(x, cosines, sines, interleaved):
+    doc: As `rotated`, with lists of one table, or of one for each element of a pair.
     let:
-      half: cosines.shape[2]
+      half: cosines[0].shape[2]
       axis: 4 if interleaved else 3
       pairs: prim.reshape(prim.narrow(x, 3, 0, 2 * half), x.shape[:3] + ([half, 2] if interleaved else [2, half]))
       sides: "[prim.narrow(pairs, axis, side, 1) for side in range(2)]"
       waves: >-
-        [prim.reshape(prim.cast(wave, x.dtype), [wave.shape[0], 1, wave.shape[1]] + sides[0].shape[3:]) for wave in [cosines, sines]]
+        [[prim.reshape(prim.cast(wave, x.dtype), [wave.shape[0], 1, wave.shape[1]] + sides[0].shape[3:]) for wave in tables]
+         for tables in [cosines, sines]]
       turned: >-
-        prim.reshape(prim.concat([waves[0] * sides[0] - waves[1] * sides[1], waves[1] * sides[0] + waves[0] * sides[1]], axis),
-                     x.shape[:3] + [2 * half])
+        prim.reshape(prim.concat([waves[0][0] * sides[0] - waves[1][0] * sides[1],
+                                  waves[1][-1] * sides[0] + waves[0][-1] * sides[1]], axis), x.shape[:3] + [2 * half])
     return: turned if 2 * half == x.shape[3] else prim.concat([turned, prim.narrow(x, 3, 2 * half, x.shape[3] - 2 * half)], 3)

@@ -8,6 +8,22 @@ helpers:
       upscale: mode == 'upscale_in_train'
     return: (1 if upscale else 1 - p) if is_test else 1 / (1 - p) if upscale and p < 1 else 1
 
+  dropout_key(seed_tensor, fix_seed, seed):
+    return: prim.reshape(seed_tensor, []) if seed_tensor is not None else prim.full([], seed, int64) if fix_seed else entropy()
+
+  kept_elements(key, shape, p):
+    return: random_bits(key, shape) >> 32 >= round(p * 2**32)
+
+  dropout_settings(p, seed_tensor):
+    require:
+      - id: probability
+        that: 0 <= p <= 1
+        else: p is {p}, which is not between 0 and 1
+      - id: one-seed
+        when: seed_tensor is not None
+        that: seed_tensor.numel == 1
+        else: seed_tensor must hold one number, but is {seed_tensor.shape}
+
 ops:
   dropout:
     doc: >-
@@ -29,17 +45,9 @@ ops:
     let:
       upscale: mode == 'upscale_in_train'
       gain: dropout_gain(p, is_test, mode)
-      key: >-
-        prim.reshape(seed_tensor, []) if seed_tensor is not None else prim.full([], seed, int64) if fix_seed else entropy()
-      kept: random_bits(key, x.shape) >> 32 >= round(p * 2**32)
+      kept: kept_elements(dropout_key(seed_tensor, fix_seed, seed), x.shape, p)
     require:
-      - id: probability
-        that: 0 <= p <= 1
-        else: p is {p}, which is not between 0 and 1
-      - id: one-seed
-        when: seed_tensor is not None
-        that: seed_tensor.numel == 1
-        else: seed_tensor must hold one number, but is {seed_tensor.shape}
+      - use: dropout_settings(p, seed_tensor)
     outputs:
       out: {shape: x.shape, dtype: T}
       mask: {shape: x.shape, dtype: uint8}
