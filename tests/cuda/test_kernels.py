@@ -1,10 +1,11 @@
 """Every kind of step against NumPy, into poisoned memory: on a GPU if there is one, and on the simulator if not."""
 
+import numpy as np
 import pytest
 
 from infermeta_numba.shared.formulas import DTYPES
 from support.cuda_programs import PROGRAMS, check, index_faults
-from support.cuda_sizes import SIZED, check_random, check_sized, fault_before_read, with_own_kernel
+from support.cuda_sizes import SIZED, check_random, check_sized, fault_before_read, filtered, with_own_kernel
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -27,6 +28,13 @@ def test_random_function_of_sizes(on_device, seed):
 @pytest.mark.parametrize("size", [0, 3])
 def test_a_kernel_of_the_users(on_device, size):
     assert on_device(with_own_kernel, size) == [0, -2, -4][:size]
+
+
+def test_complex_numbers_and_routines(on_device):
+    signal = np.array([1, 2, 4, -1], np.float32)
+    turned, mirrored = on_device(filtered, signal)
+    np.testing.assert_allclose(turned, np.fft.irfft(np.fft.rfft(signal) * 2j), atol=1e-6, strict=True)
+    np.testing.assert_allclose(mirrored, np.fft.rfft(signal).conj(), atol=1e-6, strict=True)
 
 
 def test_no_size_is_read_from_a_bad_index(on_device):

@@ -7,7 +7,6 @@ from onnx import helper
 
 import infermeta as im
 from infermeta.onnx_backend import prepare
-from infermeta.support.errors import UnsupportedError
 
 ops = im.ops.onnx
 RNG = np.random.default_rng(0)
@@ -127,6 +126,13 @@ def test_draws_follow_their_distributions():
     np.testing.assert_array_equal(output, np.where(mask, normal * 4, 0))
 
 
-def test_a_seeded_stream_is_refused():
-    with pytest.raises(UnsupportedError, match="seed"):
-        ops.RandomNormal(shape=[2], seed=1)
+def test_a_seed_fixes_the_draws():
+    ones = np.ones((1, 64), np.float32)
+    for draw in (
+        lambda seed: ops.RandomNormal(shape=[64], seed=seed),
+        lambda seed: ops.RandomUniformLike(ones, seed=seed),
+        lambda seed: ops.Multinomial(ones, sample_size=64, seed=seed),
+        lambda seed: ops.Dropout(ones, training_mode=True, seed=seed)[0],
+    ):
+        np.testing.assert_array_equal(draw(0), draw(0))
+        assert not np.array_equal(draw(0), draw(1))

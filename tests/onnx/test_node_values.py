@@ -17,7 +17,7 @@ from infermeta.support.dtypes import GROUPS
 from infermeta.support.errors import InfermetaError, UnsupportedError
 from support.onnx_cases import node_cases
 
-PLAIN_DTYPES = {"bool", "object", *GROUPS["numbers"]}
+PLAIN_DTYPES = {"bool", "object", *GROUPS["numbers"], *GROUPS["complexes"]}
 # No two programs draw the same numbers, so only shapes and dtypes are compared.
 RANDOM_CASES = ("test_bernoulli", "test_training_dropout")
 # The ops that may refuse to run, even on plain tensors.
@@ -67,7 +67,6 @@ def must_run(case):
         case.in_scope
         and all(value.dtype.name in PLAIN_DTYPES for value in values)
         and not case.ops & NOT_PROMISED
-        and not case.name.startswith(RANDOM_CASES)
     )
 
 

@@ -7,6 +7,7 @@ import os
 import re
 from functools import lru_cache
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ from infermeta.language.evaluate.infer import infer_call
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import leaves, map_leaves
 from infermeta.meta import MAX_TRACKED, Meta, raw_meta
-from infermeta.runtime import executable
+from infermeta.runtime import executable, functions
 from infermeta.runtime.arrays import Array
 from infermeta.support.dtypes import INEXACT
 from infermeta.support.errors import RuleError, UnsupportedError
@@ -65,6 +66,16 @@ NO_SLOPE = {
     # Each run draws anew, and reads only the shape of the input.
     "onnx.RandomNormalLike",
     "onnx.RandomUniformLike",
+    "paddle.exponential_",
+    "paddle.gaussian_inplace",
+    "paddle.random",
+    "paddle.uniform_inplace",
+    # The input sets the distribution of a draw.
+    "paddle.bernoulli",
+    "paddle.dirichlet",
+    "paddle.poisson",
+    "paddle.standard_gamma",
+    "prim.draw",
     # Each input sets the length of the result.
     "com_microsoft.Range",
     "onnx.Range",
@@ -291,7 +302,9 @@ def with_known_failure(op):
 
 @pytest.mark.usefixtures("one_plan_for_all_sizes")
 @pytest.mark.parametrize("op", [with_known_failure(op) for op in RUN_OPS if is_differentiable(op)])
-def test_gradients_agree_with_finite_differences_to_second_order(op):
+def test_gradients_agree_with_finite_differences_to_second_order(op, monkeypatch):
+    # Each run of a random op then draws the same numbers.
+    monkeypatch.setattr(functions, "os", SimpleNamespace(urandom=bytes))
     rule = REGISTRY.rule(op)
 
     def check(random):

@@ -20,6 +20,7 @@ from support.plan_reference import run_function
 ALL = os.environ.get("INFERMETA_TEST_ALL")
 CALLS = read_calls(BACKWARD)
 KNOWN_DIFFERENCES = {
+    ("divide_double_grad", 100): "for complex numbers Paddle leaves out the conjugates",
     **dict.fromkeys(
         [("pad_double_grad", 2), ("pad_double_grad", 3), ("pad3d_double_grad", 2)],
         "Paddle fills the border with pad_value, where the gradient is 0",
@@ -38,7 +39,7 @@ def forward_of(op):
 
 OPS = [op.removeprefix("paddle.") for op in DEFAULT.names("backward") if DEFAULT.find(forward_of(op))]
 NOT_RECORDED = sorted(set(OPS) - {call["op"] for call in CALLS})
-TESTED_APART = {"abs_triple_grad", "rms_norm_grad", "roi_align_grad"}
+TESTED_APART = {"exponential__grad", "random_grad", "abs_triple_grad", "rms_norm_grad", "roi_align_grad"}
 
 
 def rule_of(op):
@@ -120,6 +121,12 @@ def test_an_op_that_no_program_held_agrees_with_the_derived_op(op):
 def test_the_third_gradient_of_abs_is_its_first():
     x, seed = np.array([-2.0, 3.0]), np.array([5.0, 7.0])
     assert im.ops.paddle.abs_triple_grad(x=x, grad_out_grad_grad=seed).tolist() == [-5, 7]
+
+
+def test_what_a_draw_replaces_has_no_gradient():
+    seed = np.ones(2)
+    assert im.ops.paddle.exponential__backward(seed).tolist() == [0, 0]
+    assert im.ops.paddle.random_backward(seed, 0, 5).tolist() == [0, 0]
 
 
 def test_rms_norm():

@@ -7,6 +7,7 @@ import random
 
 import numpy as np
 
+import infermeta as im
 from infermeta.runtime import devices
 from infermeta.support.errors import RuleIndexError
 from infermeta.symbolic.conditions import at_most
@@ -130,6 +131,17 @@ def fault_before_read():
         (result,) = run(devices.to_device([1, 2], "cuda"), devices.to_device([-1], "cuda"))
         return str(error), devices.to_numpy(result).tolist()
     return None
+
+
+def filtered(signal):
+    """Complex arithmetic on the device, around routines that run on the host."""
+    paddle = im.ops.paddle
+
+    def function(x):
+        spectrum = paddle.fft_r2c(x, [0], "backward", True, True)
+        return paddle.fft_c2r(spectrum * 2j, [0], "backward", False), paddle.conj(spectrum)
+
+    return [devices.to_numpy(each) for each in im.jit(function)(devices.to_device(signal, "cuda"))]
 
 
 def with_own_kernel(size):

@@ -1,6 +1,7 @@
 """The calls in tests/rules/paddle_results, with what Paddle 3.3.1 gave for them.
 
 Each line is a call. A tensor is the text `dtype[sizes] = [elements]`, and has no elements where they may be anything.
+A complex element is two numbers in that list.
 
 op, id              the id is one of its own among the op's
 inputs, attrs       by name. An input is a tensor, a list of tensors or null
@@ -15,10 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
+from infermeta.support.dtypes import PARTS
+
 FOLDER = Path(__file__).parents[1] / "rules" / "paddle_results"
 # Gradient ops as they stand in a program. Their outputs are by name.
 BACKWARD = FOLDER / "backward" / "calls.jsonl"
-TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
+TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6, "complex64": 1e-4, "complex128": 1e-6}
 
 
 def read_calls(path):
@@ -33,7 +36,11 @@ def parsed(text):
     """The dtype, the shape, and the array or None."""
     dtype, shape, elements = re.fullmatch(r"(\w+)(\[.*?\])(?: = (.*))?", text).groups()
     shape = tuple(json.loads(shape))
-    return dtype, shape, elements and np.array(json.loads(elements), dtype).reshape(shape)
+    return (
+        dtype,
+        shape,
+        elements and np.array(json.loads(elements), PARTS.get(dtype, dtype)).view(dtype).reshape(shape),
+    )
 
 
 def arrays_of(value):
@@ -43,9 +50,10 @@ def arrays_of(value):
 
 
 def text_of(array):
-    elements = array.ravel().tolist()
-    if array.dtype.kind == "f":
-        elements = [float(f"{element:.{10 if array.itemsize == 8 else 7}g}") for element in elements]
+    flat = array.ravel().view(PARTS.get(array.dtype.name, array.dtype))
+    elements = flat.tolist()
+    if flat.dtype.kind == "f":
+        elements = [float(f"{element:.{10 if flat.itemsize == 8 else 7}g}") for element in elements]
     sizes, elements = (json.dumps(part, separators=(",", ":")) for part in (array.shape, elements))
     return f"{array.dtype}{sizes} = {elements}"
 

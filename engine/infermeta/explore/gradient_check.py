@@ -74,7 +74,8 @@ def random_like(tensors: Sequence[Tensor | Floats], random: np.random.Generator)
     arrays = [data_of(tensor) if isinstance(tensor, Tensor) else tensor for tensor in tensors]
 
     def reals(shape: tuple[int, ...]) -> Floats:
-        return random.uniform(0.5, 1.5, shape) * random.choice((-1, 1), shape)
+        drawn: Floats = random.uniform(0.5, 1.5, shape) * random.choice((-1, 1), shape)
+        return drawn
 
     return [
         np.asarray(reals(a.shape) + 1j * reals(a.shape) if np.iscomplexobj(a) else reals(a.shape), a.dtype)

@@ -101,6 +101,8 @@ def literal(value: object) -> str:
         return f"np.array({literal(value.tolist())}, {dtype})"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, complex):
+        return f"complex({literal(value.real)}, {literal(value.imag)})"
     if isinstance(value, float) and not isfinite(value):
         return f"float({str(value)!r})"
     return repr(value)

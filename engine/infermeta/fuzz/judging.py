@@ -13,6 +13,7 @@ from infermeta.fuzz.isolation import Answer
 from infermeta.language.evaluate.infer import infer_call
 from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
+from infermeta.support.dtypes import PARTS
 from infermeta.support.errors import InfermetaError, RuleError, UnsupportedError
 
 NO_KERNEL = "no-kernel"
@@ -88,7 +89,9 @@ def _compare(
         )
     settings = framework.quirks.any_values.get(framework.short_name(rule))
     any_values = settings is not None and all(call.given.get(key) == value for key, value in settings.items())
-    dtypes = {meta.dtype for meta in leaves((call.arguments, tuple(metas)), Meta)}
+    dtypes = {
+        PARTS.get(meta.dtype or "", meta.dtype) for meta in leaves((call.arguments, tuple(metas)), Meta)
+    }
     tolerance = max([share for dtype, share in _TOLERANCES.items() if dtype in dtypes], default=0.0)
     for (at, meta, value), result in zip(stated[:limit], results, strict=False):
         label = f"output {at}" if listed else rule.output_names[at]
@@ -134,8 +137,9 @@ def _misfit(meta: AnyMeta | None, result: Returned) -> str | None:
 def _first_apart(
     value: NDArray[np.generic], elements: NDArray[np.generic], tolerance: float
 ) -> tuple[int, ...] | None:
-    if value.dtype.kind == "f":
-        ours, theirs = value.astype(np.float64), elements.astype(np.float64)
+    if value.dtype.kind in "fc":
+        wide = np.complex128 if value.dtype.kind == "c" else np.float64
+        ours, theirs = value.astype(wide), elements.astype(wide)
         alike = np.isclose(ours, theirs, tolerance, tolerance, equal_nan=True)
     else:
         alike = value == elements

@@ -10,6 +10,7 @@ from infermeta.explore.calls import MAX_ELEMENTS, OpCall
 from infermeta.fuzz.framework import Framework, Result, Returned, bare_name, literal
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, leaves
+from infermeta.support.dtypes import COMPLEX
 from infermeta.support.errors import UnsupportedError
 
 
@@ -30,7 +31,7 @@ class PaddleCall(NamedTuple):
 
 class Paddle(Framework[PaddleCall]):
     name, dialects = "paddle", ("paddle",)
-    dtypes = ("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8", "uint8")
+    dtypes = ("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8", "uint8", *COMPLEX)
     no_kernel = re.compile(
         r"kernel .*is not registered|\(Unimplemented\) Data type|has no attribute|doesn't have any grad op",
         re.I,
@@ -149,7 +150,7 @@ class Paddle(Framework[PaddleCall]):
 
 
 def _floats(value: object) -> bool:
-    return any(array.dtype.kind == "f" for array in leaves(value, np.ndarray))
+    return any(array.dtype.kind in "fc" for array in leaves(value, np.ndarray))
 
 
 def _spelt_out(results: Any) -> list[Any]:

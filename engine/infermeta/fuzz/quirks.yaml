@@ -7,17 +7,34 @@
 
 paddle:
   # These take the device as their last argument.
-  placed: [arange, empty, empty_like, eye, full, full_int_array, full_like, gaussian, linspace, randint, uniform]
+  placed: [arange, empty, empty_like, eye, full, full_int_array, full_like, gaussian, linspace, randint, randperm,
+           truncated_gaussian_random, uniform]
   # Their functions lack these attributes, and act as if they had these values.
   fixed:
     argmax: {flatten: false}
     argmin: {flatten: false}
   any_values:
+    bernoulli: {}
+    binomial: {}
+    class_center_sample: {}
+    dirichlet: {}
     dropout: {is_test: false}
     empty: {}
     empty_like: {}
+    exponential_: {}
+    gaussian: {}
+    gaussian_inplace: {}
+    gumbel_softmax: {}
+    multinomial: {}
+    poisson: {}
+    randint: {}
+    randperm: {}
     rrelu: {is_test: false}
     searchsorted: {}  # The drawn sequence is not sorted.
+    standard_gamma: {}
+    truncated_gaussian_random: {}
+    uniform: {}
+    uniform_inplace: {}
   outputs: {batch_norm: 3, einsum: 1}
   unreachable:
     array_length: &static it exists only in static programs
@@ -26,6 +43,7 @@ paddle:
     array_write: *static
     assign_value: *static
     create_array: *static
+    random: its only function works in place
 
 onnxruntime:
   # A model of these loads only if it states the sizes of its inputs.

@@ -9,11 +9,12 @@ import numpy as np
 from infermeta.ir import ops
 from infermeta.ir.builder import FunctionBuilder
 from infermeta.ir.log import Recorded
+from infermeta.ir.storage import as_complex
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves
 from infermeta.meta import Meta
-from infermeta.support.dtypes import COMPLEX
+from infermeta.support.dtypes import COMPLEX, Array
 from infermeta.support.errors import RuleFault, RuleValueError, UnsupportedError
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
@@ -34,29 +35,42 @@ class Device(Protocol):
     def routine(self, name: str) -> Routine | None:
         """The library's routine of that name, if this device has one."""
 
-    def as_complex(self, pairs: Any) -> Any:
-        """A dense array whose last axis has size 2, as complex numbers over the same memory."""
+    def on_host(self, action: Callable[..., None], inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        """Calls `action(*inputs, *outputs)` with an Extern's arrays as NumPy's, and keeps what it writes."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Size:
+    """An attribute that hangs on the sizes. It travels as a 0-D tensor, so that one plan serves them all."""
+
+    value: ops.Value
 
 
 @dataclass(frozen=True, slots=True)
 class _Call:
-    """`arguments` are the routine's, with a Meta for each array."""
+    """`arguments` are the routine's, with a Meta or a _Size for each array."""
 
     device: Device
     routine: Routine
     arguments: Arguments
+    input_count: int
     origin: ops.Origin
 
     def __call__(self, *arrays: object) -> None:
+        self.device.on_host(self._run, arrays[: self.input_count], arrays[self.input_count :])
+
+    def _run(self, *arrays: Array) -> None:
         rest = iter(arrays)
 
-        def array_for(meta: Meta) -> object:
-            return self.device.as_complex(next(rest)) if meta.dtype in COMPLEX else next(rest)
+        def passed(stated: Meta | _Size) -> object:
+            if isinstance(stated, _Size):
+                return next(rest).item()
+            return as_complex(next(rest)) if stated.dtype in COMPLEX else next(rest)
 
         try:
             # As in a kernel, a result that is not finite is no error.
             with np.errstate(all="ignore"):
-                self.routine(*map_leaves(array_for, self.arguments, Meta))
+                self.routine(*map_leaves(passed, self.arguments, (Meta, _Size)))
         except np.linalg.LinAlgError as error:
             raise RuleValueError(self.origin.op, "data", str(error), node=self.origin.node) from None
 
@@ -79,13 +93,13 @@ def routine_results(
 
     inputs = tuple([frame[parameter.local] for parameter in rule.signature.inputs])
     stated = tuple([frame[parameter.local] for parameter in rule.signature.attributes])
-    attributes = map_leaves(recorder.strategy.number, stated, (Dim, Real, Condition))
+    attributes = map_leaves(recorder.strategy.number, stated, (Real, Condition))
+    attributes = map_leaves(lambda size: _Size(builder.fill((), "int64", size)), attributes, Dim)
+    operands = (*_values(builder, inputs), *[size.value for size in leaves(attributes, _Size)])
     results = map_leaves(new_tensor, metas, Meta)
     arguments = map_leaves(lambda tensor: tensor.meta, (*inputs, *attributes, *results), Recorded)
-    call = _Call(device, routine, arguments, ops.Origin(site.op, site.node))
-    builder.regions[-1].ops.append(
-        ops.Extern(name, call, _values(builder, inputs), _values(builder, results))
-    )
+    call = _Call(device, routine, arguments, len(operands), ops.Origin(site.op, site.node))
+    builder.regions[-1].ops.append(ops.Extern(name, call, operands, _values(builder, results)))
     return results
 
 

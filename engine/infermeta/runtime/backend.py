@@ -29,6 +29,9 @@ class Backend(Device, Protocol):
     def as_pairs(self, numbers: Array) -> Array:
         """A complex array with any strides, as floats with one more axis over the same memory."""
 
+    def as_complex(self, pairs: Array) -> Array:
+        """A dense array whose last axis has size 2, as complex numbers over the same memory."""
+
     def load(
         self, program: SizeProgram, constants: Sequence[Array], strided: Executable | None
     ) -> Executable:

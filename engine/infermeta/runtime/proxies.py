@@ -17,7 +17,7 @@ from infermeta.language.evaluate.tensor import Container, Tensor, leaves
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array
 from infermeta.runtime.containers import declared_by, packed, unpacked
-from infermeta.support.dtypes import INEXACT, PARTS, numpy_dtype
+from infermeta.support.dtypes import COMPLEX, INEXACT, PARTS, complex_dtype, numpy_dtype
 from infermeta.support.errors import InputError
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.unknown import UNKNOWN
@@ -28,7 +28,7 @@ _BINARY = {
 }  # fmt: skip
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _NUMBER_TYPES = ("int", "float", "number", "bool")
-_NUMBERS = (bool, int, float)
+_NUMBERS = (bool, int, float, complex)
 
 
 def _with_operators(combine: Callable[[str, Any, Any], Any]) -> Callable[[type], type]:
@@ -44,7 +44,14 @@ def _with_operators(combine: Callable[[str, Any, Any], Any]) -> Callable[[type],
 
 def _on_values(sign: str, *operands: Any) -> Any:
     rule = DEFAULT.role(sign)
+    if any(isinstance(operand, complex) for operand in operands):
+        operands = tuple([_as_complex(each) if isinstance(each, Value) else each for each in operands])
     return to_user(call_rule(rule, operands, {})[0])
+
+
+def _as_complex(value: "Value") -> Any:
+    dtype = value.dtype.name
+    return value if dtype in COMPLEX else _on_values("cast", value, complex_dtype([dtype]))
 
 
 def _on_sizes(sign: str, *operands: Any) -> Any:
@@ -241,6 +248,8 @@ def call_rule(rule: Rule, positional: Any, named: dict[str, Any]) -> tuple[Any, 
         if isinstance(number, Dim):
             full = DEFAULT.role("full")
             return leaves(apply(full, full.signature.bind(((), number, dtype), {}), fallback[-1]))[0]
+        if isinstance(number, complex):
+            return Array.of(np.array(number, dtype))
         element = stored_as(None, number, PARTS.get(dtype, dtype))
         if element is UNKNOWN or (dtype not in INEXACT and element != number):
             raise rule.signature.misfit(f"{number} does not fit in {dtype}")

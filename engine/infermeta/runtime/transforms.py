@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
+import numpy as np
+
 from infermeta.autodiff.tape import Tape
 from infermeta.ir.recorder import Recorder
 from infermeta.language.evaluate.rule import DEFAULT
@@ -14,7 +16,7 @@ from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves
 from infermeta.runtime.arrays import ARRAYS, Array, tracing
 from infermeta.runtime.functions import FunctionTable
 from infermeta.runtime.proxies import TracedSize, Value, innermost, to_tensor, to_user
-from infermeta.support.dtypes import FLOATS
+from infermeta.support.dtypes import COMPLEX, FLOATS
 from infermeta.support.errors import InputError, RuleTypeError, RuleValueError
 
 _LEAF = object()
@@ -47,10 +49,10 @@ def flatten(value: Any, found: list[Any], numbers_are_arrays: bool = False) -> A
     is_array = isinstance(value, Value) or (
         hasattr(value, "shape") and not isinstance(value, type) and hasattr(value, "dtype")
     )
-    if is_array or (numbers_are_arrays and isinstance(value, int | float)):
+    if is_array or (numbers_are_arrays and isinstance(value, int | float | complex)):
         found.append(value)
         return _LEAF
-    return None, value, repr(value) if isinstance(value, int | float) else None
+    return None, value, repr(value) if isinstance(value, int | float | complex) else None
 
 
 def unflatten(outline: Any, arrays: Iterator[Any]) -> Any:
@@ -110,6 +112,9 @@ def _in_order_of(outline: Any, cotangent: Any) -> Any:
 def _cotangent(tape: Tape, result: Tensor, seed: Any) -> Tensor:
     if type(seed) in (int, float):
         return tape.role("full_like", tape.unwrap(result), seed)
+    if type(seed) is complex and result.meta.dtype in COMPLEX:
+        number = Array.of(np.array(seed, result.meta.dtype))
+        return tape.role("+", tape.role("full_like", tape.unwrap(result), 0), number)
     tensor = to_tensor(seed)
     reason = f"a cotangent is {tensor.meta}, but its result is {result.meta}"
     if tensor.meta.dtype != result.meta.dtype:

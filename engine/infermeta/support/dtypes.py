@@ -1,6 +1,7 @@
 """Element types. They go by NumPy's names, and by those of ml_dtypes where NumPy has none."""
 
 import struct
+from collections.abc import Collection
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from infermeta.support.errors import InputError, did_you_mean
@@ -91,6 +92,11 @@ def numpy_dtype(name: str) -> "np.dtype[np.generic]":
 
     found: np.dtype[np.generic] = np.dtype(getattr(ml_dtypes, name))
     return found
+
+
+def complex_dtype(beside: Collection[str]) -> str:
+    """That of a complex number which meets tensors of these dtypes."""
+    return "complex128" if "float64" in beside or "complex128" in beside else "complex64"
 
 
 def round_float(number: float, dtype: str) -> float:

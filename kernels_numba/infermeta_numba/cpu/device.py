@@ -1,7 +1,7 @@
 """The CPU as a backend: its arrays are NumPy's."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
@@ -61,6 +61,11 @@ class CpuBackend:
 
     def routine(self, name: str) -> Routine | None:
         return ROUTINES.get(name)
+
+    def on_host(
+        self, action: Callable[..., None], inputs: Sequence[NDArray[Any]], outputs: Sequence[NDArray[Any]]
+    ) -> None:
+        action(*inputs, *outputs)
 
     def as_pairs(self, numbers: NDArray[Any]) -> NDArray[Any]:
         return storage.as_pairs(numbers)

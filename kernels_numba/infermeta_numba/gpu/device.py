@@ -1,6 +1,6 @@
 """A GPU as a backend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from infermeta.ir.routines import Routine
 from infermeta.planner.size_program.program import SizeProgram
+from infermeta.runtime import devices
 from infermeta.runtime.backend import Executable
 from infermeta.support.dtypes import PARTS
 from infermeta.support.errors import UnsupportedError
@@ -18,6 +19,7 @@ from infermeta_numba.gpu.faults import check_all
 from infermeta_numba.gpu.machine import Machine
 from infermeta_numba.gpu.pool import Pool, size_class
 
+Operand = DeviceArray | NDArray[np.generic]
 _NO_STRINGS = "a GPU cannot hold string tensors"
 
 
@@ -62,7 +64,20 @@ class CudaBackend:
         return False
 
     def routine(self, name: str) -> Routine | None:
-        return None
+        return devices.backend("cpu").routine(name)
+
+    def on_host(
+        self, action: Callable[..., None], inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> None:
+        """The simulator's arrays are on the host as it is."""
+        given = [self.download(each) if isinstance(each, DeviceArray) else each for each in inputs]
+        made = [
+            np.empty(each.shape, each.dtype) if isinstance(each, DeviceArray) else each for each in outputs
+        ]
+        action(*given, *made)
+        for output, host in zip(outputs, made, strict=True):
+            if isinstance(output, DeviceArray) and host.size:
+                self.machine.write(output.address, host)
 
     def as_pairs(self, numbers: DeviceArray) -> DeviceArray:
         layout = None if numbers.layout is None else (*[2 * stride for stride in numbers.layout], 1)

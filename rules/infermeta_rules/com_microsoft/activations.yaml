@@ -24,23 +24,53 @@ templates:
     outputs:
       Y: {shape: X.shape, dtype: T}
 
-  biased_dropout:
+  # An heir gives the tensor that is `thinned`.
+  fused_dropout:
     types: {T: floats, T1: floats}
+    attrs:
+      seed: {type: int, default: null}
+    let:
+      flag: scalar_operand(training_mode, 'training_mode')
+      given: scalar_operand(ratio, 'ratio')
+      share: prim.where(False if flag is None else flag, prim.full([], 0.5, float64) if given is None else prim.cast(given, float64), 0)
+      kept: random_fractions(random_key(seed), data.shape, 53) >= share
+      kept_share: prim.cast(1 - share, thinned.dtype)
+      result: prim.where(kept, thinned / kept_share, 0)
+      word_count: ceil_div(data.numel, 32)
+      flags: fitted_to(prim.cast(prim.reshape(kept, [data.numel]), uint32), 0, 32 * word_count)
+      words: prim.reduce(prim.reshape(flags, [word_count, 32]) << prim.cast(prim.iota(32), uint32), [1], 'sum')
+      # A gradient goes by the mask that was given, since another run draws another.
+      bit_rows: (prim.reshape(mask, [word_count, 1]) >> prim.cast(prim.iota(32), uint32)) & 1
+      marked: mask if mask.dtype == bool else prim.reshape(fitted_to(prim.reshape(bit_rows, [32 * word_count]), 0, data.numel) != 0, data.shape)
+      thinned_grad: prim.where(marked, widened(output_grad) / kept_share, 0)
+    require:
+      - use: "[flag, given]"
+    grad:
+      data: thinned_grad
+      ratio: >-
+        None if flag is None
+        else prim.reshape(prim.where(flag, prim.sum_to(thinned_grad * thinned / kept_share, []), 0), ratio.shape)
+    data: {ratio: {min: "0", below: "1"}}
+    outputs:
+      output: {shape: data.shape, dtype: T}
+
+  biased_dropout:
+    extends: fused_dropout
     inputs:
       data: T
       bias: T
       residual: {type: T, optional: true}
       ratio: {type: T1, optional: true}
       training_mode: {type: bool, optional: true}
-    attrs:
-      seed: {type: int, default: null}
+    let: {thinned: widened(data) + widened(bias)}
     require:
       - id: bias-shape
         that: bias.shape == data.shape or bias.shape == data.shape[-1:]
         else: the bias is {bias.shape}, which is neither {data.shape} nor its last axis
       - use: shaped_as('the residual', residual, data.shape)
-    outputs:
-      output: {shape: data.shape, dtype: T}
+    compute:
+      output: prim.cast(result if residual is None else result + widened(residual), T)
+    grad: {bias: thinned_grad, residual: output_grad}
 
 ops:
   Gelu:
@@ -210,19 +240,19 @@ ops:
     doc: Dropout(data + bias) + residual, and the mask of what was kept.
     outputs:
       mask: {shape: data.shape, dtype: bool}
+    compute: {mask: kept}
     examples:
       - {given: {data: "float32[n, 4]", bias: "float32[4]"}, gives: ["float32[n, 4]", "bool[n, 4]"]}
       - {given: {data: "float32[2, 4]", bias: "float32[2]"}, breaks: bias-shape}
 
   BitmaskDropout:
+    extends: fused_dropout
     doc: Dropout, with one bit of the mask for each element.
-    types: {T: floats, T1: floats}
     inputs: {data: T, ratio: {type: T1, optional: true}, training_mode: {type: bool, optional: true}}
-    attrs:
-      seed: {type: int, default: null}
+    let: {thinned: widened(data)}
     outputs:
-      output: {shape: data.shape, dtype: T}
-      mask: {shape: "[ceil_div(data.numel, 32)]", dtype: uint32}
+      mask: {shape: "[word_count]", dtype: uint32}
+    compute: {output: "prim.cast(result, T)", mask: words}
     examples:
       - {given: {data: "float32[9, 4]"}, gives: ["float32[9, 4]", "uint32[2]"]}
 
@@ -230,7 +260,8 @@ ops:
     extends: biased_dropout
     doc: As BiasDropout, with one bit of the mask for each element.
     outputs:
-      mask: {shape: "[ceil_div(data.numel, 32)]", dtype: uint32}
+      mask: {shape: "[word_count]", dtype: uint32}
+    compute: {mask: words}
     examples:
       - {given: {data: "float32[9, 4]", bias: "float32[4]"}, gives: ["float32[9, 4]", "uint32[2]"]}
 

@@ -36,6 +36,8 @@ templates:
       normalized: {type: int, default: 0, choices: [0]}
       onesided: {type: int, default: 1, choices: [1]}
       signal_ndim: {type: int, default: 1, choices: [1, 2, 3]}
+    let:
+      axes: range(len(signal_shape) - signal_ndim, len(signal_shape))
     require:
       - id: signal-rank
         that: len(signal_shape) >= signal_ndim and signal_shape[-1] >= 1
@@ -48,6 +50,9 @@ ops:
     let: {signal_shape: X.shape}
     outputs:
       Y: {shape: "X.shape[:-1] + [X.shape[-1] // 2 + 1, 2]", dtype: T}
+    compute:
+      Y: prim.cast(prim.as_real(rfft_over(X, axes)), T)
+    flops: fft_flops(X.shape, axes) // 2
     examples:
       - {given: {X: "float32[b, 16]"}, gives: ["float32[b, 9, 2]"]}
       - {given: {X: "float32[16]", signal_ndim: 2}, breaks: signal-rank}
@@ -62,6 +67,9 @@ ops:
       - use: is_complex(X)
     outputs:
       Y: {shape: "X.shape[:-2] + [2 * (X.shape[-2] - 1)]", dtype: T}
+    compute:
+      Y: prim.cast(irfft_over(prim.as_complex(widened(X)), axes, Y.shape[-1]) / max(folded_count(Y, axes), 1), T)
+    flops: fft_flops(Y.shape, axes) // 2
     examples:
       - {given: {X: "float32[b, 9, 2]", signal_ndim: 1}, gives: ["float32[b, 16]"]}
       - {given: {X: "float32[9, 3]", signal_ndim: 1}, breaks: complex-axis}
@@ -70,10 +78,13 @@ ops:
     doc: The product of the elements of two complex tensors, which broadcast.
     types: {T: ieee_floats}
     inputs: {A: T, B: T}
+    let: {factor: prim.as_complex(widened(B))}
     require:
       - use: "[is_complex(A), is_complex(B)]"
     outputs:
       C: {shape: "broadcast(A.shape, B.shape)", dtype: T}
+    compute:
+      C: prim.cast(prim.as_real(prim.as_complex(widened(A)) * factor), T)
     flops: 3 * C.numel
     examples:
       - {given: {A: "float32[n, 1, 2]", B: "float32[5, 2]"}, gives: ["float32[n, 5, 2]"]}
@@ -81,6 +92,7 @@ ops:
   ComplexMulConj:
     extends: ComplexMul
     doc: As ComplexMul, with the conjugate of B.
+    let: {factor: prim.conj(prim.as_complex(widened(B)))}
     examples:
       - {given: {A: "float16[n, 2]", B: "float16[2]"}, gives: ["float16[n, 2]"]}
 

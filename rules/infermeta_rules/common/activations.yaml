@@ -5,7 +5,7 @@ helpers:
   softplus_of(x):
     doc: log(1 + exp(x)). No exponent is above 0, and the arm that is not taken adds no NaN to a gradient.
     let:
-      positive: x > 0
+      positive: prim.real(x) > 0
     return: prim.where(positive, x, 0) + prim.log1p(prim.exp(prim.where(positive, -x, x)))
 
   swish_of(x, alpha):

@@ -7,5 +7,8 @@ dtypes:
   scale_floats: [float16, bfloat16, float32]
 
 helpers:
+  computable_tensor(x):
+    return: x if x.dtype in complexes else runnable_tensor(x)
+
   runnable_tensor(x):
     return: x if x.dtype in runnable else unsupported('there are no kernels for its dtype')

@@ -84,7 +84,7 @@ ops:
       # What falls on the padding lands in one spare place at the end.
       windows: prim.windows(prim.reshape(prim.iota(area), [1, 1] + extents), area, steps, spacing, before, after, taps)
       places: along_axis(prim.swap_axes(prim.reshape(windows, [prod(counts), prod(taps)])), 2, 3)
-      blocks: prim.reshape(widened(runnable_tensor(input)), [input.shape[0], channels, places.numel])
+      blocks: prim.reshape(widened(computable_tensor(input)), [input.shape[0], channels, places.numel])
       sums: prim.scatter(prim.full([input.shape[0], channels, area + 1], 0, blocks.dtype), places, blocks, 2, 'sum')
     require:
       - id: rank

@@ -3,6 +3,18 @@ dialect: onnx
 
 # Released names that no shipped rule needs any more. They stay for the files of users.
 helpers:
+  unseeded_fractions(seed, shape, digits):
+    return: random_fractions(random_key(seed), shape, digits)
+
+  uniform_draws(seed, shape, low, high, dtype):
+    return: uniform_numbers(random_key(seed), shape, low, high, dtype)
+
+  normal_draws(seed, shape, mean, scale, dtype):
+    return: normal_numbers(random_key(seed), shape, mean, scale, dtype)
+
+  fourier_product(x, length, bins, inverse, halved):
+    return: prim.narrow(transformed_parts(prim.cast(x, float64), x.rank - 2, length, inverse, halved), -2, 0, bins)
+
   bin_samples(low, high, bins, ratio):
     return: samples_in_bins(low, high - low, bins, ratio)
 

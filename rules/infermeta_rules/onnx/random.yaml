@@ -1,22 +1,7 @@
 format: 1
 dialect: onnx
 
-helpers:
-  unseeded_fractions(seed, shape, digits):
-    doc: A seed stands for a stream that goes on from run to run, and a run keeps no state.
-    return: random_fractions(entropy(), shape, digits) if seed is None else unsupported('random numbers from a seed')
-
-  uniform_draws(seed, shape, low, high, dtype):
-    let:
-      digits: 8 if dtype == bfloat16 else 11 if dtype == float16 else 24 if dtype == float32 else 53
-    return: prim.cast(low + (high - low) * unseeded_fractions(seed, shape, digits), dtype)
-
-  normal_draws(seed, shape, mean, scale, dtype):
-    doc: By the Box-Muller transform.
-    let:
-      radius: prim.sqrt(-2 * prim.log1p(-unseeded_fractions(seed, shape, 53)))
-    return: prim.cast(mean + scale * radius * prim.cos(2 * pi * unseeded_fractions(seed, shape, 53)), dtype)
-
+# A seed gives the same numbers in every run, since a run keeps no state.
 templates:
   drawn:
     attrs:
@@ -62,7 +47,7 @@ ops:
       low: {type: float, default: 0.0}
       high: {type: float, default: 1.0}
     compute:
-      output: uniform_draws(seed, shape, low, high, result)
+      output: uniform_numbers(random_key(seed), shape, low, high, result)
     examples:
       - {given: {shape: [2, 3]}, gives: ["float32[2, 3]"]}
       - {given: {shape: [2, 3], dtype: 7}, breaks: result-dtype}
@@ -74,7 +59,7 @@ ops:
       low: {type: float, default: 0.0}
       high: {type: float, default: 1.0}
     compute:
-      output: uniform_draws(seed, input.shape, low, high, result)
+      output: uniform_numbers(random_key(seed), input.shape, low, high, result)
     examples:
       - {given: {input: "int64[n]", dtype: 11}, gives: ["float64[n]"]}
       - {given: {input: "int64[n]"}, breaks: result-dtype}
@@ -86,7 +71,7 @@ ops:
       mean: {type: float, default: 0.0}
       scale: {type: float, default: 1.0}
     compute:
-      output: normal_draws(seed, shape, mean, scale, result)
+      output: normal_numbers(random_key(seed), shape, mean, scale, result)
     examples:
       - {given: {shape: [2, 3], dtype: 10}, gives: ["float16[2, 3]"]}
 
@@ -97,7 +82,7 @@ ops:
       mean: {type: float, default: 0.0}
       scale: {type: float, default: 1.0}
     compute:
-      output: normal_draws(seed, input.shape, mean, scale, result)
+      output: normal_numbers(random_key(seed), input.shape, mean, scale, result)
     examples:
       - {given: {input: "float32[n, 2]"}, gives: ["float32[n, 2]"]}
 
@@ -109,7 +94,7 @@ ops:
     let: {results: reals_13}
     data: {input: {min: "0", max: "1"}}
     compute:
-      output: prim.cast(unseeded_fractions(seed, input.shape, 53) < prim.cast(input, float64), result)
+      output: prim.cast(random_fractions(random_key(seed), input.shape, 53) < prim.cast(input, float64), result)
     variants:
       - {since: 22, types: {T1: floats}}
     examples:
@@ -126,9 +111,6 @@ ops:
       seed: {type: float, default: null}
     let:
       shape: "[input.shape[0], sample_size]"
-      totals: prim.scan(prim.softmax(prim.cast(input, float64), 1), 1, 'sum')
-      # The class is the number of running totals that a draw reaches. The last total is left out: none should.
-      steps: prim.reshape(prim.narrow(totals, 1, 0, input.shape[1] - 1), [input.shape[0], 1, input.shape[1] - 1])
     require:
       - id: classes
         that: input.rank == 2 and input.shape[1] >= 1
@@ -139,7 +121,7 @@ ops:
     outputs:
       output: {shape: shape, dtype: element_type(dtype)}
     compute:
-      output: prim.reduce(prim.cast(steps <= unseeded_fractions(seed, shape + [1], 53), output.dtype), [2], 'sum')
+      output: prim.cast(drawn_classes(random_key(seed), prim.softmax(prim.cast(input, float64), 1), sample_size), output.dtype)
     examples:
       - {given: {input: "float32[n, 5]", sample_size: 3}, gives: ["int32[n, 3]"]}
       - {given: {input: "float32[5]"}, breaks: classes}
@@ -159,7 +141,7 @@ ops:
       seed: None
       mask_type: T
       drops: training_mode and ratio > 0
-      kept: unseeded_fractions(seed, data.shape, 53) >= ratio if drops else prim.full(data.shape, True, bool)
+      kept: random_fractions(random_key(seed), data.shape, 53) >= ratio if drops else prim.full(data.shape, True, bool)
     require:
       - id: ratio-range
         when: training_mode
@@ -171,6 +153,8 @@ ops:
     compute:
       output: prim.where(kept, prim.cast(widened(data) / (1 - ratio), T), 0) if drops else data
       mask: prim.cast(kept, mask_type)
+    grad:
+      data: prim.where(prim.cast(mask, bool), widened(output_grad) / (1 - ratio), 0) if drops else output_grad
     variants:
       - {since: 7, attrs: {is_test: null}, let: {training_mode: "False"}}
       - since: 10

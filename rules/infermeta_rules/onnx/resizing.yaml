@@ -80,7 +80,7 @@ templates:
          for k, places in zip(changed, coordinates)]
       picked: >-
         iterate([prim.take(state, sources[turn], resized[changed[turn]]) for turn in range(len(changed))],
-                state=runnable_tensor(X))[-1]
+                state=computable_tensor(X))[-1]
       blended: >-
         iterate([interpolated(state, resized[changed[turn]], coordinates[turn], mode == 'cubic', cubic_coeff_a,
                               shrinks[changed[turn]], exclude_outside) if changes[changed[turn]] else state
@@ -100,7 +100,7 @@ templates:
         shape: "[news[position(resized, at)] if at in resized else X.shape[at] for at in range(rank)]"
         dtype: T
     compute:
-      Y: prim.full(Y.shape, 0, runnable_tensor(X).dtype) if is_empty(Y.shape) else result if changed else X
+      Y: prim.full(Y.shape, 0, computable_tensor(X).dtype) if is_empty(Y.shape) else result if changed else X
 
 ops:
   Upsample:

@@ -137,7 +137,8 @@ ops:
       rows: >-
         prim.reshape(prim.transpose(source, [at] + without_axes(range(source.rank), [at])),
                      [size, prod(without_axes(source.shape, [at]))])
-      ranking: sorted_rows(rows)
+      # Complex numbers go by their real parts first.
+      ranking: sorted_rows(prim.reshape(prim.as_real(rows), [size, 2 * rows.shape[1]]) if T in complexes else rows)
       ranked: prim.take(rows, ranking, 0)
       # Whether each ranked row begins a run of equal ones.
       heads: >-

@@ -23,24 +23,21 @@ helpers:
         that: count == 1
         else: only a real signal has a one-sided spectrum
 
-  fourier_product(x, length, bins, inverse, halved):
-    doc: >-
-      The first `bins` terms of the transform of x, which is [..., samples, parts], as one product with a table of
-      turns. With `halved`, x is half of a spectrum whose other half mirrors it, and the result is real.
+  signal_in(parts, onesided):
+    doc: The real or complex numbers whose one or two parts are on the last axis.
     let:
-      samples: prim.reshape(prim.iota(x.shape[-2]), [x.shape[-2], 1, 1, 1])
-      # Whole turns are taken out in integers, so that the angles stay accurate.
-      angles: prim.cast(samples * prim.reshape(prim.iota(bins), [bins, 1]) % length, float64) * (2 * pi) / length
-      sines: prim.sin(angles) if inverse else -prim.sin(angles)
-      part_in: prim.reshape(prim.iota(x.shape[-1]), [x.shape[-1], 1, 1])
-      part_out: prim.iota(1 if halved else 2)
-      turns: prim.where(part_in == part_out, prim.cos(angles), prim.where(part_in == 0, sines, -sines))
-      doubled: prim.where((samples == 0) | (2 * samples == length), turns, 2 * turns) if halved else turns
-      table: prim.reshape(doubled / length if inverse else doubled, [prod(x.shape[-2:]), bins * part_out.numel])
-      rows: prim.reshape(prim.cast(x, float64), x.shape[:-2] + [prod(x.shape[-2:])])
-    return: >-
-      prim.reshape(product_of(rows, table), x.shape[:-2] + [bins, part_out.numel]) if length <= 4096
-      else unsupported('a transform of more than 4096 points')
+      wide: widened(parts)
+    return: prim.reshape(wide, parts.shape[:-1]) if onesided else prim.as_complex(fitted_to(wide, parts.rank - 1, 2))
+
+  transformed_parts(x, axis, length, inverse, onesided):
+    doc: The transform of so many points along an axis of x, whose last axis holds the parts of a number. So does the result's.
+    let:
+      signal: signal_in(x, onesided and not inverse)
+      real: irfft_over(signal, [axis], length)
+      parts: >-
+        prim.reshape(real, real.shape + [1]) if onesided and inverse
+        else prim.as_real(spectrum_of(fitted_to(signal, axis, length), [axis], inverse, onesided))
+    return: parts / length if inverse else parts
 
   mel_of(hertz):
     doc: The mel scale, up to a constant factor.
@@ -118,7 +115,6 @@ ops:
       given: sum(dim if other == at else 0 for other, dim in enumerate(input.shape))
       length: dft_length if dft_length is not None else 2 * (given - 1) if halved else given
       bins: length // 2 + 1 if onesided and not inverse else length
-      used: prim.narrow(input, at, 0, min(given, length // 2 + 1 if halved else length))
     require:
       - id: signal-rank
         that: input.rank >= 2
@@ -137,7 +133,8 @@ ops:
     outputs:
       output: {shape: "with_size(input.shape[:-1], at, bins) + [1 if halved else 2]", dtype: T1}
     compute:
-      output: prim.cast(prim.swap_axes(fourier_product(prim.swap_axes(used, at, -2), length, bins, inverse, halved), at, -2), T1)
+      output: prim.cast(transformed_parts(input, at, length, inverse, onesided), T1)
+    flops: fft_flops(with_size(input.shape[:-1], at, length), [at]) // (2 if onesided else 1)
     variants:
       - since: 20
         attrs:
@@ -174,10 +171,8 @@ ops:
       length: frame_length if frame_length is not None else signal.shape[1] if window is None else window.shape[0]
       count: window_count(signal.shape[1], length, frame_step, 1, 0)
       bins: length // 2 + 1 if onesided else length
-      frames: >-
-        prim.view(prim.reshape(prim.cast(signal, float64), signal.shape[:2] + [parts]),
-                  [signal.shape[0], count, length, parts], [0, 1, 1, 2], [1, frame_step, 1, 1], [0, 0, 0])
-      shaped: frames if window is None else frames * prim.reshape(prim.cast(window, float64), [length, 1])
+      frames: frames_along(prim.reshape(widened(signal), signal.shape[:2] + [parts]), 1, length, frame_step)
+      shaped: frames if window is None else frames * prim.reshape(widened(window), [length, 1])
     require:
       - id: signal-rank
         that: signal.rank == 2 or signal.rank == 3
@@ -194,7 +189,8 @@ ops:
     outputs:
       output: {shape: "[signal.shape[0], count, bins, 2]", dtype: T1}
     compute:
-      output: prim.cast(fourier_product(shaped, length, bins, False, False), T1)
+      output: prim.cast(transformed_parts(shaped, 2, length, False, onesided), T1)
+    flops: fft_flops([signal.shape[0], count, length], [2]) // (2 if onesided else 1)
     examples:
       - given: {signal: "float32[b, n, 1]", frame_step: 160, window: "float32[400]"}
         gives: ["float32[b, (n - 400) // 160 + 1, 201, 2]"]

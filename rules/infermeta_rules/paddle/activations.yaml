@@ -1,6 +1,14 @@
 format: 1
 dialect: paddle
 
+helpers:
+  principal_softplus(x):
+    doc: log(1 + exp(x)). For a complex x, the imaginary part is from -pi to pi.
+    let:
+      found: softplus_of(x)
+      turned: prim.imag(found)
+    return: prim.complex(prim.real(found), prim.atan2(prim.sin(turned), prim.cos(turned))) if x.dtype in complexes else found
+
 templates:
   # An activation with a corner or a step at 0.
   kinked:
@@ -146,6 +154,7 @@ ops:
     extends: same_shape
     doc: x * sigmoid(x).
     aliases: [silu_, swish]
+    types: {T: inexact}
     compute: {out: x * prim.sigmoid(x)}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
@@ -162,20 +171,25 @@ ops:
 
   hardswish:
     extends: same_shape
-    doc: x * relu6(x + 3) / 6.
-    compute: {out: x * (paddle.relu6(x + 3) * (1 / 6))}
+    doc: x * relu6(x + 3) / 6. A complex number is compared by its real part.
+    types: {T: inexact}
+    let:
+      gate: >-
+        prim.where(prim.real(x) < -3, 0, prim.where(prim.real(x) > 3, 6, x + 3)) if T in complexes else paddle.relu6(x + 3)
+    compute: {out: x * (gate * (1 / 6))}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
 
   softplus:
     extends: same_shape
     doc: log(1 + exp(beta * x)) / beta, and just x where beta * x is above the threshold.
+    types: {T: inexact}
     attrs:
       beta: {type: float, default: 1.0}
       threshold: {type: float, default: 20.0}
     let:
       scaled: x * beta
-    compute: {out: "prim.where(scaled > threshold, x, softplus_of(scaled) / beta)"}
+    compute: {out: "prim.where(prim.real(scaled) > threshold, x, principal_softplus(scaled) / beta)"}
     grad: {x: "prim.where(scaled > threshold, out_grad, out_grad * prim.sigmoid(scaled))"}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
@@ -183,7 +197,8 @@ ops:
   logsigmoid:
     extends: same_shape
     doc: log(sigmoid(x)), without its underflow.
-    compute: {out: -softplus_of(-x)}
+    types: {T: inexact}
+    compute: {out: -principal_softplus(-x)}
     grad: {x: out_grad * prim.sigmoid(-x)}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}
@@ -200,7 +215,8 @@ ops:
   softsign:
     extends: kinked
     doc: x / (1 + |x|).
-    compute: {out: x / (1 + prim.abs(x))}
+    types: {T: inexact}
+    compute: {out: "x / prim.cast(1 + prim.abs(x), T)"}
     grad: {x: out_grad / ((1 + prim.abs(x)) * (1 + prim.abs(x)))}
     examples:
       - {given: {x: "float32[n]"}, gives: ["float32[n]"]}

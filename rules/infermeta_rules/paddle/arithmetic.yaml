@@ -19,7 +19,7 @@ templates:
   dividing_whole:
     extends: dividing
     let:
-      divisor: right if common in floats or fixed(y) else stopping_at(right == 0, right, 'an integer is divided by 0')
+      divisor: right if common in inexact or fixed(y) else stopping_at(right == 0, right, 'an integer is divided by 0')
     require:
       - id: zero-divisor
         when: common in integers and tracked(y)
@@ -30,9 +30,10 @@ ops:
   add:
     extends: promoting
     doc: >-
-      x + y, broadcast; `or` for bools. Floats of two widths give the wider. Other dtypes mix only through a 0-D
-      operand, which yields to a larger operand of its own kind.
+      x + y, broadcast; `or` for bools. Floats of two widths give the wider, and a complex number mixes with anything.
+      Other dtypes mix only through a 0-D operand, which yields to a larger operand of its own kind.
     aliases: [add_]
+    inputs: {x: numbers_or_bool, y: numbers_or_bool}
     outputs:
       out: {shape: shape, dtype: common, value: "[a + b for a, b in pairs]", extremes: "sum_extremes(left, right, 1)"}
     compute: {out: left + right}
@@ -42,6 +43,8 @@ ops:
       - {given: {x: "float16[2]", y: "bfloat16[2]"}, gives: ["float32[2]"]}
       - {given: {x: "float32[2]", y: "float64[]"}, gives: ["float32[2]"]}
       - {given: {x: "int32[2]", y: "float64[]"}, gives: ["float64[2]"]}
+      - {given: {x: "complex64[2]", y: "float64[]"}, gives: ["complex128[2]"]}
+      - {given: {x: "complex64[2]", y: "complex128[]"}, gives: ["complex64[2]"]}
       - {given: {x: "int32[]", y: "int64[]"}, gives: ["int64[]"]}
       - {given: {x: "int64[2] = [1, 2]", y: "int64[] = [3]"}, gives: ["int64[2] = [4, 5]"]}
       - {given: {x: "int32[2]", y: "int64[2]"}, breaks: promotion}
@@ -51,6 +54,7 @@ ops:
     extends: promoting_numbers
     doc: x - y, broadcast and promoted as in add.
     aliases: [subtract_]
+    inputs: {x: numbers_or_bool, y: numbers_or_bool}
     outputs:
       out: {shape: shape, dtype: common, value: "[a - b for a, b in pairs]", extremes: "sum_extremes(left, right, -1)"}
     compute: {out: left - right}
@@ -62,6 +66,7 @@ ops:
     extends: promoting
     doc: x * y, broadcast and promoted as in add; `and` for bools.
     aliases: [multiply_]
+    inputs: {x: numbers_or_bool, y: numbers_or_bool}
     outputs:
       out:
         shape: shape
@@ -78,6 +83,7 @@ ops:
     extends: dividing
     doc: x / y, broadcast and promoted as in add. Integers give float32.
     aliases: [divide_]
+    inputs: {x: numbers_or_bool, y: numbers_or_bool}
     let:
       mixed: x.dtype if x.dtype == y.dtype else promoted_with_scalars(x, y)
       common: float32 if mixed in integers else mixed
@@ -115,17 +121,24 @@ ops:
 
   remainder:
     extends: dividing_whole
-    doc: What floor_divide leaves; it has the sign of y. An integer divisor of 0 is an error.
+    doc: >-
+      What floor_divide leaves; it has the sign of y. An integer divisor of 0 is an error. For complex numbers, each
+      part of the quotient is rounded to the nearest integer.
     aliases: [remainder_]
+    inputs: {x: numbers_or_bool, y: numbers_or_bool}
+    let:
+      parts: prim.as_real(left / right)
+      nearest: prim.as_complex(prim.sign(parts) * prim.floor(prim.abs(parts) + 0.5))
     outputs:
       out: {shape: shape, dtype: common, value: "[a % b for a, b in pairs] if common in integers else unknown"}
-    compute: {out: left % divisor}
+    compute: {out: left - nearest * right if common in complexes else left % divisor}
     examples:
       - {given: {x: "int64[2] = [7, -7]", y: "int64[] = [3]"}, gives: ["int64[2] = [1, 2]"]}
 
   elementwise_pow:
     extends: promoting_numbers
     doc: x to the power y, broadcast and promoted as in add.
+    inputs: {x: numbers_or_bool, y: numbers_or_bool}
     data: {x: {above: "0"}}
     outputs:
       out: {shape: shape, dtype: common, value: "[a ** b for a, b in pairs] if common in integers else unknown"}
@@ -217,7 +230,7 @@ ops:
 
   add_n:
     doc: The sum of tensors of one shape.
-    types: {T: real_numbers}
+    types: {T: all_numbers}
     inputs:
       inputs: {type: T, list: true}
     require:

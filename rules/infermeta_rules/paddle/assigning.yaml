@@ -14,7 +14,7 @@ helpers:
 templates:
   # An heir gives the tensor that is `written`.
   setting_slice:
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T}
     attrs:
       starts: list[int]
@@ -79,7 +79,7 @@ ops:
       x[indices] = value, or += with accumulate. The indices broadcast, and address the first axes of x. A mask stands
       for the coordinates of its true elements.
     aliases: [index_put_]
-    types: {T: runnable}
+    types: {T: computable}
     inputs:
       x: T
       indices: {type: [indices, bool], list: true}
@@ -117,7 +117,7 @@ ops:
   masked_fill:
     doc: x with the value wherever the mask is true. x and the mask broadcast.
     aliases: [masked_fill_]
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T, mask: bool, value: T}
     let:
       both: broadcast(x.shape, mask.shape)

@@ -16,8 +16,6 @@ backward:
   affine_grid_grad: {takes: [input, output_grad, output_shape], gives: [input_grad]}
   angle_grad: {takes: [x, out_grad], gives: [x_grad]}
   argsort_grad: {takes: [indices, x, out_grad], gives: [x_grad]}
-  as_complex_grad: {takes: [out_grad], gives: [x_grad]}
-  as_real_grad: {takes: [out_grad], gives: [x_grad]}
   as_strided_grad: {takes: [input, out_grad], gives: [input_grad]}
   asin_grad: {takes: [x, out_grad], gives: [x_grad]}
   asinh_grad: {takes: [x, out_grad], gives: [x_grad]}
@@ -50,7 +48,6 @@ backward:
   complex_grad: {takes: [real, imag, out_grad], gives: [real_grad, imag_grad]}
   concat_double_grad: {takes: [grad_x_grad, axis], gives: [grad_out_grad]}
   concat_grad: {takes: [x, out_grad, axis], gives: [x_grad]}
-  conj_grad: {takes: [out_grad], gives: [x_grad]}
   conv2d_grad: {takes: [input, filter, out_grad], gives: [input_grad, filter_grad]}
   conv2d_grad_grad:
     takes: [input, filter, grad_out, grad_input_grad, grad_filter_grad]
@@ -111,18 +108,14 @@ backward:
   embedding_with_scaled_gradient_grad: {takes: [x, weight, out_grad], gives: [weight_grad]}
   enable_check_model_nan_inf_grad: {takes: [out_grad], gives: [x_grad]}
   erf_grad: {takes: [x, out_grad], gives: [x_grad]}
-  erfinv_grad: {takes: [out, out_grad], gives: [x_grad]}
   exp_double_grad: {takes: [out, grad_out, grad_x_grad], gives: [out_grad, grad_out_grad]}
   expand_double_grad: {takes: [grad_x_grad, shape], gives: [grad_out_grad]}
   expand_grad: {takes: [x, out_grad, shape], gives: [x_grad]}
-  exponential__grad: {takes: [out_grad], gives: [x_grad]}
   fake_channel_wise_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
   fake_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
   fake_quantize_dequantize_moving_average_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
   fast_ln_grad: {takes: [x, scale, mean, invvar, y_grad], gives: [x_grad, scale_grad, bias_grad]}
   fast_rms_norm_grad: {takes: [x, scale, invvar, y_grad], gives: [x_grad, scale_grad]}
-  fft_c2c_grad: {takes: [out_grad], gives: [x_grad]}
-  fft_c2r_grad: {takes: [out_grad], gives: [x_grad]}
   fft_r2c_grad: {takes: [x, out_grad], gives: [x_grad]}
   fill_diagonal_grad: {takes: [out_grad], gives: [x_grad]}
   fill_diagonal_tensor_grad: {takes: [out_grad], gives: [x_grad]}
@@ -211,7 +204,6 @@ backward:
   gather_grad: {takes: [x, index, out_grad, axis], gives: [x_grad]}
   gather_nd_double_grad: {takes: [grad_out, index, grad_x_grad], gives: [grad_out_grad]}
   gather_nd_grad: {takes: [x, index, out_grad], gives: [x_grad]}
-  gaussian_inplace_grad: {takes: [out_grad], gives: [x_grad]}
   gelu_grad: {takes: [x, out_grad], gives: [x_grad]}
   global_gather_grad: {takes: [local_count, global_count, out_grad], gives: [x_grad]}
   global_scatter_grad: {takes: [local_count, global_count, out_grad], gives: [x_grad]}
@@ -223,7 +215,6 @@ backward:
   gru_unit_grad:
     takes: [input, hidden_prev, weight, bias, gate, reset_hidden_prev, hidden_grad]
     gives: [input_grad, hidden_prev_grad, weight_grad, bias_grad]
-  gumbel_softmax_grad: {takes: [out, out_grad], gives: [x_grad]}
   hardshrink_grad: {takes: [x, out_grad], gives: [x_grad]}
   hardswish_grad: {takes: [x, out_grad], gives: [x_grad]}
   hardtanh_grad: {takes: [x, out_grad], gives: [x_grad]}
@@ -237,7 +228,6 @@ backward:
   i1e_grad: {takes: [x, out, out_grad], gives: [x_grad]}
   identity_loss_grad: {takes: [x, out_grad], gives: [x_grad]}
   im2sequence_grad: {takes: [x, y, out_grad], gives: [x_grad]}
-  imag_grad: {takes: [out_grad], gives: [x_grad]}
   index_elementwise_get_double_grad: {takes: [index, x_grad_grad], gives: [out_grad_grad]}
   index_elementwise_get_grad: {takes: [x, index, out_grad], gives: [x_grad]}
   index_elementwise_put_double_grad: {takes: [index, grad_x_grad], gives: [grad_out_grad]}
@@ -372,7 +362,6 @@ backward:
   pad_grad: {takes: [x, out_grad, pad_value], gives: [x_grad]}
   partial_concat_grad: {takes: [x, out_grad], gives: [x_grad]}
   partial_sum_grad: {takes: [x, out_grad], gives: [x_grad]}
-  poisson_grad: {takes: [out_grad], gives: [x_grad]}
   polygamma_grad: {takes: [x, out_grad], gives: [x_grad]}
   pool2d_double_grad: {takes: [x, grad_x_grad, kernel_size], gives: [grad_out_grad]}
   pool2d_grad: {takes: [x, out, out_grad, kernel_size], gives: [x_grad]}
@@ -390,9 +379,7 @@ backward:
   put_along_axis_grad: {takes: [arr, indices, values, out, out_grad], gives: [arr_grad, values_grad]}
   pyramid_hash_grad: {takes: [x, w, drop_pos, x_temp_out, out_grad], gives: [x_grad]}
   qr_grad: {takes: [x, q, r, q_grad, r_grad], gives: [x_grad]}
-  random_grad: {takes: [out_grad], gives: [x_grad]}
   rank_attention_grad: {takes: [x, rank_offset, rank_param, input_help, ins_rank, out_grad], gives: [rank_param_grad]}
-  real_grad: {takes: [out_grad], gives: [x_grad]}
   reduce_as_grad: {takes: [x, target, out_grad], gives: [x_grad]}
   relu_double_grad: {takes: [out, grad_x_grad], gives: [grad_out_grad]}
   remainder_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
@@ -497,7 +484,6 @@ backward:
   triangular_solve_grad: {takes: [x, y, out, out_grad], gives: [x_grad, y_grad]}
   trilinear_interp_grad: {takes: [x, out_size, size_tensor, scale_tensor, output_grad], gives: [x_grad]}
   unfold_grad: {takes: [x, out_grad], gives: [x_grad]}
-  uniform_inplace_grad: {takes: [out_grad], gives: [x_grad]}
   unpool3d_grad: {takes: [x, indices, out, out_grad], gives: [x_grad]}
   unpool_grad: {takes: [x, indices, out, out_grad, output_size], gives: [x_grad]}
   unsqueeze_double_grad: {takes: [grad_x_grad, axis], gives: [grad_out_grad]}

@@ -21,7 +21,7 @@ templates:
   # It gets the result of the first-order op in place of the cotangent.
   given_first_gradient:
     inputs: {grad_x: T}
-    types: {T: floats}
+    types: {T: inexact}
     let: {grad_out: grad_x}
 
   aligned_at_the_end:
@@ -121,17 +121,17 @@ backward:
   divide_double_grad:
     takes: [y, out, grad_out, grad_x, grad_x_grad, grad_y_grad]
     gives: [y_grad, out_grad, grad_out_grad]
-    inputs: {grad_x: {type: floats, optional: true}}
+    inputs: {grad_x: {type: inexact, optional: true}}
 
   divide_grad:
     takes: [x, y, out, out_grad]
     gives: [x_grad, y_grad]
     extends: aligned_at_the_end
     let:
-      quotient: out_grad / prim.cast(y, out.dtype)
+      quotient: out_grad / prim.conj(prim.cast(y, out.dtype))
     compute:
       x_grad: prim.cast(prim.sum_to(quotient, x.shape), x.dtype)
-      y_grad: prim.cast(prim.sum_to(-quotient * out, y.shape), y.dtype)
+      y_grad: prim.cast(prim.sum_to(-quotient * prim.conj(out), y.shape), y.dtype)
 
   dropout_grad:
     takes: [mask, out_grad, p]
@@ -146,7 +146,7 @@ backward:
     takes: [x_shape, inner_cache, out_grad]
     gives: [x_grad]
     inputs:
-      x_shape: {type: floats, list: true}
+      x_shape: {type: inexact, list: true}
       inner_cache: {type: every, list: true, optional: true}
     let: {x: x_shape}
 
@@ -154,7 +154,7 @@ backward:
     takes: [out, out_grad]
     gives: [x_grad]
     extends: in_terms_of_out
-    compute: {x_grad: out_grad * out}
+    compute: {x_grad: out_grad * prim.conj(out)}
 
   expand_as_grad:
     takes: [x, out_grad]
@@ -165,7 +165,7 @@ backward:
     takes: [out, out_grad]
     gives: [x_grad]
     extends: in_terms_of_out
-    compute: {x_grad: out_grad * (out + 1)}
+    compute: {x_grad: out_grad * prim.conj(out + 1)}
 
   flatten_grad:
     takes: [x, out_grad]
@@ -251,7 +251,7 @@ backward:
     takes: [out, out_grad]
     gives: [x_grad]
     extends: in_terms_of_out
-    compute: {x_grad: -out_grad * out * out}
+    compute: {x_grad: -out_grad * prim.conj(out) * prim.conj(out)}
 
   relu6_grad:
     takes: [out, out_grad]
@@ -342,12 +342,13 @@ backward:
     takes: [out, out_grad]
     gives: [x_grad]
     extends: in_terms_of_out
-    compute: {x_grad: out_grad * out * (1 - out)}
+    compute: {x_grad: out_grad * prim.conj(out) * prim.conj(1 - out)}
 
   sign_grad:
     takes: [out_grad]
     gives: [x_grad]
     let: {x: out_grad}
+    compute: {x_grad: "prim.full_like(out_grad, 0)"}
 
   softmax_grad:
     takes: [out, out_grad]
@@ -364,13 +365,13 @@ backward:
     takes: [out, grad_x, grad_x_grad]
     gives: [out_grad, grad_out_grad]
     extends: given_first_gradient
-    compute: {out_grad: -grad_x_grad * grad_x / out}
+    compute: {out_grad: -prim.conj(grad_x_grad) * grad_x / prim.conj(out)}
 
   sqrt_grad:
     takes: [out, out_grad]
     gives: [x_grad]
     extends: in_terms_of_out
-    compute: {x_grad: 0.5 * out_grad / out}
+    compute: {x_grad: 0.5 * out_grad / prim.conj(out)}
 
   subtract_grad:
     takes: [x, y, out_grad]
@@ -387,7 +388,7 @@ backward:
     takes: [out, out_grad]
     gives: [x_grad]
     extends: in_terms_of_out
-    compute: {x_grad: out_grad * (1 - out * out)}
+    compute: {x_grad: out_grad * prim.conj(1 - out * out)}
 
   transpose_grad:
     takes: [out_grad]

@@ -86,7 +86,7 @@ ops:
 
   unfold:
     doc: Each sliding block of an image as a column, in a result of [batch, channels * taps, blocks].
-    types: {T: floats}
+    types: {T: inexact}
     inputs: {x: T}
     attrs: {kernel_sizes: "list[int]", strides: "list[int]", paddings: "list[int]", dilations: "list[int]"}
     let:
@@ -106,7 +106,7 @@ ops:
 
   fold:
     doc: The adjoint of unfold. Adds each column to its block of an image of output_sizes.
-    types: {T: floats}
+    types: {T: inexact}
     inputs: {x: T}
     attrs:
       {output_sizes: "list[int]", kernel_sizes: "list[int]", strides: "list[int]", paddings: "list[int]", dilations: "list[int]"}

@@ -16,14 +16,14 @@ helpers:
   made_dtype(dtype):
     require:
       - id: dtype
-        that: dtype in runnable
+        that: dtype in computable
         raise: TypeError
         else: a tensor of {dtype} cannot be made
     return: dtype
 
 templates:
   triangle:
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T}
     attrs:
       diagonal: {type: int, default: 0}
@@ -68,7 +68,7 @@ ops:
 
   full_like:
     doc: A tensor with the shape of x, and by default its dtype, whose every element is the value.
-    inputs: {x: runnable}
+    inputs: {x: computable}
     attrs:
       value: number
       dtype: {type: dtype, default: null}
@@ -89,7 +89,7 @@ ops:
 
   full_with_tensor:
     doc: A tensor whose every element is the one that `value` holds.
-    inputs: {value: runnable}
+    inputs: {value: computable}
     attrs:
       shape: list[int]
       dtype: {type: dtype, default: float32}
@@ -140,7 +140,7 @@ ops:
         value: values
         extremes: "[stored(min(values), dtype), stored(max(values), dtype)]"
     compute:
-      out: literal(values, shape, dtype)
+      out: prim.cast(literal(values, shape, part_dtype(dtype)), dtype)
     flops: "0"
     examples:
       - given: {shape: [2, 1], dtype: int32, values: [3, 4]}
@@ -297,7 +297,7 @@ ops:
 
   empty_like:
     doc: A tensor with the shape of x, and by default its dtype, whose elements may be anything. Here they are 0.
-    inputs: {x: runnable}
+    inputs: {x: computable}
     attrs:
       dtype: {type: dtype, default: null}
     outputs:

@@ -149,7 +149,7 @@ ops:
 
   embedding:
     doc: The row of the weight for each id in x, and zeros for padding_idx. No id is negative.
-    types: {T: [floats, int8]}
+    types: {T: [inexact, int8]}
     inputs: {x: indices, weight: T}
     attrs:
       padding_idx: {type: int, default: -1}
@@ -195,7 +195,7 @@ ops:
 
   nonzero:
     doc: A row of coordinates for each element that is not 0, in row-major order.
-    inputs: {condition: runnable}
+    inputs: {condition: computable}
     let:
       found: prim.true_positions(prim.cast(condition, bool))
       sizes: "[max(dim, 1) for dim in condition.shape]"

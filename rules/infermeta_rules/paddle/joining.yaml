@@ -11,7 +11,7 @@ helpers:
 
 templates:
   joining:
-    types: {T: runnable}
+    types: {T: computable}
     inputs:
       x: {type: T, list: true}
     attrs:
@@ -162,7 +162,7 @@ ops:
 
   meshgrid:
     doc: Each tensor laid along an axis of its own, and broadcast along those of the others.
-    types: {T: runnable}
+    types: {T: computable}
     inputs:
       inputs: {type: T, list: true}
     let:

@@ -10,9 +10,16 @@ helpers:
       near: (x == y) | ((prim.abs(x - y) <= atol + rtol * prim.abs(y)) & (prim.abs(x - y) < inf))
     return: near | (prim.isnan(x) & prim.isnan(y)) if equal_nan else near
 
+  comes_before(x, y, or_equal):
+    doc: Complex numbers are ordered by their real parts, and then by their imaginary parts.
+    return: >-
+      (prim.real(x) < prim.real(y)) | ((prim.real(x) == prim.real(y)) & comes_before(prim.imag(x), prim.imag(y), or_equal))
+      if x.dtype in complexes else x <= y if or_equal else x < y
+
 templates:
   comparing:
     extends: promoting
+    inputs: {x: numbers_or_bool, y: numbers_or_bool}
     require:
       - use: common
 
@@ -38,7 +45,7 @@ templates:
     data: {y: {min: "0", max: "7"}}
 
   element_test:
-    inputs: {x: real_numbers}
+    inputs: {x: all_numbers}
     outputs:
       out: {shape: x.shape, dtype: bool}
 
@@ -66,11 +73,11 @@ ops:
 
   less_than:
     extends: comparing
-    doc: Whether x < y, broadcast and promoted as in add.
+    doc: Whether x < y, broadcast and promoted as in add. Complex numbers go by their real parts first.
     aliases: [less_than_]
     outputs:
       out: {shape: shape, dtype: bool, value: "[a < b for a, b in pairs]"}
-    compute: {out: left < right}
+    compute: {out: "comes_before(left, right, False)"}
     examples:
       - {given: {x: "int64[2] = [1, 2]", y: "int64[] = [2]"}, gives: ["bool[2] = [True, False]"]}
 
@@ -80,7 +87,7 @@ ops:
     aliases: [less_equal_]
     outputs:
       out: {shape: shape, dtype: bool, value: "[a <= b for a, b in pairs]"}
-    compute: {out: left <= right}
+    compute: {out: "comes_before(left, right, True)"}
     examples:
       - {given: {x: "int64[2] = [2, 3]", y: "int64[] = [2]"}, gives: ["bool[2] = [True, False]"]}
 
@@ -90,7 +97,7 @@ ops:
     aliases: [greater_than_]
     outputs:
       out: {shape: shape, dtype: bool, value: "[a > b for a, b in pairs]"}
-    compute: {out: left > right}
+    compute: {out: "comes_before(right, left, False)"}
     examples:
       - {given: {x: "int64[2] = [3, 2]", y: "int64[] = [2]"}, gives: ["bool[2] = [True, False]"]}
 
@@ -100,13 +107,13 @@ ops:
     aliases: [greater_equal_]
     outputs:
       out: {shape: shape, dtype: bool, value: "[a >= b for a, b in pairs]"}
-    compute: {out: left >= right}
+    compute: {out: "comes_before(right, left, True)"}
     examples:
       - {given: {x: "int64[2] = [2, 1]", y: "int64[] = [2]"}, gives: ["bool[2] = [True, False]"]}
 
   isclose:
     doc: Whether x lies within atol + rtol * |y| of y. An infinity is close only to itself.
-    types: {T: floats}
+    types: {T: inexact}
     inputs: {x: T, y: T}
     attrs:
       rtol: {type: float, default: 1.0e-5}
@@ -180,7 +187,7 @@ ops:
   logical_not:
     doc: Whether x is 0.
     aliases: [logical_not_]
-    inputs: {x: reals_or_bool}
+    inputs: {x: numbers_or_bool}
     outputs:
       out: {shape: x.shape, dtype: bool, value: "[not item for item in x.value]"}
     compute: {out: ~truth_of(x)}
@@ -255,9 +262,11 @@ ops:
 
   isinf:
     extends: element_test
-    doc: Whether x is an infinity.
+    doc: Whether x is an infinity, or has one as a part.
     compute:
-      out: prim.abs(x) == inf if x.dtype in floats else prim.full(x.shape, False, bool)
+      out: >-
+        paddle.isinf(prim.real(x)) | paddle.isinf(prim.imag(x)) if x.dtype in complexes
+        else prim.abs(x) == inf if x.dtype in floats else prim.full(x.shape, False, bool)
     examples:
       - {given: {x: "float32[n]"}, gives: ["bool[n]"]}
 
@@ -265,14 +274,16 @@ ops:
     extends: element_test
     doc: Whether x is neither an infinity nor NaN.
     compute:
-      out: prim.abs(x) < inf if x.dtype in floats else prim.full(x.shape, True, bool)
+      out: >-
+        paddle.isfinite(prim.real(x)) & paddle.isfinite(prim.imag(x)) if x.dtype in complexes
+        else prim.abs(x) < inf if x.dtype in floats else prim.full(x.shape, True, bool)
     examples:
       - {given: {x: "float32[]"}, gives: ["bool[]"]}
 
   where:
     doc: x where the condition holds, and y elsewhere. All three have one shape, and only floats mix.
     aliases: [where_]
-    inputs: {condition: bool, x: reals_or_bool, y: reals_or_bool}
+    inputs: {condition: bool, x: numbers_or_bool, y: numbers_or_bool}
     let:
       common: x.dtype if x.dtype == y.dtype else promoted_floats(x, y)
     require:

@@ -18,7 +18,7 @@ helpers:
 ops:
   matmul:
     doc: Matrix products, whose batch axes broadcast. A 1-D operand ignores its transpose flag and leaves no axis.
-    types: {T: [floats, int32, int64]}
+    types: {T: [inexact, int32, int64]}
     inputs: {x: T, y: T}
     attrs:
       transpose_x: {type: bool, default: false}
@@ -70,8 +70,8 @@ ops:
       - {given: {x: "float32[n, 3]", vec: "float32[3]"}, gives: ["float32[n]"]}
 
   dot:
-    doc: The inner product of two vectors, or of each row of x with the same row of y.
-    types: {T: [floats, int32, int64]}
+    doc: The inner product of two vectors, or of each row of x with the same row of y. Neither is conjugated.
+    types: {T: [inexact, int32, int64]}
     inputs: {x: T, y: T}
     require:
       - id: rank
@@ -156,7 +156,7 @@ ops:
     doc: >-
       Sums of products, written as an equation such as `bij,bjk->bik`, as in onnx.Einsum. The two lists are scratch
       results of Paddle's backward pass, and hold just the operands.
-    types: {T: [floats, int32, int64]}
+    types: {T: [inexact, int32, int64]}
     inputs:
       x: {type: T, list: true}
     let: {operands: x}

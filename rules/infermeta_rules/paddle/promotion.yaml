@@ -5,6 +5,8 @@ dtypes:
   whole_numbers: [uint8, signed]
   real_numbers: [whole_numbers, floats]
   reals_or_bool: [bool, real_numbers]
+  all_numbers: [real_numbers, complexes]
+  numbers_or_bool: [bool, all_numbers]
 
 helpers:
   wider_dtype(first, second):
@@ -13,14 +15,15 @@ helpers:
       ladder: "[bool, uint8, int8, int16, int32, int64, bfloat16, float16, float32, float64]"
       pair: "[first, second]"
     return: >-
-      int16 if uint8 in pair and int8 in pair else float32 if float16 in pair and bfloat16 in pair
+      (complex128 if complex128 in pair or float64 in pair else complex64) if first in complexes or second in complexes
+      else int16 if uint8 in pair and int8 in pair else float32 if float16 in pair and bfloat16 in pair
       else [dtype for dtype in ladder if dtype in pair][-1]
 
   promoted_floats(x, y):
-    doc: The common dtype of operands whose dtypes differ. Only floats mix.
+    doc: The common dtype of operands whose dtypes differ. Only floats mix, and complex numbers with anything.
     require:
       - id: promotion
-        that: x.dtype in floats and y.dtype in floats
+        that: (x.dtype in floats and y.dtype in floats) or x.dtype in complexes or y.dtype in complexes
         raise: TypeError
         else: "{x.dtype} and {y.dtype} have no common dtype here, since only floats mix; cast one of them"
     return: wider_dtype(x.dtype, y.dtype)
@@ -28,7 +31,7 @@ helpers:
   promoted_with_scalars(x, y):
     doc: As promoted_floats, but a 0-D operand mixes with anything, and yields to a larger one of its own kind.
     let:
-      alike: (x.dtype in floats and y.dtype in floats) or (x.dtype in integers and y.dtype in integers)
+      alike: any(x.dtype in kind and y.dtype in kind for kind in [floats, integers, complexes])
     return: >-
       promoted_floats(x, y) if x.rank > 0 and y.rank > 0
       else wider_dtype(x.dtype, y.dtype) if x.rank == y.rank or not alike

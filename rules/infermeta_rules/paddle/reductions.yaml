@@ -30,7 +30,7 @@ templates:
       axes: reduced_axes(x, axis, False)
       shape: reduced_shape(x.shape, axes, keepdim)
       # The elements behind each result. They are followed only where a few integers fold into one.
-      groups: "[x.value] if T not in floats and out.numel == 1 and x.numel <= 64 else unknown"
+      groups: "[x.value] if T not in inexact and out.numel == 1 and x.numel <= 64 else unknown"
       wide: widened(x)
       kept: reduced_shape(x.shape, axes, True)
       kept_out: prim.reshape(out, kept)
@@ -83,10 +83,13 @@ ops:
     doc: >-
       The sum over the axes; an empty list means all of them. x is first cast to the dtype, which is by default
       int64 for bools and int32.
-    types: {T: reals_or_bool}
+    types: {T: numbers_or_bool}
     attrs:
       axis: {type: "list[int]", default: [], operand: indices}
-      dtype: {type: dtype, default: null, choices: [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64]}
+      dtype:
+        type: dtype
+        default: null
+        choices: [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64, complex64, complex128]
       keepdim: {type: bool, default: false}
     operands: [x, axis]
     let:
@@ -105,7 +108,7 @@ ops:
   mean:
     extends: folding_axes
     doc: The mean over the axes; an empty list means all of them. Over nothing it is NaN. Integers round toward 0.
-    types: {T: [floats, int32, int64]}
+    types: {T: [inexact, int32, int64]}
     operands: [x, axis]
     compute: {out: "prim.cast(mean_over(wide, axes, keepdim), T)"}
     examples:
@@ -114,6 +117,7 @@ ops:
   prod:
     extends: folding
     doc: The product over the axes; reduce_all or an empty list means all of them.
+    types: {T: all_numbers}
     attrs:
       axis: {type: "list[int]", operand: indices}
       keepdim: bool
@@ -164,7 +168,7 @@ ops:
   all:
     extends: folding_axes
     doc: Whether no element along the axes is 0; an empty list means all of them.
-    types: {T: reals_or_bool}
+    types: {T: numbers_or_bool}
     outputs:
       out: {shape: shape, dtype: bool, value: "[all(item != 0 for item in items) for items in groups]"}
     compute: {out: "prim.reduce(truth_of(x), axes, 'min', keepdim)"}
@@ -201,8 +205,8 @@ ops:
 
   frobenius_norm:
     extends: folding
-    doc: The root of the sum of squares over the axes; reduce_all or an empty list means all of them.
-    types: {T: floats}
+    doc: The root of the sum of squared magnitudes over the axes; reduce_all or an empty list means all of them.
+    types: {T: inexact}
     attrs:
       axis: {type: "list[int]", operand: indices}
       keep_dim: bool
@@ -211,7 +215,8 @@ ops:
     let:
       axes: reduced_axes(x, axis, reduce_all)
       keepdim: keep_dim
-    compute: {out: "prim.cast(prim.sqrt(prim.reduce(wide * wide, axes, 'sum', keep_dim)), T)"}
+      total: prim.reduce(prim.real(wide * prim.conj(wide)), axes, 'sum', keep_dim)
+    compute: {out: "prim.cast(root_of_squares(total) if T in complexes else prim.sqrt(total), T)"}
     grad: {x: "norm_gradient(x, kept_out, kept_grad, 2)"}
     data: {x: {nonzero: "True"}}
     examples:
@@ -270,6 +275,7 @@ ops:
   mean_all:
     extends: folding_to_scalar
     doc: The mean of all of x.
+    types: {T: inexact}
     compute: {out: paddle.mean(x)}
     examples:
       - {given: {x: "float32[n, 3]"}, gives: ["float32[]"]}

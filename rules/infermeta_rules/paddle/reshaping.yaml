@@ -3,7 +3,7 @@ dialect: paddle
 
 templates:
   rearranging:
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T}
     flops: "0"
 
@@ -160,7 +160,7 @@ ops:
     extends: broadcasting_to
     doc: x broadcast to the shape of y, or without y to target_shape.
     inputs:
-      y: {type: runnable, optional: true}
+      y: {type: computable, optional: true}
     attrs:
       target_shape: {type: "list[int]", default: []}
     let:
@@ -217,7 +217,7 @@ ops:
 
   broadcast_tensors:
     doc: Each tensor broadcast to the shape of all of them.
-    types: {T: runnable}
+    types: {T: computable}
     inputs:
       input: {type: T, list: true}
     let:

@@ -10,7 +10,7 @@ helpers:
         when: dtype in integers and fixed(number)
         that: -inf < number < inf
         else: "{number} cannot be cast to {dtype}"
-    return: stored(int(number) if dtype in integers else number, dtype)
+    return: stored(int(number) if dtype in integers else number, part_dtype(dtype))
 
 ops:
   scale:
@@ -18,7 +18,7 @@ ops:
       x * scale + bias, or (x + bias) * scale. Both numbers are first cast to the dtype of x, so for integers they
       lose their fractions.
     aliases: [scale_]
-    types: {T: reals_or_bool}
+    types: {T: numbers_or_bool}
     inputs: {x: T}
     attrs:
       scale: {type: number, default: 1.0}
@@ -70,11 +70,11 @@ ops:
     extends: same_shape
     doc: x to the power y. For integers, y loses its fraction.
     aliases: [pow_]
-    types: {T: real_numbers}
+    types: {T: all_numbers}
     attrs:
       y: {type: number, default: 1.0}
     let:
-      exponent: y if T in floats else number_as(y, int64)
+      exponent: y if T in inexact else number_as(y, int64)
     require:
       - use: exponent
     data: {x: {above: "0"}}
@@ -116,14 +116,14 @@ ops:
       - {given: {x: "float32[2]", min: 1, max: 0}, breaks: bounds-order}
 
   cast:
-    doc: x as another dtype. A float loses its fraction; a bool says whether x is not 0.
+    doc: x as another dtype. A float loses its fraction, and a complex number its imaginary part; a bool says whether x is not 0.
     aliases: [cast_]
-    inputs: {x: runnable}
+    inputs: {x: computable}
     attrs:
       dtype: dtype
     require:
       - id: dtype
-        that: dtype in runnable
+        that: dtype in computable
         raise: TypeError
         else: there are no kernels for {dtype}
     outputs:
@@ -138,7 +138,7 @@ ops:
     extends: same_shape
     doc: A copy of x.
     aliases: [assign_, share_data, share_data_]
-    types: {T: runnable}
+    types: {T: computable}
     outputs:
       out: {shape: x.shape, dtype: T, value: x.value, extremes: x.extremes}
     compute: {out: x}

@@ -27,7 +27,7 @@ ops:
   cumsum:
     doc: The running sum along an axis, or with flatten along all of x as a vector.
     aliases: [cumsum_]
-    types: {T: real_numbers}
+    types: {T: all_numbers}
     inputs: {x: T}
     attrs:
       axis: {type: int, default: -1, operand: indices}
@@ -67,7 +67,7 @@ ops:
     extends: same_shape
     doc: The running product along the axis dim.
     aliases: [cumprod_]
-    types: {T: real_numbers}
+    types: {T: all_numbers}
     attrs:
       dim: int
       exclusive: {type: bool, default: false}

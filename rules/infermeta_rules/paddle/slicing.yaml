@@ -69,7 +69,7 @@ ops:
     doc: >-
       Along each of the axes, the elements from a start up to an end, as in Python. Those in decrease_axis must come
       out with size 1, and are dropped.
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {input: T}
     attrs:
       axes: list[int]

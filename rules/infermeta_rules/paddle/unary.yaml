@@ -4,17 +4,21 @@ dialect: paddle
 helpers:
   logarithm_to(x, base):
     doc: Worked out in float64, so that in a narrower dtype a power of the base gives a whole number.
-    return: prim.cast(prim.log(prim.cast(x, float64)) / log(base), x.dtype)
+    return: prim.cast(prim.log(prim.cast(x, complex128 if x.dtype in complexes else float64)) / log(base), x.dtype)
 
 templates:
   # A function of real numbers. Integers give float32.
   real_function:
     inputs: {x: real_numbers}
     let:
-      dtype: x.dtype if x.dtype in floats else float32
+      dtype: x.dtype if x.dtype in inexact else float32
       real: prim.cast(x, dtype)
     outputs:
       out: {shape: x.shape, dtype: dtype}
+
+  analytic_function:
+    extends: real_function
+    inputs: {x: all_numbers}
 
   number_function:
     extends: same_shape
@@ -22,7 +26,7 @@ templates:
 
 ops:
   sqrt:
-    extends: real_function
+    extends: analytic_function
     doc: The square root of x.
     aliases: [sqrt_]
     data: {x: {above: "0"}}
@@ -41,7 +45,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   reciprocal:
-    extends: real_function
+    extends: analytic_function
     doc: 1 / x.
     aliases: [reciprocal_]
     data: {x: {nonzero: "True"}}
@@ -51,7 +55,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   exp:
-    extends: real_function
+    extends: analytic_function
     doc: e to the power x.
     aliases: [exp_]
     compute: {out: prim.exp(real)}
@@ -59,7 +63,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   expm1:
-    extends: real_function
+    extends: analytic_function
     doc: exp(x) - 1, accurate near 0.
     aliases: [expm1_]
     compute: {out: prim.expm1(real)}
@@ -67,7 +71,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   log:
-    extends: real_function
+    extends: analytic_function
     doc: The natural logarithm of x.
     aliases: [log_]
     data: {x: {above: "0"}}
@@ -76,7 +80,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   log2:
-    extends: real_function
+    extends: analytic_function
     doc: The logarithm of x to base 2.
     aliases: [log2_]
     data: {x: {above: "0"}}
@@ -86,7 +90,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   log10:
-    extends: real_function
+    extends: analytic_function
     doc: The logarithm of x to base 10.
     aliases: [log10_]
     data: {x: {above: "0"}}
@@ -96,7 +100,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   log1p:
-    extends: real_function
+    extends: analytic_function
     doc: log(1 + x), accurate near 0.
     aliases: [log1p_]
     data: {x: {above: "-1"}}
@@ -105,7 +109,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   sin:
-    extends: real_function
+    extends: analytic_function
     doc: The sine of x.
     aliases: [sin_]
     compute: {out: prim.sin(real)}
@@ -113,7 +117,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   cos:
-    extends: real_function
+    extends: analytic_function
     doc: The cosine of x.
     aliases: [cos_]
     compute: {out: prim.cos(real)}
@@ -121,7 +125,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   tan:
-    extends: real_function
+    extends: analytic_function
     doc: The tangent of x.
     aliases: [tan_]
     data: {x: {above: "-1.5", below: "1.5"}}
@@ -130,7 +134,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   asin:
-    extends: real_function
+    extends: analytic_function
     doc: The inverse sine of x.
     aliases: [asin_]
     data: {x: {above: "-1", below: "1"}}
@@ -139,7 +143,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   acos:
-    extends: real_function
+    extends: analytic_function
     doc: The inverse cosine of x.
     aliases: [acos_]
     data: {x: {above: "-1", below: "1"}}
@@ -148,7 +152,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   atan:
-    extends: real_function
+    extends: analytic_function
     doc: The inverse tangent of x.
     aliases: [atan_]
     compute: {out: prim.atan(real)}
@@ -156,7 +160,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   sinh:
-    extends: real_function
+    extends: analytic_function
     doc: The hyperbolic sine of x.
     aliases: [sinh_]
     compute: {out: prim.sinh(real)}
@@ -164,7 +168,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   cosh:
-    extends: real_function
+    extends: analytic_function
     doc: The hyperbolic cosine of x.
     aliases: [cosh_]
     compute: {out: prim.cosh(real)}
@@ -172,7 +176,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   tanh:
-    extends: real_function
+    extends: analytic_function
     doc: The hyperbolic tangent of x.
     aliases: [tanh_]
     compute: {out: prim.tanh(real)}
@@ -180,7 +184,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   asinh:
-    extends: real_function
+    extends: analytic_function
     doc: The inverse hyperbolic sine of x.
     aliases: [asinh_]
     compute: {out: prim.asinh(real)}
@@ -188,7 +192,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   acosh:
-    extends: real_function
+    extends: analytic_function
     doc: The inverse hyperbolic cosine of x.
     aliases: [acosh_]
     data: {x: {above: "1"}}
@@ -197,7 +201,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   atanh:
-    extends: real_function
+    extends: analytic_function
     doc: The inverse hyperbolic tangent of x.
     aliases: [atanh_]
     data: {x: {above: "-1", below: "1"}}
@@ -214,7 +218,7 @@ ops:
       - {given: {x: "int64[n]"}, gives: ["float32[n]"]}
 
   sigmoid:
-    extends: real_function
+    extends: analytic_function
     doc: 1 / (1 + exp(-x)).
     aliases: [sigmoid_]
     compute: {out: prim.sigmoid(real)}
@@ -235,7 +239,7 @@ ops:
       - {given: {x: "float64[n]"}, gives: ["float64[n]"]}
 
   stanh:
-    extends: real_function
+    extends: analytic_function
     doc: scale_b * tanh(scale_a * x).
     attrs:
       scale_a: {type: float, default: 0.67}
@@ -248,19 +252,23 @@ ops:
     extends: number_function
     doc: The magnitude of x.
     aliases: [abs_]
+    types: {T: all_numbers}
     data: {x: {nonzero: "True"}}
     outputs:
-      out: {shape: x.shape, dtype: T, value: "[abs(item) for item in x.value] if T in integers else unknown"}
+      out: {shape: x.shape, dtype: part_dtype(T), value: "[abs(item) for item in x.value] if T in integers else unknown"}
     compute: {out: prim.abs(x)}
     examples:
       - {given: {x: "int32[2] = [-3, 4]"}, gives: ["int32[2] = [3, 4]"]}
+      - {given: {x: "complex64[n]"}, gives: ["float32[n]"]}
       - {given: {x: "bool[2]"}, breaks: dtype}
 
   sign:
     extends: number_function
-    doc: "-1, 0 or 1, as x is below, at or above 0."
+    doc: "-1, 0 or 1, as x is below, at or above 0. A complex number is divided by its magnitude."
+    types: {T: all_numbers}
     data: {x: {nonzero: "True"}}
-    compute: {out: prim.sign(x)}
+    compute:
+      out: prim.where(x == 0, 0, times_real(x, 1 / prim.abs(prim.where(x == 0, 1, x)))) if T in complexes else prim.sign(x)
     examples:
       - {given: {x: "int32[n]"}, gives: ["int32[n]"]}
 
@@ -268,6 +276,7 @@ ops:
     extends: number_function
     doc: x * x.
     aliases: [square_]
+    types: {T: all_numbers}
     compute: {out: x * x}
     examples:
       - {given: {x: "int32[n]"}, gives: ["int32[n]"]}
@@ -307,6 +316,7 @@ ops:
     extends: number_function
     doc: x rounded to so many decimals; a half goes to the even neighbour. Integers stay as they are.
     aliases: [round_]
+    types: {T: all_numbers}
     attrs:
       decimals: {type: int, default: 0}
     let:
@@ -315,6 +325,7 @@ ops:
       rounded: prim.round(wide * unit) / unit if decimals > 0 else prim.round(wide / unit) * unit
     compute:
       out: x if T in integers else prim.round(x) if decimals == 0 else prim.cast(rounded, T)
+    grad: {x: None}
     examples:
       - {given: {x: "float32[n]", decimals: 2}, gives: ["float32[n]"]}
 

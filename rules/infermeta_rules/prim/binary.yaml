@@ -109,10 +109,12 @@ ops:
     doc: x to the power y.
     types: {T: [numbers, complexes]}
     data: {x: {above: "0"}}
+    let:
+      at_zero: prim.where(y == 1, x, prim.where((y == 0) | (prim.real(y) > 0), prim.cast(y == 0, T), nan))
     kernel:
       kind: map
       function: power
-      complex: prim.where(x == 0, prim.cast(y == 0, T), prim.exp(y * prim.log(prim.where(x == 0, 1, x))))
+      complex: prim.where(x == 0, at_zero, prim.exp(y * prim.log(prim.where(x == 0, 1, x))))
     grad:
       x: out_grad * y * x ** prim.where(y == 0, 1, y - 1)
       y: out_grad * out * prim.log(prim.where(x == 0, 1, x))

@@ -12,7 +12,7 @@ helpers:
     return: complex128 if dtype in [float64, complex128] else complex64
 
   part_of(x, at):
-    return: prim.reshape(prim.narrow(prim.as_real(x), -1, at, 1), x.shape)
+    return: prim.reshape(prim.slice(prim.as_real(x), [0] * x.rank + [at], x.shape + [1], [1] * (x.rank + 1)), x.shape)
 
   times_real(x, factor):
     return: prim.complex(prim.real(x) * factor, prim.imag(x) * factor)
@@ -163,12 +163,13 @@ ops:
     doc: real + i * imag. The two broadcast.
     types: {T: [float32, float64]}
     inputs: {real: T, imag: T}
+    let:
+      parts: "[part if alike else prim.expand(part, out.shape) for part in [real, imag]]"
+      alike: fixed(real.shape == imag.shape) and real.shape == imag.shape
     outputs:
       out: {shape: "broadcast(real.shape, imag.shape)", dtype: complex_dtype(T)}
     compute:
-      out: >-
-        prim.as_complex(prim.concat([prim.reshape(prim.expand(part, out.shape), out.shape + [1]) for part in [real, imag]],
-                                    out.rank))
+      out: prim.as_complex(prim.concat([prim.reshape(part, out.shape + [1]) for part in parts], out.rank))
     flops: "0"
 
   real:

@@ -41,7 +41,7 @@ ops:
     doc: >-
       The sliding windows of x, once it is padded with the filler, as [batch, channels, *positions, *taps].
       A pool is a `reduce` of the last axes.
-    types: {T: runnable}
+    types: {T: computable}
     inputs: {x: T, filler: T}
     attrs: {taps: "list[int]"}
     let:

@@ -68,6 +68,7 @@ INDIRECT = {
     "assign_value": lambda shape, dtype, values: OPS.assign_value_(
         paddle.empty(shape, dtype), shape, getattr(paddle, dtype), values, paddle.CPUPlace()
     ),
+    "random": lambda x, **bounds: OPS.random_(x, bounds["from"], bounds["to"]),
     "atan2_grad": lambda x, y, out_grad: backward(OPS.atan2, [x, y], out_grad),
     "subtract_grad": lambda x, y, out_grad: backward(OPS.subtract, [x, y], out_grad),
     **{
@@ -89,7 +90,10 @@ def filled(value, random):
     if value is None or parsed(value)[2] is not None:
         return value
     dtype, shape, _ = parsed(value)
-    return text_of(random.uniform(-3, 3, shape).round(2).astype(dtype))
+    elements = random.uniform(-3, 3, shape)
+    if dtype.startswith("complex"):
+        elements = elements + 1j * random.uniform(-3, 3, shape)
+    return text_of(elements.round(2).astype(dtype))
 
 
 def tensors_of(value, watched=False):

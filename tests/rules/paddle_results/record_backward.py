@@ -49,7 +49,10 @@ class Program:
         for result in results:
             dtype = paddle.base.data_feeder.convert_dtype(result.dtype)
             shape = self.run([result])[0].shape
-            seeds.append(self.fed(np.asarray(self.random.uniform(-2, 2, shape).round(1), dtype), True))
+            seed = self.random.uniform(-2, 2, shape)
+            if dtype.startswith("complex"):
+                seed = seed + 1j * self.random.uniform(-2, 2, shape)
+            seeds.append(self.fed(np.asarray(seed.round(1), dtype), True))
         return grad(results, by, seeds, create_graph=True, allow_unused=True)
 
     def run(self, values):

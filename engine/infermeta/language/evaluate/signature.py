@@ -11,7 +11,7 @@ from infermeta.language.evaluate.tensor import Arguments, Tensor, is_graph, meta
 from infermeta.language.registry.definitions import Definitions
 from infermeta.language.syntax.specs import AttributeSpec, DtypesSpec, OpSpec
 from infermeta.meta import Meta, OptionalMeta, SequenceMeta
-from infermeta.support.dtypes import INEXACT, dtype_name
+from infermeta.support.dtypes import INEXACT, complex_dtype, dtype_name
 from infermeta.support.errors import InputError, RuleError, RuleFault, RuleTypeError, did_you_mean
 from infermeta.support.long_list import LongList
 from infermeta.symbolic.conditions import Condition
@@ -20,6 +20,7 @@ from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import UNKNOWN
 
 REQUIRED = object()
+_NUMBERS = (*SCALARS, complex)
 _ITEM_TYPES = {"list[int]": int, "list[float]": float, "list[str]": str}
 
 
@@ -99,9 +100,11 @@ class Signature:
         needed = {at for at, default in enumerate(self._defaults) if default is REQUIRED}
         return None not in places and needed <= places
 
-    def lift_scalars(self, arguments: Arguments, lift: Callable[[Scalar, str], object]) -> Arguments:
+    def lift_scalars(
+        self, arguments: Arguments, lift: Callable[[Scalar | complex, str], object]
+    ) -> Arguments:
         """A number given for an input becomes a 0-D tensor, of the dtype of the tensors beside it."""
-        if not any(isinstance(argument, SCALARS) for argument in arguments[: len(self.inputs)]):
+        if not any(isinstance(argument, _NUMBERS) for argument in arguments[: len(self.inputs)]):
             return arguments
         beside = [
             (parameter.variable, dtype_name(dtype))
@@ -111,7 +114,9 @@ class Signature:
         ]
         lifted = list(arguments)
         for at, (parameter, number) in enumerate(zip(self.inputs, arguments, strict=False)):
-            if isinstance(number, SCALARS):
+            if isinstance(number, complex):
+                lifted[at] = lift(number, complex_dtype([dtype for _, dtype in beside]))
+            elif isinstance(number, SCALARS):
                 real, flag = isinstance(number, float | Real), isinstance(number, bool | Condition)
                 tied = [dtype for variable, dtype in beside if variable and variable == parameter.variable]
                 own = ["float32"] if real else ["bool"] if flag else ["int64", "float32"]

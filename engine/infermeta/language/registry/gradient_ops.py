@@ -174,7 +174,9 @@ class Derivation:
             one, listed = ("one", local) if part.is_list else (local, f"[{local}]")
             outputs[name] = OutputSpec(
                 self.location,
-                when=self.source(f"{local} is not None and all(one.dtype in floats for one in {listed})"),
+                when=self.source(
+                    f"{local} is not None and all(one.dtype in floats + complexes for one in {listed})"
+                ),
                 each=self.source(f"one in {local}", parse_clauses) if part.is_list else None,
                 shape=self.source(f"{one}.shape"),
                 dtype=self.source(f"{one}.dtype"),

@@ -5,8 +5,13 @@ LinAlgError for data that has no answer. SciPy is imported by the routines that 
 """
 
 from infermeta.ir.routines import Routine
-from infermeta_numba.cpu.routines import fourier
+from infermeta_numba.cpu.routines import draws, fourier, special
 
 ROUTINES: dict[str, Routine] = {
     "fft": fourier.fft,
+    "rfft": fourier.rfft,
+    "irfft": fourier.irfft,
+    "special": special.special,
+    "special_of_two": special.special_of_two,
+    "draw": draws.draw,
 }

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 # NumPy's annotations name one width, but it takes both.
 Complexes = NDArray[np.complex128]
+Reals = NDArray[np.float64]
 
 
 def fft(x: Complexes, axis: int, inverse: bool, out: Complexes) -> None:
@@ -12,3 +13,15 @@ def fft(x: Complexes, axis: int, inverse: bool, out: Complexes) -> None:
         np.fft.ifft(x, axis=axis, norm="forward", out=out)
     elif out.size:
         np.fft.fft(x, axis=axis, out=out)
+
+
+def rfft(x: Reals, axis: int, out: Complexes) -> None:
+    if x.size:
+        np.fft.rfft(x, axis=axis, out=out)
+    else:
+        out[...] = 0
+
+
+def irfft(x: Complexes, axis: int, size: int, out: Reals) -> None:
+    if out.size:
+        np.fft.irfft(x, size, axis=axis, norm="forward", out=out)
