@@ -47,6 +47,18 @@ def test_names_ports_and_attributes(read):
     assert graph.stored == {"%2": Meta([-1, 4], "float32")}
 
 
+def test_complex_values_are_read_as_their_parts(read):
+    values = {"#": "0.a_array", "D": [{"#": "0.a_c64", "D": pair} for pair in ([1.0, 2.0], [0.0, -1.0])]}
+    attrs = {"shape": [2], "dtype": {"#": "1.a_dtype", "D": "complex64"}, "values": values}
+    graph = read(json_op("1.assign_value", [], [(2, json_type([2], "c64"))], **attrs), fetch(2))
+    assert im.compile(graph)({"x": np.ones((1, 4), np.float32)})[0].tolist() == [1 + 2j, -1j]
+
+
+def test_an_op_whose_own_name_ends_in_an_underscore(read):
+    graph = read(json_op("1.exponential_", [1], [2], lam=2.0), fetch(2))
+    assert (im.compile(graph)({"x": -np.ones((1, 4), np.float32)})[0] > 0).all()
+
+
 def test_vectors_become_tuple_ports(read):
     graph = read(
         json_op("1.split", [1], [(2, VECTOR)]),

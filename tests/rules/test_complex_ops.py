@@ -156,6 +156,11 @@ def test_unique_sorts_by_the_real_part_first():
     assert im.ops.onnx.Unique(x)[0].tolist() == np.unique(x).tolist()
 
 
+def test_the_parts_need_an_axis():
+    with pytest.raises(UnsupportedError, match="up to a rank of 63"):
+        paddle.assign(np.ones([1] * 64, complex))
+
+
 def test_a_norm_is_that_of_the_magnitudes():
     assert paddle.frobenius_norm(np.array([3j, 4]), [0], False, False) == pytest.approx(5)
 

@@ -10,12 +10,15 @@ import numpy as np
 from infermeta.graph.model import Constant
 from infermeta.ir.ops import Sizes
 from infermeta.ir.strings import CONSTANT_STRINGS, encoded
-from infermeta.meta import raw_meta
+from infermeta.meta import MAX_RANK, raw_meta
 from infermeta.support.dtypes import COMPLEX, PARTS, Array
+from infermeta.support.errors import UnsupportedError
 
 
 def stored_form(shape: Sizes, dtype: str) -> tuple[Sizes, str]:
     if dtype in COMPLEX:
+        if len(shape) >= MAX_RANK:
+            raise UnsupportedError(f"a run takes complex tensors up to a rank of {MAX_RANK - 1}")
         return (*shape, 2), PARTS[dtype]
     return shape, "int64" if dtype == "string" else dtype
 

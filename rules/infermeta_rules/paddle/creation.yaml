@@ -126,25 +126,31 @@ ops:
         gives: ["int64[2] = [2, -1]"]
 
   assign_value:
-    doc: A tensor of the given elements, in row-major order.
+    doc: A tensor of the given elements, in row-major order. Complex ones may be given as two parts each.
     aliases: [assign_value_]
     attrs: {shape: "list[int]", dtype: dtype, values: "list[number]"}
+    let:
+      are_pairs: dtype in complexes and len(values) == 2 * prod(shape)
     require:
       - id: element-count
-        that: prod(valid_shape(shape)) == len(values)
+        that: prod(valid_shape(shape)) == len(values) or are_pairs
         else: "{len(values)} values do not fill the shape {shape}"
     outputs:
       out:
         shape: shape
         dtype: made_dtype(dtype)
-        value: values
+        value: unknown if dtype in complexes else values
         extremes: "[stored(min(values), dtype), stored(max(values), dtype)]"
     compute:
-      out: prim.cast(literal(values, shape, part_dtype(dtype)), dtype)
+      out: >-
+        prim.as_complex(literal(values, shape + [2], part_dtype(dtype))) if are_pairs
+        else prim.cast(literal(values, shape, part_dtype(dtype)), dtype)
     flops: "0"
     examples:
       - given: {shape: [2, 1], dtype: int32, values: [3, 4]}
         gives: ["int32[2, 1] = [3, 4]"]
+      - given: {shape: [2], dtype: complex64, values: [1, 0, 0, 1]}
+        gives: ["complex64[2]"]
       - given: {shape: [3], dtype: int32, values: [3, 4]}
         breaks: element-count
 

@@ -303,6 +303,9 @@ def _attribute(attribute: Json) -> "AttributeValue | None":
         return _checked(data, _PLAIN_ATTRIBUTES[kind])
     if kind in ("0.a_f32", "0.a_f64"):
         return float(attribute.get("VD", data))
+    if kind == "0.a_array" and all(item["#"] in ("0.a_c64", "0.a_c128") for item in data):
+        # A rule takes a complex number as its two parts.
+        return tuple([float(part) for item in data for part in (item["D"][0], item["D"][1])])
     if kind == "0.a_array":
         items = tuple([item for item in map(_attribute, data) if item is not None])
         return items if len(items) == len(data) else None
