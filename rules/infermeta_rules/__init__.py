@@ -24,6 +24,7 @@ MOVED_TO_COMMON = {
         "shaped_as", "slab", "softplus_of", "sorted_rows", "split_padding", "standardised", "tap_weight", "tapped",
         "taps_around", "transposed_by_phase", "with_channel_bias",
         "by_head", "grouped_product", "head_shape", "packed_heads", "repeated_heads", "swish_of",
+        "bin_cover",
     ),
     "paddle": (
         "corner", "folded_count", "mean_over", "piece_value", "running_logsumexp", "scaled_and_shifted",

@@ -62,3 +62,14 @@ def test_a_well_conditioned_matrix_has_singular_values_apart(rule_with, shape):
 def test_the_shapes_of_a_refused_or_empty_call_are_drawn_too(rule_with, shape):
     for keys in [("sorted", "distinct"), ("symmetric",), ("positive_definite",), ("well_conditioned",)]:
         assert np.isfinite(drawn(rule_with(*keys), shape, "float64")).all()
+
+
+def test_counts_add_up_to_their_total():
+    rule, x, boxes = (
+        Registry().rule("paddle.roi_pool"),
+        Meta([3, 1, 2, 2], "float32"),
+        Meta([7, 4], "float32"),
+    )
+    counts = draw_data(rule, (x, boxes, Meta([3], "int32"), 1, 1, 1.0), np.random.default_rng(0))[2]
+    assert counts.sum() == 7 and counts.min() >= 0
+    assert not attributes_in_domain(rule, (x, boxes, Meta([3], "int32", [1, 1, 1]), 1, 1, 1.0))

@@ -39,7 +39,7 @@ def forward_of(op):
 
 OPS = [op.removeprefix("paddle.") for op in DEFAULT.names("backward") if DEFAULT.find(forward_of(op))]
 NOT_RECORDED = sorted(set(OPS) - {call["op"] for call in CALLS})
-TESTED_APART = {"exponential__grad", "random_grad", "abs_triple_grad", "rms_norm_grad", "roi_align_grad"}
+TESTED_APART = {"exponential__grad", "random_grad", "abs_triple_grad", "rms_norm_grad"}
 
 
 def rule_of(op):
@@ -136,11 +136,14 @@ def test_rms_norm():
         np.testing.assert_allclose(ours, theirs)
 
 
-def test_an_op_that_does_not_run_has_its_gradient_checked():
-    x, boxes = im.Meta([1, 3, 8, 8], "float32"), im.Meta(["n", 4], "float32")
-    given = {"x": x, "boxes": boxes, "out_grad": im.Meta(["n", 3, 1, 1], "float32")}
-    assert im.infer("paddle.roi_align_backward", **given).outputs[0] == x
-    assert not rule_of("roi_align_grad").runs
+def test_an_op_that_does_not_run_has_its_gradient_checked(tmp_path):
+    (tmp_path / "rules.yaml").write_text(
+        "format: 1\ndialect: paddle\nops: {gelu: {inputs: {x: floats}, outputs: {out: {like: x}}}}"
+    )
+    im.load_rules(tmp_path / "rules.yaml")
+    x = im.Meta(["n", 3], "float32")
+    assert im.infer("paddle.gelu_backward", x=x, out_grad=x).outputs[0] == x
+    assert not rule_of("gelu_grad").runs
 
 
 def test_a_call_of_a_derived_op_keeps_its_meaning_and_paddle_s_names_reach_paddle_s_op():

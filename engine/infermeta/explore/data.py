@@ -29,7 +29,8 @@ _MARGIN = 0.1
 class Domain(NamedTuple):
     """`indexes` is the size that the elements index, or one for each position of their last axis.
 
-    With `offsets`, they rise from 0 to that number. `sorted` is of the last axis, and those after it of the last two.
+    With `offsets`, they rise from 0 to that number; with `adds_up_to`, they are counts with that sum.
+    `sorted` is of the last axis, and those after it of the last two.
     """
 
     indexes: int | tuple[object, ...] | None = None
@@ -40,6 +41,7 @@ class Domain(NamedTuple):
     nonzero: bool = False
     distinct: bool = False
     offsets: float | None = None
+    adds_up_to: float | None = None
     sorted: bool = False
     symmetric: bool = False
     positive_definite: bool = False
@@ -115,6 +117,7 @@ def _evaluated(rule: Rule, frame: Frame, stated: DomainSpec) -> Domain:
         bool(number(stated.nonzero)),
         bool(number(stated.distinct)),
         number(stated.offsets),
+        number(stated.adds_up_to),
         bool(number(stated.sorted)),
         bool(number(stated.symmetric)),
         bool(number(stated.positive_definite)),
@@ -128,6 +131,8 @@ def attributes_in_domain(rule: Rule, arguments: Arguments) -> bool:
         known = map_leaves(lambda meta: meta.value, arguments[at], Meta)
         numbers = leaves(known, (int, float))
         if not all(map(domain.holds, numbers)):
+            return False
+        if numbers and domain.adds_up_to not in (None, sum(numbers)):
             return False
         if domain.sorted and not _rows_rise(numbers, arguments[at]):
             return False
@@ -188,6 +193,8 @@ def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Ar
     elif domain.offsets is not None and prod(shape) >= 2:
         last = max(int(domain.offsets), 0)
         elements = [0, *sorted(random.integers(0, last + 1, prod(shape) - 2)), last]
+    elif domain.adds_up_to is not None and prod(shape) >= 1:
+        elements = random.multinomial(max(int(domain.adds_up_to), 0), np.full(prod(shape), 1 / prod(shape)))
     elif type(domain.indexes) is tuple and shape and len(domain.indexes) == shape[-1] > 0:
         columns = [
             domain._replace(indexes=size if isinstance(size, int) else None, distinct=False)

@@ -255,6 +255,7 @@ class Probe(Target):
         }
         self._numbers = count()
         self._stems: dict[object, str] = {}
+        self._counted: dict[str, int] = {}
         self._valued = set() if symbolic else set(point.valued)
         self._computing: object = None
 
@@ -451,6 +452,6 @@ class Probe(Target):
                 raise RuleFault(
                     f"the bounds of {name} leave no size: {self.recorder.show(least)} to {self.recorder.show(greatest)}"
                 )
-            at = list(self.rule.spec.sizes).index(name)
+            at = self._counted.setdefault(name, len(self._counted))
             self.recorder.branch.memo[key] = self._bounded(f"{COUNTED}{at}", least, greatest)
         return cast(Size, self.recorder.branch.memo[key])

@@ -24,6 +24,8 @@ paddle:
     exponential_: {}
     gaussian: {}
     gaussian_inplace: {}
+    graph_khop_sampler: {}
+    graph_sample_neighbors: {}
     gumbel_softmax: {}
     multinomial: {}
     poisson: {}
@@ -35,6 +37,7 @@ paddle:
     truncated_gaussian_random: {}
     uniform: {}
     uniform_inplace: {}
+    weighted_sample_neighbors: {}
   outputs: {batch_norm: 3, einsum: 1}
   unreachable:
     array_length: &static it exists only in static programs

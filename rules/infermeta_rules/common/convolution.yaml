@@ -39,6 +39,31 @@ helpers:
       prim.border(prim.reshape(woven, shape[:2] + sizes), 0, [0, 0] + [-low for low in before],
                   [0, 0] + [wanted + low - size for wanted, low, size in zip(shape[2:], before, sizes)])
 
+  deformably_filtered(x, weight, offset, mask, counts, steps, spacing, before, offset_groups, groups):
+    doc: >-
+      A convolution with so many windows, in which each tap of each is moved by an offset, read by linear interpolation
+      and scaled by the mask. The result is widened.
+    let:
+      taps: weight.shape[2:]
+      space: len(taps)
+      extents: x.shape[2:]
+      depth: prod(weight.shape[1:])
+      # Below, [batch, offset groups, channels of one, taps * windows].
+      laid: "[x.shape[0], offset_groups, 1, prod(taps + counts)]"
+      shifts: prim.reshape(widened(offset), [x.shape[0], offset_groups, prod(taps), space, prod(counts)])
+      regular: >-
+        [prim.expand(prim.iota_along(taps + counts, at) * spacing[at] - before[at]
+                     + prim.iota_along(taps + counts, space + at) * steps[at], taps + counts) for at in range(space)]
+      moved: >-
+        [taps_around(prim.reshape(prim.narrow(shifts, 3, at, 1), laid) + prim.cast(along_axis(places, 3, 4), shifts.dtype),
+                     extents[at], 'linear', 'zeros', False) for at, places in enumerate(regular)]
+      read: sum(tapped(prim.reshape(widened(x), laid[:2] + [x.shape[1] // offset_groups, prod(extents)]), extents, moved))
+      patches: read if mask is None else read * prim.reshape(widened(mask), laid)
+      sums: >-
+        prim.matmul(prim.reshape(widened(weight), [1, groups, weight.shape[0] // groups, depth]),
+                    prim.reshape(patches, [x.shape[0], groups, depth, prod(counts)]))
+    return: prim.reshape(sums, [x.shape[0], weight.shape[0]] + counts)
+
 templates:
   filtering:
     extends: windowed

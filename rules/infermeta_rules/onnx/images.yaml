@@ -1,27 +1,6 @@
 format: 1
 dialect: onnx
 
-helpers:
-  box_overlap(lows, highs, chosen):
-    doc: >-
-      The intersection over union of each box with the chosen one of each class. The corners are [batch, 1, boxes, 2]
-      and the choice is [batch, classes, 1].
-    let:
-      index: prim.reshape(chosen, chosen.shape + [1])
-      low: prim.gather(lows, index, 2)
-      high: prim.gather(highs, index, 2)
-      shared: prim.reduce(prim.maximum(prim.minimum(highs, high) - prim.maximum(lows, low), 0), [3], 'prod')
-      union: prim.reduce(highs - lows, [3], 'prod') + prim.reduce(high - low, [3], 'prod') - shared
-    return: prim.where(union > 0, shared / union, 0)
-
-  suppression_turn(open, scores, lows, highs, threshold):
-    doc: Takes the best open box of each class. Gives the boxes that stay open, and the choice, which is -1 for none.
-    let:
-      best: prim.arg_reduce(prim.where(open, scores, -inf), 2, 'max')
-      others: prim.iota_along(scores.shape, 2) != best
-    return: >-
-      [open & others & (box_overlap(lows, highs, best) <= threshold), prim.where(prim.reduce(open, [2], 'max', True), best, -1)]
-
 templates:
   unwindowing:
     extends: windowed
@@ -122,14 +101,10 @@ ops:
     let:
       most: min(max(max_output_boxes_per_class, 0), scores.shape[2])
       halves: equal_parts(prim.reshape(boxes, [boxes.shape[0], 1] + boxes.shape[1:]), 2)
-      ends: "[halves[0] - halves[1] / 2, halves[0] + halves[1] / 2] if center_point_box == 1 else halves"
-      lows: prim.minimum(ends[0], ends[1])
-      highs: prim.maximum(ends[0], ends[1])
-      choices: >-
-        loop([suppression_turn(state[0], scores, lows, highs, iou_threshold)
-              for turn in range(most) if count_true(state[0]).value[0] > 0],
-             state=[scores > (-inf if score_threshold is None else score_threshold)])[1]
-      chosen: prim.transpose(prim.reshape(choices, choices.shape[:1] + scores.shape[:2]), [1, 2, 0])
+      ends: box_around(halves[0], halves[1]) if center_point_box == 1 else halves
+      chosen: >-
+        unsuppressed([prim.minimum(ends[0], ends[1]), prim.maximum(ends[0], ends[1])], scores,
+                     scores > (-inf if score_threshold is None else score_threshold), most, iou_threshold, 1, 0)
       rows: >-
         stacked_along([prim.reshape(prim.expand(column, chosen.shape), [chosen.numel])
                  for column in [prim.iota_along(chosen.shape, 0), prim.iota_along(chosen.shape, 1), chosen]], 1)

@@ -18,6 +18,13 @@ helpers:
   bin_samples(low, high, bins, ratio):
     return: samples_in_bins(low, high - low, bins, ratio)
 
+  box_overlap(lows, highs, chosen):
+    return: >-
+      overlap_ratio([lows, highs], [prim.gather(end, prim.reshape(chosen, chosen.shape + [1]), 2) for end in [lows, highs]], 0)
+
+  suppression_turn(open, scores, lows, highs, threshold):
+    return: taking_best_box(open, 0, threshold, [lows, highs], scores, 1, 0)[::3]
+
   exponential_unit(x, alpha, rate):
     return: elu_of(x, alpha, x * rate)
 

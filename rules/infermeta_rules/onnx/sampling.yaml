@@ -2,27 +2,6 @@ format: 1
 dialect: onnx
 
 # Ops that read an image between its pixels.
-helpers:
-  samples_in_bins(low, extent, bins, ratio):
-    doc: >-
-      For regions of that extent that are cut into bins, the coordinates of each bin's samples as [regions, bins,
-      samples], and whether each is in use. With a ratio of 0, a region takes about one for each pixel.
-    let:
-      width: prim.reshape(extent / bins, [low.numel, 1, 1])
-      count: prim.full_like(width, ratio) if ratio > 0 else prim.ceil(width)
-      most: ratio if ratio > 0 else max(prim.cast(prim.reduce(count, [0, 1, 2], 'max'), int64).value[0], 1)
-      turns: prim.iota(most, low.dtype)
-      starts: prim.reshape(low, width.shape) + along_axis(prim.iota(bins, low.dtype), 1, 3) * width
-    return: "[starts + (turns + 0.5) * width / prim.maximum(count, 1), turns < count]"
-
-  bin_cover(low, high, bins, size):
-    doc: For regions of whole pixels that are cut into bins, whether each bin covers each pixel, as [regions, bins, size].
-    let:
-      width: prim.reshape(prim.maximum(high - low + 1, 1) / bins, [low.numel, 1, 1])
-      edges: along_axis(prim.iota(bins, low.dtype), 1, 3)
-      pixels: prim.iota(size, low.dtype) - prim.reshape(low, width.shape)
-    return: (pixels >= prim.floor(edges * width)) & (pixels < prim.ceil((edges + 1) * width))
-
 templates:
   region_pool:
     extends: floats_22
@@ -103,20 +82,7 @@ ops:
       offset_group: {type: int, default: 1}
     let:
       auto_pad: "'NOTSET'"
-      # Below, [batch, offset groups, channels of one, taps * windows].
-      laid: "[X.shape[0], offset_group, 1, prod(taps + counts)]"
-      shifts: prim.reshape(widened(offset), [X.shape[0], offset_group, prod(taps), space, prod(counts)])
-      regular: >-
-        [prim.expand(prim.iota_along(taps + counts, at) * spacing[at] - before[at]
-                     + prim.iota_along(taps + counts, space + at) * steps[at], taps + counts) for at in range(space)]
-      moved: >-
-        [taps_around(prim.reshape(prim.narrow(shifts, 3, at, 1), laid) + prim.cast(along_axis(places, 3, 4), shifts.dtype),
-                     extents[at], 'linear', 'zeros', False) for at, places in enumerate(regular)]
-      read: sum(tapped(prim.reshape(widened(X), laid[:2] + [X.shape[1] // offset_group, prod(extents)]), extents, moved))
-      patches: read if mask is None else read * prim.reshape(widened(mask), laid)
-      sums: >-
-        prim.matmul(prim.reshape(widened(W), [1, group, filters // group, prod(W.shape[1:])]),
-                    prim.reshape(patches, [X.shape[0], group, prod(W.shape[1:]), prod(counts)]))
+      sums: deformably_filtered(X, W, offset, mask, counts, steps, spacing, before, offset_group, group)
     drop: [two-paddings]
     require:
       - id: offset-groups
@@ -128,7 +94,7 @@ ops:
     outputs:
       Y: {shape: result_shape, dtype: T}
     compute:
-      Y: prim.cast(with_channel_bias(prim.reshape(sums, Y.shape), B), T)
+      Y: prim.cast(with_channel_bias(sums, B), T)
     flops: 2 * Y.numel * prod(W.shape[1:])
     examples:
       - given: {X: "float32[n, 4, 5, 5]", W: "float32[6, 4, 2, 2]", offset: "float32[n, 8, 4, 4]", mask: "float32[n, 4, 4, 4]"}
@@ -150,27 +116,9 @@ ops:
       transform: "'output_half_pixel'"
       columns: "4"
       bins: "[output_height, output_width]"
-      corners: equal_parts(widened(rois) * spatial_scale - (0.5 if transform == 'half_pixel' else 0), 4)
-      samples: >-
-        [samples_in_bins(low, high - low if transform == 'half_pixel' else prim.maximum(high - low, 1), count, sampling_ratio)
-         for low, high, count in [[corners[1], corners[3], output_height], [corners[0], corners[2], output_width]]]
-      # Below, [channels, regions, bins down, samples down, bins across, samples across, 1].
-      down: "[prim.reshape(part, [1] + part.shape + [1, 1, 1]) for part in samples[0]]"
-      across: "[prim.reshape(part, [1, regions, 1, 1] + part.shape[1:] + [1]) for part in samples[1]]"
-      used: down[1] & across[1]
-      inside: (down[0] >= -1) & (down[0] <= X.shape[2]) & (across[0] >= -1) & (across[0] <= X.shape[3])
-      taps: >-
-        [[[along_axis(from_front_only(batch_indices, X.shape[0]), 1, 7), prim.cast(inside & used, down[0].dtype)]]]
-        + [taps_around(prim.minimum(prim.maximum(places, 0), size - 1), size, 'linear', 'border', False)
-           for places, size in zip([down[0], across[0]], X.shape[2:])]
-      pixels: prim.reshape(prim.swap_axes(widened(X), 0, 1), [X.shape[1], 1, 1, 1, 1, 1, X.shape[0] * prod(X.shape[2:])])
-      terms: tapped(pixels, without_axes(X.shape, [1]), taps)
-      count: prim.reduce(prim.cast(used, pixels.dtype), [3, 5, 6], 'sum')
-      # As in onnxruntime, the greatest is taken among the four weighted corners, and not of their sum.
-      greatest: prim.maximum(prim.maximum(terms[0], terms[1]), prim.maximum(terms[2], terms[3]))
       pooled: >-
-        prim.reduce(sum(terms), [3, 5, 6], 'sum') / prim.maximum(count, 1) if mode == 'avg'
-        else prim.where(count > 0, prim.reduce(prim.where(used, greatest, -inf), [3, 5, 6], 'max'), 0)
+        aligned_regions(widened(X), from_front_only(batch_indices, X.shape[0]), widened(rois) * spatial_scale, bins,
+                        sampling_ratio, transform == 'half_pixel', mode)
     require:
       - use: shaped_as('batch_indices', batch_indices, [regions])
       - use: has_pixels(X)
@@ -180,7 +128,7 @@ ops:
     data:
       batch_indices: {indexes: "X.shape[0]", min: "0"}
     compute:
-      Y: prim.full(Y.shape, 0, T) if regions == 0 else prim.cast(prim.swap_axes(pooled, 0, 1), T)
+      Y: prim.cast(pooled, T)
     variants:
       - since: 16
         attrs:
@@ -202,17 +150,11 @@ ops:
     let:
       columns: "5"
       images: prim.cast(prim.reshape(prim.narrow(rois, 1, 0, 1), [regions]), int64)
-      scaled: widened(prim.narrow(rois, 1, 1, 4)) * spatial_scale
-      corners: equal_parts(prim.trunc(scaled + prim.sign(scaled) / 2), 4)
-      down: prim.reshape(bin_cover(corners[1], corners[3], bins[0], X.shape[2]), [regions, 1, bins[0], X.shape[2], 1])
-      across: prim.reshape(bin_cover(corners[0], corners[2], bins[1], X.shape[3]), [regions, 1, 1, bins[1], X.shape[3]])
-      chosen: prim.reshape(prim.take(X, from_front_only(images, X.shape[0]), 0), [regions, X.shape[1], 1] + X.shape[2:])
-      rows: prim.reduce(prim.where(down, chosen, -inf), [3], 'max', True)
-      filled: prim.reduce(down, [3], 'max') & prim.reduce(across, [4], 'max')
+      boxes: rounded_away(widened(prim.narrow(rois, 1, 1, 4)) * spatial_scale)
     data:
       rois: {min: "0", below: "1"}
     compute:
-      Y: prim.where(filled, prim.reduce(prim.where(across, rows, -inf), [4], 'max'), 0)
+      Y: region_maxima(X, from_front_only(images, X.shape[0]), boxes, bins)[0]
     examples:
       - given: {X: "float32[n, 8, h, w]", rois: "float32[r, 5]", pooled_shape: [7, 5]}
         gives: ["float32[r, 8, 7, 5]"]

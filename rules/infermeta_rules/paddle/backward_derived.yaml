@@ -146,8 +146,6 @@ backward:
   fmax_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   fmin_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   fold_grad: {takes: [x, out_grad], gives: [x_grad]}
-  fractional_max_pool2d_grad: {takes: [x, mask, out_grad], gives: [x_grad]}
-  fractional_max_pool3d_grad: {takes: [x, mask, out_grad], gives: [x_grad]}
   frame_grad: {takes: [x, out_grad], gives: [x_grad]}
   frobenius_norm_grad: {takes: [x, out, out_grad, axis], gives: [x_grad]}
   fused_attention_grad:
@@ -405,9 +403,6 @@ backward:
   roi_pool_grad: {takes: [x, boxes, boxes_num, arg_max, out_grad], gives: [x_grad]}
   roll_grad: {takes: [x, out_grad, shifts], gives: [x_grad]}
   row_conv_grad: {takes: [x, filter, out_grad], gives: [x_grad, filter_grad]}
-  segment_pool_grad: {takes: [x, segment_ids, out, summed_ids, out_grad], gives: [x_grad]}
-  send_u_recv_grad: {takes: [x, src_index, dst_index, out, dst_count, out_grad], gives: [x_grad]}
-  send_ue_recv_grad: {takes: [x, y, src_index, dst_index, out, dst_count, out_grad], gives: [x_grad, y_grad]}
   send_uv_grad: {takes: [x, y, src_index, dst_index, out_grad], gives: [x_grad, y_grad]}
   sequence_conv_grad: {takes: [x, padding_data, filter, out_grad], gives: [x_grad, padding_data_grad, filter_grad]}
   sequence_expand_grad: {takes: [x, y, out_grad], gives: [x_grad]}
@@ -473,7 +468,6 @@ backward:
   tanh_triple_grad:
     takes: [out, grad_out_forward, grad_x_grad_forward, grad_out_new_grad, grad_out_grad_grad]
     gives: [out_grad, grad_out_forward_grad, grad_x_grad_forward_grad]
-  temporal_shift_grad: {takes: [out_grad], gives: [x_grad]}
   thresholded_relu_grad: {takes: [x, out_grad], gives: [x_grad]}
   tile_double_grad: {takes: [grad_x_grad, repeat_times], gives: [grad_out_grad]}
   tile_grad: {takes: [x, out_grad, repeat_times], gives: [x_grad]}

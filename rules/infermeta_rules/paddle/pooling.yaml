@@ -15,13 +15,14 @@ helpers:
       [prim.take(x, prim.minimum(places, ends - 1), at), prim.reshape(places < ends, places.shape + [1] * (x.rank - at - 1))]
 
   adaptive_pool(x, counts, pooling_type):
-    doc: Pools the first space axes, the last of them first, to so many windows each.
+    doc: Pools the first space axes, the last of them first, to so many windows each, by `max`, `avg` or `sum`.
     let:
       at: len(counts) + 1
       cut: adaptive_windows(x, at, counts[-1])
+      total: prim.reduce(prim.where(cut[1], cut[0], 0), [at + 1], 'sum')
       once: >-
-        prim.first_max(cut[0], at + 1, 1) if pooling_type == 'max'
-        else prim.reduce(prim.where(cut[1], cut[0], 0), [at + 1], 'sum') / prim.reduce(prim.cast(cut[1], x.dtype), [1], 'sum')
+        prim.first_max(cut[0], at + 1, 1) if pooling_type == 'max' else total if pooling_type == 'sum'
+        else total / prim.reduce(prim.cast(cut[1], x.dtype), [1], 'sum')
     return: adaptive_pool(once, counts[:-1], pooling_type) if len(counts) > 0 else x
 
   adaptive_taps(x, counts):

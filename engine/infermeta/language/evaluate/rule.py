@@ -20,14 +20,14 @@ from infermeta.language.evaluate.signature import Signature
 from infermeta.language.evaluate.state import Remembered
 from infermeta.language.evaluate.tensor import Arguments, has_complex, leaves, meta_of
 from infermeta.language.registry.definitions import NEWEST, Definitions
-from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH
+from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH, MAX_LIST
 from infermeta.language.syntax.places import Location
 from infermeta.language.syntax.specs import DomainSpec, OpSpec, SizeSpec, backward_name
 from infermeta.language.syntax.tree import Source
 from infermeta.meta import Meta
 from infermeta.support.errors import InputError, RuleFault, did_you_mean
 from infermeta.symbolic.dims import Dim, Size
-from infermeta.symbolic.unknown import UNKNOWN, Unknown
+from infermeta.symbolic.unknown import UNKNOWN, Undetermined, Unknown
 
 
 class Rule:
@@ -137,7 +137,7 @@ class Rule:
             results.append(result)
         return tuple(results)
 
-    def _data_size(self, frame: Frame, name: str, size: SizeSpec) -> Size:
+    def _data_size(self, frame: Frame, name: str, size: SizeSpec) -> Size | tuple[Size, ...] | Unknown:
         least, greatest = self.evaluate(frame, size.min), self.evaluate(frame, size.max)
         least, greatest = (
             0 if least is None or least is UNKNOWN else least,
@@ -145,7 +145,23 @@ class Rule:
         )
         if not isinstance(least, int | Dim) or not isinstance(greatest, int | Dim | None):
             raise RuleFault(f"the bounds of {name} must be sizes", place=size.location.place)
-        return frame[CONTEXT].data_size(name, least, greatest, lambda: self.evaluate(frame, size.source))
+        context = frame[CONTEXT]
+        if size.length is None:
+            return context.data_size(name, least, greatest, lambda: self.evaluate(frame, size.source))
+
+        def counted(at: int) -> object:
+            tensors = self.evaluate(frame, size.source)
+            return tensors[at] if type(tensors) is tuple and at < len(tensors) else None
+
+        try:
+            length = context.strategy.integer(self.evaluate(frame, size.length))
+        except Undetermined:
+            return UNKNOWN
+        if length > MAX_LIST:
+            raise RuleFault(f"{name} would be a list of {length} sizes", place=size.location.place)
+        return tuple(
+            [context.data_size(f"{name}_{at}", least, greatest, partial(counted, at)) for at in range(length)]
+        )
 
     def _open_index(self, frame: Frame, name: str, domain: DomainSpec) -> OpenIndex:
         operands = self.signature.operands

@@ -168,9 +168,10 @@ class Derivation:
     def gradients(self) -> tuple[dict[str, OutputSpec], dict[str, Source]]:
         outputs, compute = {}, {}
         for at, (key, part) in enumerate(self.forward.inputs.items()):
-            if key not in self.float_inputs:
-                continue
             name, local = self.gradient_names[key], self.locals[key]
+            # An op that states what it gives may name the gradient of integers, which is always absent.
+            if key not in self.float_inputs and name not in self.declared.gives:
+                continue
             one, listed = ("one", local) if part.is_list else (local, f"[{local}]")
             outputs[name] = OutputSpec(
                 self.location,

@@ -90,6 +90,7 @@ class Domain(Part):
     nonzero: Expression = ""
     distinct: Expression = ""
     offsets: Expression = ""
+    adds_up_to: Expression = ""
     sorted: Expression = ""
     symmetric: Expression = ""
     positive_definite: Expression = ""
@@ -97,6 +98,7 @@ class Domain(Part):
 
 
 class DataSize(Part):
+    length: Expression = ""
     min: Expression = ""
     max: Expression = ""
     source: Expression = Field("", alias="from")

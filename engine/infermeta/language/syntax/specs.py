@@ -74,6 +74,7 @@ class DomainSpec(NamedTuple):
     nonzero: Source | None
     distinct: Source | None
     offsets: Source | None
+    adds_up_to: Source | None
     sorted: Source | None
     symmetric: Source | None
     positive_definite: Source | None
@@ -84,13 +85,16 @@ class DomainSpec(NamedTuple):
 
 
 class SizeSpec(NamedTuple):
+    """With a `length`, it is a list of so many sizes."""
+
     location: Location
+    length: Source | None
     min: Source | None
     max: Source | None
     source: Source | None
 
     def sources(self) -> list[Source]:
-        return _stated(self.min, self.max, self.source)
+        return _stated(self.length, self.min, self.max, self.source)
 
 
 class OutputSpec(NamedTuple):

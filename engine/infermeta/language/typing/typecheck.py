@@ -25,7 +25,7 @@ from infermeta.support.errors import InputError, did_you_mean
 
 _DOMAIN_FIELDS = {
     "indexes": "any",
-    **dict.fromkeys(("min", "max", "above", "below", "offsets"), "number"),
+    **dict.fromkeys(("min", "max", "above", "below", "offsets", "adds_up_to"), "number"),
     **dict.fromkeys(("nonzero", "distinct", "sorted"), "bool"),
     **dict.fromkeys(("symmetric", "positive_definite", "well_conditioned"), "bool"),
 }
@@ -198,8 +198,9 @@ def _check_rule(file: FileCheck, rule: Rule) -> None:
     for name, size in spec.sizes.items():
         body.expect(size.min, "int", f"the min of {name}")
         body.expect(size.max, "int", f"the max of {name}")
-        body.expect(size.source, "tensor", f"the from of {name}")
-        names[name] = "int"
+        body.expect(size.length, "int", f"the length of {name}")
+        body.expect(size.source, "list[tensor]" if size.length else "tensor", f"the from of {name}")
+        names[name] = "list[int]" if size.length else "int"
     for name, output in spec.outputs.items():
         _check_output(body, name, output)
         for given in [given for given in output.picks_from if given not in spec.inputs]:
