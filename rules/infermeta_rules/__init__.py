@@ -25,6 +25,7 @@ MOVED_TO_COMMON = {
         "taps_around", "transposed_by_phase", "with_channel_bias",
         "by_head", "grouped_product", "head_shape", "packed_heads", "repeated_heads", "swish_of",
         "bin_cover",
+        "loss_shape", "picked_loss",
     ),
     "paddle": (
         "corner", "folded_count", "mean_over", "piece_value", "running_logsumexp", "scaled_and_shifted",

@@ -84,6 +84,8 @@ NO_SLOPE = {
 # Their rules read the floats, so a drawn call fixes them as if they set a size. They set none, and may be moved.
 FLOATS_READ = {"paddle.full_with_tensor", "paddle.linspace"}
 WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
+# These attributes scale the gradient and leave the result alone. test_paddle_results.py has calls with them.
+SCALES_GRADIENT = {"paddle.warpctc": "norm_by_times", "paddle.warprnnt": "fastemit_lambda"}
 
 
 class WrongSlope(AssertionError):
@@ -268,9 +270,13 @@ def has_fine_floats(call):
     return all(side and side <= FINE for side in dtypes)
 
 
+def has_true_slopes(call):
+    return has_fine_floats(call) and not call.given.get(SCALES_GRADIENT.get(call.rule.name))
+
+
 def slopes_compared(rule, random):
     """How many slopes of one call were compared, of the first order and of the second."""
-    call, arguments, results = runnable_call(rule, random, has_fine_floats)
+    call, arguments, results = runnable_call(rule, random, has_true_slopes)
     metas = call.arguments
     if rule.name in FLOATS_READ:
         metas = map_leaves(lambda meta: Meta(meta.shape, meta.dtype), metas, Meta)

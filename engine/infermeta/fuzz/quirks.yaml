@@ -38,7 +38,7 @@ paddle:
     uniform: {}
     uniform_inplace: {}
     weighted_sample_neighbors: {}
-  outputs: {batch_norm: 3, einsum: 1}
+  outputs: {batch_norm: 3, einsum: 1, hsigmoid_loss: 2}
   unreachable:
     array_length: &static it exists only in static programs
     array_read: *static

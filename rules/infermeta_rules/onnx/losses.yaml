@@ -1,37 +1,6 @@
 format: 1
 dialect: onnx
 
-helpers:
-  loss_shape(scores, labels, weights, reduction):
-    doc: Scores are [N, C, ...], labels are [N, ...], and there is a weight for each of the C classes.
-    let:
-      samples: scores.shape[:1] + scores.shape[2:]
-    require:
-      - id: scores-rank
-        that: scores.rank >= 2
-        else: the scores need an axis of samples and one of classes, but are {scores.shape}
-      - id: labels-shape
-        that: labels.shape == samples
-        else: scores of {scores.shape} need labels of {samples}, not {labels.shape}
-      - id: weights-shape
-        when: weights is not None
-        that: weights.shape == [scores.shape[1]]
-        else: there are {scores.shape[1]} classes, but the weights are {weights.shape}
-      - use: indexable(scores, 1, labels)
-    return: "[] if reduction != 'none' else labels.shape if known(labels.shape) else samples"
-
-  picked_loss(log_probs, labels, weights, ignored, reduction):
-    doc: Minus the weighted log-probability of each label. An ignored label adds nothing, whatever its row holds.
-    let:
-      index: prim.cast(labels, int64)
-      counts: prim.full(labels.shape, True, bool) if ignored is None else index != ignored
-      classes: prim.where(counts, from_front_only(index, log_probs.shape[1]), 0)
-      picked: prim.reshape(prim.gather(log_probs, prim.reshape(classes, with_size(log_probs.shape, 1, 1)), 1), labels.shape)
-      shares: prim.cast(counts, log_probs.dtype) if weights is None else prim.where(counts, prim.take(widened(weights), classes, 0), 0)
-      each: prim.where(counts, -picked, 0) * shares
-      total: prim.reduce(each, range(labels.rank), 'sum')
-    return: each if reduction == 'none' else total if reduction == 'sum' else total / prim.reduce(shares, range(labels.rank), 'sum')
-
 templates:
   class_loss:
     extends: floats_22

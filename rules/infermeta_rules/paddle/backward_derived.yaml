@@ -219,7 +219,6 @@ backward:
   heaviside_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   hinge_loss_grad: {takes: [logits, labels, loss_grad], gives: [logits_grad]}
   hsigmoid_loss_grad: {takes: [x, w, label, path, code, bias, pre_out, out_grad], gives: [x_grad, w_grad, bias_grad]}
-  huber_loss_grad: {takes: [residual, out_grad], gives: [input_grad, label_grad]}
   i0_grad: {takes: [x, out_grad], gives: [x_grad]}
   i0e_grad: {takes: [x, out, out_grad], gives: [x_grad]}
   i1_grad: {takes: [x, out, out_grad], gives: [x_grad]}
@@ -252,7 +251,6 @@ backward:
   kron_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   kthvalue_grad: {takes: [x, indices, out_grad], gives: [x_grad]}
   l1_norm_grad: {takes: [x, out_grad], gives: [x_grad]}
-  label_smooth_grad: {takes: [out_grad], gives: [label_grad]}
   layer_norm_grad: {takes: [x, scale, bias, mean, variance, out_grad], gives: [x_grad, scale_grad, bias_grad]}
   leaky_relu_double_grad: {takes: [x, grad_x_grad], gives: [grad_out_grad]}
   leaky_relu_grad: {takes: [x, out_grad], gives: [x_grad]}
@@ -340,7 +338,6 @@ backward:
     gives: [x_grad, y_grad, fwd_grad_out_grad, fwd_grad_grad_x_grad, fwd_grad_grad_y_grad]
   mv_grad: {takes: [x, vec, out_grad], gives: [x_grad, vec_grad]}
   nanmedian_grad: {takes: [x, out, medians, out_grad], gives: [x_grad]}
-  nansum_grad: {takes: [x, out_grad], gives: [x_grad]}
   nce_grad:
     takes: [input, label, bias, weight, sample_logits, sample_labels, sample_weight, custom_dist_probs,
             custom_dist_alias, custom_dist_alias_probs, cost_grad]
@@ -486,8 +483,6 @@ backward:
   view_dtype_grad: {takes: [input, out_grad], gives: [input_grad]}
   view_shape_double_grad: {takes: [grad_input_grad], gives: [grad_out_grad]}
   view_shape_grad: {takes: [input, out_grad], gives: [input_grad]}
-  warpctc_grad: {takes: [logits, logits_length, warpctcgrad, loss_grad], gives: [logits_grad]}
-  warprnnt_grad: {takes: [input, input_lengths, warprnntgrad, loss_grad], gives: [input_grad]}
   weight_only_linear_grad: {takes: [x, weight, bias, weight_scale, out_grad], gives: [x_grad]}
   where_grad: {takes: [condition, x, y, out_grad], gives: [x_grad, y_grad]}
   yolo_loss_grad:

@@ -23,6 +23,30 @@ templates:
       out: prim.reshape(prim.gather(line, places, at), shape)
       indices: prim.reshape(places, shape)
 
+  # An heir gives the `places` that put the elements, or the slices along an axis, in order. Equal neighbours merge.
+  merging_runs:
+    types: {T: numbers}
+    inputs: {x: T}
+    let:
+      at: axis_in(axis[0], x.rank)
+      size: x.shape[at] if len(axis) > 0 else x.numel
+      line: prim.reshape(x, [size])
+      others: without_axes(range(x.rank), [at])
+      rows: prim.reshape(prim.transpose(x, [at] + others), [size, prod(without_axes(x.shape, [at]))])
+      ordered: prim.take(rows, places, 0) if len(axis) > 0 else prim.gather(line, places, 0)
+      differs: ordered != prim.take(ordered, prim.iota(size) - 1, 0)
+      is_new: >-
+        (prim.reduce(prim.cast(differs, int64), [1], 'sum') > 0 if len(axis) > 0 else differs) | (prim.iota(size) == 0)
+      group: prim.scan(prim.cast(is_new, int64), 0, 'sum') - 1
+      firsts: prim.scatter(prim.full([count], size, int64), group, places, 0, 'min')
+      lengths: prim.scatter(prim.full([count], 0, dtype), group, prim.full([size], 1, dtype), 0, 'sum')
+    sizes:
+      count: {min: "min(size, 1)", max: size, from: count_true(is_new)}
+    outputs:
+      out: {shape: "with_size(x.shape, at, count) if len(axis) > 0 else [count]", dtype: T}
+    compute:
+      out: prim.take(x, firsts, at) if len(axis) > 0 else prim.gather(line, firsts, 0)
+
 ops:
   argsort:
     extends: sorting
@@ -87,11 +111,10 @@ ops:
         breaks: other-axes
 
   unique:
+    extends: merging_runs
     doc: >-
       The distinct elements of x in order, or its distinct slices along an axis. On request, where each first stands,
       which of them each of x is, and how often each occurs. Unsorted, it is checked, but not run.
-    types: {T: numbers}
-    inputs: {x: T}
     attrs:
       return_index: {type: bool, default: false}
       return_inverse: {type: bool, default: false}
@@ -100,30 +123,44 @@ ops:
       dtype: {type: dtype, default: int64, choices: [int32, int64]}
       is_sorted: {type: bool, default: true}
     let:
-      at: axis_in(axis[0], x.rank)
-      size: x.shape[at] if len(axis) > 0 else x.numel
-      line: prim.reshape(x, [size])
-      others: without_axes(range(x.rank), [at])
-      rows: prim.reshape(prim.transpose(x, [at] + others), [size, prod(without_axes(x.shape, [at]))])
       places: unsupported('no sorting') if not is_sorted else sorted_rows(rows) if len(axis) > 0 else prim.argsort(line, 0)
-      ordered: prim.take(rows, places, 0) if len(axis) > 0 else prim.gather(line, places, 0)
-      differs: ordered != prim.take(ordered, prim.iota(size) - 1, 0)
-      is_new: >-
-        (prim.reduce(prim.cast(differs, int64), [1], 'sum') > 0 if len(axis) > 0 else differs) | (prim.iota(size) == 0)
-      group: prim.scan(prim.cast(is_new, int64), 0, 'sum') - 1
-      firsts: prim.scatter(prim.full([count], size, int64), group, places, 0, 'min')
-    sizes:
-      count: {min: "min(size, 1)", max: size, from: count_true(is_new)}
     outputs:
-      out: {shape: "with_size(x.shape, at, count) if len(axis) > 0 else [count]", dtype: T}
       indices: {when: return_index, shape: "[count]", dtype: dtype}
       inverse: {when: return_inverse, shape: "[size]", dtype: dtype}
       counts: {when: return_counts, shape: "[count]", dtype: dtype}
     compute:
-      out: prim.take(x, firsts, at) if len(axis) > 0 else prim.gather(line, firsts, 0)
       indices: prim.cast(firsts, dtype)
       inverse: prim.cast(prim.scatter(group, places, group, 0), dtype)
-      counts: prim.scatter(prim.full([count], 0, dtype), group, prim.full([size], 1, dtype), 0, 'sum')
+      counts: lengths
     examples:
       - given: {x: "int64[n, 2]", return_inverse: true}
         gives: ["int64[-1]", null, "int64[2 * n]", null]
+
+  unique_consecutive:
+    extends: merging_runs
+    doc: >-
+      One of each run of equal elements of x, or of equal slices along an axis. On request, the run that each of x is
+      in, and the length of each run. The dtype of those must be given.
+    attrs:
+      return_inverse: {type: bool, default: false}
+      return_counts: {type: bool, default: false}
+      axis: {type: "list[int]", default: []}
+      dtype: {type: dtype, default: float32}
+    let:
+      places: prim.iota(size)
+    require:
+      - id: dtype
+        that: dtype in [int32, int64]
+        raise: TypeError
+        else: dtype is {dtype}, but must be int32 or int64
+    outputs:
+      index: {when: return_inverse, shape: "[size]", dtype: dtype}
+      counts: {when: return_counts, shape: "[count]", dtype: dtype}
+    compute:
+      index: prim.cast(group, dtype)
+      counts: lengths
+    examples:
+      - given: {x: "float32[n, 2]", return_inverse: true, axis: [0], dtype: int32}
+        gives: ["float32[-1, 2]", "int32[n]", null]
+      - given: {x: "float32[3]"}
+        breaks: dtype
