@@ -83,6 +83,8 @@ NO_SLOPE = {
 }
 # Their rules read the floats, so a drawn call fixes them as if they set a size. They set none, and may be moved.
 FLOATS_READ = {"paddle.full_with_tensor", "paddle.linspace"}
+# With these, any columns would do that fill a basis up, so LAPACK's have no slope to agree with.
+FREE_COLUMNS = {"paddle.qr": ("mode", "complete"), "paddle.svd": ("full_matrices", True)}
 WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
 # These attributes scale the gradient and leave the result alone. test_paddle_results.py has calls with them.
 SCALES_GRADIENT = {"paddle.warpctc": "norm_by_times", "paddle.warprnnt": "fastemit_lambda"}
@@ -272,11 +274,15 @@ def has_fine_floats(call):
 
 def has_true_slopes(call):
     return has_fine_floats(call) and not call.given.get(SCALES_GRADIENT.get(call.rule.name))
+def has_one_slope(call):
+    name, value = FREE_COLUMNS.get(call.rule.name, (None, None))
+    return has_fine_floats(call) and (name is None or call.given.get(name) != value)
 
 
 def slopes_compared(rule, random):
     """How many slopes of one call were compared, of the first order and of the second."""
     call, arguments, results = runnable_call(rule, random, has_true_slopes)
+    call, arguments, results = runnable_call(rule, random, has_one_slope)
     metas = call.arguments
     if rule.name in FLOATS_READ:
         metas = map_leaves(lambda meta: Meta(meta.shape, meta.dtype), metas, Meta)

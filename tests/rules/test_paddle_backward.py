@@ -21,6 +21,7 @@ ALL = os.environ.get("INFERMETA_TEST_ALL")
 CALLS = read_calls(BACKWARD)
 KNOWN_DIFFERENCES = {
     ("divide_double_grad", 100): "for complex numbers Paddle leaves out the conjugates",
+    ("spectral_norm_grad", 0): "Paddle's formula has no sum over the cotangent, so it is no gradient",
     **dict.fromkeys(
         [("pad_double_grad", 2), ("pad_double_grad", 3), ("pad3d_double_grad", 2)],
         "Paddle fills the border with pad_value, where the gradient is 0",

@@ -14,6 +14,7 @@ class Excuse(NamedTuple):
 
 
 _ONES, _INDEX, _SCALES = np.ones((2, 2)), np.zeros((1, 1), np.int64), np.ones(2, np.float32)
+_TALL = np.ones((2, 3, 1))
 _ADDRESSED = "the last size of the indices says how many axes they address"
 _SQUEEZED = "the rank of the result hangs on which sizes are 1"
 _PIECES = "a size is the number of results"
@@ -24,7 +25,9 @@ SPECIALIZED = {
     "onnx.ScatterND": Excuse(_ADDRESSED, (_ONES, _INDEX, _ONES[:1])),
     "onnx.Squeeze": Excuse(_SQUEEZED, (_ONES,)),
     "paddle.gather_nd": Excuse(_ADDRESSED, (_ONES, _INDEX)),
+    "paddle.lstsq": Excuse("a batch of one leaves no axis, and only a tall x has residuals", (_TALL, _TALL)),
     "paddle.scatter_nd_add": Excuse(_ADDRESSED, (_ONES, _INDEX, _ONES[:1])),
+    "paddle.solve": Excuse("the sizes of y say whether it holds vectors", (np.eye(2)[None], _ONES)),
     "paddle.squeeze": Excuse(_SQUEEZED, (_ONES, [0])),
     "paddle.swiglu": Excuse(
         "of two operands of different ranks, the empty one gives its rank", (_ONES, np.ones(0))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from infermeta.autodiff.operations import apply
 from infermeta.autodiff.tape import Tape
+from infermeta.explore.data import mirrored
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
 from infermeta.meta import Meta
@@ -95,6 +96,16 @@ def _terms(first: Floats, second: Floats) -> Floats:
     return terms
 
 
+def _direction(rule: Rule, array: Floats, random: np.random.Generator) -> Floats:
+    """An op that is defined on symmetric matrices has a slope only among those."""
+    (direction,) = random_like([array], random)
+    is_asked = any(domain.symmetric or domain.positive_definite for domain in rule.spec.data.values())
+    is_square = array.ndim >= 2 and array.shape[-2] == array.shape[-1]
+    if is_asked and is_square and np.array_equal(array, mirrored(array)):
+        direction[...] = mirrored(direction)
+    return direction
+
+
 class Slopes(NamedTuple):
     """Of the weighted sum of the results, along one direction of the array at `at`."""
 
@@ -145,7 +156,7 @@ def wrong_slope(
     compared, has_results = 0, any(values.size for values in base)
     with np.errstate(all="ignore"):
         for at, gradient in zip(active, gradients, strict=True):
-            (direction,) = random_like([arrays[at]], random)
+            direction = _direction(rule, arrays[at], random)
             terms = _terms(_widest(gradient), direction)
             stated, scale = float(terms.sum()), float(np.sqrt(np.nansum(terms**2)))
             noise = np.finfo(min(dtypes)).eps * sum(float(np.abs(values).sum()) for values in base)

@@ -19,6 +19,8 @@ paddle:
     class_center_sample: {}
     dirichlet: {}
     dropout: {is_test: false}
+    eigh: {}  # The signs of the vectors are free, here and in the next and in svd.
+    eigvalsh: {is_test: false}
     empty: {}
     empty_like: {}
     exponential_: {}
@@ -39,6 +41,8 @@ paddle:
     uniform_inplace: {}
     weighted_sample_neighbors: {}
   outputs: {batch_norm: 3, einsum: 1, hsigmoid_loss: 2}
+    svd: {}
+  outputs: {batch_norm: 3, einsum: 1}
   unreachable:
     array_length: &static it exists only in static programs
     array_read: *static

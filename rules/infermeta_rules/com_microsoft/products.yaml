@@ -23,16 +23,6 @@ helpers:
       axes: range(1, rank - 1) + [0, rank - 1] if batch_first else range(rank)
     return: axes[:-2] + [axes[-1], axes[-2]] if transposed and rank >= 2 else axes
 
-  cleared_column(x, column):
-    doc: One step of Gauss-Jordan elimination on [batch, rows, columns], by the greatest pivot left.
-    let:
-      rows: prim.iota_along(x.shape, 1)
-      best: first_extreme(prim.where(rows < column, -1, prim.abs(prim.narrow(x, 2, column, 1))), 1, 'max')
-      pivot_row: prim.gather(x, best, 1)
-      unit_row: pivot_row / prim.narrow(pivot_row, 2, column, 1)
-      swapped: prim.where(rows == best, prim.narrow(x, 1, column, 1), x)
-    return: prim.where(rows == column, unit_row, swapped - prim.narrow(swapped, 2, column, 1) * unit_row)
-
 templates:
   gemm:
     attrs:
@@ -186,18 +176,17 @@ ops:
     types: {T: ieee_floats}
     inputs: {X: T}
     let:
-      size: X.shape[-1]
-      matrices: prim.reshape(widened(X), [prod(X.shape[:-2]), size, size])
-      identity: prim.expand(prim.cast(diagonal_offsets(matrices.shape) == 0, matrices.dtype), matrices.shape)
-      reduced: loop([[cleared_column(state[0], column)] for column in range(size)], state=[prim.concat([matrices, identity], 2)])
+      size: square_side(X)
+      # A singular matrix is no error here, as it would be for prim.solve.
+      factors: prim.lu(widened(X))
     require:
-      - id: square
-        that: X.rank >= 2 and X.shape[-2] == X.shape[-1]
-        else: the last two axes of {X.shape} must be a square
+      - use: size
+    data:
+      X: {well_conditioned: "True"}
     outputs:
       Y: {shape: X.shape, dtype: T}
     compute:
-      Y: prim.reshape(prim.cast(prim.narrow(reduced[0], 2, size, size), T), X.shape)
+      Y: prim.cast(lu_solution(factors[0], factors[1], identity_like(factors[0])), T)
     grad:
       X: -(prim.swap_axes(Y) @ Y_grad @ prim.swap_axes(Y))
     flops: 2 * X.numel * size

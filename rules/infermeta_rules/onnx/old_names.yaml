@@ -24,6 +24,16 @@ helpers:
 
   suppression_turn(open, scores, lows, highs, threshold):
     return: taking_best_box(open, 0, threshold, [lows, highs], scores, 1, 0)[::3]
+  eliminated(x, determinant, column):
+    doc: One step of Gaussian elimination on [batch, n, n], by the greatest pivot left. Earlier rows are spent.
+    let:
+      rows: prim.iota_along(x.shape, 1)
+      best: first_extreme(prim.where(rows < column, -1, prim.abs(prim.narrow(x, 2, column, 1))), 1, 'max')
+      pivot_row: prim.gather(x, best, 1)
+      pivot: prim.narrow(pivot_row, 2, column, 1)
+      swapped: prim.where(rows == best, prim.narrow(x, 1, column, 1), x)
+      factors: prim.narrow(swapped, 2, column, 1) / prim.where(pivot == 0, 1, pivot)
+    return: "[prim.where(rows > column, swapped - factors * pivot_row, 0), determinant * prim.where(best == column, pivot, -pivot)]"
 
   exponential_unit(x, alpha, rate):
     return: elu_of(x, alpha, x * rate)

@@ -1,18 +1,6 @@
 format: 1
 dialect: onnx
 
-helpers:
-  eliminated(x, determinant, column):
-    doc: One step of Gaussian elimination on [batch, n, n], by the greatest pivot left. Earlier rows are spent.
-    let:
-      rows: prim.iota_along(x.shape, 1)
-      best: first_extreme(prim.where(rows < column, -1, prim.abs(prim.narrow(x, 2, column, 1))), 1, 'max')
-      pivot_row: prim.gather(x, best, 1)
-      pivot: prim.narrow(pivot_row, 2, column, 1)
-      swapped: prim.where(rows == best, prim.narrow(x, 1, column, 1), x)
-      factors: prim.narrow(swapped, 2, column, 1) / prim.where(pivot == 0, 1, pivot)
-    return: "[prim.where(rows > column, swapped - factors * pivot_row, 0), determinant * prim.where(best == column, pivot, -pivot)]"
-
 templates:
   product:
     types: {T: ieee_floats}
@@ -155,19 +143,12 @@ ops:
     extends: of_x_22
     doc: The determinant of each matrix on the last two axes.
     since: 11
-    let:
-      size: X.shape[-1]
-      count: prod(X.shape[:-2])
-      first: "[prim.reshape(x, [count, size, size]), prim.full([count, 1, 1], 1, x.dtype)]"
-      last: loop([eliminated(state[0], state[1], column) for column in range(size)], state=first)
     require:
-      - id: square
-        that: X.rank >= 2 and X.shape[-2] == X.shape[-1]
-        else: the last two axes of {X.shape} must be a square
+      - use: square_side(X)
     outputs:
       Y: {shape: "X.shape[:-2]", dtype: T}
-    compute:
-      Y: prim.reshape(prim.cast(last[1], T), Y.shape)
+    compute: {Y: prim.det(X)}
+    flops: 2 * X.numel * X.shape[-1] // 3
     examples:
       - {given: {X: "float32[b, 3, 3]"}, gives: ["float32[b]"]}
       - {given: {X: "float32[2, 3]"}, breaks: square}

@@ -27,7 +27,6 @@ backward:
   batch_fc_grad: {takes: [input, w, bias, out_grad], gives: [input_grad, w_grad, bias_grad]}
   bce_loss_grad: {takes: [input, label, out_grad], gives: [input_grad]}
   bicubic_interp_grad: {takes: [x, out_size, size_tensor, scale_tensor, output_grad], gives: [x_grad]}
-  bilinear_grad: {takes: [x, y, weight, out_grad], gives: [x_grad, y_grad, weight_grad, bias_grad]}
   bilinear_interp_grad: {takes: [x, out_size, size_tensor, scale_tensor, output_grad], gives: [x_grad]}
   bmm_double_grad: {takes: [x, y, grad_out, grad_x_grad, grad_y_grad], gives: [x_grad, y_grad, grad_out_grad]}
   bmm_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
@@ -41,7 +40,6 @@ backward:
   cal_aux_loss_grad: {takes: [gate_prob, seqlen_float, ce, l_aux_loss_grad], gives: [gate_prob_grad]}
   celu_double_grad: {takes: [x, grad_out, grad_x_grad], gives: [x_grad, grad_out_grad]}
   celu_grad: {takes: [x, out_grad], gives: [x_grad]}
-  cholesky_grad: {takes: [out, out_grad], gives: [x_grad]}
   cholesky_solve_grad: {takes: [x, y, out, out_grad], gives: [x_grad, y_grad]}
   clip_double_grad: {takes: [x, grad_x_grad, min, max], gives: [grad_out_grad]}
   clip_grad: {takes: [x, out_grad, min, max], gives: [x_grad]}
@@ -97,9 +95,6 @@ backward:
   disable_check_model_nan_inf_grad: {takes: [out_grad], gives: [x_grad]}
   dist_grad: {takes: [x, y, out, out_grad], gives: [x_grad, y_grad]}
   dot_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
-  eig_grad: {takes: [out_w, out_v, out_w_grad, out_v_grad], gives: [x_grad]}
-  eigh_grad: {takes: [out_w, out_v, out_w_grad, out_v_grad], gives: [x_grad]}
-  eigvalsh_grad: {takes: [eigenvectors, eigenvalues_grad], gives: [x_grad]}
   elementwise_pow_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   elu_double_grad: {takes: [x, grad_out, grad_x_grad], gives: [x_grad, grad_out_grad]}
   elu_grad: {takes: [x, out, out_grad], gives: [x_grad]}
@@ -246,7 +241,6 @@ backward:
     takes: [x, scale, bias, saved_mean, saved_variance, y_grad]
     gives: [x_grad, scale_grad, bias_grad]
   interp_antialias_grad: {takes: [x, out_size, size_tensor, scale_tensor, output_grad], gives: [x_grad]}
-  inverse_grad: {takes: [out, out_grad], gives: [x_grad]}
   kldiv_loss_grad: {takes: [x, label, out_grad], gives: [x_grad]}
   kron_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   kthvalue_grad: {takes: [x, indices, out_grad], gives: [x_grad]}
@@ -450,7 +444,6 @@ backward:
   strided_slice_grad: {takes: [x, out_grad, starts, ends, strides], gives: [x_grad]}
   subtract_double_grad: {takes: [y, grad_out, grad_x_grad, grad_y_grad], gives: [grad_out_grad]}
   sum_double_grad: {takes: [grad_x_grad, axis], gives: [grad_out_grad]}
-  svd_grad: {takes: [x, u, vh, s, u_grad, vh_grad, s_grad], gives: [x_grad]}
   svdvals_grad: {takes: [x, s_grad], gives: [x_grad]}
   swiglu_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   swish_grad: {takes: [x, out_grad], gives: [x_grad]}

@@ -14,4 +14,16 @@ ROUTINES: dict[str, Routine] = {
     "special": special.special,
     "special_of_two": special.special_of_two,
     "draw": draws.draw,
+from infermeta_numba.cpu.routines import fourier, lapack
+
+ROUTINES: dict[str, Routine] = {
+    "fft": fourier.fft,
+    "cholesky": lapack.cholesky,
+    "eig": lapack.eig,
+    "eigh": lapack.eigh,
+    "lu": lapack.lu,
+    "qr": lapack.qr,
+    "solve": lapack.solve,
+    "svd": lapack.svd,
+    "triangular_solve": lapack.triangular_solve,
 }
