@@ -22,7 +22,6 @@ PLAIN_DTYPES = {"bool", "object", *GROUPS["numbers"], *GROUPS["complexes"]}
 RANDOM_CASES = ("test_bernoulli", "test_training_dropout")
 # The ops that may refuse to run, even on plain tensors.
 NOT_PROMISED = {
-    "BitCast",
     "DequantizePacked",
     "ImageDecoder",
     "RegexFullMatch",

@@ -80,6 +80,10 @@ NO_SLOPE = {
     "com_microsoft.Range",
     "onnx.Range",
     "paddle.arange",
+    "paddle.range_v2",
+    # They read the bytes of a float as another dtype.
+    "paddle.view_dtype",
+    "prim.bitcast",
 }
 # Their rules read the floats, so a drawn call fixes them as if they set a size. They set none, and may be moved.
 FLOATS_READ = {"paddle.full_with_tensor", "paddle.linspace"}
@@ -88,6 +92,14 @@ FREE_COLUMNS = {"paddle.qr": ("mode", "complete"), "paddle.svd": ("full_matrices
 WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
 # These attributes scale the gradient and leave the result alone. test_paddle_results.py has calls with them.
 SCALES_GRADIENT = {"paddle.warpctc": "norm_by_times", "paddle.warprnnt": "fastemit_lambda"}
+WRONG_ON_PURPOSE = {
+    "prim.stop_gradient": "its gradient is 0 by definition",
+    "paddle.embedding_with_scaled_gradient": "the gradient of a row is divided by the number of its uses",
+    **dict.fromkeys(
+        [op for op in OPS if op.startswith("paddle.fake_")],
+        "the gradient passes straight through the rounding",
+    ),
+}
 
 
 class WrongSlope(AssertionError):

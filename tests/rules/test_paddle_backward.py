@@ -41,6 +41,7 @@ def forward_of(op):
 OPS = [op.removeprefix("paddle.") for op in DEFAULT.names("backward") if DEFAULT.find(forward_of(op))]
 NOT_RECORDED = sorted(set(OPS) - {call["op"] for call in CALLS})
 TESTED_APART = {"exponential__grad", "random_grad", "abs_triple_grad", "rms_norm_grad"}
+TESTED_APART = {"exponential__grad", "random_grad", "abs_triple_grad", "index_elementwise_get_double_grad", "rms_norm_grad", "roi_align_grad"}
 
 
 def rule_of(op):
@@ -128,6 +129,12 @@ def test_what_a_draw_replaces_has_no_gradient():
     seed = np.ones(2)
     assert im.ops.paddle.exponential__backward(seed).tolist() == [0, 0]
     assert im.ops.paddle.random_backward(seed, 0, 5).tolist() == [0, 0]
+
+
+def test_the_second_gradient_of_strided_indexing_indexes_its_seed():
+    walk = {"input_dims": [2], "input_strides": [0], "index_dims": [3, -1, 2, -1], "index_stride": [8]}
+    given = {"index": [np.array([2, 0])], "x_grad_grad": np.array([5.0, 6.0, 7.0])}
+    assert im.ops.paddle.index_elementwise_get_double_backward(**given, **walk).tolist() == [7, 5]
 
 
 def test_rms_norm():

@@ -8,7 +8,8 @@
 paddle:
   # These take the device as their last argument.
   placed: [arange, empty, empty_like, eye, full, full_int_array, full_like, gaussian, linspace, randint, randperm,
-           truncated_gaussian_random, uniform]
+           truncated_gaussian_random, uniform,
+           logspace, ones, ones_like, range_v2, tril_indices, triu_indices, zeros, zeros_like]
   # Their functions lack these attributes, and act as if they had these values.
   fixed:
     argmax: {flatten: false}
@@ -50,6 +51,8 @@ paddle:
     array_write: *static
     assign_value: *static
     create_array: *static
+    dequantize_linear: *static
+    quantize_linear: *static
     random: its only function works in place
 
 onnxruntime:

@@ -126,7 +126,8 @@ ops:
       output: >-
         input if T1 == target
         else prim.cast(input, target) if T1 in integers + [bool] and target in integers
-        else unsupported('only integers are reinterpreted')
+        else prim.bitcast(input, target) if T1 in computable and target in computable
+        else unsupported('there are no kernels for floats of 8 bits or fewer')
     flops: "0"
     examples:
       - given: {input: "float32[n]", to: 6}

@@ -67,7 +67,6 @@ backward:
     takes: [x, grad_out_forward, grad_x_grad_forward, grad_x_grad, grad_out_grad_grad]
     gives: [x_grad, grad_out_forward_grad, grad_x_grad_forward_grad]
   cosh_grad: {takes: [x, out_grad], gives: [x_grad]}
-  crop_grad: {takes: [x, out_grad, offsets], gives: [x_grad]}
   cross_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   cudnn_lstm_grad:
     takes: [x, init_h, init_c, weight_list, sequence_length, out, reserve, state_out, out_grad, last_h_grad,
@@ -106,15 +105,9 @@ backward:
   exp_double_grad: {takes: [out, grad_out, grad_x_grad], gives: [out_grad, grad_out_grad]}
   expand_double_grad: {takes: [grad_x_grad, shape], gives: [grad_out_grad]}
   expand_grad: {takes: [x, out_grad, shape], gives: [x_grad]}
-  fake_channel_wise_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
-  fake_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
-  fake_quantize_dequantize_moving_average_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
   fast_ln_grad: {takes: [x, scale, mean, invvar, y_grad], gives: [x_grad, scale_grad, bias_grad]}
   fast_rms_norm_grad: {takes: [x, scale, invvar, y_grad], gives: [x_grad, scale_grad]}
   fft_r2c_grad: {takes: [x, out_grad], gives: [x_grad]}
-  fill_diagonal_grad: {takes: [out_grad], gives: [x_grad]}
-  fill_diagonal_tensor_grad: {takes: [out_grad], gives: [x_grad]}
-  fill_grad: {takes: [out_grad, value], gives: [x_grad]}
   flash_attn_grad:
     takes: [q, k, v, out, softmax_lse, seed_offset, attn_mask, out_grad]
     gives: [q_grad, k_grad, v_grad]
@@ -220,10 +213,7 @@ backward:
   i1e_grad: {takes: [x, out, out_grad], gives: [x_grad]}
   identity_loss_grad: {takes: [x, out_grad], gives: [x_grad]}
   im2sequence_grad: {takes: [x, y, out_grad], gives: [x_grad]}
-  index_elementwise_get_double_grad: {takes: [index, x_grad_grad], gives: [out_grad_grad]}
   index_elementwise_get_grad: {takes: [x, index, out_grad], gives: [x_grad]}
-  index_elementwise_put_double_grad: {takes: [index, grad_x_grad], gives: [grad_out_grad]}
-  index_elementwise_put_grad: {takes: [x, index, out_grad], gives: [x_grad]}
   index_elementwise_put_with_tensor_double_grad:
     takes: [grad_out, value, index, grad_x_grad, grad_value_grad]
     gives: [grad_out_grad]

@@ -134,6 +134,25 @@ ops:
       - {given: {x: "float32[2] = [1.5, -2.5]", dtype: int64}, gives: ["int64[2] = [1, -2]"]}
       - {given: {x: "float32[2]", dtype: string}, breaks: dtype}
 
+  div_scale:
+    extends: same_shape
+    doc: x divided by a number, which is cast to its dtype first. A quotient of integers is rounded toward 0.
+    types: {T: computable}
+    attrs:
+      scale: {type: number, default: 1.0}
+    operands: [x, scale]
+    require:
+      - id: divisor
+        that: T in inexact or stored(scale, T) != 0
+        else: "{scale} is 0 as {T}"
+    data:
+      scale: {nonzero: "True"}
+    compute:
+      out: x if T == bool else x / prim.full([], scale, T)
+    examples:
+      - {given: {x: "float32[n]", scale: 2}, gives: ["float32[n]"]}
+      - {given: {x: "int32[2]", scale: 0.5}, breaks: divisor}
+
   assign:
     extends: same_shape
     doc: A copy of x.

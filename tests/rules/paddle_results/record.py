@@ -60,6 +60,22 @@ def frobenius_norm_grad(x, out, out_grad, axis, keep_dim, reduce_all):
     return backward(lambda x: OPS.frobenius_norm(x, axis, keep_dim, reduce_all), [x], out_grad)
 
 
+def quantize_linear(**given):
+    """Only a static program has this op, and its kernel writes only what it learns."""
+    rule = REGISTRY.rule("paddle.quantize_linear")
+    feed = {name: given[name].numpy() for name in rule.spec.inputs}
+    attrs = {attribute.name: attribute.default for attribute in rule.signature.attributes}
+    attrs = {name: given.get(name, default) for name, default in attrs.items()}
+    written = [0] if attrs["is_test"] else range(4) if attrs["quant_axis"] < 0 else [0, 3]
+    paddle.enable_static()
+    with paddle.static.program_guard(paddle.static.Program()):
+        fed = [paddle.static.data(name, array.shape, array.dtype.name) for name, array in feed.items()]
+        results = OPS.quantize_linear(*fed, *attrs.values())[0].get_defining_op().results()
+        arrays = iter(paddle.static.Executor().run(feed=feed, fetch_list=[results[at] for at in written]))
+    paddle.disable_static()
+    return [paddle.to_tensor(next(arrays)) if at in written else None for at in range(4)]
+
+
 # Python cannot call these ops by themselves, so autograd does, or the in-place form.
 INDIRECT = {
     # The kernel is handed operands that Paddle's Python layer has broadcast.
@@ -69,6 +85,11 @@ INDIRECT = {
         paddle.empty(shape, dtype), shape, getattr(paddle, dtype), values, paddle.CPUPlace()
     ),
     "random": lambda x, **bounds: OPS.random_(x, bounds["from"], bounds["to"]),
+    "quantize_linear": quantize_linear,
+    # In a static program, it runs the kernel of quantize_linear.
+    "dequantize_linear": lambda x, scale, zero_point, in_accum, in_state, **attrs: (
+        paddle._legacy_C_ops.dequantize_linear(x, scale, zero_point, *spelt_out(list(attrs.items())))
+    ),
     "atan2_grad": lambda x, y, out_grad: backward(OPS.atan2, [x, y], out_grad),
     "subtract_grad": lambda x, y, out_grad: backward(OPS.subtract, [x, y], out_grad),
     **{

@@ -29,6 +29,11 @@ class BackwardDerivation(Derivation):
             for key, part in forward.inputs.items()
             if f"{part.also}_grad" in declared.gives
         }
+        # A second-order op may also write x_grad_grad and out_grad_grad for grad_x_grad and grad_out_grad.
+        for names, listed in ((self.cotangents, declared.takes), (self.gradient_names, declared.gives)):
+            names.update(
+                {key: f"{key}_grad" for key in names if key.endswith("_grad") and f"{key}_grad" in listed}
+            )
         self.seeds_optional = len(set(self.cotangents.values()) & set(declared.takes)) > 1
 
     def name_by_position(self) -> None:

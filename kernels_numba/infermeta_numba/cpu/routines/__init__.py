@@ -5,9 +5,10 @@ LinAlgError for data that has no answer. SciPy is imported by the routines that 
 """
 
 from infermeta.ir.routines import Routine
-from infermeta_numba.cpu.routines import draws, fourier, special
+from infermeta_numba.cpu.routines import bits, draws, fourier, special
 
 ROUTINES: dict[str, Routine] = {
+    "bitcast": bits.bitcast,
     "fft": fourier.fft,
     "rfft": fourier.rfft,
     "irfft": fourier.irfft,
