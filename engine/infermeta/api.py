@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from infermeta.formats.load import load as load
 from infermeta.graph.checker import check_graph
@@ -75,8 +75,18 @@ def _passed(given: object) -> Report:
     return given
 
 
-def compile(graph: Graph, device: str = "cpu") -> Callable[[Mapping[str, Any]], list[Any]]:
-    """A function from the graph's inputs, by name, to the list of its outputs."""
+class Model(Protocol):
+    """What `compile` gives."""
+
+    def __call__(self, inputs: Mapping[str, Any]) -> list[Any]: ...
+
+    def step(
+        self, inputs: Mapping[str, Any], state: Mapping[str, Any] | None = None
+    ) -> tuple[list[Any], dict[str, Any]]: ...
+
+
+def compile(graph: Graph, device: str = "cpu") -> Model:
+    """A function from the graph's inputs, by name, to the list of its outputs. Its `step` runs a training program."""
     from infermeta.runtime.compiled import CompiledGraph
 
     return CompiledGraph(DEFAULT, _graph(graph), device)

@@ -89,6 +89,14 @@ NO_SLOPE = {
 FLOATS_READ = {"paddle.full_with_tensor", "paddle.linspace"}
 # With these, any columns would do that fill a basis up, so LAPACK's have no slope to agree with.
 FREE_COLUMNS = {"paddle.qr": ("mode", "complete"), "paddle.svd": ("full_matrices", True)}
+# Optimizers take seconds each, state no gradient and have none in Paddle. sgd and adam stand for them in a usual run.
+SLOW_SLOPES = {
+    op
+    for op in RUN_OPS
+    if "learning_rate" in REGISTRY.rule(op).spec.inputs
+    and op not in ("paddle.sgd", "paddle.adam")
+    and ROUNDS == 1
+}
 WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
 # These attributes scale the gradient and leave the result alone. test_paddle_results.py has calls with them.
 SCALES_GRADIENT = {"paddle.warpctc": "norm_by_times", "paddle.warprnnt": "fastemit_lambda"}
@@ -325,7 +333,9 @@ def with_known_failure(op):
 
 
 @pytest.mark.usefixtures("one_plan_for_all_sizes")
-@pytest.mark.parametrize("op", [with_known_failure(op) for op in RUN_OPS if is_differentiable(op)])
+@pytest.mark.parametrize(
+    "op", [with_known_failure(op) for op in RUN_OPS if is_differentiable(op) and op not in SLOW_SLOPES]
+)
 def test_gradients_agree_with_finite_differences_to_second_order(op, monkeypatch):
     # Each run of a random op then draws the same numbers.
     monkeypatch.setattr(functions, "os", SimpleNamespace(urandom=bytes))

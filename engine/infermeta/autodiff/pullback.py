@@ -16,6 +16,7 @@ from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
 from infermeta.support.dtypes import INEXACT
 from infermeta.support.errors import RuleError, RuleFault, UnsupportedError
+from infermeta.symbolic.unknown import UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +82,7 @@ class Pullback:
     def _stated(
         self, recorder: Recorder, rule: Rule, given: Arguments, results: Arguments, cotangents: Arguments
     ) -> dict[int, Tensor | None]:
-        """The gradients that the rule's `grad` lists."""
+        """The gradients that the rule's `grad` lists, but for those that it leaves `unknown`."""
         frame, found, start = None, {}, 0
         compute = rule.compute_for((given, results))
         stated = rule.grad_for((given, results))
@@ -91,6 +92,8 @@ class Pullback:
             if wanted and parameter.name in stated:
                 frame = frame or _frame(recorder, rule, given, results, cotangents)
                 gradient = _evaluate(recorder, rule, frame, parameter.name)
+                if gradient is UNKNOWN:
+                    wanted = []
                 each = gradient if type(gradient) is tuple else (gradient,) * len(tensors)
                 found.update(
                     {

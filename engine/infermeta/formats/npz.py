@@ -93,6 +93,12 @@ def write_outputs(path: str | os.PathLike[str], arrays: Mapping[str, Array]) -> 
                 np.lib.format.write_array(member, _storable(np.asarray(array)), allow_pickle=False)
 
 
+def restored(array: Array, dtype: str) -> Array:
+    """Undoes the widening of an array that was written from this dtype. Any other stays as it is."""
+    wanted = numpy_dtype(dtype)
+    return array.astype(wanted) if array.dtype == _storable(np.zeros(0, wanted)).dtype else array
+
+
 def _storable(array: Array) -> Array:
     if array.dtype == object:
         return array.astype(str)

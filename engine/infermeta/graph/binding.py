@@ -1,6 +1,7 @@
 """Between a node's ports and a rule's arguments and outputs. The checker and the runtime share it."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TypeVar
 
 from infermeta.graph.model import Constant, Node, Port, port_names
@@ -42,6 +43,13 @@ def node_arguments(
         if attribute.counts_outputs:
             named.setdefault(attribute.name, len(node.outputs))
     return signature.bind((), named)
+
+
+def scratch_operands(rule: Rule, node: Node) -> set[str]:
+    """The values that the node takes only as scratch space, whose shapes bear on nothing."""
+    scratch = {name for name, given in rule.spec.inputs.items() if given.scratch}
+    others = [port for name, port in zip_longest(rule.signature.operands, node.inputs) if name not in scratch]
+    return set(port_names(node.inputs)) - set(port_names(tuple(others)))
 
 
 def node_results(

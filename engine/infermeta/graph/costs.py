@@ -24,7 +24,8 @@ _NO_WEIGHTS = ("int32", "int64", "bool", "string")
 class Costs:
     """The peak is the greatest of `peak_bytes`, which is empty where there were too many terms to follow.
 
-    The figures leave out the nodes in `uncounted`. `weight_bytes` is what all the constants take.
+    The figures leave out the nodes in `uncounted`. `weight_bytes` is what all the constants take. Of that, a
+    training step has `optimizer_bytes` for its optimizer's state; any other model has None.
     """
 
     parameters: int
@@ -35,14 +36,27 @@ class Costs:
     # The values that take memory: those that the peak counts, and those whose size is not known.
     held: list[str] = field(repr=False)
     unsized: list[str] = field(repr=False)
+    optimizer_bytes: int | None = None
+
+    @property
+    def step_bytes(self) -> list[Size]:
+        """The peak with the constants: all that a training step holds at once."""
+        return [peak + self.weight_bytes for peak in self.peak_bytes]
 
     def to_json(self, example: Mapping[str, int] | None) -> dict[str, object]:
-        return {
+        figures: dict[str, object] = {
             "parameters": self.parameters,
             "flops": _figure([self.flops], example),
             "peak_bytes": _figure(self.peak_bytes, example) if self.peak_bytes else None,
             "uncounted": self.uncounted,
         }
+        if self.optimizer_bytes is not None:
+            figures["training"] = {
+                "parameter_bytes": self.weight_bytes - self.optimizer_bytes,
+                "optimizer_bytes": self.optimizer_bytes,
+                "step_bytes": _figure(self.step_bytes, example) if self.peak_bytes else None,
+            }
+        return figures
 
 
 def _figure(sizes: list[Size], example: Mapping[str, int] | None) -> dict[str, object]:
@@ -66,18 +80,24 @@ def costs_of(registry: Registry, report: Report, keep_inputs: bool = False) -> C
     graph, tally = report.graph, _Tally(Meter(registry, report), report)
     tally.hold(graph.inputs)
     flops = tally.flops_of(graph)
-    kept = [*graph.outputs, *(graph.inputs if keep_inputs else ())]
-    peak = peak_candidates(tally.meter.context.facts, tally.held, list(graph.inputs), tally.steps, kept)
+    state = [update.after for update in graph.updates.values()]
+    kept = tally.buffers([*graph.outputs, *state, *(graph.inputs if keep_inputs else ())])
+    steps = [
+        (tally.buffers(reads), [n for n in made if n not in tally.owners]) for reads, made in tally.steps
+    ]
+    peak = peak_candidates(tally.meter.context.facts, tally.held, list(graph.inputs), steps, kept)
     constants = set(_constants(graph))
-    weights = sum(((static_numel(c.meta) or 0) * BITS.get(c.meta.dtype or "", 0) + 7) // 8 for c in constants)
+    # What a training program stores beside its parameters is the optimizer's.
+    optimizer = {graph.constants[name] for name in graph.defaults} if graph.updates else set()
     return Costs(
-        sum(map(_weight_count, constants)),
+        sum(map(_weight_count, constants - optimizer)),
         flops,
         peak,
         tally.uncounted,
-        weights,
+        sum(map(_stored_bytes, constants)),
         list(tally.held),
         tally.unsized,
+        sum(map(_stored_bytes, optimizer)) if graph.updates else None,
     )
 
 
@@ -91,7 +111,15 @@ class _Tally:
         self.steps: list[tuple[list[str], list[str]]] = []
         self.uncounted: list[str] = []
         self.unsized: list[str] = []
-        self._varying: set[str] = set()
+        # For a value that has no buffer of its own, the one whose buffer it takes over.
+        self.owners: dict[str, str] = {}
+        updates = report.graph.updates.values()
+        self._in_place = {**report.graph.in_place, **{update.after: update.before for update in updates}}
+        self._varying = {update.before for update in updates}
+        self._stored = self._varying & report.graph.constants.keys()
+
+    def buffers(self, names: list[str]) -> list[str]:
+        return [self.owners.get(name, name) for name in names] if self.owners else names
 
     def hold(self, names: Collection[str]) -> list[str]:
         """Those of the values that take a known number of bytes."""
@@ -102,9 +130,13 @@ class _Tally:
                 continue
             if (size := self.meter.bytes_of(meta)) is None:
                 self.unsized.append(name)
+                continue
+            sized.append(name)
+            first = self._in_place.get(name, "")
+            if self.held.get(first) == size or first in self._stored:
+                self.owners[name] = first
             else:
                 self.held[name] = size
-                sized.append(name)
         return sized
 
     def flops_of(self, graph: Graph) -> Size:
@@ -175,6 +207,10 @@ def _constants(graph: Graph) -> Iterator[Constant]:
                 yield value
             elif type(value) is Graph:
                 yield from _constants(value)
+
+
+def _stored_bytes(constant: Constant) -> int:
+    return ((static_numel(constant.meta) or 0) * BITS.get(constant.meta.dtype or "", 0) + 7) // 8
 
 
 def _weight_count(constant: Constant) -> int:

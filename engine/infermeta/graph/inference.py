@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from infermeta.graph.binding import node_arguments, node_results
+from infermeta.graph.binding import node_arguments, node_results, scratch_operands
 from infermeta.graph.cases import has_cases, infer_by_cases, narrowed
 from infermeta.graph.model import Constant, Graph, Node, Port, port_names
 from infermeta.graph.noting import Noting, Omission
@@ -135,7 +135,7 @@ class GraphInference(GraphContext[AnyMeta]):
                 defined: list[tuple[str, AnyMeta | None]] = node_results(
                     rule, node, self._infer(rule, node, arguments)
                 )
-                self._note_unknowns(node, [meta for _, meta in defined])
+                self._note_unknowns(rule, node, [meta for _, meta in defined])
                 if key and is_plain and uses == self.identity_uses and not rule.holds_graph:
                     self.branch.memo[key] = Remembered([meta for _, meta in defined], self.notes)
                 return defined
@@ -156,9 +156,10 @@ class GraphInference(GraphContext[AnyMeta]):
                 (self._at, self._unread, self.notes), self.strategy.holds_graph = outer, held
         return [(name, None) for name in port_names(node.outputs)]
 
-    def _note_unknowns(self, node: Node, results: list[AnyMeta | None]) -> None:
+    def _note_unknowns(self, rule: Rule, node: Node, results: list[AnyMeta | None]) -> None:
         """A rule may pass over much of an unknown operand without a word, and one note stands for it all."""
-        if any(map(is_unknown, map(self.scope.__getitem__, port_names(node.inputs)))):
+        unknown = [name for name in port_names(node.inputs) if is_unknown(self.scope[name])]
+        if unknown and not set(unknown) <= scratch_operands(rule, node):
             self.notes = [note for note in self.notes if type(note) is not Omission or note.site]
             self.notes.append(Omission("unknown-operand"))
         elif results and is_unknown(results[0]):

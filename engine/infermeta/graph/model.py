@@ -72,6 +72,13 @@ class SharedAxis(NamedTuple):
     input_axis: int
 
 
+class Update(NamedTuple):
+    """The constant that a stored variable holds before a run, and the value that it holds after."""
+
+    before: str
+    after: str
+
+
 @dataclass(slots=True, eq=False)
 class Graph:
     """Nodes in an order that can be run. A sub-graph may read the values of the graphs around it.
@@ -79,7 +86,9 @@ class Graph:
     A dim of an input is a size, a name or -1. `stored` holds the shapes that the file claims for other
     values, with -1 for each dim that is not a size: they are compared, never trusted. `named_sizes` is for a
     graph whose attributes mention sizes fixed by data: for a value, the name of the size on each such axis.
-    `defaults` are the constants that a caller may replace, each with what it must then be.
+    `defaults` are the constants that a caller may replace, each with what it must then be. `updates` are the
+    stored variables that a run overwrites, by their names. `in_place` gives, for a value that the file writes over
+    another, the first one in that buffer.
     """
 
     name: str
@@ -91,6 +100,8 @@ class Graph:
     named_sizes: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     defaults: Mapping[str, AnyMeta] = field(default_factory=dict)
     shared_axes: Sequence[SharedAxis] = ()
+    updates: Mapping[str, Update] = field(default_factory=dict)
+    in_place: Mapping[str, str] = field(default_factory=dict)
 
 
 def with_defaults_replaced(graph: Graph, given: Collection[str]) -> Graph:

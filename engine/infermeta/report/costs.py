@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import product
 from math import prod
 
-from infermeta.graph.costs import greatest_text
+from infermeta.graph.costs import Costs, greatest_text
 from infermeta.symbolic.dims import Atom, Monomial, Quotient, Size, all_terms, common_monomial, without
 
 Smooth = dict[Monomial, float]
@@ -53,6 +53,11 @@ def short_formula(sizes: list[Size]) -> str:
         if all(_value(arm, probe) < (1 - _NEGLIGIBLE) * _value(best, probe) for arm in kept):
             kept.append(best)
     return "about " + greatest_text([_main_terms(arm, probes) for arm in kept[:_MAX_ARMS] or arms[:1]])
+
+
+def step_formula(costs: Costs) -> str:
+    """The constants stand apart, or a formula for large sizes would drop them as a small term."""
+    return f"{costs.weight_bytes} + {short_formula(costs.peak_bytes)}"
 
 
 def _smooth(size: Size) -> Smooth:

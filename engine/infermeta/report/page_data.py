@@ -12,7 +12,7 @@ from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.state import DataSize
 from infermeta.language.evaluate.tensor import Tensor
 from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, shape_text
-from infermeta.report.costs import short_formula
+from infermeta.report.costs import short_formula, step_formula
 from infermeta.report.formula_table import FormulaTable
 from infermeta.report.page_graph import MAX_ELEMENTS, GraphTable
 from infermeta.report.summary import bounds_text, verdict, visible_data_sizes
@@ -213,5 +213,11 @@ class _Writer:
             "parameters": str(costs.parameters),
             "flops": figure([costs.flops]),
             "peak": figure(costs.peak_bytes) if costs.peak_bytes else None,
+            "training": None
+            if costs.optimizer_bytes is None or not costs.peak_bytes
+            else {
+                "optimizer": figure([costs.optimizer_bytes]),
+                "step": figure(costs.step_bytes) | {"expr": step_formula(costs)},
+            },
             "uncounted": costs.uncounted,
         }

@@ -9,7 +9,7 @@ from infermeta.graph.report import Diagnostic, Granted, Report, Unchecked
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.state import DataSize
 from infermeta.meta import AnyMeta, symbols_of_shapes
-from infermeta.report.costs import abbreviated, counted, short_formula
+from infermeta.report.costs import abbreviated, counted, short_formula, step_formula
 from infermeta.symbolic.dims import Size, symbols_of
 
 Row = tuple[str, ...]
@@ -79,7 +79,14 @@ def summarise(report: Report, costs: Costs | None) -> Summary:
         sections["parameters"] = [(f"{costs.parameters:,}",)]
         more = "at least " * bool(costs.uncounted)
         sections["FLOPs"] = [(more + cutter.figure([costs.flops], report, ""),)]
-        if costs.peak_bytes:
+        if costs.peak_bytes and costs.optimizer_bytes is not None:
+            sections["step bytes"] = [
+                ("parameters", abbreviated(costs.weight_bytes - costs.optimizer_bytes, "B")),
+                ("optimizer state", abbreviated(costs.optimizer_bytes, "B")),
+                ("activations, gradients", more + cutter.figure(costs.peak_bytes, report, "B")),
+                ("peak of all", more + cutter.figure(costs.step_bytes, report, "B", step_formula(costs))),
+            ]
+        elif costs.peak_bytes:
             sections["peak bytes"] = [(more + cutter.figure(costs.peak_bytes, report, "B"),)]
         sections["uncounted"] = cutter.line(costs.uncounted)
     warnings = [diagnostic for diagnostic in report.diagnostics if diagnostic.severity == "warning"]
@@ -174,12 +181,12 @@ class _Cutter:
         bounds = self.text(bounds_text(size), _FORMULA_WIDTH)
         return (bounds, f"{size.site.node} ({size.site.op})") if size.site.node else (bounds,)
 
-    def figure(self, sizes: list[Size], report: Report, unit: str) -> str:
+    def figure(self, sizes: list[Size], report: Report, unit: str, formula: str = "") -> str:
         value = greatest_at(sizes, report.example)
         if all(isinstance(size, int) for size in sizes):
             return abbreviated(value or 0, unit)
         at_example = "" if value is None else f"  ({abbreviated(value, unit)} at the example)"
-        return self.text(short_formula(sizes), _FORMULA_WIDTH) + at_example
+        return self.text(formula or short_formula(sizes), _FORMULA_WIDTH) + at_example
 
     def diagnostics(self, diagnostics: list[Diagnostic], limit: int) -> list[tuple[str, str, list[str]]]:
         """One stands for all that fail the same check of the same op, as in the layers of a model."""

@@ -1,6 +1,7 @@
 """A graph as a function of its input arrays."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from infermeta.autodiff.operations import apply
 from infermeta.graph.inputs import admit_inputs
@@ -19,6 +20,7 @@ from infermeta.runtime.backend import Array as DeviceArray
 from infermeta.runtime.containers import declared_tensors, packed
 from infermeta.runtime.functions import FunctionTable, Specialization, filled_in
 from infermeta.runtime.proxies import to_tensor, to_user
+from infermeta.runtime.state import as_step, step_inputs
 from infermeta.support.errors import InputError, RuleTypeError, RuleValueError, UnsupportedError, did_you_mean
 from infermeta.symbolic.conditions import equal
 from infermeta.symbolic.dims import Size
@@ -72,6 +74,22 @@ class CompiledGraph:
     def __call__(self, inputs: Mapping[str, object]) -> list[DeviceArray]:
         return [to_user(result) for result in self.results(inputs)]
 
+    def step(
+        self, inputs: Mapping[str, object], state: Mapping[str, object] | None = None
+    ) -> tuple[list[DeviceArray], dict[str, DeviceArray]]:
+        """The outputs, and by name the new value of each stored variable that the program overwrites.
+
+        That is the next step's `state`. A variable that `state` lacks starts as it is stored.
+        """
+        self._require_names(inputs)
+        results = self._stepper(step_inputs(self._graph, inputs, {} if state is None else state))
+        count = len(self._graph.outputs)
+        return results[:count], dict(zip(self._graph.updates, results[count:], strict=True))
+
+    @cached_property
+    def _stepper(self) -> "CompiledGraph":
+        return CompiledGraph(self._registry, as_step(self._graph), self._backend.name)
+
     def results(self, inputs: Mapping[str, object]) -> Arguments:
         """A Tensor or a Container for each output."""
         if self._graph.defaults and (variant := self._taking(inputs)) is not self:
@@ -105,9 +123,12 @@ class CompiledGraph:
         function = self._call.functions.get(self._registry, self._call, signature, self._backend)
         return function([data_on(self._backend, array) for array in leaves(tensors, Array)])
 
-    def _tensors(self, inputs: Mapping[str, object]) -> Arguments:
+    def _require_names(self, inputs: object) -> None:
         if not isinstance(inputs, Mapping):
             raise InputError(f"give the inputs by name, as a dict with the keys {', '.join(self._inputs)}")
+
+    def _tensors(self, inputs: Mapping[str, object]) -> Arguments:
+        self._require_names(inputs)
         for name in inputs.keys() - self._inputs.keys():
             hint = (
                 did_you_mean(str(name), [*self._inputs, *self._graph.defaults])

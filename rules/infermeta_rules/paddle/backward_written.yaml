@@ -280,9 +280,9 @@ backward:
     takes: [x, pre_state, weight_list, sequence_length, out, dropout_state_out, reserve, out_grad, state_grad]
     gives: [x_grad, pre_state_grad, weight_list_grad]
     inputs:
-      dropout_state_out: {type: every, optional: true}
-      reserve: {type: every, optional: true}
-    let: {dropout_state_in: None}
+      dropout_state_out: {type: every, optional: true, scratch: true}
+      reserve: {type: every, optional: true, scratch: true}
+    let: {dropout_state_in: dropout_state_out}
 
   round_grad:
     takes: [out_grad]

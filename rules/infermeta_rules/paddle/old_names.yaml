@@ -3,6 +3,9 @@ dialect: paddle
 
 # Released names that no shipped rule needs any more. They stay for the files of users.
 helpers:
+  layer_passes(mode, x, firsts, cells, directions, lengths):
+    return: layer_results(mode, x, firsts, cells, directions, lengths, 0, None) if len(cells) > 0 else []
+
   soft_plus(x):
     return: softplus_of(x)
 

@@ -22,22 +22,37 @@ helpers:
   scalar_as(number, dtype):
     return: prim.cast(prim.reshape(number, []), dtype)
 
+  running_mean(old, new, keep):
+    doc: keep * old + (1 - keep) * new, in the dtype of new. Paddle's kernels get `keep` as a float32.
+    return: stored(keep, float32) * prim.cast(old, new.dtype) + (1 - stored(keep, float32)) * new
+
+  euclidean_norm(x):
+    return: root_of_squares(prim.reduce(x * x, range(x.rank), 'sum'))
+
+  is_skipped(skip_update):
+    return: prim.full([], False, bool) if skip_update is None else prim.reshape(skip_update, [])
+
 templates:
   # An heir says what the parameter becomes in `stepped`. With multi_precision, it steps from a float32 copy.
-  optimizer:
+  stepping:
     types: {T: floats}
     let:
       precise: working_dtype(T)
       has_master: multi_precision and master_param is not None
       start: prim.cast(master_param if has_master else param, precise)
       slope: prim.cast(grad, precise)
-      rate: scalar_as(learning_rate, precise)
+      new_master: prim.cast(stepped, master_param.dtype) if has_master else master_param
     require:
-      - use: single_numbers([learning_rate], ['learning_rate'])
       - use: shaped_like_param(param, [grad, master_param], ['grad', 'master_param'])
     compute:
       param_out: prim.cast(stepped, T)
-      master_param_out: prim.cast(stepped, master_param.dtype) if has_master else master_param
+      master_param_out: new_master
+
+  optimizer:
+    extends: stepping
+    let: {rate: "scalar_as(learning_rate, precise)"}
+    require:
+      - use: single_numbers([learning_rate], ['learning_rate'])
 
   adam_step:
     extends: optimizer
@@ -61,7 +76,7 @@ templates:
       [param, grad, learning_rate, moment1, moment2, moment2_max, beta1_pow, beta2_pow, master_param, skip_update, beta1,
        beta2, epsilon]
     let:
-      skips: prim.full([], False, bool) if skip_update is None else prim.reshape(skip_update, [])
+      skips: is_skipped(skip_update)
       first: beta1 * prim.cast(moment1, precise) + (1 - beta1) * slope
       second: beta2 * prim.cast(moment2, precise) + (1 - beta2) * slope * slope
       greatest: prim.maximum(second, prim.cast(moment2_max, precise)) if amsgrad else second
@@ -197,72 +212,90 @@ ops:
            moment2: "float32[3]", beta1_pow: "float32[1]", beta2_pow: "float32[1]", with_decay: true}
         gives: ["float32[3]", "float32[3]", "float32[3]", null, "float32[1]", "float32[1]", null]
 
-  check_finite_and_unscale:
-    doc: Each tensor over the scale, and whether any of them holds an infinity or a NaN.
-    aliases: [check_finite_and_unscale_]
+  asgd:
+    extends: optimizer
+    doc: A step along the mean of the last n gradients. Their sum is d, in which the gradient takes the place of y.
+    aliases: [asgd_]
+    types: {M: floats}
     inputs:
-      x: {type: floats, list: true}
-      scale: floats
-    let:
-      strays: "[prim.reduce(prim.cast(prim.isnan(one - one), int64), range(one.rank), 'sum') for one in x]"
-    require:
-      - use: single_numbers([scale], ['scale'])
-    data: {scale: {above: "0"}}
-    outputs:
-      out: {for: one in x, shape: one.shape, dtype: one.dtype}
-      found_infinite: {shape: "[1]", dtype: bool}
-    compute:
-      out: "[prim.cast(widened(one) / scalar_as(scale, working_dtype(one.dtype)), one.dtype) for one in x]"
-      found_infinite: sum([prim.full([1], 0, int64)] + strays) > 0
-    flops: sum(one.numel for one in x)
-    examples:
-      - {given: {x: ["float16[2]", "float16[n]"], scale: "float32[1]"}, gives: ["float16[2]", "float16[n]", "bool[1]"]}
-
-  update_loss_scaling:
-    doc: >-
-      Zeroes the tensors if an infinity was found, and counts the good or the bad steps in a row. After so many, the
-      scaling grows or shrinks by its ratio; it stays finite and at least 1.
-    aliases: [update_loss_scaling_]
-    inputs:
-      x: {type: floats, list: true}
-      found_infinite: bool
-      prev_loss_scaling: [float32, float64]
-      in_good_steps: int32
-      in_bad_steps: int32
+      param: T
+      grad: floats
+      learning_rate: floats
+      d: M
+      y: M
+      n: numbers
+      master_param: {type: floats, optional: true}
     attrs:
-      incr_every_n_steps: int
-      decr_every_n_nan_or_inf: int
-      incr_ratio: float
-      decr_ratio: float
-      stop_update: {type: bool, default: false}
-    operands: [x, found_infinite, prev_loss_scaling, in_good_steps, in_bad_steps, stop_update]
+      multi_precision: {type: bool, default: false}
     let:
-      found: prim.reshape(found_infinite, [])
-      good: prim.where(found, 0, prim.reshape(in_good_steps, []) + 1)
-      bad: prim.where(found, prim.reshape(in_bad_steps, []) + 1, 0)
-      grows: (good == stored(incr_every_n_steps, int32)) & (good != 0)
-      shrinks: (bad == stored(decr_every_n_nan_or_inf, int32)) & found
-      grown: prev_loss_scaling * incr_ratio
-      scaling: >-
-        prim.where(shrinks, prim.maximum(prev_loss_scaling * decr_ratio, 1),
-                   prim.where(grows & (prim.abs(grown) < inf), grown, prev_loss_scaling))
+      total: prim.cast(d, precise) - prim.cast(y, precise) + slope
+      stepped: start - rate / scalar_as(n, precise) * total
     require:
-      - use: >-
-          single_numbers([found_infinite, prev_loss_scaling, in_good_steps, in_bad_steps],
-                         ['found_infinite', 'prev_loss_scaling', 'in_good_steps', 'in_bad_steps'])
+      - use: single_numbers([n], ['n'])
+      - use: shaped_like_param(param, [d, y], ['d', 'y'])
+    data: {n: {min: "1"}}
     outputs:
-      out: {for: one in x, shape: one.shape, dtype: one.dtype}
-      loss_scaling: {shape: prev_loss_scaling.shape, dtype: prev_loss_scaling.dtype}
-      out_good_steps: {shape: in_good_steps.shape, dtype: int32}
-      out_bad_steps: {shape: in_bad_steps.shape, dtype: int32}
+      param_out: {shape: param.shape, dtype: T}
+      d_out: {shape: param.shape, dtype: M}
+      y_out: {shape: param.shape, dtype: M}
+      master_param_out: {when: master_param is not None, shape: param.shape, dtype: master_param.dtype}
     compute:
-      out: "[prim.where(found, 0, one) for one in x]"
-      loss_scaling: prev_loss_scaling if stop_update else scaling
-      out_good_steps: in_good_steps if stop_update else prim.reshape(prim.where(grows, 0, good), in_good_steps.shape)
-      out_bad_steps: in_bad_steps if stop_update else prim.reshape(prim.where(shrinks, 0, bad), in_bad_steps.shape)
-    flops: "0"
+      d_out: prim.cast(total, M)
+      y_out: prim.cast(grad, M)
+    flops: 4 * param.numel
+    examples:
+      - given: {param: &v "float32[3]", grad: *v, learning_rate: "float32[]", d: *v, y: *v, n: "int64[1]"}
+        gives: [*v, *v, *v, null]
+
+  average_accumulates:
+    doc: >-
+      Adds the parameter to sum 1, which moves to sum 2 every 16,384 updates. When the window is full, the two become
+      sum 3 and a new window begins. It is average_window times the updates so far, held between the two limits.
+    aliases: [average_accumulates_]
+    types: {T: floats}
+    inputs:
+      {param: T, in_sum_1: T, in_sum_2: T, in_sum_3: T, in_num_accumulates: int64, in_old_num_accumulates: int64,
+       in_num_updates: int64}
+    attrs:
+      average_window: {type: float, default: 0.0}
+      max_average_window: {type: int, default: 9223372036854775807}
+      min_average_window: {type: int, default: 10000}
+    let:
+      updates: prim.reshape(in_num_updates, [1]) + 1
+      count: prim.reshape(in_num_accumulates, [1]) + 1
+      window: prim.minimum(prim.cast(prim.cast(updates, float32) * average_window, int64), max_average_window)
+      is_full: count >= prim.maximum(window, min_average_window)
+      restarts: prim.reshape(is_full, [])
+      moves: prim.reshape(updates % 16384 == 0, [])
+      recent: in_sum_1 + param
+    require:
+      - use: shaped_like_param(param, [in_sum_1, in_sum_2, in_sum_3], ['in_sum_1', 'in_sum_2', 'in_sum_3'])
+      - use: >-
+          single_numbers([in_num_accumulates, in_old_num_accumulates, in_num_updates],
+                         ['in_num_accumulates', 'in_old_num_accumulates', 'in_num_updates'])
+      - id: window
+        that: min_average_window <= max_average_window
+        else: min_average_window is {min_average_window}, above the max_average_window of {max_average_window}
+    outputs:
+      out_sum_1: &sum {shape: param.shape, dtype: T}
+      out_sum_2: *sum
+      out_sum_3: *sum
+      out_num_accumulates: &count {shape: "[1]", dtype: int64}
+      out_old_num_accumulates: *count
+      out_num_updates: *count
+    compute:
+      out_sum_1: prim.where(restarts | moves, 0, recent)
+      out_sum_2: prim.where(restarts, 0, prim.where(moves, in_sum_2 + recent, in_sum_2))
+      out_sum_3: prim.where(restarts, in_sum_2 + recent, in_sum_3)
+      out_num_accumulates: prim.where(is_full, 0, count)
+      out_old_num_accumulates: prim.where(is_full, count, prim.reshape(in_old_num_accumulates, [1]))
+      out_num_updates: updates
     examples:
       - given:
-          {x: ["float32[n]"], found_infinite: "bool[1]", prev_loss_scaling: "float32[1]", in_good_steps: "int32[1]",
-           in_bad_steps: "int32[1]", incr_every_n_steps: 3, decr_every_n_nan_or_inf: 2, incr_ratio: 2, decr_ratio: 0.5}
-        gives: ["float32[n]", "float32[1]", "int32[1]", "int32[1]"]
+          {param: *v, in_sum_1: *v, in_sum_2: *v, in_sum_3: *v, in_num_accumulates: &n "int64[1]",
+           in_old_num_accumulates: *n, in_num_updates: *n}
+        gives: [*v, *v, *v, *n, *n, *n]
+      - given:
+          {param: *v, in_sum_1: *v, in_sum_2: *v, in_sum_3: *v, in_num_accumulates: *n, in_old_num_accumulates: *n,
+           in_num_updates: *n, max_average_window: 4}
+        breaks: window

@@ -18,20 +18,27 @@ helpers:
       recurrence(mode, fed, first, [prim.swap_axes(cell[1])], cell[3] if mode == 'GRU' else None, gate_places(mode),
                  usual_activations(mode), 0, backwards, lengths)
 
-  layer_passes(mode, x, firsts, cells, directions, lengths):
-    doc: The `cell_pass` of every cell. Each layer reads what the directions of the one before it gave.
+  layer_results(mode, x, firsts, cells, directions, lengths, p, key):
+    doc: >-
+      The `cell_pass` of every cell. Each layer reads what the directions of the one before it gave, after a
+      dropout of p if there is a key.
     let:
       passes: "[cell_pass(mode, x, firsts[at], cells[at], at == 1, lengths) for at in range(directions)]"
-      above: prim.concat([one[0] for one in passes], 2)
+      joined: prim.concat([one[0] for one in passes], 2)
+      above: >-
+        joined if key is None
+        else prim.where(kept_elements(key + len(cells), joined.shape, p), joined * dropout_gain(p, False, 'upscale_in_train'), 0)
     return: >-
-      passes + layer_passes(mode, above, firsts[directions:], cells[directions:], directions, lengths)
-      if len(cells) > 0 else []
+      passes + layer_results(mode, above, firsts[directions:], cells[directions:], directions, lengths, p, key)
+      if len(cells) > directions else passes
 
 ops:
   rnn:
     doc: >-
       Layers of LSTM, GRU or simple cells over x, which is [time, batch, features]. The weights are w_ih and w_hh of
       each layer and direction, followed by their biases in the same order. Past its length a sequence gives zeros.
+      Training drops elements between the layers, by masks that are not Paddle's. They are drawn anew at each run, unless
+      a seed fixes them, or dropout_state_in is the dropout_state_out of an earlier run.
     aliases: [rnn_]
     types: {T: floats}
     inputs:
@@ -39,7 +46,7 @@ ops:
       pre_state: {type: T, list: true}
       weight_list: {type: T, list: true}
       sequence_length: {type: indices, optional: true}
-      dropout_state_in: {type: every, optional: true}
+      dropout_state_in: {type: every, optional: true, scratch: true}
     attrs:
       dropout_prob: {type: float, default: 0}
       is_bidirec: {type: bool, default: false}
@@ -58,10 +65,21 @@ ops:
       wanted: >-
         [[[rows, x.shape[2] if at < directions else directions * hidden_size], [rows, hidden_size], [rows], [rows]]
          for at in range(count)]
+      drops: dropout_prob > 0 and num_layers > 1 and not is_test
+      # The dropout state is the key of the masks, in 8 bytes.
+      has_key: dropout_state_in is not None and dropout_state_in.dtype == uint8 and dropout_state_in.shape == [8]
+      shifts: prim.iota(8) * 8
+      key: >-
+        prim.reduce(prim.cast(prim.reshape(dropout_state_in, [8]), int64) << shifts, [0], 'sum') if has_key
+        else prim.full([], seed, int64) if seed != 0 else entropy()
       passes: >-
-        unsupported('dropout between the layers') if dropout_prob > 0 and num_layers > 1 and not is_test
-        else layer_passes(mode, x, [[slab(part, at) for part in pre_state] for at in range(count)], cells, directions,
-                          sequence_length)
+        layer_results(mode, x, [[slab(part, at) for part in pre_state] for at in range(count)], cells, directions,
+                      sequence_length, dropout_prob, key if drops else None)
+      # A gradient runs the layers again, and must not draw other masks.
+      may_draw: drops and seed == 0 and not (dropout_state_in is not None and fixed(dropout_state_in.shape) and has_key)
+      replayed: >-
+        pullback(paddle.rnn(x, pre_state, weight_list, sequence_length, prim.reshape(dropout_state_out, [8]), dropout_prob,
+                            is_bidirec, input_size, hidden_size, num_layers, mode), [out_grad, None, state_grad, None])
     require:
       - id: rank
         that: x.rank == 3 and x.shape[0] >= 1
@@ -90,7 +108,13 @@ ops:
       reserve: {shape: unknown, dtype: uint8}
     compute:
       out: prim.concat([one[0] for one in passes[-directions:]], 2)
+      dropout_state_out: prim.cast((key >> shifts) & 255, uint8) if drops else prim.full([0], 0, uint8)
       state: "[stacked_along([one[at + 1] for one in passes], 0) for at in range(len(pre_state))]"
+      reserve: prim.full([0], 0, uint8)
+    grad:
+      x: replayed[0] if may_draw else unknown
+      pre_state: replayed[1] if may_draw else unknown
+      weight_list: replayed[2] if may_draw else unknown
     flops: 2 * x.shape[0] * x.shape[1] * sum(weight.numel for weight in weight_list[:2 * count])
     examples:
       - given:

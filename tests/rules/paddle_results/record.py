@@ -20,6 +20,7 @@ from infermeta.language.evaluate.rule import Registry
 from support.paddle_results import FOLDER, arrays_of, parsed, read_calls, spelt_out, text_of, write_calls
 
 OPS, REGISTRY = paddle._C_ops, Registry()
+STATIC_ONLY = {"lars_momentum"}
 # The output that gets a cotangent, where that is not the first.
 SEEDED_OUTPUT = {"cross_entropy_with_softmax": 1}
 
@@ -136,13 +137,40 @@ def passed(argument):
     return argument
 
 
+def in_a_program(function, arguments):
+    feed = {}
+
+    def fed(value):
+        if isinstance(value, list | tuple):
+            return list(map(fed, value))
+        if not isinstance(value, np.ndarray):
+            return value
+        feed[name := f"x{len(feed)}"] = value
+        return paddle.static.data(name, value.shape, value.dtype.name)
+
+    arrays = paddle.utils.map_structure(lambda x: x.numpy() if paddle.is_tensor(x) else x, arguments)
+    paddle.enable_static()
+    with paddle.static.program_guard(program := paddle.static.Program()):
+        results = [
+            value
+            for value in spelt_out(function(*fed(arrays)))
+            if isinstance(value, paddle.pir.Value) and value.initialized()
+        ]
+    results = paddle.static.Executor().run(program, feed, results)
+    paddle.disable_static()
+    return list(map(paddle.to_tensor, results))
+
+
 def outputs_of(op, given):
     if op in INDIRECT:
         return spelt_out(INDIRECT[op](**given))
     rule = REGISTRY.rule(f"paddle.{op}")
     arguments = tuple(given.get(parameter.name, parameter.default) for parameter in rule.signature.parameters)
     request = Paddle().request(OpCall(rule, arguments), arguments)
-    return spelt_out(getattr(OPS, request.op)(*map(passed, request.arguments)))
+    # An optimizer exists only in place.
+    function = getattr(OPS, request.op if hasattr(OPS, request.op) else f"{request.op}_")
+    arguments = list(map(passed, request.arguments))
+    return in_a_program(function, arguments) if op in STATIC_ONLY else spelt_out(function(*arguments))
 
 
 def recorded(call):

@@ -4,13 +4,13 @@ A variable stands for its latest value. What a sub-block overwrites becomes a re
 carried value of its `while`.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from infermeta.formats.limits import limit_nesting
 from infermeta.formats.ordering import sub_graphs
-from infermeta.graph.model import AttributeValue, Graph, Node, Port
+from infermeta.graph.model import AttributeValue, Graph, Node, Port, Update
 from infermeta.meta import raw_meta
 from infermeta.support.errors import InputError
 
@@ -53,6 +53,15 @@ class Flow:
     def write(self, variable: Hashable, value: str) -> str:
         self.blocks[-1].written[variable] = value
         return value
+
+    def updates(self, stored: Mapping[str, tuple[Hashable, str]]) -> dict[str, Update]:
+        """Those of the stored variables, each given with its first value, that now hold another."""
+        latest = self.blocks[0].written
+        return {
+            name: Update(first, latest[variable])
+            for name, (variable, first) in stored.items()
+            if latest[variable] != first
+        }
 
     def fresh(self, name: str) -> str:
         """`name` the first time, and then `name#2` and so on."""

@@ -51,7 +51,17 @@ _NOT_INFERRED = raw_meta((), "float32")
 # An in-place op overwrites its first operand with its result, but for these.
 _OVERWRITES = {"assign_out_": 1, "where_": 1}
 # Of several results, NAME_out overwrites the operand NAME, but for these.
-_OVERWRITE_SEVERAL = {"check_finite_and_unscale_": {0: 0}, "update_loss_scaling_": {0: 0, 1: 2, 2: 3, 3: 4}}
+_OVERWRITE_SEVERAL = {
+    "adadelta_": {0: 0, 1: 2, 2: 3, 3: 5},
+    "average_accumulates_": {at: at + 1 for at in range(6)},
+    "check_finite_and_unscale_": {0: 0},
+    "coalesce_tensor_": {0: 0},
+    "lamb_": {0: 0, 1: 3, 2: 4, 3: 5, 4: 6, 5: 7},
+    "rmsprop_": {0: 0, 1: 3, 2: 1, 3: 5, 4: 6},
+    "update_loss_scaling_": {0: 0, 1: 2, 2: 3, 3: 4},
+}
+# These give a value a name, in this attribute. Where that is a saved variable's, they overwrite it.
+_STORES = {"shadow_output": "output_name", "set_parameter": "parameter_name"}
 # These never read what they overwrite, so their pure forms lack that operand.
 _DESTINATION_ONLY = {"assign_out_": "assign", "assign_value_": "assign_value", "full_": "full"}
 
@@ -75,12 +85,17 @@ class _Reader:
     def __init__(self, path: Path) -> None:
         self.stored: dict[str, Meta] = {}
         self.defaults: dict[str, Meta] = {}
-        self.top = Graph(path.stem, {}, [], [], stored=self.stored, defaults=self.defaults)
+        self.in_place: dict[str, str] = {}
+        self.top = Graph(
+            path.stem, {}, [], [], stored=self.stored, defaults=self.defaults, in_place=self.in_place
+        )
         self.flow = Flow(self.top)
         self.weights = Weights(path)
         # The members of each vector, and the variable that each in-place result shares.
         self.vectors: dict[Variable, Sequence[Variable]] = {}
         self.shared: dict[Variable, Variable] = {}
+        # By its name among the weights, each saved variable and its first value.
+        self.saved: dict[str, tuple[Variable, str]] = {}
         self.fetched: list[tuple[int, str]] = []
         self.metas: dict[object, Meta] = {}
         self.count = 0
@@ -89,6 +104,7 @@ class _Reader:
     def read(self, block: Json) -> Graph:
         self._ops(block)
         self.top.outputs = [name for _, name in sorted(self.fetched, key=lambda fetch: fetch[0])]
+        self.top.updates = self.flow.updates(self.saved)
         return self.top
 
     def _ops(self, block: Json) -> None:
@@ -99,7 +115,9 @@ class _Reader:
         for op in ops:
             self.count += 1
             self.at = f"op number {self.count} ({str(op['#'])[:60]!r})"
-            if op["#"] == "p":
+            if op["#"] == "p" and _is_scheduled_rate(op):
+                self._feed(_checked(op["A"][3], str), op["O"], True)
+            elif op["#"] == "p":
                 self._parameter(op["O"], op["A"][3], op.get("OA", [1])[0])
             else:
                 self._op(op, splits)
@@ -138,7 +156,10 @@ class _Reader:
         elif op["#"].startswith("1.") and kind.removesuffix("_").endswith("_grad"):
             backward = self._backward(kind.removesuffix("_"), len(operands), len(results))
             self._call(backward, name, operands, [self._result(each, splits) for each in results], attrs)
-        elif kind not in ("shadow_output", "set_parameter"):
+        elif kind in _STORES:
+            if attrs.get(_STORES[kind]) in self.saved:
+                self.flow.write(self.saved[str(attrs[_STORES[kind]])][0], self._value(operands[0]))
+        else:
             self._call(kind, name, operands, [self._result(each, splits) for each in results], attrs)
             overwritten = _overwritten(kind, len(results), attrs) if kind.endswith("_") else {}
             for at, result in enumerate(results):
@@ -179,6 +200,8 @@ class _Reader:
             for pair in zip(self.vectors[operand], self.vectors[result], strict=True):
                 self._overwrite(*pair)
         elif operand:
+            before = self._value(operand)
+            self.in_place[f"%{result}"] = self.in_place.get(before, before)
             variable = self.shared[result] = self.shared.get(operand, operand)
             self.flow.write(variable, f"%{result}")
 
@@ -230,6 +253,7 @@ class _Reader:
         value, meta = self.flow.write(result["%"], name), self._meta(result["TT"])
         if is_persistable and static_numel(meta) is not None:
             self.top.constants[value], self.defaults[value] = self.weights.state(name, meta), meta
+            self.saved[name] = result["%"], value
         else:
             self.top.inputs[value] = meta
 
@@ -240,6 +264,8 @@ class _Reader:
         self.flow.blocks[0].written[result["%"]] = value
         if persistable:
             self.top.constants[value] = self.weights.parameter(_checked(name, str), meta)
+            # Two ops that name one parameter stand for one variable.
+            self.shared[result["%"]], _ = self.saved.setdefault(str(name), (result["%"], value))
         else:
             # What is not saved is scratch space, such as a dropout state.
             self.top.constants[value] = Constant(meta, partial(_zeros, meta))
@@ -270,6 +296,11 @@ class _Reader:
 def _is_persistable(op: Json) -> bool:
     flags = [_attribute(each["AT"]) for each in op.get("OA", ()) if each["N"] == "persistable"]
     return flags == [(True,)]
+
+
+def _is_scheduled_rate(op: Json) -> bool:
+    """Paddle saves a scheduler's learning rate as a parameter: a trainable scalar with no gradient or clipping."""
+    return bool(op["A"][2] == 0 and op.get("OA") == [1, 1, 1] and op["O"]["TT"]["D"][1] == [])
 
 
 def _overwritten(kind: str, results: int, attrs: dict[str, AttributeValue]) -> dict[int, int]:

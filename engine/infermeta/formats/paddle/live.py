@@ -17,6 +17,11 @@ def read_object(given: Any) -> Graph:
     is_program = isinstance(given, paddle.pir.Program)
     if not is_program and not isinstance(given, paddle.nn.Layer | paddle.jit.api.StaticFunction):
         raise InputError(f"a {type(given).__name__} is no Paddle layer, static function or program")
+    if is_program and _pops_a_stack(given.global_block()):
+        # Asked to, Paddle would abort the process.
+        raise InputError(
+            "Paddle cannot save a program with the gradient of a branch or a loop, so it cannot be read"
+        )
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         try:
@@ -38,6 +43,10 @@ def read_object(given: Any) -> Graph:
                 graph.constants[name] = replace(constant, read=InMemory(constant.read()))
     graph.name = type(given).__name__
     return graph
+
+
+def _pops_a_stack(block: Any) -> bool:
+    return any(op.name() == "cf.tuple_pop" or any(map(_pops_a_stack, op.blocks())) for op in block.ops)
 
 
 def _save_program(paddle: Any, program: Any, path: Path) -> None:

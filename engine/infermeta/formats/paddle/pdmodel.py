@@ -41,8 +41,9 @@ class _Reader:
 
     def read(self) -> Graph:
         block = self.blocks[0]
-        for name in block.saved:
-            self.top.constants[self._write(name)] = self.weights.parameter(name, block.tensors[name])
+        saved = {name: (name, self._write(name)) for name in block.saved}
+        for name, (_, value) in saved.items():
+            self.top.constants[value] = self.weights.parameter(name, block.tensors[name])
         for op in sorted((op for op in block.ops if op.type == "feed"), key=lambda op: op.whole("col")):
             (name,) = op.outputs["Out"]
             if self.flow.value(name) is not None:
@@ -52,6 +53,7 @@ class _Reader:
         if not self.fetched:
             raise InputError("the program fetches nothing: it is cut off, or was not saved for inference")
         self.top.outputs = [name for _, name in sorted(self.fetched, key=lambda fetch: fetch[0])]
+        self.top.updates = self.flow.updates(saved)
         return self.top
 
     def _ops(self, number: int) -> None:

@@ -222,7 +222,14 @@ def _dtypes(members: list[str], at: Location) -> DtypesSpec:
 
 def _input(given: schema.Input, at: Location) -> InputSpec:
     return InputSpec(
-        at, tuple(given.type), given.optional, given.many, tuple(given.kinds), given.alias, given.also
+        at,
+        tuple(given.type),
+        given.optional,
+        given.many,
+        tuple(given.kinds),
+        given.alias,
+        given.also,
+        given.scratch,
     )
 
 

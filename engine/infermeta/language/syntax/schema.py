@@ -50,6 +50,7 @@ class Input(Part):
     kinds: list[Kind] = ["tensor"]
     alias: Name | None = Field(None, alias="as")
     also: Name | None = None
+    scratch: bool = False
 
 
 class Attribute(Part):

@@ -31,6 +31,7 @@ class InputSpec(NamedTuple):
     kinds: tuple[str, ...] = ("tensor",)
     alias: str | None = None
     also: str | None = None
+    scratch: bool = False
 
 
 class AttributeSpec(NamedTuple):

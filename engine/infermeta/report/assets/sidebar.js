@@ -49,7 +49,7 @@ function showVerdict() {
   fillSection("unchecked", untold(report.unchecked, report.diagnostics), uncheckedItem, 3);
 }
 
-function costRows({ parameters, flops, peak, uncounted }) {
+function costRows({ parameters, flops, peak, training, uncounted }) {
   const row = (title, amount, below) => [html("dt", {}, title), html("dd", { class: "amount" }, amount), below];
   const atLeast = uncounted.length ? "at least " : "";
   const figure = (title, { expr, formulas }, unit) => {
@@ -64,6 +64,8 @@ function costRows({ parameters, flops, peak, uncounted }) {
     ...row("Parameters", grouped(BigInt(parameters)), ""),
     ...figure("FLOPs", flops, ""),
     ...(peak ? figure("Peak activation memory", peak, "B") : []),
+    ...(training ? figure("Optimizer state", training.optimizer, "B") : []),
+    ...(training ? figure("Peak memory of a step", training.step, "B") : []),
     ...(uncounted.length ? row("Nodes not counted", grouped(uncounted.length), links) : []),
   ];
 }
