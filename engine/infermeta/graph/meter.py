@@ -105,7 +105,8 @@ class Meter:
             return None
         stated = rule.spec.flops
         if stated is None:
-            return self._count(self.values[port_names(node.outputs)[0]])
+            results = port_names(node.outputs)
+            return self._count(self.values[results[0]]) if results else 0
         if stated.text == "0":
             return 0
         metas = [self.values[name] for name in port_names(node.inputs + node.outputs)]

@@ -31,13 +31,7 @@ backward:
   bmm_double_grad: {takes: [x, y, grad_out, grad_x_grad, grad_y_grad], gives: [x_grad, y_grad, grad_out_grad]}
   bmm_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   broadcast_tensors_grad: {takes: [input, out_grad], gives: [input_grad]}
-  c_concat_grad: {takes: [out_grad], gives: [x_grad]}
   c_embedding_grad: {takes: [weight, x, out_grad], gives: [weight_grad]}
-  c_softmax_with_cross_entropy_grad: {takes: [softmax, label, loss_grad], gives: [logits_grad]}
-  c_softmax_with_multi_label_cross_entropy_grad:
-    takes: [softmax, label, smooth_weight, loss_grad]
-    gives: [logits_grad]
-  cal_aux_loss_grad: {takes: [gate_prob, seqlen_float, ce, l_aux_loss_grad], gives: [gate_prob_grad]}
   celu_double_grad: {takes: [x, grad_out, grad_x_grad], gives: [x_grad, grad_out_grad]}
   celu_grad: {takes: [x, out_grad], gives: [x_grad]}
   cholesky_solve_grad: {takes: [x, y, out, out_grad], gives: [x_grad, y_grad]}
@@ -128,6 +122,14 @@ backward:
   flashmask_attention_grad:
     takes: [q, k, v, startend_row_indices, out, softmax_lse, seed_offset, out_grad]
     gives: [q_grad, k_grad, v_grad]
+  fake_channel_wise_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
+  fake_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
+  fake_quantize_dequantize_moving_average_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
+  fast_rms_norm_grad: {takes: [x, scale, invvar, y_grad], gives: [x_grad, scale_grad]}
+  fft_r2c_grad: {takes: [x, out_grad], gives: [x_grad]}
+  fill_diagonal_grad: {takes: [out_grad], gives: [x_grad]}
+  fill_diagonal_tensor_grad: {takes: [out_grad], gives: [x_grad]}
+  fill_grad: {takes: [out_grad, value], gives: [x_grad]}
   flashmask_attention_v2_grad:
     takes: [q, k, v, out, softmax_lse, startend_row_indices, block_mask, out_grad]
     gives: [q_grad, k_grad, v_grad]
@@ -136,54 +138,22 @@ backward:
   fold_grad: {takes: [x, out_grad], gives: [x_grad]}
   frame_grad: {takes: [x, out_grad], gives: [x_grad]}
   frobenius_norm_grad: {takes: [x, out, out_grad, axis], gives: [x_grad]}
-  fused_attention_grad:
-    takes: [out_grad, x, qkv_weight, qkv_bias, qkv_bias_out, src_mask, src_mask_out, out_linear_weight, out_linear_bias,
-            ln_scale, ln_bias, ln_scale_2, ln_bias_2, ln_out, ln_mean, ln_var, ln_mean_2, ln_var_2,
-            bias_dropout_residual_out, qkv_out, transpose_out_2, qk_out, qktv_out, softmax_out, attn_dropout_mask_out,
-            attn_dropout_out, fmha_out, out_linear_out, dropout_mask_out]
-    gives: [qkv_bias_grad, qkv_bias_out_grad, src_mask_out_grad, out_linear_bias_grad, ln_scale_grad, ln_bias_grad,
-            ln_scale_2_grad, ln_bias_2_grad, x_grad, qkv_weight_grad, out_linear_weight_grad, ln_out_grad,
-            bias_dropout_residual_out_grad, qkv_out_grad, qktv_out_grad, transpose_out_2_grad, qk_out_grad,
-            softmax_out_grad, attn_dropout_out_grad, fmha_out_grad, out_linear_out_grad]
   fused_batch_norm_act_grad:
     takes: [x, scale, bias, out, saved_mean, saved_variance, reserve_space, out_grad]
     gives: [x_grad, scale_grad, bias_grad]
-  fused_bias_dropout_residual_layer_norm_grad:
-    takes: [x, residual, bias, ln_scale, ln_bias, ln_mean, ln_variance, bias_dropout_residual_out, dropout_mask_out,
-            y_grad]
-    gives: [x_grad, residual_grad, bias_grad, ln_scale_grad, ln_bias_grad]
   fused_bn_add_activation_grad:
     takes: [x, scale, bias, out, saved_mean, saved_variance, reserve_space, out_grad]
     gives: [x_grad, z_grad, scale_grad, bias_grad]
-  fused_dot_product_attention_grad:
-    takes: [q, k, v, bias, cu_seqlen_q, cu_seqlen_kv, out, softmax_out, rng_state, out_grad]
-    gives: [q_grad, k_grad, v_grad, bias_grad]
-  fused_dropout_add_grad: {takes: [seed_offset, out_grad], gives: [x_grad, y_grad]}
   fused_elemwise_activation_grad: {takes: [x, y, out, intermediate_out, out_grad], gives: [x_grad, y_grad]}
   fused_elemwise_add_activation_grad: {takes: [x, y, out, intermediate_out, out_grad], gives: [x_grad, y_grad]}
-  fused_feedforward_grad:
-    takes: [out_grad, x, linear1_weight, linear1_bias, linear2_weight, dropout1_mask, dropout2_mask, linear1_out,
-            dropout1_out, dropout2_out, ln1_scale, ln1_bias, ln1_out, ln1_mean, ln1_variance, ln2_scale, ln2_bias,
-            ln2_mean, ln2_variance, linear2_bias]
-    gives: [x_grad, linear1_weight_grad, linear1_bias_grad, linear2_weight_grad, linear2_bias_grad, ln1_scale_grad,
-            ln1_bias_grad, ln2_scale_grad, ln2_bias_grad]
   fused_gate_attention_grad:
     takes: [query, key, query_weight, key_weight, value_weight, qkv_weight, nonbatched_bias, src_mask, gate_weight,
             gate_bias, out_linear_weight, out_linear_bias, query_transpose_out, key_transpose_out, value_transpose_out,
             qkv_transpose_out, softmax_out, softmax_lse, fmha_out, gate_out, out_grad]
     gives: [query_grad, key_grad, query_weight_grad, key_weight_grad, value_weight_grad, qkv_weight_grad,
             nonbatched_bias_grad, gate_weight_grad, gate_bias_grad, out_linear_weight_grad, out_linear_bias_grad]
-  fused_partial_rope_grad: {takes: [cos, sin, out_grad], gives: [x_grad]}
   fused_rms_norm_ext_grad: {takes: [x, scale, invvar, y_grad], gives: [x_grad, scale_grad]}
-  fused_rms_norm_quant_grad:
-    takes: [x, bias, residual, norm_weight, norm_bias, inv_var, out_grad]
-    gives: [x_grad, norm_weight_grad, norm_bias_grad]
-  fused_rotary_position_embedding_grad:
-    takes: [sin, cos, position_ids, out_q_grad, out_k_grad, out_v_grad]
-    gives: [q_grad, k_grad, v_grad]
   fused_seqpool_cvm_grad: {takes: [x, cvm, out_grad], gives: [x_grad, cvm_grad]}
-  fused_softmax_mask_grad: {takes: [out, out_grad], gives: [x_grad]}
-  fused_softmax_mask_upper_triangle_grad: {takes: [Out, Out_grad], gives: [X_grad]}
   gammaincc_grad: {takes: [x, y, out_grad], gives: [y_grad]}
   gammaln_grad: {takes: [x, out_grad], gives: [x_grad]}
   gather_double_grad: {takes: [index, grad_x_grad, axis], gives: [grad_out_grad]}
@@ -191,8 +161,6 @@ backward:
   gather_nd_double_grad: {takes: [grad_out, index, grad_x_grad], gives: [grad_out_grad]}
   gather_nd_grad: {takes: [x, index, out_grad], gives: [x_grad]}
   gelu_grad: {takes: [x, out_grad], gives: [x_grad]}
-  global_gather_grad: {takes: [local_count, global_count, out_grad], gives: [x_grad]}
-  global_scatter_grad: {takes: [local_count, global_count, out_grad], gives: [x_grad]}
   grid_sample_grad: {takes: [x, grid, out_grad], gives: [x_grad, grid_grad]}
   group_norm_grad: {takes: [x, scale, bias, y, mean, variance, y_grad], gives: [x_grad, scale_grad, bias_grad]}
   gru_grad:
@@ -239,12 +207,10 @@ backward:
   leaky_relu_double_grad: {takes: [x, grad_x_grad], gives: [grad_out_grad]}
   leaky_relu_grad: {takes: [x, out_grad], gives: [x_grad]}
   legacy_matmul_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
-  legacy_reshape_grad: {takes: [x, out_grad], gives: [x_grad]}
   lerp_grad: {takes: [x, y, weight, out, out_grad], gives: [x_grad, y_grad]}
   lgamma_grad: {takes: [x, out_grad], gives: [x_grad]}
   linear_interp_grad: {takes: [x, out_size, size_tensor, scale_tensor, output_grad], gives: [x_grad]}
   linear_v2_grad: {takes: [input, weight, bias, out_grad], gives: [input_grad, weight_grad, bias_grad]}
-  lod_reset_grad: {takes: [x, out_grad], gives: [x_grad]}
   log10_grad: {takes: [x, out_grad], gives: [x_grad]}
   log1p_grad: {takes: [x, out_grad], gives: [x_grad]}
   log2_grad: {takes: [x, out_grad], gives: [x_grad]}
@@ -280,40 +246,16 @@ backward:
   max_pool2d_v2_grad: {takes: [x, out, saved_idx, out_grad], gives: [x_grad]}
   max_pool2d_with_index_grad: {takes: [x, mask, out_grad], gives: [x_grad]}
   max_pool3d_with_index_grad: {takes: [x, mask, out_grad], gives: [x_grad]}
-  max_with_index_grad: {takes: [x, values, indices, values_grad], gives: [x_grad]}
   maximum_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   maxout_grad: {takes: [x, out, out_grad], gives: [x_grad]}
   mean_all_grad: {takes: [x, out_grad], gives: [x_grad]}
   mean_double_grad: {takes: [grad_x_grad, axis], gives: [grad_out_grad]}
   median_grad: {takes: [x, out, medians, out_grad], gives: [x_grad]}
-  memory_efficient_attention_grad:
-    takes: [query, key, value, bias, cu_seqlens_q, cu_seqlens_k, output, logsumexp, seed_and_offset, output_grad,
-            max_seqlen_q, max_seqlen_k]
-    gives: [query_grad, key_grad, value_grad, bias_grad]
   meshgrid_grad: {takes: [inputs, out_grad], gives: [inputs_grad]}
-  min_with_index_grad: {takes: [x, values, indices, values_grad], gives: [x_grad]}
   minimum_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   mish_grad: {takes: [x, out_grad], gives: [x_grad]}
   mode_grad: {takes: [x, indices, out_grad], gives: [x_grad]}
-  moe_combine_auto_grad:
-    takes: [x, combine_weights, scatter_index, y_grad]
-    gives: [x_grad, combine_weights_grad, scatter_index_grad]
-  moe_combine_grad: {takes: [x, combine_weights, scatter_index, y_grad], gives: [x_grad, combine_weights_grad]}
   moe_combine_no_weight_grad: {takes: [x, combine_weight, scatter_index, y_grad], gives: [x_grad]}
-  moe_gate_dispatch_auto_grad:
-    takes: [combine_weights, scatter_index, expert_id, y_grad, combine_weights_grad]
-    gives: [x_grad, gate_logits_grad]
-  moe_gate_dispatch_grad:
-    takes: [combine_weights, scatter_index, expert_id, y_grad, combine_weights_grad]
-    gives: [x_grad, gate_logits_grad]
-  moe_gate_dispatch_partial_nosoftmaxtopk_grad:
-    takes: [combine_weights_out, scatter_index, scatter_index_rev, expert_offset, expert_nums_local, y_grad,
-            combine_weights_out_grad]
-    gives: [x_grad, combine_weights_grad]
-  moe_gate_dispatch_permute_grad:
-    takes: [combine_weights, scatter_index, expert_id, y_grad, combine_weights_grad]
-    gives: [x_grad, gate_logits_grad]
-  mp_allreduce_sum_grad: {takes: [out_grad], gives: [x_grad]}
   multi_dot_grad: {takes: [x, out_grad], gives: [x_grad]}
   multiplex_grad: {takes: [inputs, index, out_grad], gives: [inputs_grad]}
   multiply_double_grad: {takes: [x, y, grad_out, grad_x_grad, grad_y_grad], gives: [x_grad, y_grad, grad_out_grad]}
@@ -351,7 +293,6 @@ backward:
     takes: [x, grad_out, grad_grad_x, grad_x_grad, grad_grad_out_grad]
     gives: [x_grad, grad_out_grad, grad_grad_x_grad]
   prelu_grad: {takes: [x, alpha, out_grad], gives: [x_grad, alpha_grad]}
-  print_grad: {takes: [out_grad], gives: [in_grad]}
   prod_grad: {takes: [x, out, out_grad, axis], gives: [x_grad]}
   psroi_pool_grad: {takes: [x, boxes, boxes_num, out_grad], gives: [x_grad]}
   put_along_axis_double_grad: {takes: [arr, indices, values, grad_values_grad, grad_arr_grad], gives: [grad_out_grad]}
@@ -378,7 +319,6 @@ backward:
     takes: [x, filter_x, conv_x, scale_x, bias_x, saved_mean_x, saved_invstd_x, z, filter_z, conv_z, scale_z, bias_z,
             saved_mean_z, saved_invstd_z, out, bit_mask, out_grad]
     gives: [x_grad, filter_x_grad, scale_x_grad, bias_x_grad, z_grad, filter_z_grad, scale_z_grad, bias_z_grad]
-  reverse_grad: {takes: [out_grad, axis], gives: [x_grad]}
   rms_norm_grad: {takes: [x, scale, invvar, y_grad], gives: [x_grad, scale_grad]}
   roi_align_grad: {takes: [x, boxes, boxes_num, out_grad], gives: [x_grad]}
   roi_pool_grad: {takes: [x, boxes, boxes_num, arg_max, out_grad], gives: [x_grad]}
@@ -390,7 +330,6 @@ backward:
   sequence_pool_grad: {takes: [x, max_index, out_grad], gives: [x_grad]}
   sequence_softmax_grad: {takes: [x, out, out_grad], gives: [x_grad]}
   shuffle_batch_grad: {takes: [shuffle_idx, out_grad], gives: [x_grad]}
-  shuffle_channel_grad: {takes: [out_grad], gives: [x_grad]}
   sigmoid_cross_entropy_with_logits_grad: {takes: [x, label, pos_weight, out_grad], gives: [x_grad]}
   sigmoid_double_grad: {takes: [out, grad_out, grad_x_grad], gives: [out_grad, grad_out_grad]}
   sigmoid_triple_grad:
@@ -414,9 +353,6 @@ backward:
   softshrink_grad: {takes: [x, out_grad], gives: [x_grad]}
   softsign_grad: {takes: [x, out_grad], gives: [x_grad]}
   solve_grad: {takes: [x, y, out, out_grad], gives: [x_grad, y_grad]}
-  sparse_attention_grad:
-    takes: [q, k, v, offset, columns, sparse_dot_sdd, softmax, out_grad]
-    gives: [q_grad, k_grad, v_grad]
   sparse_weight_embedding_grad: {takes: [x, weight, out_grad], gives: [weight_grad]}
   sparse_weight_embedding_sparse_grad: {takes: [x, weight, out_grad], gives: [weight_grad]}
   spectral_norm_grad: {takes: [weight, u, v, out_grad], gives: [weight_grad]}
@@ -437,9 +373,6 @@ backward:
   svdvals_grad: {takes: [x, s_grad], gives: [x_grad]}
   swiglu_grad: {takes: [x, y, out_grad], gives: [x_grad, y_grad]}
   swish_grad: {takes: [x, out_grad], gives: [x_grad]}
-  sync_batch_norm_grad:
-    takes: [x, scale, bias, saved_mean, saved_variance, reserve_space, out_grad]
-    gives: [x_grad, scale_grad, bias_grad]
   take_along_axis_double_grad: {takes: [indices, grad_arr_grad], gives: [grad_out_grad]}
   take_along_axis_grad: {takes: [arr, indices, out_grad], gives: [arr_grad]}
   tan_grad: {takes: [x, out_grad], gives: [x_grad]}

@@ -104,7 +104,7 @@ class Derivation:
                 if name in inputs and name not in own and name not in self.unchecked:
                     checks += self.comparisons(name, f"forward_results[{at}]", inputs[name].is_list)
         gradients, compute = self.gradients()
-        gradients = self.chosen("gives", declared.gives, gradients, gradients)
+        gradients = self.chosen("gives", declared.gives, {**gradients, **declared.outputs}, gradients)
         derived = declared._replace(
             doc=declared.doc or f"The gradients of {self.op}.",
             types=forward.types,
@@ -119,7 +119,7 @@ class Derivation:
             require=tuple(checks),
             data={name: part for name, part in self.domains().items() if name in inputs},
             outputs=gradients,
-            compute={name: compute[name] for name in gradients},
+            compute={name: compute[name] for name in gradients if name in compute},
             silence=(),
             gradient=GradientSpec(self.op, self.names, self.cotangents),
         )

@@ -243,7 +243,8 @@ class OpSpec(NamedTuple):
     @property
     def runs(self) -> bool:
         """An op whose every output has a `value`, such as a tensor's shape, needs no `compute`."""
-        return bool(self.kernel or self.compute) or all(output.value for output in self.outputs.values())
+        outputs = self.outputs.values()
+        return bool(self.kernel or self.compute) or (bool(outputs) and all(one.value for one in outputs))
 
     def sources(self) -> list[Source]:
         """Those that a call, its result or its gradients run. They may use the lets."""

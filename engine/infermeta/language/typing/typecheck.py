@@ -249,7 +249,8 @@ def _check_references(file: FileCheck, rule: Rule) -> None:
                     "unknown-name", f"there is no {what} {name}{did_you_mean(name, known)}", location, name
                 )
 
-    if not spec.outputs:
+    definition = file.registry.definition(rule.name)
+    if not spec.outputs and not (definition and "outputs" in definition.stated):
         file.report_at("schema", "the key `outputs` is missing", spec.location)
     check(spec.compute, spec.outputs, "output", spec.location.below("compute"))
     check(spec.grad, spec.inputs, "input", spec.location.below("grad"))
