@@ -97,7 +97,6 @@ SLOW_SLOPES = {
     and op not in ("paddle.sgd", "paddle.adam")
     and ROUNDS == 1
 }
-WRONG_ON_PURPOSE = {"prim.stop_gradient": "its gradient is 0 by definition"}
 # These attributes scale the gradient and leave the result alone. test_paddle_results.py has calls with them.
 SCALES_GRADIENT = {"paddle.warpctc": "norm_by_times", "paddle.warprnnt": "fastemit_lambda"}
 WRONG_ON_PURPOSE = {
@@ -293,16 +292,15 @@ def has_fine_floats(call):
 
 
 def has_true_slopes(call):
-    return has_fine_floats(call) and not call.given.get(SCALES_GRADIENT.get(call.rule.name))
-def has_one_slope(call):
     name, value = FREE_COLUMNS.get(call.rule.name, (None, None))
-    return has_fine_floats(call) and (name is None or call.given.get(name) != value)
+    has_free_columns = name is not None and call.given.get(name) == value
+    is_scaled = call.given.get(SCALES_GRADIENT.get(call.rule.name))
+    return has_fine_floats(call) and not has_free_columns and not is_scaled
 
 
 def slopes_compared(rule, random):
     """How many slopes of one call were compared, of the first order and of the second."""
     call, arguments, results = runnable_call(rule, random, has_true_slopes)
-    call, arguments, results = runnable_call(rule, random, has_one_slope)
     metas = call.arguments
     if rule.name in FLOATS_READ:
         metas = map_leaves(lambda meta: Meta(meta.shape, meta.dtype), metas, Meta)

@@ -40,8 +40,14 @@ def forward_of(op):
 
 OPS = [op.removeprefix("paddle.") for op in DEFAULT.names("backward") if DEFAULT.find(forward_of(op))]
 NOT_RECORDED = sorted(set(OPS) - {call["op"] for call in CALLS})
-TESTED_APART = {"exponential__grad", "random_grad", "abs_triple_grad", "rms_norm_grad"}
-TESTED_APART = {"exponential__grad", "random_grad", "abs_triple_grad", "index_elementwise_get_double_grad", "rms_norm_grad", "roi_align_grad"}
+TESTED_APART = {
+    "exponential__grad",
+    "random_grad",
+    "abs_triple_grad",
+    "index_elementwise_get_double_grad",
+    "rms_norm_grad",
+    "roi_align_grad",
+}
 
 
 def rule_of(op):

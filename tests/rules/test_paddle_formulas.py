@@ -16,7 +16,9 @@ ONLY_CHECKED = [op for op in sorted(BACKWARD) if (rule := DEFAULT.find(f"paddle.
 
 @pytest.fixture(autouse=True)
 def without_compiling(monkeypatch):
-    monkeypatch.setattr(functions, "build", lambda function, *_: lambda *arrays: run_function(function, arrays))
+    monkeypatch.setattr(
+        functions, "build", lambda function, *_: lambda *arrays: run_function(function, arrays)
+    )
 
 
 def results_of(op, arguments):
@@ -28,7 +30,9 @@ def results_of(op, arguments):
 def assert_close(result, expected, name):
     tolerance = {"float16": 4e-3, "bfloat16": 2e-2}.get(result.dtype.name, 1e-5)
     expected = np.asarray(expected, np.float64)
-    np.testing.assert_allclose(result.astype(np.float64), expected, tolerance, tolerance, err_msg=name, strict=True)
+    np.testing.assert_allclose(
+        result.astype(np.float64), expected, tolerance, tolerance, err_msg=name, strict=True
+    )
 
 
 def each_of(formulas):
@@ -43,7 +47,13 @@ def test_results(formula):
             assert_close(result, expected, name)
 
 
-@each_of([formula for formula in FORMULAS if formula.op in BACKWARD and formula.arguments.get("quant_scale", 0) <= 0])
+@each_of(
+    [
+        formula
+        for formula in FORMULAS
+        if formula.op in BACKWARD and formula.arguments.get("quant_scale", 0) <= 0
+    ]
+)
 def test_paddle_s_gradient_op_gives_the_gradient_of_the_rule(formula):
     op, arguments = backward_name(f"{formula.op}_grad"), formula.arguments
     rule, results = DEFAULT.rule(f"paddle.{op}"), results_of(formula.op, arguments)
@@ -61,7 +71,9 @@ def test_paddle_s_gradient_op_gives_the_gradient_of_the_rule(formula):
 
     expected = im.vjp(seeded, primals)[1](list(seeds.values()))[0]
     values = results | arguments | {f"{name}_grad": seed for name, seed in seeds.items()}
-    gradients = results_of(op, {name: value for name, value in values.items() if name in rule.signature.positions})
+    gradients = results_of(
+        op, {name: value for name, value in values.items() if name in rule.signature.positions}
+    )
     if formula.op == "moe_combine":
         gradients["combine_weights_grad"] = gradients["combine_weights_grad"].sum(-1)
     assert expected
@@ -85,7 +97,9 @@ def test_the_gradient_op_of_an_op_that_is_only_checked_takes_its_results(op):
 
 def test_a_dropout_in_training_keeps_or_scales_each_element():
     x, y = np.ones((40, 50), np.float32), np.full((40, 50), 10, np.float32)
-    out, _ = im.ops.paddle.fused_dropout_add(x, y, p=0.75, is_test=False, mode="upscale_in_train", fix_seed=True)
+    out, _ = im.ops.paddle.fused_dropout_add(
+        x, y, p=0.75, is_test=False, mode="upscale_in_train", fix_seed=True
+    )
     assert set(out.ravel()) == {10, 14}
     assert (out == 14).mean() == pytest.approx(0.25, abs=0.04)
     settings = {"dropout_rate": 0.75, "dropout_implementation": "upscale_in_train"}

@@ -49,7 +49,9 @@ def norms():
     rms, own = x * factor[..., None] * scale, {"x": x, "scale": scale, "epsilon": 0.1}
     yield call("fast_rms_norm", [rms, factor], **own)
     yield call("fused_rms_norm_ext", [rms, factor.ravel()], **own)
-    yield call("fast_ln", [layer_norm(x) * scale + shift, x.mean(-1), (x.var(-1) + 0.1) ** -0.5], **own, bias=shift)
+    yield call(
+        "fast_ln", [layer_norm(x) * scale + shift, x.mean(-1), (x.var(-1) + 0.1) ** -0.5], **own, bias=shift
+    )
 
     parts = {"x": x, "bias": bias, "residual": residual}
     plain = {"epsilon": 0.1, "begin_norm_axis": 2, "quant_scale": -1.0, "quant_round_type": 0}
@@ -60,12 +62,23 @@ def norms():
     levels = np.clip(np.rint(normed * 127 * 0.5), -127, 127)
     yield call("fused_rms_norm_quant", levels, **both | {"quant_scale": 0.5})
     doubled = total + residual
-    results = [layer_norm(doubled) * scale + shift, doubled, doubled.mean(-1).ravel(), doubled.var(-1).ravel()]
+    results = [
+        layer_norm(doubled) * scale + shift,
+        doubled,
+        doubled.mean(-1).ravel(),
+        doubled.var(-1).ravel(),
+    ]
     yield call("fused_bias_residual_layernorm", results, **both, residual_alpha=2.0)
     yield call("fused_bias_residual_layernorm", doubled, **parts | plain, residual_alpha=2.0)
 
     damped = (x + bias) * 0.75 + residual
-    results = [layer_norm(damped) * scale + shift, damped, None, damped.mean(-1).ravel(), damped.var(-1).ravel()]
+    results = [
+        layer_norm(damped) * scale + shift,
+        damped,
+        None,
+        damped.mean(-1).ravel(),
+        damped.var(-1).ravel(),
+    ]
     settings = {"ln_scale": scale, "ln_bias": shift, "dropout_rate": 0.25, "ln_epsilon": 0.1}
     yield call("fused_bias_dropout_residual_layer_norm", results, **parts, **settings, is_test=True)
     yield call("fused_bias_dropout_residual_layer_norm", [], **parts, **settings, is_test=False)
@@ -81,7 +94,9 @@ def norms():
 def layers():
     x, y, bias, (shift, smooth) = drawn(3, 8), drawn(3, 8), drawn(8), drawn(2, 4)
     yield call("fused_dropout_add", x * 0.75 + y, x=x, y=y, p=0.25, is_test=True, mode="downgrade_in_infer")
-    yield call("fused_dropout_add", [], x=x, y=y, p=0.5, is_test=False, mode="upscale_in_train", fix_seed=True)
+    yield call(
+        "fused_dropout_add", [], x=x, y=y, p=0.5, is_test=False, mode="upscale_in_train", fix_seed=True
+    )
     gate, signal = np.split(x + bias, 2, -1)
     yield call("fused_bias_act", gelu(x + bias), x=x, bias=bias)
     gated = (gate * expit(gate) * signal + shift) * smooth
@@ -93,20 +108,43 @@ def layers():
 
     seed, probs, (gate, signal) = y[:, :4], drawn(3, 1), np.split(x, 2, -1)
     silu, slope = gate * expit(gate), expit(gate) * (1 + gate * expit(-gate))
-    results = [np.hstack([slope * signal * seed, silu * seed]) * probs, (seed * silu * signal).sum(1, keepdims=True)]
+    results = [
+        np.hstack([slope * signal * seed, silu * seed]) * probs,
+        (seed * silu * signal).sum(1, keepdims=True),
+    ]
     operands = {"o1": x.astype(BRAIN), "do2_s": seed.astype(BRAIN), "unzipped_probs": probs}
     yield call("fused_swiglu_weighted_bwd", [*results, silu * signal * probs], **operands)
 
     total = x.T @ y + bias
     active = total * (1 + np.tanh(np.sqrt(2 / np.pi) * (total + 0.044715 * total**3))) / 2
-    yield call("fused_gemm_epilogue", [active, total], x=x, y=y, bias=bias, trans_x=True, trans_y=False, activation="gelu")
-    yield call("fused_linear_param_grad_add", [x.T @ y + total, y.sum(0) + bias], x=x, dout=y, dweight=total, dbias=bias)
+    yield call(
+        "fused_gemm_epilogue",
+        [active, total],
+        x=x,
+        y=y,
+        bias=bias,
+        trans_x=True,
+        trans_y=False,
+        activation="gelu",
+    )
+    yield call(
+        "fused_linear_param_grad_add",
+        [x.T @ y + total, y.sum(0) + bias],
+        x=x,
+        dout=y,
+        dweight=total,
+        dbias=bias,
+    )
     summed = np.stack([x[0] + y[1], x[1], x[2] + y[0] + y[2]])
-    yield call("embedding_grad_add_to", summed, token_indices=ints(2, 0, 2), main_grad_=x, out_grad=y.astype(BRAIN))
+    yield call(
+        "embedding_grad_add_to", summed, token_indices=ints(2, 0, 2), main_grad_=x, out_grad=y.astype(BRAIN)
+    )
     yield call("apply_per_channel_scale", x * bias, x=x.astype(HALF), scales=bias.astype(HALF))
 
     image, taps, bias = drawn(1, 2, 3, 3), drawn(2, 1, 1, 2), drawn(2)
-    filtered = image[..., :2] * taps[..., 0:1][:, 0] + image[..., 1:] * taps[..., 1:][:, 0] + bias[:, None, None]
+    filtered = (
+        image[..., :2] * taps[..., 0:1][:, 0] + image[..., 1:] * taps[..., 1:][:, 0] + bias[:, None, None]
+    )
     yield call("depthwise_conv2d_bias", filtered, input=image, filter=taps, bias=bias, groups=2)
     volume = {"input": image[:, :, None], "filter": taps[:, :, None]}
     yield call("depthwise_conv3d_bias", filtered[:, :, None], **volume, bias=bias, groups=2)
@@ -118,26 +156,46 @@ def layers():
     hot = np.arange(8) == label[:, None]
     odds = softmax(2 * np.where(hot, np.cos(1.5 * np.arccos(cosines) + 0.5) - 0.25, cosines), -1)
     settings = {"margin1": 1.5, "margin3": 0.25, "scale": 2.0}
-    yield call("margin_cross_entropy", [odds, -np.log(odds[hot])[:, None]], logits=cosines, label=label, **settings)
+    yield call(
+        "margin_cross_entropy", [odds, -np.log(odds[hot])[:, None]], logits=cosines, label=label, **settings
+    )
     misses = (x - hot) * probs * [[1], [1], [0]]
-    yield call("cross_entropy_with_softmax_bwd_w_downcast", misses, label=ints([1], [7], [-100]), softmax=x, loss_grad=probs)
+    yield call(
+        "cross_entropy_with_softmax_bwd_w_downcast",
+        misses,
+        label=ints([1], [7], [-100]),
+        softmax=x,
+        loss_grad=probs,
+    )
 
     weights, index = np.array([[0.5, 0], [2, -1]], np.float32), ints([2, 0], [1, 2])
     for op in ("moe_combine", "moe_combine_auto"):
-        yield call(op, np.stack([x[2] / 2, 2 * x[1] - x[2]]), x=x, combine_weights=weights, scatter_index=index)
-    yield call("moe_combine_no_weight", np.stack([x[2], x[1] + x[2]]), x=x, combine_weight=weights, scatter_index=index)
+        yield call(
+            op, np.stack([x[2] / 2, 2 * x[1] - x[2]]), x=x, combine_weights=weights, scatter_index=index
+        )
+    yield call(
+        "moe_combine_no_weight",
+        np.stack([x[2], x[1] + x[2]]),
+        x=x,
+        combine_weight=weights,
+        scatter_index=index,
+    )
 
 
 def selections():
     x = RANDOM.permutation(6).reshape(2, 3).astype(np.float32)
     yield call("max_with_index", [x.max(0), x.argmax(0)], x=x, dim=-2)
-    yield call("min_with_index", [x.min(1, keepdims=True), x.argmin(1, keepdims=True)], x=x, dim=1, keepdim=True)
+    yield call(
+        "min_with_index", [x.min(1, keepdims=True), x.argmin(1, keepdims=True)], x=x, dim=1, keepdim=True
+    )
     yield call("min_with_index", [x.min(), x.argmin()], x=x, dim=0, flatten=True)
     yield call("int_bincount", ints(2, 0, 1), x=ints(1, 3, 0, 1, 4), low=1, high=4, dtype=9)
     yield call("restrict_nonzero", np.argwhere(x > 2), condition=x > 2, total_true_num=3)
     # Each result is 2 wide, so its triangle reaches 1.5 elements beyond it.
     weights, image = np.array([[3, 3, 1, 0], [0, 1, 3, 3]]) / 7, drawn(1, 2, 4, 4)
-    yield call("interp_antialias", weights @ image @ weights.T, x=image, out_h=2, out_w=2, align_corners=False)
+    yield call(
+        "interp_antialias", weights @ image @ weights.T, x=image, out_h=2, out_w=2, align_corners=False
+    )
 
 
 def turned(x, cos, sin, neighbours):
@@ -147,11 +205,18 @@ def turned(x, cos, sin, neighbours):
 
 
 def rotations():
-    op, q, k, (cos, sin) = "fused_rotary_position_embedding", drawn(2, 3, 2, 4), drawn(2, 3, 1, 4), drawn(2, 1, 3, 1, 4)
+    op, q, k, (cos, sin) = (
+        "fused_rotary_position_embedding",
+        drawn(2, 3, 2, 4),
+        drawn(2, 3, 1, 4),
+        drawn(2, 1, 3, 1, 4),
+    )
     yield call(op, [turned(each, cos, sin, True) for each in (q, k)], q=q, k=k, cos=cos, sin=sin)
     places = ints([2, 0, 1], [1, 1, 2], dtype=np.int64)
     tables = {"cos": cos.reshape(3, 4), "sin": sin.reshape(3, 4), "position_ids": places}
-    yield call(op, turned(q, cos[0, places], sin[0, places], False), q=q, **tables, use_neox_rotary_style=False)
+    yield call(
+        op, turned(q, cos[0, places], sin[0, places], False), q=q, **tables, use_neox_rotary_style=False
+    )
     angles = np.arange(2)[:, None, None, None] / np.array([1, 1, 3, 3])
     yield call(op, turned(q, np.cos(angles), np.sin(angles), True), q=q, time_major=True, rotary_emb_base=9.0)
     x = drawn(2, 3, 2, 6)
@@ -185,7 +250,9 @@ def attentions():
     bounds = np.tile(ints([3, 3, 0, 0], [1, 2, 0, 0], [2, 3, 0, 1], [3, 3, 1, 2], [2, 3, 0, 1]), (2, 1, 1, 1))
     low, high, start, end = bounds[0, 0].T
     below, above = (low <= row) & (row < high), (start <= row) & (row < end)
-    yield call("flashmask_attention", attended(raw / 2, ~below & ~above)[0], **grouped, startend_row_indices=bounds)
+    yield call(
+        "flashmask_attention", attended(raw / 2, ~below & ~above)[0], **grouped, startend_row_indices=bounds
+    )
     short = attended(raw / 2, (end <= row) & (row < low))[0]
     yield call("flashmask_attention", short, **grouped, startend_row_indices=bounds[..., [0, 3]])
     for count, shown in [(1, row < low), (2, ~below)]:
@@ -193,12 +260,27 @@ def attentions():
         results = attended(raw, shown & (column <= row + 2))
         yield call("flashmask_attention_v2", results, **grouped, **masks, softmax_scale=1.0, is_causal=True)
 
-    settings = {"softmax_scale": 0.25, "is_causal": False, "window_size_left": 1, "window_size_right": 1, "softcap": 2.0}
+    settings = {
+        "softmax_scale": 0.25,
+        "is_causal": False,
+        "window_size_left": 1,
+        "window_size_right": 1,
+        "softcap": 2.0,
+    }
     settings |= {"num_splits": 1, "manual_set_pack_gqa": False, "pack_gqa_": False, "sm_margin": 0}
-    yield call("flash_attn_v3", attended(2 * np.tanh(raw / 8), abs(column - row - 2) <= 1), **grouped, **settings)
+    yield call(
+        "flash_attn_v3", attended(2 * np.tanh(raw / 8), abs(column - row - 2) <= 1), **grouped, **settings
+    )
 
     out, totals = attended(raw / 2 + mask, column <= row)
-    settings = {"max_seqlen_q": -1, "max_seqlen_k": -1, "causal": True, "dropout_p": 0.0, "scale": -1.0, "is_test": False}
+    settings = {
+        "max_seqlen_q": -1,
+        "max_seqlen_k": -1,
+        "causal": True,
+        "dropout_p": 0.0,
+        "scale": -1.0,
+        "is_test": False,
+    }
     yield call("memory_efficient_attention", [out, padded(totals, 32)], **equal, bias=mask, **settings)
 
     seen, asking = column < ints(4, 2)[:, None, None, None], (np.arange(3) < ints([3], [1]))[..., None, None]
@@ -224,7 +306,13 @@ def older_layers():
     yield call("legacy_reshape", x.reshape(2, 12), x=x, shape=[0, -1])
     yield call("reverse", x[::-1, :, :, ::-1], x=x, axis=[0, -1])
     yield call("shuffle_channel", x[:, [0, 2, 1, 3]], x=x, group=2)
-    yield call("lookup_table", np.stack([weight[5], np.zeros(4)]), w=weight, ids=ints([5], [2], dtype=np.int64), padding_idx=2)
+    yield call(
+        "lookup_table",
+        np.stack([weight[5], np.zeros(4)]),
+        w=weight,
+        ids=ints([5], [2], dtype=np.int64),
+        padding_idx=2,
+    )
     yield call("legacy_matmul", weight.T @ weight / 2, x=weight, y=weight, transpose_x=True, alpha=0.5)
     product = x.reshape(2, 12) @ weight
     yield call("matmul_with_flatten", product, x=x, y=weight.reshape(4, 3, 4), y_num_col_dims=2)
@@ -238,5 +326,7 @@ def older_layers():
     yield call("full_batch_size_like", np.full((2, 3), 7), input=x, **sizes, dtype="int64", value=7)
 
 
-FORMULAS = [each for family in (norms, layers, selections, rotations, attentions, older_layers) for each in family()]
+FORMULAS = [
+    each for family in (norms, layers, selections, rotations, attentions, older_layers) for each in family()
+]
 HELD_TO_A_FORMULA = {formula.op for formula in FORMULAS}

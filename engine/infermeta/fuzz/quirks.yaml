@@ -35,15 +35,13 @@ paddle:
     randint: {}
     randperm: {}
     rrelu: {is_test: false}
-    searchsorted: {}  # The drawn sequence is not sorted.
     standard_gamma: {}
+    svd: {}
     truncated_gaussian_random: {}
     uniform: {}
     uniform_inplace: {}
     weighted_sample_neighbors: {}
   outputs: {batch_norm: 3, einsum: 1, hsigmoid_loss: 2}
-    svd: {}
-  outputs: {batch_norm: 3, einsum: 1}
   unreachable:
     array_length: &static it exists only in static programs
     array_read: *static

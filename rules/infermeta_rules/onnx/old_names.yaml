@@ -24,6 +24,7 @@ helpers:
 
   suppression_turn(open, scores, lows, highs, threshold):
     return: taking_best_box(open, 0, threshold, [lows, highs], scores, 1, 0)[::3]
+
   eliminated(x, determinant, column):
     doc: One step of Gaussian elimination on [batch, n, n], by the greatest pivot left. Earlier rows are spent.
     let:

@@ -30,13 +30,6 @@ helpers:
         else: "{name} is {bias.shape}, but needs rows of {scores[-1]} keys"
       - use: spreads_to([] if bias is None else bias.shape, scores)
 
-  one_for_each(name, x, count):
-    require:
-      - id: one-for-each
-        when: x is not None
-        that: x.shape == [count] or x.shape == [count, 1]
-        else: "{name} is {x.shape}, but must hold one number for each of {count}"
-
   key_leads(scores):
     doc: For each score, how far the key is ahead of the query.
     return: prim.iota_along(scores, 3) - prim.iota_along(scores, 2)

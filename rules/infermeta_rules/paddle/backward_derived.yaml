@@ -99,37 +99,8 @@ backward:
   exp_double_grad: {takes: [out, grad_out, grad_x_grad], gives: [out_grad, grad_out_grad]}
   expand_double_grad: {takes: [grad_x_grad, shape], gives: [grad_out_grad]}
   expand_grad: {takes: [x, out_grad, shape], gives: [x_grad]}
-  fast_ln_grad: {takes: [x, scale, mean, invvar, y_grad], gives: [x_grad, scale_grad, bias_grad]}
   fast_rms_norm_grad: {takes: [x, scale, invvar, y_grad], gives: [x_grad, scale_grad]}
   fft_r2c_grad: {takes: [x, out_grad], gives: [x_grad]}
-  flash_attn_grad:
-    takes: [q, k, v, out, softmax_lse, seed_offset, attn_mask, out_grad]
-    gives: [q_grad, k_grad, v_grad]
-  flash_attn_qkvpacked_grad: {takes: [qkv, out, softmax_lse, seed_offset, attn_mask, out_grad], gives: [qkv_grad]}
-  flash_attn_unpadded_grad:
-    takes: [q, k, v, cu_seqlens_q, cu_seqlens_k, out, softmax_lse, seed_offset, attn_mask, out_grad, max_seqlen_q,
-            max_seqlen_k]
-    gives: [q_grad, k_grad, v_grad]
-  flash_attn_v3_grad: {takes: [q, k, v, out, softmax_lse, out_grad], gives: [q_grad, k_grad, v_grad]}
-  flash_attn_v3_varlen_grad:
-    takes: [q, k, v, out, softmax_lse, cu_seqlens_q, cu_seqlens_k, seqused_q, seqused_k, out_grad, max_seqlen_q,
-            max_seqlen_k]
-    gives: [q_grad, k_grad, v_grad]
-  flash_attn_varlen_qkvpacked_grad:
-    takes: [qkv, cu_seqlens_q, cu_seqlens_k, out, softmax_lse, seed_offset, attn_mask, out_grad, max_seqlen_q,
-            max_seqlen_k]
-    gives: [qkv_grad]
-  flashmask_attention_grad:
-    takes: [q, k, v, startend_row_indices, out, softmax_lse, seed_offset, out_grad]
-    gives: [q_grad, k_grad, v_grad]
-  fake_channel_wise_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
-  fake_quantize_dequantize_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
-  fake_quantize_dequantize_moving_average_abs_max_grad: {takes: [out_grad], gives: [x_grad]}
-  fast_rms_norm_grad: {takes: [x, scale, invvar, y_grad], gives: [x_grad, scale_grad]}
-  fft_r2c_grad: {takes: [x, out_grad], gives: [x_grad]}
-  fill_diagonal_grad: {takes: [out_grad], gives: [x_grad]}
-  fill_diagonal_tensor_grad: {takes: [out_grad], gives: [x_grad]}
-  fill_grad: {takes: [out_grad, value], gives: [x_grad]}
   flashmask_attention_v2_grad:
     takes: [q, k, v, out, softmax_lse, startend_row_indices, block_mask, out_grad]
     gives: [q_grad, k_grad, v_grad]

@@ -14,9 +14,10 @@ helpers:
     doc: x as a vector. It may also be given as a column.
     require:
       - id: one-for-each
+        when: x is not None
         that: x.shape == [count] or x.shape == [count, 1]
         else: "{name} is {x.shape}, but must be {[count]} or {[count, 1]}"
-    return: x if x.rank == 1 else prim.reshape(x, [count])
+    return: None if x is None else x if x.rank == 1 else prim.reshape(x, [count])
 
   laid_out_as(name, x, axes):
     require:
@@ -303,7 +304,7 @@ ops:
       # Without a path, the number of bits of the greatest label.
       depth: sum(min((num_classes - 1) // 2 ** bit, 1) for bit in range(31)) if path is None else path.shape[1]
       labels: one_for_each('label', label, samples)
-      biases: None if bias is None else one_for_each('bias', bias, w.shape[0])
+      biases: one_for_each('bias', bias, w.shape[0])
       # Counted from 1 at the root, node n has the children 2 * n and 2 * n + 1.
       ancestors: (prim.reshape(checked_below(labels, num_classes), [samples, 1]) + num_classes) >> prim.iota(depth)
       listed: (ancestors >> 1) - 1 if path is None else path

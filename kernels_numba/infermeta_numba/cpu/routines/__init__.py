@@ -5,7 +5,7 @@ LinAlgError for data that has no answer. SciPy is imported by the routines that 
 """
 
 from infermeta.ir.routines import Routine
-from infermeta_numba.cpu.routines import bits, draws, fourier, special
+from infermeta_numba.cpu.routines import bits, draws, fourier, lapack, special
 
 ROUTINES: dict[str, Routine] = {
     "bitcast": bits.bitcast,
@@ -15,10 +15,6 @@ ROUTINES: dict[str, Routine] = {
     "special": special.special,
     "special_of_two": special.special_of_two,
     "draw": draws.draw,
-from infermeta_numba.cpu.routines import fourier, lapack
-
-ROUTINES: dict[str, Routine] = {
-    "fft": fourier.fft,
     "cholesky": lapack.cholesky,
     "eig": lapack.eig,
     "eigh": lapack.eigh,
