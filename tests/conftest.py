@@ -4,6 +4,7 @@ from infermeta.ir.ops import Function
 from infermeta.ir.verifier import verify
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.runtime import executable
+from support.kernels import is_sampled, use_reference
 
 
 @pytest.fixture(autouse=True)
@@ -11,6 +12,17 @@ def only_shipped_rules():
     """Rule files that one test loads must not reach the next."""
     yield
     DEFAULT.forget_files()
+
+
+@pytest.fixture
+def without_compiling(monkeypatch):
+    use_reference(monkeypatch)
+
+
+@pytest.fixture
+def compiling_a_sample(op, monkeypatch):
+    if not is_sampled(op):
+        use_reference(monkeypatch)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
+import infermeta as im
 from infermeta.formats.load import load
+from infermeta.formats.paddle.pdmodel_forms import forms
+from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.support.errors import InputError
 from support.model_files import old_op, paddle_weights, save_pdmodel, wiring
 
@@ -54,6 +57,26 @@ def read(tmp_path):
 def test_an_old_op_becomes_todays(read, op, name, inputs, attrs):
     graph = read(op)
     assert (wiring(graph), graph.nodes[0].attrs) == ([(f"paddle.{name}", inputs, ("y",))], attrs)
+
+
+@pytest.mark.parametrize("old", forms())
+def test_a_form_fits_the_rule_that_it_calls(old):
+    for form in filter(None, [step for each in forms()[old] for step in (each, each.first)]):
+        rule = DEFAULT.rule(f"paddle.{form.op}")
+        assert {*form.attrs, *form.presets} <= rule.signature.positions.keys()
+        assert len(form.outputs) <= len(rule.outputs)
+        operands = rule.signature.operands[len(form.inputs) :]
+        assert operands[: len(form.fed)] == list(form.fed)
+
+
+def test_a_recurrent_op_on_ragged_rows_is_checked(read):
+    slots = {"Input": "x", "Weight": "w"}, {"BatchGate": "gates", "Hidden": "y"}
+    report = im.check(
+        read(old_op("gru", *slots, is_test=True), shapes={"x": [-1, 6], "w": [2, 6]}, saved=["w"])
+    )
+    assert report.complete and report.values["y"].shape == (report.values["x"].shape[0], 2)
+    report = im.check(read(old_op("gru", *slots), shapes={"x": [-1, 5], "w": [2, 6]}, saved=["w"]))
+    assert [each.code for each in report.diagnostics] == ["operand-shape"]
 
 
 def test_an_op_with_no_exact_form_keeps_its_old_name(read):

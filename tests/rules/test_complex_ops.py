@@ -4,7 +4,6 @@ To save time, a plan is made for the sizes of its call and run with NumPy. INFER
 paddle_results/complex.jsonl holds Paddle's own values.
 """
 
-import os
 import re
 from functools import cache
 from random import Random
@@ -25,8 +24,8 @@ from infermeta.meta import Meta
 from infermeta.runtime import arrays, functions
 from infermeta.support.dtypes import COMPLEX
 from infermeta.support.errors import UnsupportedError
+from support.kernels import TEST_ALL
 from support.paddle_results import spelt_out
-from support.plan_reference import run_function
 
 paddle = im.ops.paddle
 Z = np.array([1 + 2j, -3 + 0.5j])
@@ -51,7 +50,7 @@ OPS = [
 
 
 @pytest.fixture
-def cheap_plans(monkeypatch):
+def cheap_plans(monkeypatch, without_compiling):
     @cache
     def planned(operation, signature, backend):
         return functions.CompiledFunction(DEFAULT, DEFAULT.generation, operation, signature, backend)
@@ -59,11 +58,8 @@ def cheap_plans(monkeypatch):
     def compiled(operation, arguments, backend):
         return planned(operation, map_leaves(lambda array: array.meta, arguments, arrays.Array), backend)
 
-    if not os.environ.get("INFERMETA_TEST_ALL"):
+    if not TEST_ALL:
         monkeypatch.setattr(arrays, "compiled", compiled)
-        monkeypatch.setattr(
-            functions, "build", lambda function, *_: lambda *given: run_function(function, given)
-        )
 
 
 def is_complex_and_not_empty(call):

@@ -1,11 +1,12 @@
 """What must hold for every shipped op, on calls that are drawn from its own rule.
 
-INFERMETA_ROUNDS=N draws N times as many calls, in every dtype that has kernels.
+INFERMETA_ROUNDS=N draws N times as many calls, in every dtype that has kernels. support/kernels.py says which ops
+are compiled.
 """
 
 import os
 import re
-from functools import lru_cache
+from functools import cache
 from itertools import count
 from types import SimpleNamespace
 
@@ -119,7 +120,7 @@ def for_draws(examples, check):
     limits(given(strategies.randoms(use_true_random=True))(check))()
 
 
-@lru_cache(maxsize=1024)
+@cache
 def drawer(rule):
     return Drawer(rule, DRAWN_DTYPES)
 
@@ -236,7 +237,7 @@ def assert_elements_as_inferred(rule, arguments, results):
 
 
 @pytest.fixture
-def one_plan_for_all_sizes(op, monkeypatch):
+def one_plan_for_all_sizes(op, compiling_a_sample, monkeypatch):
     built = functions_built(monkeypatch)
     yield
     if re.sub("(_double)?_grad$", "", op) not in SPECIALIZED:

@@ -7,18 +7,10 @@ import numpy as np
 import pytest
 
 import infermeta as im
-from infermeta.runtime import functions
-from support.plan_reference import run_function
 
+pytestmark = pytest.mark.usefixtures("without_compiling")
 paddle, prim = im.ops.paddle, im.ops.prim
 SINGULAR = np.array([[1.0, 2.0], [2.0, 4.0]])
-
-
-@pytest.fixture(autouse=True)
-def without_compiling(monkeypatch):
-    monkeypatch.setattr(
-        functions, "build", lambda function, *_: lambda *arrays: run_function(function, arrays)
-    )
 
 
 def matrices(*shape, seed=0):

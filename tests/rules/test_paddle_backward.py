@@ -3,7 +3,6 @@
 paddle_results/record_backward.py adds to the data. INFERMETA_TEST_ALL=1 runs all calls, on kernels and not with NumPy.
 """
 
-import os
 import re
 
 import numpy as np
@@ -13,11 +12,10 @@ import infermeta as im
 from infermeta.language.evaluate.rule import DEFAULT, Registry
 from infermeta.language.loading import load_files
 from infermeta.language.syntax.specs import backward_name
-from infermeta.runtime import functions
+from support.kernels import TEST_ALL
 from support.paddle_results import BACKWARD, FOLDER, arrays_of, assert_as_recorded, read_calls, spelt_out
-from support.plan_reference import run_function
 
-ALL = os.environ.get("INFERMETA_TEST_ALL")
+pytestmark = pytest.mark.usefixtures("without_compiling")
 CALLS = read_calls(BACKWARD)
 KNOWN_DIFFERENCES = {
     ("divide_double_grad", 100): "for complex numbers Paddle leaves out the conjugates",
@@ -39,7 +37,16 @@ def forward_of(op):
 
 
 OPS = [op.removeprefix("paddle.") for op in DEFAULT.names("backward") if DEFAULT.find(forward_of(op))]
-NOT_RECORDED = sorted(set(OPS) - {call["op"] for call in CALLS})
+# test_paddle_formulas.py has the ops that Paddle cannot run on a CPU.
+RECORDED_FORWARD = {call["op"] for call in FORWARD_CALLS}
+NOT_RECORDED = sorted(
+    {
+        op
+        for op in OPS
+        if DEFAULT.rule(f"paddle.{forward_of(op)}").name.removeprefix("paddle.") in RECORDED_FORWARD
+    }
+    - {call["op"] for call in CALLS}
+)
 TESTED_APART = {
     "exponential__grad",
     "random_grad",
@@ -60,14 +67,6 @@ def results_of(op, arguments):
     return dict(zip(names, results if len(names) > 1 else [results], strict=True))
 
 
-@pytest.fixture(autouse=True)
-def without_compiling(monkeypatch):
-    if not ALL:
-        monkeypatch.setattr(
-            functions, "build", lambda function, *_: lambda *arrays: run_function(function, arrays)
-        )
-
-
 def test_each_gradient_op_of_an_op_with_a_rule_has_one():
     assert len(OPS) > 240
     for op in OPS:
@@ -81,7 +80,7 @@ def chosen_calls():
     for call in CALLS:
         op, reason = call["op"], KNOWN_DIFFERENCES.get((call["op"], call["id"]))
         is_written = DEFAULT.backward_entry(f"paddle.{op}").stated != {"takes", "gives"}
-        if ALL or reason or is_written or op not in seen:
+        if TEST_ALL or reason or is_written or op not in seen:
             marks = [pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)] if reason else []
             yield pytest.param(call, id=f"{op}-{call['id']}", marks=marks)
         seen.add(op)

@@ -1,24 +1,25 @@
 """Paddle's fused, collective and older ops. Paddle gives no results for most of them on a CPU, so NumPy does."""
 
+import json
+
 import numpy as np
 import pytest
 
 import infermeta as im
+from infermeta.language.evaluate.infer import read_arguments
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.language.syntax.specs import backward_name
-from infermeta.runtime import functions
+from infermeta.support.errors import UnsupportedError
 from support.paddle_formulas import FORMULAS, drawn
-from support.plan_reference import run_function
 
+pytestmark = pytest.mark.usefixtures("without_compiling")
 BACKWARD = {op.removeprefix("paddle.").removesuffix("_grad") for op in DEFAULT.names("backward")}
 ONLY_CHECKED = [op for op in sorted(BACKWARD) if (rule := DEFAULT.find(f"paddle.{op}")) and not rule.runs]
-
-
-@pytest.fixture(autouse=True)
-def without_compiling(monkeypatch):
-    monkeypatch.setattr(
-        functions, "build", lambda function, *_: lambda *arrays: run_function(function, arrays)
-    )
+# For the ops that have no example of their own.
+CALLS = {
+    "global_gather": {"x": "float32[n, 3]", "local_count": "int64[4]", "global_count": "int64[4]"},
+    "mp_allreduce_sum": {"x": "float32[n, 3]"},
+}
 
 
 def results_of(op, arguments):
@@ -84,12 +85,17 @@ def test_paddle_s_gradient_op_gives_the_gradient_of_the_rule(formula):
 @pytest.mark.parametrize("op", ONLY_CHECKED)
 def test_the_gradient_op_of_an_op_that_is_only_checked_takes_its_results(op):
     forward, backward = DEFAULT.rule(f"paddle.{op}"), DEFAULT.rule(f"paddle.{op}_backward")
-    given = EXAMPLE
+    call = CALLS.get(op) or next(e.given for e in DEFAULT.definition(forward.name).examples if e.gives)
+    # No gradient goes through a cache, or to an 8-bit float.
+    call = {name: value for name, value in call.items() if name != "cache_kv"}
+    arguments = read_arguments(forward, json.loads(json.dumps(call).replace("float8_e4m3fn", "float16")))
+    given = dict(zip(forward.signature.positions, arguments, strict=True))
     results = dict(zip(forward.output_names, im.infer(forward.name, **given).outputs, strict=True))
     values = given | results | {f"{name}_grad": result for name, result in results.items()}
     taken = {name: value for name, value in values.items() if name in backward.signature.positions}
     gradients = dict(zip(backward.output_names, im.infer(backward.name, **taken).outputs, strict=True))
-    pairs = [(meta, gradients[f"{name}_grad"]) for name, meta in given.items() if f"{name}_grad" in gradients]
+    pairs = [(meta, gradients.get(f"{name}_grad")) for name, meta in given.items() if meta is not None]
+    pairs = [(meta, gradient) for meta, gradient in pairs if gradient is not None]
     assert pairs
     for meta, gradient in pairs:
         assert (gradient.dtype, gradient.shape[1:]) == (meta.dtype, meta.shape[1:])
@@ -110,7 +116,7 @@ def test_a_dropout_in_training_keeps_or_scales_each_element():
 
 def test_attention_with_dropout_is_refused_and_not_run_without_it():
     x = drawn(1, 2, 1, 4, dtype=np.float16)
-    with pytest.raises(im.UnsupportedError, match="dropout"):
+    with pytest.raises(UnsupportedError, match="dropout"):
         im.ops.paddle.flash_attn(x, x, x, dropout=0.5)
 
 
@@ -125,4 +131,4 @@ outputs: [y]
 """)
     report = im.check(im.load(tmp_path / "graph.yaml"))
     assert str(report.values["y"]) == "float32[2*n, 3]"
-    assert [str(guard) for guard in report.contract] == ["n % 2 == 0"]
+    assert [each["expr"] for each in report.to_json()["constraints"]] == ["(3*n) % 2 == 0"]

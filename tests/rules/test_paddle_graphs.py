@@ -4,19 +4,11 @@ import numpy as np
 import pytest
 
 import infermeta as im
-from infermeta.runtime import functions
-from support.plan_reference import run_function
 
+pytestmark = pytest.mark.usefixtures("without_compiling")
 paddle = im.ops.paddle
 # The edges into node 0 come from 1, those into 1 from 2, 0 and 3, and those into 2 from 3.
 ROW, COLPTR, EIDS = np.array([1, 2, 0, 3, 3]), np.array([0, 1, 4, 5, 5]), np.arange(10, 15)
-
-
-@pytest.fixture(autouse=True)
-def without_compiling(monkeypatch):
-    monkeypatch.setattr(
-        functions, "build", lambda function, *_: lambda *arrays: run_function(function, arrays)
-    )
 
 
 def test_a_sample_holds_distinct_edges_of_its_node():

@@ -7,6 +7,7 @@ import pytest
 
 import infermeta as im
 from infermeta.language.evaluate.rule import Registry
+from support.paddle_formulas import HELD_TO_A_FORMULA
 from support.paddle_results import FOLDER, arrays_of, assert_as_recorded, read_calls, spelt_out
 
 CALLS = [call for path in sorted(FOLDER.glob("*.jsonl")) for call in read_calls(path)]
@@ -25,6 +26,11 @@ def calls_with(key):
 @pytest.fixture(autouse=True)
 def poison(monkeypatch):
     monkeypatch.setenv("INFERMETA_POISON", "1")
+
+
+@pytest.fixture
+def op(call):
+    return call["op"]
 
 
 def outputs_of(call, **replaced):
@@ -48,17 +54,20 @@ def primals_and_cotangents(call):
     return primals, arrays_of(list(filter(None, call["cotangents"])))
 
 
+@pytest.mark.usefixtures("compiling_a_sample")
 @calls_with("outputs")
 def test_outputs(call):
     assert_as_recorded(outputs_of(call)[: len(call["outputs"])], call["outputs"])
 
 
+@pytest.mark.usefixtures("compiling_a_sample")
 @calls_with("grads")
 def test_gradients(call):
     gradients = gradients_of(call, *primals_and_cotangents(call))
     assert_as_recorded([gradients[name] for name in call["grads"]], list(call["grads"].values()))
 
 
+@pytest.mark.usefixtures("compiling_a_sample")
 @calls_with("grads2")
 def test_second_gradients(call):
     def first(primals, cotangents):
@@ -74,7 +83,7 @@ def test_each_op_that_runs_has_results_or_a_reason():
     registry = Registry()
     ops = [op for op in registry.names("ops") if op.startswith("paddle.") and registry.rule(op).runs]
     recorded = {call["op"] for call in CALLS if "outputs" in call}
-    assert {op.removeprefix("paddle.") for op in ops} - recorded == set(NOT_RECORDED)
+    assert {op.removeprefix("paddle.") for op in ops} - recorded - HELD_TO_A_FORMULA == set(NOT_RECORDED)
 
 
 def test_each_call_is_recorded_under_an_id_of_its_own():

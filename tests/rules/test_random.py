@@ -9,7 +9,6 @@ from scipy import stats
 
 import infermeta as im
 from infermeta.runtime import functions
-from support.plan_reference import run_function
 
 paddle = im.ops.paddle
 COUNT = 20_000
@@ -19,9 +18,8 @@ LEVEL = 1e-4
 
 
 @pytest.fixture(autouse=True)
-def seeded_and_not_compiled(monkeypatch):
+def seeded(monkeypatch, without_compiling):
     monkeypatch.setattr(functions, "os", SimpleNamespace(urandom=Random(0).randbytes))
-    monkeypatch.setattr(functions, "build", lambda function, *_: lambda *given: run_function(function, given))
 
 
 def assert_frequencies(classes, chances):

@@ -3,7 +3,6 @@
 The rules are run by the NumPy reference of the IR, which compiles nothing. INFERMETA_TEST_ALL=1 uses the kernels.
 """
 
-import os
 from functools import cache
 from typing import NamedTuple
 
@@ -14,8 +13,7 @@ from onnxruntime.capi import _pybind_state
 
 import infermeta as im
 from infermeta.onnx_backend import read_model
-from infermeta.runtime import functions
-from support.plan_reference import run_function
+from support.kernels import use_reference
 
 RANDOM = np.random.default_rng(0)
 
@@ -130,10 +128,7 @@ def their_results(case):
 
 
 def our_results(case, monkeypatch):
-    if not os.environ.get("INFERMETA_TEST_ALL"):
-        monkeypatch.setattr(
-            functions, "build", lambda function, *_: lambda *arrays: run_function(function, arrays)
-        )
+    use_reference(monkeypatch)
     compiled = im.compile(read_model(case.model("d{}".format)))
     return [im.to_numpy(result) for result in compiled(case.feeds)]
 

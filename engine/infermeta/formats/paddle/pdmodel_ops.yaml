@@ -4,7 +4,7 @@
 #
 #   op       today's name; by default the old one
 #   inputs   the old slots in today's order; by default [X]. A * marks a list, and _ is the result of `first`
-#   outputs  likewise; by default [Out]
+#   outputs  likewise; by default [Out]. A _ is a result that is not kept
 #   keep     attributes that are the same today
 #   attrs    today's attribute: the old one. `a | b` is the first that is not empty, and `dtype a`, `number a`,
 #            `pair a` and `declared SLOT` give a dtype's name, the number in a text, [a, a] and a slot's dtype
@@ -43,6 +43,10 @@ unchanged:
   abs: []
   acos: []
   acosh: []
+  add_position_encoding: [alpha, beta]
+  angle: []
+  as_complex: []
+  as_real: []
   asin: []
   asinh: []
   assign: []
@@ -51,35 +55,60 @@ unchanged:
   bitwise_not: []
   ceil: []
   celu: [alpha]
+  channel_shuffle: [groups, data_format]
+  clip_by_norm: [max_norm]
+  conj: []
   cos: []
   cosh: []
   cumprod: [dim, exclusive, reverse]
   cumsum: [axis, flatten, exclusive, reverse]
+  digamma: []
   elu: [alpha]
   erf: []
+  erfinv: []
   exp: []
   expm1: []
+  fft_c2c: [axes, normalization, forward]
+  fft_c2r: [axes, normalization, forward, last_dim_size]
+  fft_r2c: [axes, normalization, forward, onesided]
   flip: [axis]
   floor: []
+  frame: [frame_length, hop_length, axis]
   gelu: [approximate]
+  imag: []
+  is_empty: []
+  lgamma: []
   log: []
   log10: []
   log1p: []
   log2: []
   log_softmax: [axis]
+  logcumsumexp: [axis, flatten, exclusive, reverse]
   logical_not: []
+  logit: [eps]
   logsigmoid: []
   logsumexp: [axis, keepdim, reduce_all]
+  lrn: [n, k, alpha, beta, data_format]
+  matrix_power: [n]
+  maxout: [groups, axis]
+  memcpy: [dst_place_type]
+  memcpy_d2h: [dst_place_type]
+  memcpy_h2d: [dst_place_type]
+  norm: [axis, epsilon, is_test]
+  overlap_add: [hop_length, axis]
   p_norm: [porder, axis, epsilon, keepdim, asvector]
   pad: [paddings, pad_value]
   pixel_shuffle: [upscale_factor, data_format]
   pixel_unshuffle: [downscale_factor, data_format]
-  channel_shuffle: [groups, data_format]
+  real: []
   reciprocal: []
   relu: []
+  reverse: [axis]
   round: [decimals]
   rsqrt: []
   selu: [scale, alpha]
+  sequence_pool: [is_test, pooltype, pad_value]
+  sequence_softmax: []
   sigmoid: []
   sign: []
   silu: []
@@ -89,9 +118,12 @@ unchanged:
   softsign: []
   sqrt: []
   square: []
+  squared_l2_norm: []
+  stanh: [scale_a, scale_b]
   tan: []
   tanh: []
   tanh_shrink: []
+  temporal_shift: [seg_num, shift_ratio, data_format]
   thresholded_relu: [threshold, value]
   trunc: []
 
@@ -140,6 +172,7 @@ ops:
   isfinite_v2: {op: isfinite}
   isinf_v2: {op: isinf}
   isnan_v2: {op: isnan}
+  lerp: {inputs: [X, Y, Weight]}
   leaky_relu: {attrs: {negative_slope: alpha}}
   mish: {attrs: {lambda: threshold}, set: {lambda: 20.0}}
   pow: {attrs: {y: factor}}
@@ -160,10 +193,13 @@ ops:
   arg_min: {<<: *arg, op: argmin}
   argsort: {outputs: [Out, Indices], keep: [axis, descending, stable]}
   frobenius_norm: {keep: [keep_dim, reduce_all], attrs: {axis: dim}}
+  kthvalue: {outputs: [Out, Indices], keep: [k, axis, keepdim]}
   mean: {}
   reduce_all:
     - &some {op: all, when: {reduce_all: [false]}, attrs: {axis: dim, keepdim: keep_dim}}
     - &every {op: all, attrs: {keepdim: keep_dim}}
+  reduce_amax: [{<<: *some, op: amax}, {<<: *every, op: amax}]
+  reduce_amin: [{<<: *some, op: amin}, {<<: *every, op: amin}]
   reduce_any: [{<<: *some, op: any}, {<<: *every, op: any}]
   reduce_max: [{<<: *some, op: max}, {<<: *every, op: max}]
   reduce_mean: [{<<: *some, op: mean}, {<<: *every, op: mean}]
@@ -178,9 +214,13 @@ ops:
 
   # Products
   addmm: {inputs: [Input, X, Y], attrs: {alpha: Alpha, beta: Beta}}
+  bilinear_tensor_product: {op: bilinear, inputs: [X, Y, Weight, Bias]}
   bmm: {inputs: [X, Y]}
   dot: {inputs: [X, Y]}
   einsum: {inputs: [Operands*], keep: [equation]}
+  fc: {inputs: [Input, W, Bias], keep: [in_num_col_dims, activation_type, padding_weights]}
+  inverse: {inputs: [Input], outputs: [Output]}
+  kron: {inputs: [X, Y]}
   matmul:
     - &matmul
       op: matmul
@@ -196,6 +236,8 @@ ops:
     inputs: [_, Y]
 
   # Layers
+  affine_channel: {inputs: [X, Scale, Bias], keep: [data_layout]}
+  affine_grid: {inputs: [Theta], outputs: [Output], keep: [output_shape, align_corners], fed: {output_shape: [OutputShape]}}
   batch_norm: &batch_norm
     op: batch_norm
     inputs: [X, Mean, Variance, Scale, Bias]
@@ -238,7 +280,15 @@ ops:
   conv2d_transpose: &transposed
     <<: *conv
     keep: [strides, paddings, output_padding, output_size, padding_algorithm, dilations, groups, data_format]
+  conv3d_transpose: *transposed
+  deformable_conv: &deformable
+    op: deformable_conv
+    inputs: [Input, Offset, Filter, Mask]
+    outputs: [Output]
+    keep: [strides, paddings, dilations, deformable_groups, groups, im2col_step]
+  deformable_conv_v1: *deformable
   depthwise_conv2d_transpose: {<<: *transposed, op: conv2d_transpose}
+  fold: {outputs: [Y], keep: [output_sizes, kernel_sizes, strides, paddings, dilations]}
   grid_sampler: {op: grid_sample, inputs: [X, Grid], outputs: [Output], keep: [mode, padding_mode, align_corners]}
   group_norm: {inputs: [X, Scale, Bias], outputs: [Y], keep: [epsilon, groups], attrs: {data_format: data_layout}}
   instance_norm: {inputs: [X, Scale, Bias], outputs: [Y], keep: [epsilon]}
@@ -249,19 +299,136 @@ ops:
     inputs: [_, W]
     keep: [padding_idx]
   lookup_table_v2: {op: embedding, inputs: [Ids, W], keep: [padding_idx]}
-  pool2d:
+  max_pool2d_with_index: &with_index
+    outputs: [Out, Mask]
+    keep: [strides, paddings, global_pooling, adaptive, ceil_mode]
+    attrs: {kernel_size: ksize}
+  max_pool3d_with_index: *with_index
+  pool2d: &pool
     keep: [strides, paddings, ceil_mode, exclusive, data_format, pooling_type, global_pooling, adaptive,
            padding_algorithm]
     attrs: {kernel_size: ksize}
     set: {ceil_mode: false, exclusive: true, data_format: NCHW, global_pooling: false, adaptive: false,
           padding_algorithm: EXPLICIT}
+  pool3d:
+    <<: *pool
+    set: {ceil_mode: false, exclusive: true, data_format: NCDHW, global_pooling: false, adaptive: false,
+          padding_algorithm: EXPLICIT}
   rnn:
     inputs: [Input, PreState*, WeightList*, SequenceLength]
     outputs: [Out, DropoutState, State*]
     keep: [dropout_prob, is_bidirec, input_size, hidden_size, num_layers, mode, seed, is_test]
+  spectral_norm: {inputs: [Weight, U, V], keep: [dim, power_iters, eps]}
+  stft: {inputs: [X, Window], keep: [n_fft, hop_length, normalized, onesided]}
+  unfold: {outputs: [Y], keep: [kernel_sizes, strides, paddings, dilations]}
+
+  # Quantization. Where there is no qmax, the levels are those of bit_length.
+  dequantize_linear: &linear
+    inputs: [X, Scale, ZeroPoint, InAccum, InState]
+    outputs: [Y]
+    keep: [quant_axis, qmin, qmax, round_type, is_test, only_observer]
+    when: {bit_length: [8]}
+    ignore: [moving_rate]
+  quantize_linear: *linear
+  fake_channel_wise_quantize_dequantize_abs_max: {outputs: [Out, OutScale], keep: [bit_length, round_type, quant_axis]}
+  fake_quantize_dequantize_abs_max: {outputs: [Out, OutScale], keep: [bit_length, round_type]}
+  fake_quantize_dequantize_moving_average_abs_max:
+    inputs: [X, InScale, InAccum, InState]
+    outputs: [Out, OutScale]
+    keep: [moving_rate, bit_length, is_test, round_type]
+
+  # Detection
+  anchor_generator:
+    inputs: [Input]
+    outputs: [Anchors, Variances]
+    keep: [anchor_sizes, aspect_ratios, variances, stride, offset]
+  bipartite_match:
+    inputs: [DistMat]
+    outputs: [ColToRowMatchIndices, ColToRowMatchDist]
+    keep: [match_type, dist_threshold]
+  box_clip: {inputs: [Input, ImInfo], outputs: [Output]}
+  box_coder:
+    inputs: [PriorBox, PriorBoxVar, TargetBox]
+    outputs: [OutputBox]
+    keep: [code_type, box_normalized, axis, variance]
+  collect_fpn_proposals:
+    inputs: [MultiLevelRois*, MultiLevelScores*, MultiLevelRoIsNum*]
+    outputs: [FpnRois, RoisNum]
+    attrs: {post_nms_topn: post_nms_topN}
+  correlation:
+    inputs: [Input1, Input2]
+    outputs: [Output]
+    keep: [pad_size, kernel_size, max_displacement, stride1, stride2, corr_type_multiply]
+  distribute_fpn_proposals:
+    inputs: [FpnRois, RoisNum]
+    outputs: [MultiFpnRois*, MultiLevelRoIsNum*, RestoreIndex]
+    keep: [min_level, max_level, refer_level, refer_scale, pixel_offset]
+    set: {pixel_offset: true}
+  generate_proposals_v2:
+    op: generate_proposals
+    inputs: [Scores, BboxDeltas, ImShape, Anchors, Variances]
+    outputs: [RpnRois, RpnRoiProbs, RpnRoisNum]
+    keep: [nms_thresh, min_size, eta, pixel_offset]
+    attrs: {pre_nms_top_n: pre_nms_topN, post_nms_top_n: post_nms_topN}
+  matrix_nms:
+    inputs: [BBoxes, Scores]
+    outputs: [Out, Index, RoisNum]
+    keep: [score_threshold, nms_top_k, keep_top_k, post_threshold, use_gaussian, gaussian_sigma, background_label,
+           normalized]
+  # The first two versions give a row of -1 where they find nothing, so they are other ops.
+  multiclass_nms3:
+    inputs: [BBoxes, Scores, RoisNum]
+    outputs: [Out, Index, NmsRoisNum]
+    keep: [score_threshold, nms_top_k, keep_top_k, nms_threshold, normalized, nms_eta, background_label]
+  nms: {inputs: [Boxes], outputs: [KeepBoxesIdxs], attrs: {threshold: iou_threshold}}
+  prior_box:
+    inputs: [Input, Image]
+    outputs: [Boxes, Variances]
+    keep: [min_sizes, max_sizes, aspect_ratios, variances, flip, clip, step_w, step_h, offset,
+           min_max_aspect_ratios_order]
+  psroi_pool: {inputs: [X, ROIs, RoisNum], keep: [pooled_height, pooled_width, output_channels, spatial_scale]}
+  roi_align: {inputs: [X, ROIs, RoisNum], keep: [pooled_height, pooled_width, spatial_scale, sampling_ratio, aligned]}
+  roi_pool: {inputs: [X, ROIs, RoisNum], keep: [pooled_height, pooled_width, spatial_scale]}
+  yolo_box:
+    inputs: [X, ImgSize]
+    outputs: [Boxes, Scores]
+    keep: [anchors, class_num, conf_thresh, downsample_ratio, clip_bbox, scale_x_y, iou_aware, iou_aware_factor]
+
+  # Sequences
+  beam_search:
+    inputs: [pre_ids, pre_scores, ids, scores]
+    outputs: [selected_ids, selected_scores, parent_idx]
+    keep: [level, beam_size, end_id, is_accumulated]
+  crf_decoding: {inputs: [Emission, Transition, Label, Length], outputs: [ViterbiPath]}
+  ctc_align: {inputs: [Input, InputLength], outputs: [Output, OutputLength], keep: [blank, merge_repeated, padding_value]}
+  gather_tree: {inputs: [Ids, Parents]}
+  gru:
+    inputs: [Input, H0, Weight, Bias]
+    outputs: [_, _, _, Hidden]
+    keep: [activation, gate_activation, is_reverse, origin_mode, is_test]
+  gru_unit:
+    inputs: [Input, HiddenPrev, Weight, Bias]
+    outputs: [Gate, ResetHiddenPrev, Hidden]
+    keep: [activation, gate_activation, origin_mode]
+  im2sequence: {inputs: [X, Y], keep: [kernels, strides, paddings, out_stride]}
+  lod_reset: {inputs: [X, Y], keep: [target_lod, append]}
+  lstm:
+    inputs: [Input, H0, C0, Weight, Bias]
+    outputs: [Hidden, Cell]
+    keep: [use_peepholes, is_reverse, is_test, gate_activation, cell_activation, candidate_activation]
+  row_conv: {inputs: [X, Filter]}
+  sequence_conv:
+    inputs: [X, PaddingData, Filter]
+    attrs: {context_length: contextLength, padding_trainable: paddingTrainable, context_start: contextStart,
+            context_stride: contextStride}
+  sequence_expand: {inputs: [X, Y], keep: [ref_level]}
+  sequence_mask: {outputs: [Y], attrs: {max_len: maxlen, out_dtype: dtype out_dtype}, fed: {max_len: [MaxLenTensor]}}
+  viterbi_decode: {inputs: [Input, Transition, Length], outputs: [Scores, Path], keep: [include_bos_eos_tag]}
 
   # Shapes
   concat: {inputs: [X*], keep: [axis], fed: {axis: [AxisTensor]}}
+  crop_tensor: {op: crop, keep: [shape, offsets], fed: {shape: [Shape, ShapeTensor*], offsets: [Offsets, OffsetsTensor*]}}
+  diagonal: {inputs: [Input], keep: [offset, axis1, axis2]}
   expand: {op: tile, attrs: {repeat_times: expand_times}, fed: {repeat_times: [ExpandTimes, expand_times_tensor*]}}
   expand_as_v2: {op: expand_as, inputs: [X, Y], keep: [target_shape]}
   expand_v2: {op: expand, keep: [shape], fed: {shape: [Shape, expand_shapes_tensor*]}}
@@ -351,9 +518,28 @@ ops:
   fill_constant:
     - &full {op: full, inputs: [], keep: [shape], attrs: {value: number str_value | value, dtype: dtype dtype}}
     - {<<: *full, op: full_with_tensor, fed: {value: [ValueTensor], shape: [ShapeTensor, ShapeTensorList*]}}
+  fill_constant_batch_size_like:
+    op: full_batch_size_like
+    inputs: [Input]
+    keep: [shape, input_dim_idx, output_dim_idx]
+    attrs: {value: number str_value | value, dtype: dtype dtype}
   fill_zeros_like: {op: full_like, set: {value: 0.0}}
+  gaussian_random:
+    op: gaussian
+    inputs: []
+    keep: [shape, mean, std, seed]
+    attrs: {dtype: dtype dtype}
+    fed: {shape: [ShapeTensor, ShapeTensorList*]}
   linspace: {inputs: [Start, Stop, Num], attrs: {dtype: dtype dtype}}
   range: {op: arange, inputs: [Start, End, Step], attrs: {dtype: declared Out}}
+  uniform_random:
+    op: uniform
+    inputs: []
+    keep: [shape, min, max, seed]
+    attrs: {dtype: dtype dtype}
+    fed: {shape: [ShapeTensor, ShapeTensorList*]}
+    when: {diag_num: [0]}
+    ignore: [diag_step, diag_val]
 
   # Tensor arrays
   lod_array_length: {op: array_length}
