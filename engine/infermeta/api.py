@@ -1,6 +1,7 @@
 """The public functions. Each imports what it needs when it is called, so that a check never loads the runtime."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,6 +16,7 @@ from infermeta.support.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from infermeta.graph.costs import Costs
+    from infermeta.sharding.search import Sharding
     from infermeta.solving.solution import Solution
 
 MAX_GRAD_ORDER = 8
@@ -24,6 +26,17 @@ def infer(op: str, /, *positional: Any, **named: Any) -> Inference:
     """The output metas and the guards of one op, from its inputs (Metas, arrays or tensors) and its attributes."""
     rule = DEFAULT.rule(op) if positional else DEFAULT.called(op, named)
     return infer_call(rule, with_metas(rule, rule.signature.bind(positional, named)))
+
+
+def shardings(op: str, /, *positional: Any, **named: Any) -> list["Sharding"]:
+    """The ways to cut a call's inputs over one mesh axis, and what its outputs then are. It is called like `infer`."""
+    from infermeta.sharding.search import derive
+
+    rule = DEFAULT.rule(op) if positional else DEFAULT.called(op, named)
+    derived = derive(rule, rule.signature.bind(positional, named), named)
+    for reason in derived.left_out:
+        warnings.warn(f"some shardings may be missing: {reason}", stacklevel=2)
+    return [each.sharding for each in derived.found]
 
 
 def check(

@@ -18,6 +18,7 @@ COMMANDS = {
     "solve": "the sizes that a model accepts, those that fit a memory, and a TensorRT profile",
     "run": "run a model on the arrays in an .npz file",
     "infer": "the outputs and guards of one op",
+    "shardings": "the ways to cut one op's inputs over a mesh axis, and what its outputs then are",
     "ops": "list the ops that have rules",
     "explain": "one op's contract",
     "lint": "find faults in rule files",

@@ -308,6 +308,13 @@ class Break:
     condition: Truth
 
 
+class BatchAxis(NamedTuple):
+    """An axis whose slices a kernel treats one by one: where each input has it, if at all, and each output."""
+
+    inputs: tuple[int | None, ...]
+    outputs: tuple[int, ...]
+
+
 @dataclass(eq=False, slots=True)
 class Extern:
     """Calls `kernel(*inputs, *outputs)` on dense arrays of the device. It fills the outputs, and keeps no array."""
@@ -316,6 +323,7 @@ class Extern:
     kernel: Callable[..., object]
     inputs: tuple[Value, ...]
     outputs: tuple[Value, ...]
+    batch_axes: tuple[BatchAxis, ...] = ()
 
 
 Op = Primitive | Check | Assume | Let | Read | If | Loop | Break | Extern

@@ -99,8 +99,28 @@ def routine_results(
     results = map_leaves(new_tensor, metas, Meta)
     arguments = map_leaves(lambda tensor: tensor.meta, (*inputs, *attributes, *results), Recorded)
     call = _Call(device, routine, arguments, len(operands), ops.Origin(site.op, site.node))
-    builder.regions[-1].ops.append(ops.Extern(name, call, operands, _values(builder, results)))
+    outputs = _values(builder, results)
+    ranks = [len(tensor.shape) for tensor in leaves(inputs, Recorded)] + [0] * len(leaves(attributes, _Size))
+    batch_axes = _batch_axes(rule.evaluate(frame, rule.kernel.along), ranks, len(outputs))
+    builder.regions[-1].ops.append(ops.Extern(name, call, operands, outputs, batch_axes))
     return results
+
+
+def _batch_axes(along: object, ranks: Sequence[int], output_count: int) -> tuple[ops.BatchAxis, ...]:
+    """All but those that the routine works along. Inputs line up at their last axes, and outputs at their first."""
+    if type(along) is not tuple or not all(isinstance(axis, int) for axis in along):
+        return ()
+    rank = max(ranks, default=0)
+    return tuple(
+        [
+            ops.BatchAxis(
+                tuple([axis - rank + own if axis >= rank - own else None for own in ranks]),
+                (axis,) * output_count,
+            )
+            for axis in range(rank)
+            if axis not in along and axis - rank not in along
+        ]
+    )
 
 
 def _values(builder: FunctionBuilder, tensors: Sequence[object]) -> tuple[ops.Value, ...]:

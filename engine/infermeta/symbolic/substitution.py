@@ -2,8 +2,19 @@
 
 from collections.abc import Mapping
 
-from infermeta.symbolic.conditions import Choice, Junction, Truth, Within, all_of, any_of, choice, within
-from infermeta.symbolic.dims import Atom, Quotient, Size, of_atom, replace_atoms
+from infermeta.symbolic.conditions import (
+    Choice,
+    Condition,
+    Junction,
+    Truth,
+    Within,
+    all_of,
+    any_of,
+    choice,
+    within,
+)
+from infermeta.symbolic.dims import Atom, Dim, Quotient, Size, of_atom, replace_atoms
+from infermeta.symbolic.reals import Floor, Real, Scalar, floor_of, value_of
 
 
 def size_with(size: Size, values: Mapping[str, Size]) -> Size:
@@ -18,6 +29,15 @@ def truth_with(truth: Truth, values: Mapping[str, Size]) -> Truth:
     return within(size_with(truth.polynomial, values), truth.spans) if isinstance(truth, Within) else truth
 
 
+def scalar_with(scalar: Scalar, values: Mapping[str, Size]) -> Scalar:
+    if isinstance(scalar, Real):
+        real = Real(scalar.function, tuple([scalar_with(operand, values) for operand in scalar.operands]))
+        return real if real.symbols else value_of(real, {})
+    if isinstance(scalar, Condition):
+        return truth_with(scalar, values)
+    return size_with(scalar, values) if isinstance(scalar, Dim) else scalar
+
+
 def _atom_with(atom: Atom, values: Mapping[str, Size]) -> Size:
     if atom.symbols.isdisjoint(values):
         return of_atom(atom)
@@ -27,4 +47,9 @@ def _atom_with(atom: Atom, values: Mapping[str, Size]) -> Size:
     if isinstance(atom, Choice):
         arms = size_with(atom.first, values), size_with(atom.second, values)
         return choice(truth_with(atom.condition, values), *arms)
+    if isinstance(atom, Floor):
+        real = Real(
+            atom.real.function, tuple([scalar_with(operand, values) for operand in atom.real.operands])
+        )
+        return floor_of(real) if real.symbols else Floor(real).evaluate({})
     return values[atom]

@@ -75,13 +75,17 @@ class Signature:
     def misfit(self, reason: str) -> RuleError:
         return RuleTypeError(self.op, ARGUMENTS, reason)
 
+    def position_of(self, name: str) -> int | None:
+        """Of the parameter that a call may give by that name."""
+        return self.positions.get(name, self._aliases.get(name))
+
     def bind(self, positional: Sequence[object], named: Mapping[str, object]) -> Arguments:
         """None stands for an argument that is left out."""
         if len(positional) > len(self.parameters):
             raise self.misfit(f"it takes at most {len(self.parameters)} arguments, not {len(positional)}")
         arguments = [*positional, *self._defaults[len(positional) :]]
         for name, value in named.items():
-            at = self.positions.get(name, self._aliases.get(name))
+            at = self.position_of(name)
             if at is None:
                 raise self.misfit(f"it has no input or attribute {name}{did_you_mean(name, self.positions)}")
             if at < len(positional):
@@ -96,7 +100,7 @@ class Signature:
 
     def accepts(self, names: Collection[str]) -> bool:
         """Whether a call that gives just these arguments by name can be bound."""
-        places = {self.positions.get(name, self._aliases.get(name)) for name in names}
+        places = set(map(self.position_of, names))
         needed = {at for at, default in enumerate(self._defaults) if default is REQUIRED}
         return None not in places and needed <= places
 

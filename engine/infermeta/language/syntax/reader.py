@@ -138,7 +138,9 @@ class _FileReader:
         return DomainSpec(at, **{name: self.field(domain, name, at) for name in schema.Domain.model_fields})
 
     def kernel(self, body: schema.Kernel, at: Location) -> KernelSpec:
-        return KernelSpec(body.kind, body.function, self.field(body, "complex", at))
+        return KernelSpec(
+            body.kind, body.function, self.field(body, "complex", at), self.field(body, "along", at)
+        )
 
     def size(self, size: schema.DataSize, at: Location) -> SizeSpec:
         return SizeSpec(at, **{name: self.field(size, name, at) for name in schema.DataSize.model_fields})

@@ -136,6 +136,7 @@ class Kernel(Part):
     ]  # fmt: skip
     function: Name | None = None
     complex: Expression | None = None
+    along: Expression | None = None
 
 
 class Example(Part):

@@ -127,6 +127,7 @@ class KernelSpec(NamedTuple):
     kind: str
     function: str | None
     complex: Source | None
+    along: Source | None = None
 
 
 class ExampleSpec(NamedTuple):
@@ -260,7 +261,8 @@ class OpSpec(NamedTuple):
 
 def _sources_of_op(op: OpDefinition | OpSpec) -> list[Source]:
     parts = sources_of([*op.require, *op.data.values(), *op.sizes.values(), *op.outputs.values()])
-    return parts + _stated(op.kernel.complex if op.kernel else None, *op.compute.values(), *op.grad.values())
+    of_kernel = (op.kernel.complex, op.kernel.along) if op.kernel else ()
+    return parts + _stated(*of_kernel, *op.compute.values(), *op.grad.values())
 
 
 class FileSpec(NamedTuple):
