@@ -73,3 +73,20 @@ def test_counts_add_up_to_their_total():
     counts = draw_data(rule, (x, boxes, Meta([3], "int32"), 1, 1, 1.0), np.random.default_rng(0))[2]
     assert counts.sum() == 7 and counts.min() >= 0
     assert not attributes_in_domain(rule, (x, boxes, Meta([3], "int32", [1, 1, 1]), 1, 1, 1.0))
+
+
+@pytest.mark.parametrize(
+    ("indexes", "fitting", "crowded", "repeated"),
+    [("4", [4], [5], [0, 3, 1, -1]), ("[2, 2]", [4, 2], [5, 2], [0, 0, 0, 1, 1, 0, -1, 0])],
+)
+def test_distinct_indices_are_drawn_distinct_and_need_room(tmp_path, indexes, fitting, crowded, repeated):
+    domain = f'{{indexes: "{indexes}", distinct: "True"}}'
+    op = f"{{inputs: {{x: indices}}, data: {{x: {domain}}}, outputs: {{out: {{like: x}}}}}}"
+    (tmp_path / "demo.yaml").write_text(f"format: 1\ndialect: demo\nops: {{same: {op}}}")
+    load_files(registry := Registry(), [tmp_path / "demo.yaml"])
+    rule = registry.rule("demo.same")
+    x = drawn(rule, fitting, "int64")
+    assert len(np.unique(x, axis=0)) == 4
+    assert attributes_in_domain(rule, (Meta(fitting, "int64", x.ravel().tolist()),))
+    assert not attributes_in_domain(rule, (Meta(crowded, "int64"),))
+    assert not attributes_in_domain(rule, (Meta(fitting, "int64", repeated),))

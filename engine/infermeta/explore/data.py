@@ -126,7 +126,7 @@ def _evaluated(rule: Rule, frame: Frame, stated: DomainSpec) -> Domain:
 
 
 def attributes_in_domain(rule: Rule, arguments: Arguments) -> bool:
-    """Whether the numbers that a call already has are where the op is defined."""
+    """Whether the numbers that a call already has are where the op is defined, and its data can be drawn there."""
     for at, domain in domains(rule, arguments).items():
         known = map_leaves(lambda meta: meta.value, arguments[at], Meta)
         numbers = leaves(known, (int, float))
@@ -136,7 +136,31 @@ def attributes_in_domain(rule: Rule, arguments: Arguments) -> bool:
             return False
         if domain.sorted and not _rows_rise(numbers, arguments[at]):
             return False
+        if domain.distinct and not all(_can_differ(meta, domain) for meta in leaves(arguments[at], Meta)):
+            return False
     return True
+
+
+def _can_differ(meta: Meta, domain: Domain) -> bool:
+    """Five indices into an axis of four are not distinct. With a size for each column, the rows must differ."""
+    sizes = domain.indexes if isinstance(domain.indexes, tuple) else (domain.indexes,)
+    count, known = prod(meta.static_shape or ()), [v for v in meta.value or () if isinstance(v, int)]
+    if not (count and sizes and "int" in (meta.dtype or "")):
+        return True
+    if whole := _plain_sizes(sizes):
+        # An index and the same one counted from the end are not distinct.
+        known, room = [v % whole[at % len(whole)] for at, v in enumerate(known)], float(prod(whole))
+    else:
+        low, high = domain.whole_ends()
+        room = high - low + 1 - (domain.nonzero and low <= 0 <= high)
+    rows = [tuple(known[at : at + len(sizes)]) for at in range(0, len(known), len(sizes))]
+    return len(set(rows)) == len(rows) and count // len(sizes) <= room
+
+
+def _plain_sizes(sizes: Sequence[object]) -> list[int]:
+    """None at all unless each is a number above 0."""
+    plain = [size for size in sizes if isinstance(size, int) and size > 0]
+    return plain if len(plain) == len(sizes) else []
 
 
 def _rows_rise(numbers: Sequence[float], holder: object) -> bool:
@@ -196,11 +220,7 @@ def _array(meta: Meta, random: "Generator", domain: Domain, spread: float) -> Ar
     elif domain.adds_up_to is not None and prod(shape) >= 1:
         elements = random.multinomial(max(int(domain.adds_up_to), 0), np.full(prod(shape), 1 / prod(shape)))
     elif type(domain.indexes) is tuple and shape and len(domain.indexes) == shape[-1] > 0:
-        columns = [
-            domain._replace(indexes=size if isinstance(size, int) else None, distinct=False)
-            for size in domain.indexes
-        ]
-        elements = np.stack([_whole(shape[:-1], name, column, random) for column in columns], -1)
+        elements = np.stack(_columns(shape[:-1], name, domain.indexes, domain, random), -1)
     elif "int" in name or domain.indexes is not None:
         elements = _whole(shape, name, domain, random)
     elif len(shape) >= 2 and (domain.positive_definite or domain.well_conditioned):
@@ -253,6 +273,19 @@ def _matrices(shape: Sequence[int], domain: Domain, is_complex: bool, random: "G
         values *= random.choice((-1, 1), values.shape)
     matrices: Array = (left * values) @ np.swapaxes(right, -1, -2).conj()
     return matrices
+
+
+def _columns(
+    shape: Sequence[int], dtype: str, sizes: Sequence[object], domain: Domain, random: "Generator"
+) -> "Sequence[NDArray[np.int64]]":
+    import numpy as np
+
+    if domain.distinct and (whole := _plain_sizes(sizes)) and prod(shape) <= prod(whole):
+        return np.unravel_index(random.choice(prod(whole), shape, replace=False), whole)
+    columns = [
+        domain._replace(indexes=size if isinstance(size, int) else None, distinct=False) for size in sizes
+    ]
+    return [_whole(shape, dtype, column, random) for column in columns]
 
 
 def _whole(shape: Sequence[int], dtype: str, domain: Domain, random: "Generator") -> "NDArray[np.int64]":
