@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from infermeta.fuzz.framework import literal
 from infermeta.fuzz.fuzzer import fuzz_op
 from infermeta.fuzz.isolation import Isolated
+from infermeta.fuzz.scripts import Program, literal, script
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.support.errors import InputError
 from support.mock_framework import Faulty, Missing
@@ -40,6 +40,12 @@ def test_a_worker_that_dies_is_replaced():
         assert child.ask(vector(3)).death == "was killed by SIGSEGV"
         assert child.ask(vector(2)).death == "exited with status 7"
         assert child.ask(np.ones((1, 1), "float32")).error == "x is not a vector"
+        assert child.ask(vector(1)).results[0].shape == (1,)
+
+
+def test_an_error_that_ends_the_process_is_a_refusal():
+    with Isolated(Faulty(throw=2)) as child:
+        assert child.ask(vector(2))[:3] == (None, "x is too long", None)
         assert child.ask(vector(1)).results[0].shape == (1,)
 
 
@@ -85,3 +91,10 @@ def test_a_call_is_not_blamed_for_the_damage_of_an_earlier_one(tmp_path):
 )
 def test_a_script_holds_the_very_data(value):
     np.testing.assert_array_equal(eval(literal(value)), value, strict=True)
+
+
+@pytest.mark.parametrize("text", ["a\nraise SystemExit", "a\rraise SystemExit\0", "-*- coding: utf-7 -*-"])
+def test_a_message_stays_a_comment(text):
+    source, scope = script(Program([], ["results = '+AGE-'"]), text, valid=True, claim=None), {}
+    exec(source.encode(), scope)
+    assert scope["results"] == "+AGE-"

@@ -1,6 +1,8 @@
 """The command, against onnxruntime, on rules that are wrong on purpose."""
 
 import json
+import runpy
+import sys
 
 import pytest
 
@@ -49,7 +51,7 @@ def wrong(tmp_path):
     return str(path)
 
 
-def test_each_kind_of_difference_is_found_shrunk_and_reproduced(capsys, wrong):
+def test_each_kind_of_difference_is_found_shrunk_and_reproduced(capsys, wrong, monkeypatch):
     status, printed = fuzz(capsys, "Relu", "Det", "IsNaN", "onnx.Neg", "--rules", wrong, "--format", "json")
     assert status == 1
     # The first of a kind is the one without empty tensors.
@@ -63,17 +65,45 @@ def test_each_kind_of_difference_is_found_shrunk_and_reproduced(capsys, wrong):
     }
     for key, meta in smallest.items():
         assert found[key]["counterexample"]["X"].replace("[2, 1]", "[1, 2]") == meta
-    exec(found["onnx.IsNaN", "dtype", None]["script"], {})
-    assert capsys.readouterr().out == "[array(False)]\n"
-    with pytest.raises(Exception, match="dimensions"):
-        exec(found["onnx.Det", "refuses", None]["script"], {})
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    monkeypatch.setitem(sys.modules, "infermeta", None)
+    for finding in found.values():
+        error, text = (Exception, "dimensions") if finding["kind"] == "refuses" else (AssertionError, None)
+        with pytest.raises(error, match=text):
+            exec(finding["script"], {})
+    assert "[array(False)]\n" in capsys.readouterr().out
+
+
+def test_a_script_passes_once_the_framework_agrees(capsys, wrong, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise ValueError("X is too long")
+
+    options = ["--rules", wrong, "--scripts", str(tmp_path / "new"), "--format", "json"]
+    _, printed = fuzz(capsys, "IsNaN", "Neg", "Det", "Relu", *options)
+    paths = {finding["kind"]: finding["script_path"] for finding in json.loads(printed.out)["findings"]}
+    for kind in ("dtype", "value", "shape", "accepts"):
+        mended = refuse if kind == "accepts" else lambda _, __, feeds: [feeds["X"]]
+        monkeypatch.setattr("onnxruntime.InferenceSession.run", mended)
+        runpy.run_path(paths[kind])
+
+
+def test_scripts_overwrite_nothing(capsys, wrong, tmp_path):
+    status, printed = fuzz(capsys, "Neg", "--rules", wrong, "--scripts", str(tmp_path))
+    assert (status, "new or empty folder" in printed.err) == (2, True)
+
+
+def test_a_run_without_a_call_is_no_success(capsys):
+    status, printed = fuzz(capsys, "If")
+    assert status == 2
+    assert "onnx.If was skipped" in printed.out and "no call was made" in printed.err
 
 
 def test_a_seed_gives_the_same_report_again_with_a_script_that_runs(capsys, wrong):
     first, again = (fuzz(capsys, "Neg", "--rules", wrong, "--seed", "1")[1].out for _ in range(2))
     assert first == again
     assert "$ infermeta infer onnx.Neg X='float32[]' --rules" in first
-    exec("\n".join(line[4:] for line in first.split("\n") if line.startswith("    ")), {})
+    with pytest.raises(AssertionError):
+        exec("\n".join(line[4:] for line in first.split("\n") if line.startswith("    ")), {})
     assert capsys.readouterr().out.startswith("[array(")
 
 
@@ -93,6 +123,8 @@ def test_sound_rules_are_clean_and_what_cannot_be_tried_is_named(capsys, wrong):
     [
         (["Rellu"], "did you mean onnx.Relu"),
         (["paddle.relu"], "not of the dialect onnx"),
+        (["--static"], "--static needs --against paddle"),
+        (["--library", "ops.so"], "--library needs --against paddle"),
         (["--count", "0"], "--count is 1 or more"),
         (["--timeout", "nan"], "--timeout is above 0"),
     ],
@@ -114,5 +146,6 @@ def test_an_op_of_another_domain_is_run_in_that_domain(capsys, tmp_path, dialect
     findings = json.loads(printed.out)["findings"]
     assert status == 1
     assert {(finding["op"], finding["kind"]) for finding in findings} == {(f"{dialect}.{op}", "dtype")}
-    exec(findings[0]["script"], {})
+    with pytest.raises(AssertionError):
+        exec(findings[0]["script"], {})
     assert capsys.readouterr().out.startswith("[array(")

@@ -1,14 +1,21 @@
 """Against the real Paddle, where it is installed."""
 
+import shutil
+import subprocess
+import sys
 from importlib import metadata, util
+from pathlib import Path
 
 import pytest
 
+import infermeta
 from infermeta.fuzz.fuzzer import fuzz_op
 from infermeta.fuzz.isolation import Isolated
+from infermeta.fuzz.paddle_custom import PaddleCustom
 from infermeta.fuzz.paddle_ops import Paddle
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import parse_meta
+from infermeta.support.errors import InputError
 
 pytestmark = pytest.mark.skipif(
     not util.find_spec("paddle") or metadata.version("paddlepaddle") != "3.3.1",
@@ -47,3 +54,75 @@ def test_a_gradient_op_that_no_file_lists_goes_through_autograd(op):
         outcome = fuzz_op(DEFAULT, child, f"paddle.{op}", 10, 0)
     assert outcome.calls > 0
     assert not [finding for finding in outcome.findings if finding.check is None]
+
+
+def test_infermeta_takes_minus_one_for_a_number():
+    with Isolated(Paddle(static=True)) as child:
+        diag, swiglu, relu = (
+            fuzz_op(DEFAULT, child, f"paddle.{op}", 20, 0) for op in ("diag", "swiglu", "relu")
+        )
+    assert [(found.kind, found.counterexample["x"]) for found in diag.findings] == [("shape", "float32[-1]")]
+    assert ("refuses", {"x": "float32[-1]"}) in [
+        (found.kind, found.counterexample) for found in swiglu.findings
+    ]
+    assert relu.calls > 0 and not relu.findings
+    assert "AssertionError" in stderr_of(diag.findings[0].script)
+
+
+def stderr_of(script):
+    return subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True).stderr
+
+
+COPIES = """
+format: 1
+dialect: demo
+ops:
+  copies:
+    inputs: {x: float32}
+    attrs: {times: int}
+    require:
+      - {id: vector, that: x.rank == 1}
+      - {id: times, that: times >= 1}
+    outputs: {out: {shape: "[x.shape[0] * times]", dtype: float32}}
+    compute: {out: "paddle.tile(x, [times])"}
+  faulty_copies: {extends: copies}
+  narrow: {inputs: {x: float32}, outputs: {out: {like: x}}}
+"""
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    if not shutil.which("g++"):
+        pytest.skip("it needs g++")
+    paddle, built = Path(util.find_spec("paddle").origin).parent, tmp_path_factory.mktemp("ops") / "ops.so"
+    headers = [f"-I{paddle}/include", f"-I{paddle}/include/third_party", "-DPADDLE_NO_PYTHON"]
+    links = [f"-L{paddle}/base", "-l:libpaddle.so", f"-Wl,-rpath,{paddle}/base"]
+    source = Path(__file__).with_name("custom_ops.cc")
+    subprocess.run(
+        ["g++", "-std=c++17", "-w", "-shared", "-fPIC", source, "-o", built, *headers, *links], check=True
+    )
+    return built
+
+
+@pytest.mark.parametrize(
+    ("static", "faults"), [(True, {("shape", None)}), (False, {("value", None), ("accepts", "vector")})]
+)
+def test_custom_ops(library, tmp_path, static, faults):
+    (tmp_path / "rules.yaml").write_text(COPIES)
+    infermeta.load_rules(tmp_path / "rules.yaml")
+    with Isolated(PaddleCustom(library, static)) as child:
+        names = child.framework.full_names
+        assert names(DEFAULT, []) == ["demo.copies", "demo.faulty_copies"]
+        with pytest.raises(InputError, match="has no op copis; did you mean copies"):
+            names(DEFAULT, ["narrow=copis"])
+        ops = names(DEFAULT, ["copies", "faulty_copies", "narrow=copies"])
+        sound, faulty, narrow = (fuzz_op(DEFAULT, child, op, 10, 0) for op in ops)
+    assert sound.calls > 0 and not sound.findings
+    assert {(finding.kind, finding.check) for finding in faulty.findings} == faults
+    assert "AssertionError" in stderr_of(faulty.findings[0].script)
+    assert narrow.skipped == "the custom op takes (x, times), and the rule (x)"
+
+
+def test_a_file_that_is_no_library():
+    with pytest.raises(InputError, match=r"Paddle cannot load .*test_paddle\.py"):
+        Isolated(PaddleCustom(Path(__file__)))

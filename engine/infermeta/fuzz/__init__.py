@@ -1,5 +1,6 @@
 """Holds rules against the frameworks that they describe.
 
-`calls` draws the calls, a `framework` (`paddle_ops`, `onnx_nodes`) turns each into a request, `isolation` runs that
-in another process, `judging` compares the answer with the rule's, and `fuzzer` shrinks and groups what differs.
+`calls` draws the calls, and `unknown_dims` hides some of their sizes for a static run. A `framework` (`paddle_ops`,
+`paddle_custom`, `onnx_nodes`) turns each into a request, `isolation` runs that in another process, `judging` compares
+the answer with the rule's, `fuzzer` shrinks and groups what differs, and `scripts` writes each finding as a program.
 """

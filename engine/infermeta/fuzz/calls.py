@@ -22,7 +22,10 @@ from infermeta.support.errors import InfermetaError, UnsupportedError
 _Item = TypeVar("_Item")
 _Shape = tuple[int, ...]
 _NEIGHBOURS = 3
-_PLAINER = {"float64": "float32", "float16": "float32", "int32": "int64"}
+_PLAINER = {
+    **dict.fromkeys(("float64", "float16", "bfloat16", "complex64", "complex128"), "float32"),
+    **dict.fromkeys(("int32", "int16", "int8", "uint8"), "int64"),
+}
 
 
 class Calls:

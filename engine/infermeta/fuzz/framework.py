@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
-from math import isfinite
 from pathlib import Path
 from re import Pattern
 from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
@@ -15,12 +14,14 @@ import yaml
 from numpy.typing import NDArray
 
 from infermeta.explore.calls import OpCall
-from infermeta.language.evaluate.rule import Rule
+from infermeta.fuzz.scripts import Program
+from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import Arguments
+from infermeta.support.errors import InputError
 
 
 class Result(NamedTuple):
-    """A tensor that a framework gave. One that is too large to send has no `elements`."""
+    """A tensor that a framework gave. One that is too large to send, or was only inferred, has no `elements`."""
 
     shape: tuple[int, ...]
     dtype: str
@@ -40,6 +41,8 @@ class Quirks:
     any_values: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     outputs: Mapping[str, int] = field(default_factory=dict)
     unreachable: Mapping[str, str] = field(default_factory=dict)
+    only_static: Mapping[str, str] = field(default_factory=dict)
+    static_extras: Mapping[str, Sequence[object]] = field(default_factory=dict)
     placed: Sequence[str] = ()
     fixed: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     sized: Sequence[str] = ()
@@ -54,9 +57,14 @@ class Framework(ABC, Generic[Request]):
     # Those that it runs. The first is its own.
     dialects: ClassVar[tuple[str, ...]]
     # Those that it can take from NumPy. The first two are drawn most often.
-    dtypes: ClassVar[tuple[str, ...]]
+    dtypes: tuple[str, ...]
     # Matches the errors which say only that it has no kernel for a dtype or an opset.
     no_kernel: ClassVar[Pattern[str]]
+    # Whether it only infers the results, from metas that may have dims of -1.
+    static = False
+    # Where it refuses a call by ending the process: matches what it writes to stderr then, with the error as a group.
+    uncaught: Pattern[str] | None = None
+    version = ""
 
     @cached_property
     def quirks(self) -> Quirks:
@@ -67,9 +75,30 @@ class Framework(ABC, Generic[Request]):
         """An op's name, with its dialect unless that is the framework's own."""
         return rule.name.removeprefix(f"{self.dialects[0]}.")
 
-    def load(self) -> str:
-        """Imports the framework and gives its version."""
-        return str(import_module(self.name).__version__)
+    def load(self) -> None:
+        """Imports the framework, and notes what only that can tell. The parent then gets a copy of this object."""
+        self.version = str(import_module(self.name).__version__)
+
+    def full_names(self, registry: Registry, ops: Sequence[str]) -> list[str]:
+        """A dialect stands for its ops, and no names for all. An op without a dialect is of the first that has it."""
+        dialects = self.dialects
+        names: list[str] = []
+        for op in ops or dialects:
+            if op in dialects:
+                names += registry.names("ops", op)
+                continue
+            options = [op] if "." in op else [f"{dialect}.{op}" for dialect in dialects]
+            name = next((name for name in options if registry.find(name.partition("@")[0])), options[0])
+            if registry.rule(name).name.partition(".")[0] not in dialects:
+                raise InputError(
+                    f"{name} is not of the dialect {' or '.join(dialects)}, which {self.name} runs"
+                )
+            names.append(name)
+        return list(dict.fromkeys(names))
+
+    def obstacle(self, rule: Rule) -> str | None:
+        """Why no call of the op can be made."""
+        return self.quirks.unreachable.get(self.short_name(rule))
 
     def reason(self, error: str) -> str:
         """The telling part of an error's text."""
@@ -77,32 +106,24 @@ class Framework(ABC, Generic[Request]):
 
     @abstractmethod
     def request(self, call: OpCall, data: Arguments) -> Request:
-        """What `run` and `script` take. Raises an UnsupportedError if the call cannot be put to the framework."""
+        """What `run` and `program` take. Raises an UnsupportedError if the call cannot be put to the framework."""
 
     @abstractmethod
     def run(self, request: Request) -> list[Returned]:
         """One entry for each output."""
 
     @abstractmethod
-    def script(self, request: Request) -> str:
-        """A program that does what `run` does, with no need of infermeta."""
+    def program(self, request: Request) -> Program:
+        """What `run` does, with no need of infermeta."""
+
+    def presence_source(self, result: str) -> str:
+        """How a program tests that a result is a tensor."""
+        return f"isinstance({result}, np.ndarray)"
+
+    def dtype_source(self, dtype: str) -> str:
+        """How a program writes the dtype of a result."""
+        return f"np.dtype({'object' if dtype == 'string' else dtype!r})"
 
 
 def bare_name(rule: Rule) -> str:
     return rule.name.partition(".")[2]
-
-
-def literal(value: object) -> str:
-    """Python text for plain data and arrays."""
-    if isinstance(value, np.ndarray):
-        dtype = repr(value.dtype.name)
-        if not value.size:
-            return f"np.zeros({list(value.shape)}, {dtype})"
-        return f"np.array({literal(value.tolist())}, {dtype})"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(literal, value))}]"
-    if isinstance(value, complex):
-        return f"complex({literal(value.real)}, {literal(value.imag)})"
-    if isinstance(value, float) and not isfinite(value):
-        return f"float({str(value)!r})"
-    return repr(value)

@@ -1,25 +1,39 @@
 """Tries the calls of each op in a framework, and shrinks and groups the differences."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from random import Random
 from typing import Generic, NamedTuple
 
 from infermeta.explore.calls import OpCall
 from infermeta.fuzz.calls import Calls, data_for, has_empty
-from infermeta.fuzz.framework import Framework, Request
+from infermeta.fuzz.framework import Request
 from infermeta.fuzz.isolation import Isolated
-from infermeta.fuzz.judging import NO_KERNEL, Difference, judge
+from infermeta.fuzz.judging import IMPRECISE, NO_KERNEL, Difference, judge, judge_static
+from infermeta.fuzz.scripts import script
+from infermeta.fuzz.unknown_dims import has_unknown_dim, static_views
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.evaluate.tensor import Arguments
-from infermeta.support.errors import InputError, UnsupportedError
+from infermeta.support.errors import UnsupportedError
 
 _CALLS_PER_CHECK = 1 / 5
 # How many simpler calls are tried for one finding. A call that hangs costs the whole time limit, and counts as many.
 _SHRINKS, _HANG_COST = 60, 20
-# Trials are one finding if they share the broken check, the kind, whether a tensor is empty, and the cause.
-_Group = tuple[str, str, bool, str]
+# In how many ways a static call's sizes are hidden: when it is drawn, and when a finding is shrunk.
+_VIEWS, _SHRINKING_VIEWS = 4, 12
+# The engine's check of dtypes. A framework leaves that to its choice of a kernel, which a static call does not reach.
+_DTYPE = "dtype"
+
+
+class _Group(NamedTuple):
+    """Trials that share these are one finding. Frameworks take paths of their own for an empty tensor and for -1."""
+
+    check: str
+    kind: str
+    has_empty: bool
+    has_unknown_dim: bool
+    cause: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,50 +51,45 @@ class Finding:
 
 @dataclass(slots=True)
 class Outcome:
-    """Of one op. `calls` counts those that the framework had a kernel for, and `skipped` says why there were none."""
+    """Of one op. `calls` counts those that the framework had a kernel for, and `skipped` says why there were none.
+
+    `imprecise` counts the static answers with -1 for a size that the rule knows.
+    """
 
     op: str
     findings: list[Finding] = field(default_factory=list)
     calls: int = 0
     no_kernel: int = 0
+    imprecise: int = 0
     skipped: str | None = None
 
 
 class _Trial(NamedTuple, Generic[Request]):
+    """`view` is what the framework got to see of the call: all of it, unless it is static."""
+
     call: OpCall
+    view: OpCall
     seed: int
     request: Request
     difference: Difference | None
     hung: bool
 
     @property
+    def kind(self) -> str | None:
+        return self.difference.kind if self.difference else None
+
+    @property
     def group(self) -> _Group | None:
-        """Frameworks take shortcuts for empty tensors, so what they do with those is a finding of its own."""
-        if self.difference is None or self.difference.kind == NO_KERNEL:
+        if self.difference is None or self.kind in (NO_KERNEL, IMPRECISE):
             return None
-        return self.call.breaks or "", self.difference.kind, has_empty(self.call), self.difference.cause
-
-
-def full_names(registry: Registry, framework: Framework[Request], ops: Sequence[str]) -> list[str]:
-    """A dialect stands for its ops, and no names for all. An op without a dialect is of the first that has it."""
-    dialects = framework.dialects
-    names: list[str] = []
-    for op in ops or dialects:
-        if op in dialects:
-            names += registry.names("ops", op)
-            continue
-        options = [op] if "." in op else [f"{dialect}.{op}" for dialect in dialects]
-        name = next((name for name in options if registry.find(name.partition("@")[0])), options[0])
-        if registry.rule(name).name.partition(".")[0] not in dialects:
-            raise InputError(
-                f"{name} is not of the dialect {' or '.join(dialects)}, which {framework.name} runs"
-            )
-        names.append(name)
-    return list(dict.fromkeys(names))
+        view, (kind, _, cause, _) = self.view, self.difference
+        return _Group(view.breaks or "", kind, has_empty(view), has_unknown_dim(view), cause)
 
 
 def fuzz_op(registry: Registry, child: Isolated[Request], op: str, count: int, seed: int) -> Outcome:
     """With no @VERSION, the newest version of the op that the framework has a kernel for."""
+    if registry.find(op.partition("@")[0]) is None:
+        return Outcome(op, skipped="there is no rule for it; give its file with --rules")
     older = [] if "@" in op else [f"{op}@{version}" for version in registry.versions(op)[-2::-1]]
     no_kernel = 0
     for name in (op, *older):
@@ -102,7 +111,7 @@ class _Fuzzer(Generic[Request]):
 
     def fuzz(self, count: int) -> Outcome:
         outcome = self._outcome
-        if reason := self._framework.quirks.unreachable.get(self._framework.short_name(self._rule)):
+        if reason := self._framework.obstacle(self._rule):
             return Outcome(outcome.op, skipped=reason)
         try:
             calls = Calls(self._rule, self._framework.dtypes, self._random)
@@ -115,22 +124,17 @@ class _Fuzzer(Generic[Request]):
             return outcome
         self._try_all(calls.near(valid))
         self._try_all(calls.invalid(max(1, round(count * _CALLS_PER_CHECK))))
-        for group in sorted(self._groups):
-            call, _, request, difference, _ = self._shrunk(calls, self._groups[group])
-            assert difference is not None
-            script = self._framework.script(request)
-            outcome.findings.append(
-                Finding(
-                    outcome.op,
-                    difference.kind,
-                    call.breaks,
-                    difference.message,
-                    call.given,
-                    self._counts[group],
-                    script,
-                )
-            )
+        outcome.findings = [self._finding(calls, group) for group in sorted(self._groups)]
         return outcome
+
+    def _finding(self, calls: Calls, group: _Group) -> Finding:
+        _, view, _, request, difference, _ = self._shrunk(calls, self._groups[group])
+        assert difference is not None
+        op, (kind, message, _, claim) = self._outcome.op, difference
+        text = script(
+            self._framework.program(request), f"{op}: {message}", valid=not view.breaks, claim=claim
+        )
+        return Finding(op, kind, view.breaks, message, view.given, self._counts[group], text)
 
     def _try_all(self, calls: Iterable[OpCall]) -> None:
         for call in calls:
@@ -139,31 +143,49 @@ class _Fuzzer(Generic[Request]):
             if call.breaks is not None and (hangs or call.arguments in self._tried):
                 continue
             self._tried.add(call.arguments)
-            trial = self._trial(call, self._random.getrandbits(32))
-            if trial is not None and trial.group is not None and trial.group not in self._groups:
-                trial = self._confirmed(trial)
-            if trial is None:
-                continue
-            lacking = trial.difference is not None and trial.group is None
-            self._outcome.no_kernel += lacking
-            self._outcome.calls += not lacking
-            if trial.group is not None:
-                self._groups.setdefault(trial.group, trial)
-                self._counts[trial.group] += 1
+            for trial in self._trials(call, self._random.getrandbits(32), _VIEWS):
+                is_new = trial.group is not None and trial.group not in self._groups
+                if confirmed := self._confirmed(trial) if is_new else trial:
+                    self._count(confirmed)
 
-    def _trial(self, call: OpCall, seed: int, alone: bool = False) -> _Trial[Request] | None:
+    def _count(self, trial: _Trial[Request]) -> None:
+        self._outcome.no_kernel += trial.kind == NO_KERNEL
+        self._outcome.calls += trial.kind != NO_KERNEL
+        self._outcome.imprecise += trial.kind == IMPRECISE
+        if trial.group is not None:
+            self._groups.setdefault(trial.group, trial)
+            self._counts[trial.group] += 1
+
+    def _trials(self, call: OpCall, seed: int, views: int) -> Iterator[_Trial[Request]]:
+        """Sizes are hidden only in a call that goes well with all of them, so what differs then is due to -1."""
+        static = self._framework.static
+        if static and call.breaks == _DTYPE:
+            return
+        for view in static_views(call, Random(seed), views) if static else [call]:
+            if (trial := self._trial(call, view, seed)) is None:
+                return
+            yield trial
+            if trial.hung or (trial.kind not in (None, IMPRECISE) and not has_unknown_dim(view)):
+                return
+
+    def _trial(self, call: OpCall, view: OpCall, seed: int, alone: bool = False) -> _Trial[Request] | None:
+        framework = self._framework
         try:
-            data = data_for(call, seed)
-            request = self._framework.request(call, data)
+            data = view.arguments if framework.static else data_for(call, seed)
+            request = framework.request(view, data)
             answer = self._child.ask(request, alone)
-            return _Trial(call, seed, request, judge(self._framework, call, data, answer), answer.hung)
+            if framework.static:
+                difference = judge_static(framework, call, view, answer)
+            else:
+                difference = judge(framework, call, data, answer)
         except UnsupportedError as error:
             self._obstacle = str(error)
             return None
+        return _Trial(call, view, seed, request, difference, answer.hung)
 
     def _confirmed(self, trial: _Trial[Request]) -> _Trial[Request] | None:
         """The same call in a new worker, since an earlier call may have damaged this one's memory."""
-        return trial if trial.hung else self._trial(trial.call, trial.seed, alone=True)
+        return trial if trial.hung else self._trial(trial.call, trial.view, trial.seed, alone=True)
 
     def _shrunk(self, calls: Calls, best: _Trial[Request]) -> _Trial[Request]:
         budget, seen = _SHRINKS, {best.call.arguments}
@@ -172,15 +194,22 @@ class _Fuzzer(Generic[Request]):
                 if call.breaks != best.call.breaks or call.arguments in seen:
                     continue
                 seen.add(call.arguments)
-                trial = self._trial(call, best.seed)
-                if trial is not None and trial.group == best.group:
-                    trial = self._confirmed(trial)
-                budget -= _HANG_COST if trial is not None and trial.hung else 1
-                if trial is not None and trial.group == best.group:
-                    best = trial
+                alike, cost = self._alike(call, best)
+                budget -= cost
+                if alike is not None:
+                    best = alike
                     break
                 if budget <= 0:
                     break
             else:
                 break
         return best
+
+    def _alike(self, call: OpCall, best: _Trial[Request]) -> tuple[_Trial[Request] | None, int]:
+        """A trial of the call that shows what `best` does, and what the search for it cost."""
+        cost = 1
+        for trial in self._trials(call, best.seed, _SHRINKING_VIEWS if has_unknown_dim(best.view) else 0):
+            cost = _HANG_COST if trial.hung else cost
+            if trial.group == best.group and (again := self._confirmed(trial)) and again.group == best.group:
+                return again, cost
+        return None, cost

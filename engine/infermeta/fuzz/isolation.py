@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Generic, NamedTuple, Self
@@ -37,7 +38,7 @@ class Isolated(Generic[Request]):
     def __init__(self, framework: Framework[Request], seconds: float = SECONDS, memory: int = BYTES) -> None:
         if not hasattr(os, "fork"):
             raise InputError("fuzz needs a system that can fork, such as Linux or macOS")
-        self.framework = framework
+        self.framework: Framework[Request] = framework
         self._line, far = multiprocessing.Pipe()
         with far:
             self._process = subprocess.Popen(
@@ -50,11 +51,10 @@ class Isolated(Generic[Request]):
                 start_new_session=True,
             )
         try:
-            self.version, failure = self._exchange((framework, seconds, memory))
+            loaded, failure = self._exchange((framework, seconds, memory))
             if failure is not None:
-                raise InputError(
-                    f"{framework.name} cannot be imported ({failure}); {install_advice(framework.name)}"
-                )
+                raise InputError(failure)
+            self.framework = loaded
         except BaseException:
             self.__exit__()
             raise
@@ -92,9 +92,11 @@ def supervise(descriptor: int) -> None:
     line = Connection(descriptor)
     framework, seconds, memory = line.recv()
     try:
-        line.send((framework.load(), None))
+        framework.load()
+        line.send((framework, None))
     except Exception as error:
-        line.send((None, str(error)))
+        missing = f"{framework.name} cannot be imported ({error}); {install_advice(framework.name)}"
+        line.send((None, str(error) if isinstance(error, InputError) else missing))
         return
     worker = None
     with suppress(EOFError):
@@ -105,7 +107,7 @@ def supervise(descriptor: int) -> None:
             if worker is None or alone:
                 worker = _Worker(framework, memory)
             answer = worker.ask(request, seconds)
-            if alone or answer.death is not None:
+            if alone or answer.death is not None or worker.has_ended:
                 worker.stop()
                 worker = None
             line.send(answer)
@@ -115,6 +117,7 @@ class _Worker(Generic[Request]):
     def __init__(self, framework: Framework[Request], memory: int) -> None:
         context = multiprocessing.get_context("fork")
         self._line, far = context.Pipe()
+        self._uncaught, self._stderr = framework.uncaught, tempfile.TemporaryFile()  # noqa: SIM115
         with far:
             self._process = context.Process(target=self._serve, args=(framework, memory, far), daemon=True)
             self._process.start()
@@ -123,6 +126,8 @@ class _Worker(Generic[Request]):
         import resource
 
         self._line.close()
+        if self._uncaught is not None:
+            os.dup2(self._stderr.fileno(), 2)
         for limit, value in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_DATA, memory)):
             # It fails where the limit is lower already.
             with suppress(ValueError, OSError):
@@ -146,10 +151,20 @@ class _Worker(Generic[Request]):
         except Exception:
             # Besides a closed line, this may be whatever a damaged worker made of its answer.
             self._process.join(seconds)
+            self._stderr.seek(0)
+            if self._uncaught and (
+                thrown := self._uncaught.search(self._stderr.read().decode(errors="replace"))
+            ):
+                return Answer(error=thrown[1])
             return Answer(death=_ending(self._process.exitcode))
         return answer
+
+    @property
+    def has_ended(self) -> bool:
+        return not self._process.is_alive()
 
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
         self._line.close()
+        self._stderr.close()

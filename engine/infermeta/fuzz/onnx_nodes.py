@@ -12,7 +12,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from infermeta.explore.calls import MAX_ELEMENTS, OpCall
-from infermeta.fuzz.framework import Framework, Result, Returned, bare_name, literal
+from infermeta.fuzz.framework import Framework, Result, Returned, bare_name
+from infermeta.fuzz.scripts import Program, comment, literal
 from infermeta.language.evaluate.faults import items_of
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Attribute
@@ -34,18 +35,14 @@ _DOMAINS = {
 _STANDARD_OPSET = 21
 _OPERAND_DTYPES = {"int": "int64", "float": "float32", "bool": "bool"}
 _LISTS = {"list[int]": "INTS", "list[float]": "FLOATS", "list[str]": "STRINGS", "list[bool]": "INTS"}
-_SCRIPT = """import numpy as np
-import onnx
-import onnxruntime as ort
-
-model = onnx.parser.parse_model(
-{model})
-feeds = {{
-{feeds}}}
-options = ort.SessionOptions()
-options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-print(session.run(None, feeds))"""
+_OPTIONS = (
+    "options = ort.SessionOptions()",
+    "options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL",
+)
+_STEPS = (
+    'session = ort.InferenceSession(model, options, ["CPUExecutionProvider"])',
+    "results = session.run(None, feeds)",
+)
 
 
 class OneNodeModel(NamedTuple):
@@ -136,14 +133,22 @@ class OnnxRuntime(Framework[OneNodeModel]):
         session = onnxruntime.InferenceSession(request.model, options, ["CPUExecutionProvider"])
         return [_result(value) for value in session.run(None, request.feeds)]
 
-    def script(self, request: OneNodeModel) -> str:
+    def program(self, request: OneNodeModel) -> Program:
+        """The model is given as its bytes, which are exact and need no onnx, and as text to read."""
         text = onnx.printer.to_text(onnx.load_from_string(request.model))
         # The header, the graph's signature and its body get a line each.
         parts = [re.sub(r"\n *", " ", part) for part in re.split(r"(?<=\n>\n)|(?=\{\n)", text.strip())]
-        return _SCRIPT.format(
-            model="".join(f"    {part!r}\n" for part in parts),
-            feeds="".join(f"    {name!r}: {literal(value)},\n" for name, value in request.feeds.items()),
-        )
+        setup = [
+            *("import numpy as np", "import onnxruntime as ort", ""),
+            *[line for part in parts for line in comment(part)],
+            f"model = {request.model!r}",
+            *(
+                "feeds = {",
+                *[f"    {name!r}: {literal(value)}," for name, value in request.feeds.items()],
+                "}",
+            ),
+        ]
+        return Program([*setup, *_OPTIONS], _STEPS)
 
 
 def _opsets(rule: Rule, domain: str) -> dict[str, int]:

@@ -1,17 +1,29 @@
-"""Paddle: `paddle._C_ops.NAME`, called by position in dynamic mode on the CPU."""
+"""Paddle: `paddle._C_ops.NAME`, called by position on the CPU.
+
+In dynamic mode that runs the op. In static mode it adds the op to a program, which runs its InferMeta and no kernel.
+"""
 
 import re
+from contextlib import nullcontext
+from itertools import count
+from keyword import iskeyword
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from infermeta.explore.calls import MAX_ELEMENTS, OpCall
-from infermeta.fuzz.framework import Framework, Result, Returned, bare_name, literal
+from infermeta.fuzz.framework import Framework, Result, Returned, bare_name
+from infermeta.fuzz.scripts import Program, literal
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, leaves
+from infermeta.meta import CONTAINER_METAS, Meta
 from infermeta.support.dtypes import COMPLEX
 from infermeta.support.errors import UnsupportedError
+
+_DTYPES = ("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8", "uint8", *COMPLEX)
+# NumPy cannot hand these over, but a static call has no elements.
+_STATIC_DTYPES = (*_DTYPES, "bfloat16", "float8_e4m3fn")
 
 
 class ModuleMember(NamedTuple):
@@ -31,31 +43,62 @@ class PaddleCall(NamedTuple):
 
 class Paddle(Framework[PaddleCall]):
     name, dialects = "paddle", ("paddle",)
-    dtypes = ("float32", "int64", "float64", "int32", "bool", "float16", "int16", "int8", "uint8", *COMPLEX)
     no_kernel = re.compile(
-        r"kernel .*is not registered|\(Unimplemented\) Data type|has no attribute|doesn't have any grad op",
+        r"kernel .*is not registered|\(Unimplemented\) Data type|doesn't have any grad op"
+        r"|Check data type error for op",
         re.I,
     )
 
-    def load(self) -> str:
+    def __init__(self, static: bool = False) -> None:
+        self.static, self.dtypes = static, _STATIC_DTYPES if static else _DTYPES
+        # The ops that Python can call in this mode.
+        self._functions: frozenset[str] = frozenset()
+
+    def load(self) -> None:
         import paddle
 
         paddle.disable_signal_handler()
         paddle.set_device("cpu")
-        return super().load()
+        if self.static:
+            paddle.enable_static()
+        core = paddle.base.core
+        self._functions = frozenset(dir(core.pir.ops if self.static else core.eager.ops))
+        super().load()
+
+    def obstacle(self, rule: Rule) -> str | None:
+        name = bare_name(rule)
+        if rule.spec.gradient and self._needs_autograd(rule):
+            return self.obstacle(rule.registry.rule(rule.spec.gradient.forward))
+        if not self.static and name in self.quirks.only_static:
+            return f"{self.quirks.only_static[name]}; try --static"
+        if self._function(name) not in self._functions:
+            return f"Paddle has no function for it in {'static' if self.static else 'dynamic'} mode"
+        return super().obstacle(rule)
+
+    def _function(self, op: str) -> str:
+        """Some ops, such as the optimizers, exist only in place."""
+        return f"{op}_" if op not in self._functions and f"{op}_" in self._functions else op
 
     def reason(self, error: str) -> str:
         return re.sub(r"\s*\(at \S+:\d+\)", "", super().reason(error.split("Summary:\n-" + "-" * 21)[-1]))
 
     def request(self, call: OpCall, data: Arguments) -> PaddleCall:
+        if leaves(call.arguments, CONTAINER_METAS):
+            raise UnsupportedError("only tensors can be passed to Paddle")
         return self._request(call.rule, dict(zip(call.rule.signature.positions, data, strict=True)))
 
     def _request(self, rule: Rule, given: dict[str, object]) -> PaddleCall:
-        # A gradient op that no file lists has infermeta's signature and not Paddle's, so autograd must call it.
-        if rule.spec.gradient and (
+        return (
+            self._through_autograd(rule, given) if self._needs_autograd(rule) else self._direct(rule, given)
+        )
+
+    def _needs_autograd(self, rule: Rule) -> bool:
+        """A gradient op that no file lists has infermeta's signature and not Paddle's."""
+        return rule.spec.gradient is not None and (
             rule.registry.definition(rule.name) is None or rule.name.endswith("_double_grad")
-        ):
-            return self._through_autograd(rule, given)
+        )
+
+    def _direct(self, rule: Rule, given: dict[str, object]) -> PaddleCall:
         fixed = self.quirks.fixed.get(bare_name(rule), {})
         if any(given.get(name) != value for name, value in fixed.items()):
             raise UnsupportedError(f"Paddle's function takes only calls with {fixed}")
@@ -66,7 +109,8 @@ class Paddle(Framework[PaddleCall]):
             for value in [given.get(parameter.name, parameter.default)]
         ]
         place = [ModuleMember("CPUPlace", True)] if bare_name(rule) in self.quirks.placed else []
-        return PaddleCall(bare_name(rule), (*arguments, *place))
+        extras = self.quirks.static_extras.get(bare_name(rule), ()) if self.static else ()
+        return PaddleCall(self._function(bare_name(rule)), (*arguments, *extras, *place))
 
     def _dtype(self, name: str) -> ModuleMember:
         if name not in self.dtypes:
@@ -76,6 +120,8 @@ class Paddle(Framework[PaddleCall]):
     def _through_autograd(self, rule: Rule, given: dict[str, object]) -> PaddleCall:
         gradient = rule.spec.gradient
         assert gradient is not None
+        if self.static:
+            raise UnsupportedError("it is reached through autograd, which --static does not use")
         forward, names = rule.registry.rule(gradient.forward), gradient.parameter_names
         if not all(name in given for name in names.values()) or rule.spec.gives:
             raise UnsupportedError(
@@ -98,10 +144,13 @@ class Paddle(Framework[PaddleCall]):
         import paddle
 
         watched: list[Any] = []
+        names = (f"t{at}" for at in count())
 
         def passed(value: object) -> Any:
             if isinstance(value, ModuleMember):
                 return getattr(paddle, value.name)() if value.is_class else getattr(paddle, value.name)
+            if isinstance(value, Meta):
+                return paddle.static.data(next(names), list(value.static_shape or ()), value.dtype)
             if isinstance(value, np.ndarray):
                 active = bool(request.cotangents and _floats(value))
                 tensor = paddle.to_tensor(value, stop_gradient=not active)
@@ -109,7 +158,10 @@ class Paddle(Framework[PaddleCall]):
                 return tensor
             return [passed(item) for item in value] if isinstance(value, list | tuple) else value
 
-        results = _spelt_out(getattr(paddle._C_ops, request.op)(*passed(request.arguments)))
+        with paddle.static.program_guard(paddle.static.Program()) if self.static else nullcontext():
+            results = paddle.utils.flatten(getattr(paddle._C_ops, request.op)(*passed(request.arguments)))
+            if self.static:
+                return [_inferred(value) for value in results]
         for cotangents in request.cotangents:
             inputs = list(watched)
             pairs = zip(results, passed(cotangents), strict=False)
@@ -121,42 +173,69 @@ class Paddle(Framework[PaddleCall]):
             ]
         return [_result(tensor) for tensor in results]
 
-    def script(self, request: PaddleCall) -> str:
-        lines, watched = ["import numpy as np", "import paddle", "", 'paddle.set_device("cpu")'], []
+    def program(self, request: PaddleCall) -> Program:
+        tensors: list[str] = []
+        watched: list[str] = []
 
         def written(value: object) -> str:
+            name = f"t{len(tensors)}"
             if isinstance(value, ModuleMember):
                 return f"paddle.{value.name}{'()' * value.is_class}"
+            if isinstance(value, Meta):
+                shape = literal(value.static_shape)
+                tensors.append(f"{name} = paddle.static.data({name!r}, {shape}, {value.dtype!r})")
+                return name
             if isinstance(value, np.ndarray):
-                name, active = f"t{len(lines) - 4}", bool(request.cotangents and _floats(value))
-                lines.append(f"{name} = paddle.to_tensor({literal(value)}{', stop_gradient=False' * active})")
+                active = bool(request.cotangents and _floats(value))
+                tensors.append(
+                    f"{name} = paddle.to_tensor({literal(value)}{', stop_gradient=False' * active})"
+                )
                 watched.extend([name] * active)
                 return name
             return (
                 f"[{', '.join(map(written, value))}]" if isinstance(value, list | tuple) else literal(value)
             )
 
-        steps = [f"results = getattr(paddle._C_ops, {request.op!r})({written(request.arguments)[1:-1]})"]
+        plain = request.op.isidentifier() and not iskeyword(request.op)
+        function = f"paddle._C_ops.{request.op}" if plain else f"getattr(paddle._C_ops, {request.op!r})"
+        steps = [f"results = paddle.utils.flatten({function}({written(request.arguments)[1:-1]}))"]
         for cotangents in request.cotangents:
-            inputs = ", ".join(watched)
+            steps.append(f"inputs = [{', '.join(watched)}]")
             seeds = {at: written(seed) for at, seed in enumerate(cotangents) if seed is not None}
             outputs = ", ".join(f"results[{at}]" for at in seeds)
             steps += [
-                "results = results if isinstance(results, (list, tuple)) else [results]",
-                f"results = paddle.grad([{outputs}], [{inputs}], [{', '.join(seeds.values())}], "
+                f"grads = paddle.grad([{outputs}], inputs, [{', '.join(seeds.values())}], "
                 f"create_graph={cotangents is not request.cotangents[-1]}, allow_unused=True)",
+                "results = [paddle.zeros_like(x) if grad is None else grad for x, grad in zip(inputs, grads)]",
             ]
-        return "\n".join([*lines, *steps, "print(results)"])
+        if self.static:
+            return Program(["import paddle", "", "paddle.enable_static()", *tensors], steps)
+        return Program(
+            ["import numpy as np", "import paddle", "", 'paddle.set_device("cpu")', *tensors], steps
+        )
+
+    def presence_source(self, result: str) -> str:
+        if self.static:
+            return f"isinstance({result}, paddle.pir.Value) and {result}.initialized()"
+        return f"{result} is not None and ({result}._is_initialized() or 0 in {result}.shape)"
+
+    def dtype_source(self, dtype: str) -> str:
+        return f"paddle.{dtype}"
 
 
 def _floats(value: object) -> bool:
     return any(array.dtype.kind in "fc" for array in leaves(value, np.ndarray))
 
 
-def _spelt_out(results: Any) -> list[Any]:
-    if isinstance(results, list | tuple):
-        return [tensor for result in results for tensor in _spelt_out(result)]
-    return [results]
+def _dtype_name(tensor: Any) -> str:
+    return str(tensor.dtype).rpartition(".")[2].lower()
+
+
+def _inferred(value: Any) -> Result | None:
+    """An absent output comes as None, as False, or as a value without a type."""
+    if value is None or value is False or not value.initialized():
+        return None
+    return Result(tuple(value.shape), _dtype_name(value), None)
 
 
 def _result(tensor: Any) -> Result | None:
@@ -164,4 +243,4 @@ def _result(tensor: Any) -> Result | None:
         return None
     shape = tuple(tensor.shape)
     readable = min(shape, default=1) > 0 and prod(shape) <= MAX_ELEMENTS
-    return Result(shape, str(tensor.dtype).rpartition(".")[2], tensor.numpy() if readable else None)
+    return Result(shape, _dtype_name(tensor), tensor.numpy() if readable else None)

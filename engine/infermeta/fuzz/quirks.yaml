@@ -9,11 +9,13 @@ paddle:
   # These take the device as their last argument.
   placed: [arange, empty, empty_like, eye, full, full_int_array, full_like, gaussian, linspace, randint, randperm,
            truncated_gaussian_random, uniform,
-           logspace, ones, ones_like, range_v2, tril_indices, triu_indices, zeros, zeros_like]
+           assign_value, logspace, ones, ones_like, range_v2, tril_indices, triu_indices, zeros, zeros_like]
   # Their functions lack these attributes, and act as if they had these values.
   fixed:
     argmax: {flatten: false}
     argmin: {flatten: false}
+  # In static mode their functions take these further arguments.
+  static_extras: {unique: [true]}
   any_values:
     bernoulli: {}
     binomial: {}
@@ -43,15 +45,40 @@ paddle:
     weighted_sample_neighbors: {}
   outputs: {batch_norm: 3, einsum: 1, hsigmoid_loss: 2}
   unreachable:
-    array_length: &static it exists only in static programs
-    array_read: *static
-    array_to_tensor: *static
-    array_write: *static
-    assign_value: *static
-    create_array: *static
-    dequantize_linear: *static
-    quantize_linear: *static
-    random: its only function works in place
+    array_length: &array it takes or gives a tensor array
+    array_read: *array
+    array_to_tensor: *array
+    array_write: *array
+    create_array: *array
+  # Why the kernel is not run.
+  only_static:
+    assign_value: its only function in dynamic mode takes the output
+    all_gather: &group it needs a group of processes
+    all_reduce: *group
+    all_to_all: *group
+    barrier: *group
+    broadcast: *group
+    c_allreduce_sum: *group
+    c_concat: *group
+    c_identity: *group
+    c_scatter: *group
+    c_softmax_with_cross_entropy: *group
+    c_softmax_with_multi_label_cross_entropy: *group
+    c_split: *group
+    comm_init_all: *group
+    distributed_fused_lamb_init: *group
+    global_gather: *group
+    global_scatter: *group
+    mp_allreduce_sum: *group
+    partial_allgather: *group
+    partial_recv: *group
+    partial_send: *group
+    recv_v2: *group
+    reduce: *group
+    reduce_scatter: *group
+    send_v2: *group
+    sync_calc_stream: *group
+    sync_comm_stream: *group
 
 onnxruntime:
   # A model of these loads only if it states the sizes of its inputs.
