@@ -118,6 +118,23 @@ def load_rules(*paths: str | os.PathLike[str]) -> list[str]:
     return load_files(DEFAULT, paths)
 
 
+def register_kernel(
+    op: str,
+    kernel: Callable[..., object] | None,
+    device: str = "cpu",
+    *,
+    dtypes: Iterable[object] | None = None,
+) -> None:
+    """Runs the op by `kernel(*inputs, *attributes, *outputs)`, once its rule has passed the call and sized the outputs.
+
+    It replaces the kernel that the op had on that device, and None takes that away. A call with a tensor that is of
+    none of the `dtypes` is left to the rule's `compute`.
+    """
+    from infermeta.runtime import registration
+
+    registration.register_kernel(DEFAULT, op, kernel, device, dtypes)
+
+
 def vjp(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
     """The function's result, and a function from a cotangent like it to one gradient for each argument."""
     from infermeta.runtime import transforms

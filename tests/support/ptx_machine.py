@@ -68,6 +68,7 @@ class Launch:
         numbers = np.arange(blocks * threads, dtype=np.uint64)
         self.registers = {"%tid.x": numbers % threads, "%ctaid.x": numbers // threads}
         self.registers["%nctaid.x"] = np.full_like(numbers, blocks)
+        self.registers["%ntid.x"] = np.full_like(numbers, threads)
         self.shared = np.full(blocks * program.shared_bytes, 0xFF, np.uint8)
         self.places = np.zeros(len(numbers), np.int64)
         self.active = numbers
@@ -174,6 +175,10 @@ class Launch:
         whole = np.stack(parts, 1).view(f"u{dtype.itemsize // len(targets)}")
         for register, values in zip(targets, whole.T, strict=True):
             self.write(register, values & 1 if "pred" in options else values)
+
+    def _cvta(self, options, dtype, target, source):
+        assert "global" in options
+        self._mov(options, dtype, target, source)
 
     def _not(self, options, dtype, target, a):
         self.write(target, self.read(a, dtype) == 0 if "pred" in options else ~self.read(a, dtype))

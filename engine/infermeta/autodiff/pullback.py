@@ -1,7 +1,7 @@
 """The backward step of one operation, as an operation of its own."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import cast
 
@@ -23,11 +23,13 @@ from infermeta.symbolic.unknown import UNKNOWN
 class Pullback:
     """Takes (arguments, results, cotangents). Gives a gradient, or None for 0, for each `active` tensor.
 
-    `active` are positions among the tensors in the arguments.
+    `active` are positions among the tensors in the arguments. It `uses_kernel` where one is registered for the
+    op's gradient op.
     """
 
     forward: Operation
     active: tuple[int, ...]
+    uses_kernel: bool = True
 
     @property
     def name(self) -> str:
@@ -37,9 +39,26 @@ class Pullback:
         forward, (given, results, cotangents) = self.forward, cast(tuple[Arguments, ...], arguments)
         if not isinstance(forward, Rule):
             return self._spelt_out(recorder, given, results, cotangents)
+        if self.uses_kernel and self._has_kernel(recorder, forward, given, cotangents):
+            return self._as_one_op(recorder, forward, given, results, cotangents)
         return recorder.target.backward_step(
             lambda: self._spelt_out(recorder, given, results, cotangents),
             lambda: self._as_one_op(recorder, forward, given, results, cotangents),
+        )
+
+    def _has_kernel(self, recorder: Recorder, rule: Rule, given: Arguments, cotangents: Arguments) -> bool:
+        """Whether one that is registered for the gradient op gives all that is wanted."""
+        name = f"{rule.name}_grad"
+        if not any(op == name for op, _ in recorder.registry.kernels()):
+            return False
+        derived = recorder.registry.find(name, rule.spec.since)
+        # Within that op's own compute, its kernel has been passed over already.
+        if derived is None or (gradient := derived.spec.gradient) is None or derived in recorder.rules:
+            return False
+        pairs = zip(gradient.parameter_names.values(), given, strict=True)
+        results = [f"{parameter}_grad" for parameter, argument in pairs for _ in leaves(argument)]
+        return all(results[at] in derived.output_names for at in self.active) and recorder.target.has_kernel(
+            derived, (*given[: len(rule.signature.inputs)], *cotangents)
         )
 
     def _as_one_op(
@@ -69,6 +88,9 @@ class Pullback:
         self, recorder: Recorder, given: Arguments, results: Arguments, cotangents: Arguments
     ) -> Arguments:
         forward = self.forward
+        if isinstance(forward, Pullback):
+            # A kernel cannot be differentiated, so higher orders come from the rule.
+            forward = replace(forward, uses_kernel=False)
         found = (
             self._stated(recorder, forward, given, results, cotangents) if isinstance(forward, Rule) else {}
         )

@@ -1,4 +1,4 @@
-"""The target that lowers each op to the IR: by its kernel if it has one, and else by its `compute`."""
+"""The target that lowers each op to the IR: by a user's kernel or its own if it has one, and else by its `compute`."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,6 +7,7 @@ from infermeta.ir import ops
 from infermeta.ir.branches import NeedsSpecializing
 from infermeta.ir.builder import FunctionBuilder
 from infermeta.ir.emitting import Emitting, Peek
+from infermeta.ir.index_checks import check_indexes
 from infermeta.ir.kernels import kernel_op
 from infermeta.ir.log import Recorded
 from infermeta.ir.loops import emit_loop, unrolled
@@ -14,6 +15,7 @@ from infermeta.ir.ops import Function, Value
 from infermeta.ir.recorder import PullbackForm, Recorder, Target
 from infermeta.ir.routines import Device, routine_results
 from infermeta.ir.storage import stored_form
+from infermeta.ir.user_kernels import KernelDevice, dtypes_in, kernel_for, kernel_results
 from infermeta.language.evaluate.context import LoopForm
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Registry, Rule
@@ -33,7 +35,10 @@ _SEED_FACTOR = 0x2545F4914F6CDD1D
 
 
 class Lowering(Target):
-    """A function that draws random numbers has one more input, the last: an int64 seed."""
+    """A function that draws random numbers has one more input, the last: an int64 seed.
+
+    Registered kernels are used only if there is a `kernel_device` to call them.
+    """
 
     def __init__(
         self,
@@ -43,11 +48,12 @@ class Lowering(Target):
         capture: Callable[[Tensor], Constant],
         sample: Mapping[str, int],
         peek: Peek,
+        kernel_device: KernelDevice | None = None,
     ) -> None:
         self.recorder = Recorder(registry, self, pullback)
         self.builder = FunctionBuilder(self.recorder)
         self.recorder.strategy = self.strategy = Emitting(self.builder, sample, peek)
-        self._device, self._capture = device, capture
+        self._device, self._capture, self._kernel_device = device, capture, kernel_device
         self._seed: Value | None = None
 
     def function(self, results: Sequence[Tensor]) -> Function:
@@ -63,6 +69,11 @@ class Lowering(Target):
         recorder, wanted = self.recorder, leaves(metas, Meta)
         if wanted and all(self._lists_all(meta) for meta in wanted):
             return map_leaves(recorder.literal, metas, Meta)
+        if rule.user_kernels and (device := self._kernel_device) is not None:
+            tensors = (*[frame[parameter.local] for parameter in rule.signature.parameters], *metas)
+            if (kernel := kernel_for(rule, device, tensors)) is not None:
+                check_indexes(self.builder, self.read, rule, frame)
+                return kernel_results(self.builder, device, kernel.function, rule, frame, metas)
         compute = rule.compute_for((arguments, metas))
         if rule.kernel is not None and rule.kernel.kind == "library" and not compute:
             return routine_results(self.builder, self._device, rule, frame, metas)
@@ -75,7 +86,14 @@ class Lowering(Target):
             return map_leaves(
                 lambda meta: recorder.literal(raw_meta(meta.shape, meta.dtype, ())), metas, Meta
             )
-        raise UnsupportedError(f"{rule.name} can be checked but not run: its rule has no compute")
+        message = f"{rule.name} can be checked but not run: its rule has no compute"
+        if rule.user_kernels:
+            dtypes = " and ".join(sorted(dtypes_in((*arguments, *metas))))
+            message += f", and no kernel is registered for {dtypes} on {self._device.name}"
+        raise UnsupportedError(message)
+
+    def has_kernel(self, rule: Rule, tensors: Arguments) -> bool:
+        return self._kernel_device is not None and kernel_for(rule, self._kernel_device, tensors) is not None
 
     def _takes_kernel(self, rule: Rule, meta: Meta, has_compute: bool) -> bool:
         if rule.kernel is None or meta.shape is None or meta.dtype is None:

@@ -82,6 +82,10 @@ class Target:
     def take_for_granted(self, limits: Sequence[Limit]) -> bool:
         return True
 
+    def has_kernel(self, rule: Rule, tensors: Arguments) -> bool:
+        """Whether a call of the op with tensors like these would go to a registered kernel."""
+        return False
+
     def control_flow(self, rule: Rule, arguments: Arguments) -> Arguments:
         """The results of an op that holds a sub-graph."""
         return self.recorder.within(rule, arguments, lambda frame: self.recorder.computed(rule, frame, None))

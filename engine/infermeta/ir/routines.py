@@ -19,6 +19,7 @@ from infermeta.support.errors import RuleFault, RuleValueError, UnsupportedError
 from infermeta.symbolic.conditions import Condition
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.reals import Real
+from infermeta.symbolic.unknown import Unknown
 
 # It is called as `routine(*inputs, *attributes, *outputs)`, and fills the outputs. What is absent is None.
 Routine = Callable[..., object]
@@ -85,21 +86,15 @@ def routine_results(
     if routine is None:
         raise UnsupportedError(f"{site.op} needs the routine {name!r}, which the {device.name} backend lacks")
 
-    def new_tensor(meta: Meta) -> Recorded:
-        if meta.shape is None or meta.dtype is None or not builder.binds(meta.shape):
-            message = f"{rule.name} must state the whole shape and dtype of what its routine writes"
-            raise RuleFault(message, "kernel-meta", rule.spec.location.place())
-        return builder.new_tensor(meta.shape, meta.dtype)
-
     inputs = tuple([frame[parameter.local] for parameter in rule.signature.inputs])
     stated = tuple([frame[parameter.local] for parameter in rule.signature.attributes])
     attributes = map_leaves(recorder.strategy.number, stated, (Real, Condition))
     attributes = map_leaves(lambda size: _Size(builder.fill((), "int64", size)), attributes, Dim)
-    operands = (*_values(builder, inputs), *[size.value for size in leaves(attributes, _Size)])
-    results = map_leaves(new_tensor, metas, Meta)
+    operands = (*values_in(builder, inputs), *[size.value for size in leaves(attributes, _Size)])
+    results = new_results(builder, rule, metas)
     arguments = map_leaves(lambda tensor: tensor.meta, (*inputs, *attributes, *results), Recorded)
     call = _Call(device, routine, arguments, len(operands), ops.Origin(site.op, site.node))
-    outputs = _values(builder, results)
+    outputs = values_in(builder, results)
     ranks = [len(tensor.shape) for tensor in leaves(inputs, Recorded)] + [0] * len(leaves(attributes, _Size))
     batch_axes = _batch_axes(rule.evaluate(frame, rule.kernel.along), ranks, len(outputs))
     builder.regions[-1].ops.append(ops.Extern(name, call, operands, outputs, batch_axes))
@@ -123,5 +118,22 @@ def _batch_axes(along: object, ranks: Sequence[int], output_count: int) -> tuple
     )
 
 
-def _values(builder: FunctionBuilder, tensors: Sequence[object]) -> tuple[ops.Value, ...]:
+def new_results(builder: FunctionBuilder, rule: Rule, metas: Arguments) -> Arguments:
+    """The tensors that an Extern is to fill."""
+
+    def new_tensor(meta: Meta | Unknown) -> Recorded:
+        if (
+            isinstance(meta, Unknown)
+            or meta.shape is None
+            or meta.dtype is None
+            or not builder.binds(meta.shape)
+        ):
+            message = f"{rule.name} must state the whole shape and dtype of what its kernel writes"
+            raise RuleFault(message, "kernel-meta", rule.spec.location.place())
+        return builder.new_tensor(meta.shape, meta.dtype)
+
+    return map_leaves(new_tensor, metas, (Meta, Unknown))
+
+
+def values_in(builder: FunctionBuilder, tensors: Sequence[object]) -> tuple[ops.Value, ...]:
     return tuple(map(builder.value_of, leaves(tuple(tensors), Recorded)))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from infermeta.autodiff.operations import Owned
-from infermeta.ir.routines import Device
+from infermeta.ir.user_kernels import KernelDevice
 from infermeta.planner.size_program.program import SizeProgram
 
 # An array on a device. It has `.shape`, a tuple, and `.dtype`, a NumPy dtype, and can be weakly referenced.
@@ -14,8 +14,11 @@ Array = Any
 Executable = Callable[..., list[Array]]
 
 
-class Backend(Device, Protocol):
+class Backend(KernelDevice, Protocol):
     """The entry point names a function without arguments that returns one, or raises DeviceError."""
+
+    # Whether the device is only imitated, on the CPU.
+    is_simulated: bool
 
     def adopt(self, foreign: Any) -> Array:
         """This backend's array over the memory of an array on its device. Its own arrays pass unchanged."""

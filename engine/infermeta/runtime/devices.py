@@ -1,7 +1,7 @@
 """Finds backends, and the backend that an array belongs to."""
 
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,22 +10,33 @@ from infermeta.runtime.backend import Array, Backend
 from infermeta.support.errors import DeviceError, InputError, did_you_mean
 from infermeta.support.extras import install_advice
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
 # DLPack's kinds of memory: host, CUDA, pinned host and CUDA managed.
 _DLPACK_DEVICES = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}
 # The device of each type of array that a backend has been seen to use as its own.
 OWN_ARRAYS: dict[type, str] = {np.ndarray: "cpu"}
 
 
-@cache
-def backend(name: str) -> Backend:
+def require_device(name: str) -> "EntryPoint":
+    """That of its backend, which is not loaded."""
     from importlib.metadata import entry_points
 
     found = entry_points(group="infermeta.backends")
     if name not in found.names:
         known = sorted(found.names)
-        raise InputError(f"there is no device {name!r}, only {', '.join(known)}{did_you_mean(name, known)}")
+        raise InputError(
+            f"there is no device {name!r}, only {', '.join(known)}{did_you_mean(str(name), known)}"
+        )
+    return found[name]
+
+
+@cache
+def backend(name: str) -> Backend:
+    entry = require_device(name)
     try:
-        made: Backend = found[name].load()()
+        made: Backend = entry.load()()
     except ImportError as error:
         advice = "" if name == "cpu" else f"; {install_advice(name)}"
         raise DeviceError(f"the {name} backend cannot be loaded ({error}){advice}") from error

@@ -116,7 +116,7 @@ class CompiledFunction:
             numbers: list[int] = backend.download(run(*given)[0]).tolist()
             return numbers
 
-        lowering = Lowering(self._registry, pullback_form, backend, _Captured(), sample, peek)
+        lowering = Lowering(self._registry, pullback_form, backend, _Captured(), sample, peek, backend)
         given = map_leaves(lowering.builder.new_input, self._signature, Meta)
         results = lowering.recorder.apply(self._operation, map_leaves(Exactly.value, given, Exactly))
         function = lowering.function(leaves(results))

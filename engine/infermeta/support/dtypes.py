@@ -1,7 +1,7 @@
 """Element types. They go by NumPy's names, and by those of ml_dtypes where NumPy has none."""
 
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from infermeta.support.errors import InputError, did_you_mean
@@ -79,6 +79,15 @@ def dtype_name(spelling: object) -> str:
     if name is None:
         raise InputError(f"{spelling!r} is not a dtype{did_you_mean(spelling, BITS)}")
     return name
+
+
+def dtype_names(spellings: Iterable[object]) -> tuple[str, ...]:
+    """Those of a keyword `dtypes`, which may be one dtype too."""
+    is_one = isinstance(spellings, str | type) or not isinstance(spellings, Iterable)
+    names = tuple(map(dtype_name, [spellings] if is_one else spellings))
+    if not names:
+        raise InputError("dtypes is empty")
+    return names
 
 
 def numpy_dtype(name: str) -> "np.dtype[np.generic]":

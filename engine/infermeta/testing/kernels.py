@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from infermeta.explore.gradient_check import run
-from infermeta.language.evaluate.rule import DEFAULT
+from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.runtime.devices import to_numpy
 from infermeta.support.dtypes import BITS, INEXACT, PARTS, Array, dtype_name
@@ -41,10 +41,13 @@ def check_kernel(
         suppress_health_check=list(HealthCheck),
     )
 
+    # The op itself may be run by the very kernel that is under test.
+    rule = (DEFAULT.without_kernels() if DEFAULT.kernels() else DEFAULT).rule(op)
+
     @options
     @given(valid_calls(op, dtypes=dtypes))
     def agrees(case: Case) -> None:
-        _compare(case, kernel, tolerance)
+        _compare(rule, case, kernel, tolerance)
 
     agrees()
     if refuses and breakable_checks(op):
@@ -61,8 +64,7 @@ def check_kernel(
         raises()
 
 
-def _compare(case: Case, kernel: Callable[..., object], tolerance: float | None) -> None:
-    rule = DEFAULT.rule(case.op)
+def _compare(rule: Rule, case: Case, kernel: Callable[..., object], tolerance: float | None) -> None:
     arguments = tuple([tuple(value) if type(value) is list else value for value in case.arguments.values()])
     try:
         # First, since the kernel may write to its inputs.

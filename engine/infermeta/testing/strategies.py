@@ -14,7 +14,7 @@ from infermeta.explore.forms import DTYPES, RUNNABLE
 from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import AnyMeta, Meta
-from infermeta.support.dtypes import dtype_name
+from infermeta.support.dtypes import dtype_names
 from infermeta.support.errors import InputError
 from infermeta.support.extras import install_advice
 
@@ -71,9 +71,7 @@ def breakable_checks(op: str) -> list[str]:
 def _drawer_for(op: str, dtypes: Iterable[object] | None) -> tuple[Drawer, Callable[[OpCall], bool]]:
     if dtypes is None:
         return _drawer(DEFAULT.rule(op), tuple([name for name in DTYPES if name in RUNNABLE])), lambda _: True
-    names = tuple(map(dtype_name, [dtypes] if isinstance(dtypes, str) else dtypes))
-    if not names:
-        raise InputError("dtypes is empty")
+    names = dtype_names(dtypes)
     return _drawer(DEFAULT.rule(op), names), lambda call: all(
         m.dtype in names for m in leaves(call.arguments, Meta)
     )

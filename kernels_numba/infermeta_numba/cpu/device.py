@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from infermeta.ir import storage
 from infermeta.ir.routines import Routine
+from infermeta.ir.user_kernels import Kernel
 from infermeta.planner import instructions as ins
 from infermeta.planner import launches
 from infermeta.planner.memory import width_of
@@ -18,6 +19,7 @@ from infermeta.planner.words import Number
 from infermeta.runtime.backend import Executable
 from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta_numba.cpu import records as at
+from infermeta_numba.cpu import user_kernels
 from infermeta_numba.cpu.conv import conv_jobs
 from infermeta_numba.cpu.foreign import from_dlpack
 from infermeta_numba.cpu.fused import fused_jobs
@@ -34,6 +36,7 @@ from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
 from infermeta_numba.shared.native.loader import address_of_code, entry_point
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
 from infermeta_numba.shared.shaping import Shaped
+from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 from infermeta_numba.shared.workspace import Workspace
 
 _DRIVER = entry_point("run_call", ("owner", "arguments"), tuned=True)
@@ -43,6 +46,8 @@ _frames: dict[int, Frame] = {}
 
 class CpuBackend:
     name = "cpu"
+    is_simulated = False
+    kernel_dtypes = NUMBA_DTYPES
 
     def adopt(self, foreign: Any) -> NDArray[Any]:
         array = np.asarray(foreign) if isinstance(foreign, np.ndarray) else from_dlpack(foreign)
@@ -66,6 +71,9 @@ class CpuBackend:
         self, action: Callable[..., None], inputs: Sequence[NDArray[Any]], outputs: Sequence[NDArray[Any]]
     ) -> None:
         action(*inputs, *outputs)
+
+    def launch(self, kernel: Kernel, arguments: tuple[object, ...]) -> None:
+        user_kernels.launch(kernel, arguments)
 
     def as_pairs(self, numbers: NDArray[Any]) -> NDArray[Any]:
         return storage.as_pairs(numbers)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infermeta.ir.routines import Routine
+from infermeta.ir.user_kernels import Kernel
 from infermeta.planner.size_program.program import SizeProgram
 from infermeta.runtime import devices
 from infermeta.runtime.backend import Executable
@@ -18,6 +19,7 @@ from infermeta_numba.gpu.exchange import describe
 from infermeta_numba.gpu.faults import check_all
 from infermeta_numba.gpu.machine import Machine
 from infermeta_numba.gpu.pool import Pool, size_class
+from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 
 Operand = DeviceArray | NDArray[np.generic]
 _NO_STRINGS = "a GPU cannot hold string tensors"
@@ -25,9 +27,11 @@ _NO_STRINGS = "a GPU cannot hold string tensors"
 
 class CudaBackend:
     name = "cuda"
+    kernel_dtypes = NUMBA_DTYPES | {"float16"}
 
     def __init__(self, machine: Machine) -> None:
         self.machine, self._pool = machine, Pool(machine)
+        self.is_simulated = machine.is_simulated
 
     def adopt(self, foreign: object) -> DeviceArray:
         if isinstance(foreign, DeviceArray):
@@ -78,6 +82,12 @@ class CudaBackend:
         for output, host in zip(outputs, made, strict=True):
             if isinstance(output, DeviceArray) and host.size:
                 self.machine.write(output.address, host)
+
+    def launch(self, kernel: Kernel, arguments: tuple[object, ...]) -> None:
+        # It needs numba, which our own kernels do without once they are cached.
+        from infermeta_numba.gpu import user_kernels
+
+        user_kernels.launch(self.machine, kernel, arguments)
 
     def as_pairs(self, numbers: DeviceArray) -> DeviceArray:
         layout = None if numbers.layout is None else (*[2 * stride for stride in numbers.layout], 1)

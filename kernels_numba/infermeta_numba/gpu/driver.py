@@ -4,6 +4,7 @@ It is the first visible GPU. Work goes into the default stream of its primary co
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 from cuda.bindings import driver
@@ -45,6 +46,8 @@ def _start() -> None:
 
 
 class Gpu:
+    is_simulated = False
+
     def __init__(self) -> None:
         _start()
         device = checked(driver.cuDeviceGet(0))
@@ -57,6 +60,7 @@ class Gpu:
         threads = attribute("MULTIPROCESSOR_COUNT") * attribute("MAX_THREADS_PER_MULTIPROCESSOR")
         self.geometry = Geometry(32, _BLOCK, threads, _MOST_BLOCKS)
         self._context, self._launcher = PrimaryContext(device), Launcher(_BLOCK)
+        self.exclusive: AbstractContextManager[object] = self._context
         self._numbers: dict[str, int] = {}
         self._looked_for_blas = False
         self._unused_graphs: list[driver.CUgraphExec] = []

@@ -4,6 +4,7 @@ All work goes into one stream, so memory may be used again as soon as its last r
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -29,6 +30,9 @@ class Machine(Protocol):
     """Every method may be called from any thread."""
 
     geometry: Geometry
+    is_simulated: bool
+    # Inside `with` it, numba may launch kernels here, and no other thread launches any.
+    exclusive: AbstractContextManager[object]
 
     def allocate(self, size: int) -> int | None:
         """The address of so many bytes, aligned to 256, or None if there is no room."""

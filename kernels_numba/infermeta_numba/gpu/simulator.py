@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING
@@ -25,7 +26,7 @@ SMALLEST = Geometry(warp=1, block=1, threads=2, most_blocks=2)
 
 _numbers = count(1)
 # The simulator runs one kernel at a time.
-_lock = threading.Lock()
+_lock = threading.RLock()
 
 
 @cache
@@ -46,6 +47,9 @@ def _bytes_at(address: int, size: int) -> NDArray[np.uint8]:
 
 
 class Simulator:
+    is_simulated = True
+    exclusive: AbstractContextManager[object] = _lock
+
     def __init__(self, geometry: Geometry = SMALLEST) -> None:
         if not hasattr(cuda, "simulator"):
             raise DeviceError("NUMBA_ENABLE_CUDASIM must be 1 before numba is imported")

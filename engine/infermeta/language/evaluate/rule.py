@@ -23,7 +23,7 @@ from infermeta.language.registry.definitions import NEWEST, Definitions
 from infermeta.language.syntax.limits import FUEL, MAX_CALL_DEPTH, MAX_LIST
 from infermeta.language.syntax.places import Location
 from infermeta.language.syntax.specs import DomainSpec, OpSpec, SizeSpec, backward_name
-from infermeta.language.syntax.tree import Source
+from infermeta.language.syntax.tree import CallExpr, Source, nodes
 from infermeta.meta import Meta
 from infermeta.support.errors import InputError, RuleFault, did_you_mean
 from infermeta.symbolic.dims import Dim, Size
@@ -36,7 +36,8 @@ class Rule:
         self.signature = Signature(registry, name, spec)
         self.output_names = list(spec.outputs)
         self.kernel = spec.kernel
-        self.runs = spec.runs
+        self.runs = registry.can_run(name, spec)
+        self.user_kernels = registry.kernels().get((name, spec.since), {})
         self.holds_graph = any(attribute.type == "graph" for attribute in self.signature.attributes)
         given = frozenset([*[parameter.local for parameter in self.signature.parameters], *spec.types])
         results = frozenset([*spec.sizes, *spec.outputs, *[f"{name}_grad" for name in spec.outputs]])
@@ -79,6 +80,15 @@ class Rule:
             return {name: source for name, source in self.spec.grad.items() if source.text == "None"}
         return self.spec.grad
 
+    def forward_call(self, frame: Frame) -> tuple["Rule", Arguments]:
+        """The call of the forward op that this call of a gradient op belongs to."""
+        assert self.spec.gradient is not None
+        source = self.spec.let["forward_results"]
+        call = next(node for node in nodes(source.tree) if isinstance(node, CallExpr))
+        forward = self.registry.rule(call.name)
+        taken = [self.scope.code(source._replace(tree=operand))(frame) for operand in call.arguments]
+        return forward, forward.signature.bind(taken, {})
+
     def site(self, context: Context, arguments: Arguments) -> Site:
         return Site(self.name, context.node, tuple(zip(self._operand_names, arguments, strict=False)))
 
@@ -90,7 +100,10 @@ class Rule:
         for check in self._checks:
             check(frame)
         for name, domain in self.spec.data.items():
-            if domain.indexes and not self._check_indexes(frame, name, domain):
+            if not domain.indexes:
+                continue
+            index = meta_of(frame[self.signature.parameters[self.signature.positions[name]].local])
+            if not self.check_index(frame, name, domain, index):
                 frame[CONTEXT].strategy.pass_over_index(partial(self._open_index, frame, name, domain))
 
     def infer(self, context: Context, arguments: Arguments, nested: bool = False) -> tuple[Inferred, ...]:
@@ -168,10 +181,9 @@ class Rule:
         sizes, least = self.evaluate(frame, domain.indexes), self.evaluate(frame, domain.min)
         return OpenIndex(self.name, operands.index(name) if name in operands else None, sizes, least)
 
-    def _check_indexes(self, frame: Frame, name: str, domain: DomainSpec) -> bool:
+    def check_index(self, frame: Frame, name: str, domain: DomainSpec, index: object) -> bool:
         """Checks an index's range before any run. False where its least and greatest element are not known."""
         context = frame[CONTEXT]
-        index = meta_of(frame[self.signature.parameters[self.signature.positions[name]].local])
         if not isinstance(index, Meta) or index.shape is None or 0 in index.shape:
             return True
         if not (index.value or index.extremes or index.columns):

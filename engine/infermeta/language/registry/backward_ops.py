@@ -50,7 +50,6 @@ class BackwardDerivation(Derivation):
         return derived._replace(
             operands=self.declared.takes,
             let={**self.stand_ins(derived), **derived.let},
-            compute=derived.compute if self.forward.runs else {},
         )
 
     def stand_ins(self, derived: OpSpec) -> dict[str, Source]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, Self, TypeVar
 
 from infermeta.language.registry import shipped, variants
+from infermeta.language.registry.user_kernel import UserKernel
 from infermeta.language.syntax.places import RuleFileError, problem_at
 from infermeta.language.syntax.specs import (
     DtypesSpec,
@@ -33,6 +34,8 @@ class Definitions:
         self._specs: dict[tuple[str, int], OpSpec] = {}
         self._groups: dict[tuple[str, str], tuple[str, ...]] = {}
         self._deriving: list[str] = []
+        # By an op's name and first version, and then by device.
+        self._kernels: dict[tuple[str, int], Mapping[str, UserKernel]] = {}
         # Whoever keeps something that was made from the rules can tell by this that they have changed.
         self.generation = 0
 
@@ -43,9 +46,25 @@ class Definitions:
         self._changed()
 
     def forget_files(self) -> None:
-        if self._files:
-            self._files = {}
+        """And the kernels that were registered."""
+        if self._files or self._kernels:
+            self._files, self._kernels = {}, {}
             self._changed()
+
+    def set_kernel(self, name: str, spec: OpSpec, device: str, kernel: UserKernel | None) -> None:
+        """None takes the device's kernel away."""
+        others = self._kernels.pop((name, spec.since), {})
+        kernels = {key: each for key, each in {**others, device: kernel}.items() if each is not None}
+        if kernels:
+            self._kernels[name, spec.since] = kernels
+        self._changed()
+
+    def kernels(self) -> Mapping[tuple[str, int], Mapping[str, UserKernel]]:
+        """By an op's name and first version, and then by device."""
+        return self._kernels
+
+    def can_run(self, name: str, spec: OpSpec) -> bool:
+        return spec.runs or (name, spec.since) in self._kernels
 
     def _changed(self) -> None:
         self._specs, self._groups = {}, {}
@@ -54,6 +73,12 @@ class Definitions:
     def copy(self) -> Self:
         twin = type(self)()
         twin._files = dict(self._files)
+        return twin
+
+    def without_kernels(self) -> Self:
+        """A copy in which each op is run by its `compute`. One that has only a kernel keeps its gradient ops."""
+        twin = self.copy()
+        twin._kernels = {key: {} for key in self._kernels}
         return twin
 
     def _added(self, dialect: str | None) -> list[FileSpec]:
@@ -234,7 +259,7 @@ class Definitions:
         found = self.resolve(
             name.replace("_double_grad", "_grad") if name.endswith("_double_grad") else name[:-5], version
         )
-        if found is None or not found[1].runs:
+        if found is None or not self.can_run(*found):
             return None
         target, forward = found
         declared = OpSpec(forward.location, forward.dialect, since=forward.since, gradient_of=target)
@@ -272,7 +297,8 @@ class Definitions:
         derivation = BackwardDerivation(target, forward, floats, declared, root)
         if name.endswith("_triple_backward"):
             derivation.name_by_position()
-        return derivation.spec()
+        spec = derivation.spec()
+        return spec if self.can_run(target, forward) else spec._replace(compute={})
 
     def _derived(self, name: str, declared: OpSpec, version: int) -> OpSpec:
         # It needs the parser, which a check of a forward graph does without.
