@@ -22,6 +22,7 @@ COMMANDS = {
     "ops": "list the ops that have rules",
     "explain": "one op's contract",
     "lint": "find faults in rule files",
+    "test": "try your registered kernels on drawn calls, against their rules",
     "diff": "what changed for the callers between two models, or two versions of some rules",
     "fuzz": "the calls on which a framework and the rules disagree",
 }

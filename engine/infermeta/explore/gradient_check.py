@@ -26,8 +26,8 @@ _FINE, _COARSE = ((1e-5, 1e-6, 1e-3, 3e-3), 1e-4), ((1e-2, 3e-3, 1e-3), 2e-2)
 def run(rule: Rule, arguments: Arguments) -> list[NDArray[np.generic] | None]:
     """One array for each tensor that the op gives, and None for an output that is absent."""
     results = apply(rule, map_leaves(Array.of, arguments, np.ndarray), ARRAYS)
-    spelt_out = [item for result in results for item in (result if type(result) is tuple else (result,))]
-    return [result and np.asarray(result.data) for result in spelt_out]
+    spelt_out: list[Array | None] = leaves(results, (Array, type(None)))
+    return [None if result is None else np.asarray(result.data) for result in spelt_out]
 
 
 def differentiable(rule: Rule, arguments: Arguments) -> list[str]:

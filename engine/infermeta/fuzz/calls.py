@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from math import prod
 from random import Random
 from typing import TypeVar
@@ -26,6 +27,8 @@ _PLAINER = {
     **dict.fromkeys(("float64", "float16", "bfloat16", "complex64", "complex128"), "float32"),
     **dict.fromkeys(("int32", "int16", "int8", "uint8"), "int64"),
 }
+# On and beside the usual widths of vectors, tiles and blocks of threads.
+_LONG = (8, 15, 17, 32, 34, 65, 128, 130, 259, 514)
 
 
 class Calls:
@@ -53,6 +56,15 @@ class Calls:
             emptied = [_resized(call.arguments, size, 0) for size in _sizes(call.arguments)]
             for options, count in ((emptied, 1), (list(_each_changed(call.arguments, _steps)), _NEIGHBOURS)):
                 yield from self._made(self._random.sample(options, min(count, len(options))))
+
+    def larger(self, calls: list[OpCall]) -> Iterator[OpCall]:
+        """For each valid call one with a long axis, where the rule accepts that."""
+        for call in calls:
+            options = [
+                _resized(call.arguments, size, new) for size in _sizes(call.arguments) for new in _LONG
+            ]
+            self._random.shuffle(options)
+            yield from islice((made for made in self._made(options) if made.breaks is None), 1)
 
     def invalid(self, count: int) -> Iterator[OpCall]:
         """So many for each check."""

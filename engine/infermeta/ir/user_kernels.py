@@ -69,12 +69,16 @@ def kernel_for(rule: Rule, device: KernelDevice, tensors: Arguments) -> UserKern
     kernel = rule.user_kernels.get(device.name)
     if kernel is None or any(isinstance(part, (Container, *CONTAINER_METAS)) for part in _parts(tensors)):
         return None
+    require_parameters(rule, device.name, kernel)
+    return kernel if dtypes_in(tensors) <= (kernel.dtypes or device.kernel_dtypes) else None
+
+
+def require_parameters(rule: Rule, device: str, kernel: UserKernel) -> None:
     if kernel.parameters != (now := kernel_parameters(rule.spec)):
         raise InputError(
-            f"the {device.name} kernel of {rule.name} was registered for ({', '.join(kernel.parameters)}), "
+            f"the {device} kernel of {rule.name} was registered for ({', '.join(kernel.parameters)}), "
             f"but the rule now has ({', '.join(now)}); register one again"
         )
-    return kernel if dtypes_in(tensors) <= (kernel.dtypes or device.kernel_dtypes) else None
 
 
 def dtypes_in(tensors: Arguments) -> set[str]:

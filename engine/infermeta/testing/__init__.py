@@ -1,6 +1,6 @@
 """Hypothesis strategies that draw calls from any rule, and a test of your own kernel against one.
 
-Needs the extra `testing`.
+These need the extra `testing`. The rest of the package is the command `infermeta test`, which does not.
 """
 
 from infermeta.testing.kernels import check_kernel

@@ -8,11 +8,10 @@ from infermeta.explore.gradient_check import run
 from infermeta.language.evaluate.rule import DEFAULT, Rule
 from infermeta.meta import AnyMeta, Meta, OptionalMeta, SequenceMeta
 from infermeta.runtime.devices import to_numpy
-from infermeta.support.dtypes import BITS, INEXACT, PARTS, Array, dtype_name
+from infermeta.support.dtypes import PARTS, Array, dtype_name
 from infermeta.support.errors import UnsupportedError
+from infermeta.testing.faults import usual_tolerance
 from infermeta.testing.strategies import Case, breakable_checks, invalid_calls, valid_calls
-
-_TOLERANCES = {16: 3e-2, 32: 1e-4, 64: 1e-9}
 
 
 def check_kernel(
@@ -30,6 +29,7 @@ def check_kernel(
     must have the rule's shapes and dtypes, and the values of its `compute` if it has one. With `refuses`, the kernel
     must also raise an error for every call that the rule refuses.
     """
+    calls = valid_calls(op, dtypes=dtypes)
     from hypothesis import HealthCheck, Phase, given, settings
 
     options = settings(
@@ -45,7 +45,7 @@ def check_kernel(
     rule = (DEFAULT.without_kernels() if DEFAULT.kernels() else DEFAULT).rule(op)
 
     @options
-    @given(valid_calls(op, dtypes=dtypes))
+    @given(calls)
     def agrees(case: Case) -> None:
         _compare(rule, case, kernel, tolerance)
 
@@ -68,15 +68,11 @@ def _compare(rule: Rule, case: Case, kernel: Callable[..., object], tolerance: f
     arguments = tuple([tuple(value) if type(value) is list else value for value in case.arguments.values()])
     try:
         # First, since the kernel may write to its inputs.
-        values = run(rule, arguments) if rule.runs else None
+        values = iter([value for value in run(rule, arguments) if value is not None] if rule.runs else [])
     except UnsupportedError:
-        values = None
+        values = iter([])
     results, metas = _spelt_out(kernel(*case.arguments.values())), case.outputs or []
-    wanted = [
-        (tensor, None if values is None else values[at])
-        for at, meta in enumerate(metas)
-        for tensor in _tensors(case, meta)
-    ]
+    wanted = [(tensor, next(values, None)) for meta in metas for tensor in _tensors(case, meta)]
     if len(results) != len(wanted):
         raise AssertionError(
             f"for {case.given} the kernel gives {len(results)} arrays, and the rule {len(wanted)}"
@@ -90,8 +86,7 @@ def _compare(rule: Rule, case: Case, kernel: Callable[..., object], tolerance: f
             )
         if value is not None:
             dtype = dtype_name(value.dtype)
-            usual = _TOLERANCES[BITS[PARTS.get(dtype, dtype)]] if dtype in INEXACT else 0
-            allowed = usual if tolerance is None else tolerance
+            allowed = usual_tolerance(dtype) if tolerance is None else tolerance
             wide = complex if dtype in PARTS else float
             message = f"result {at} for {case.arguments}"
             np.testing.assert_allclose(

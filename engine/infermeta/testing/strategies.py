@@ -18,12 +18,8 @@ from infermeta.support.dtypes import dtype_names
 from infermeta.support.errors import InputError
 from infermeta.support.extras import install_advice
 
-try:
-    from hypothesis import strategies
-except ImportError as error:
-    raise ImportError(f"infermeta.testing needs Hypothesis; {install_advice('testing')}") from error
-
 if TYPE_CHECKING:
+    from hypothesis import strategies
     from hypothesis.vendor.pretty import RepresentationPrinter
 
 
@@ -83,6 +79,11 @@ def _drawer(rule: Rule, dtypes: tuple[str, ...]) -> Drawer:
 
 
 def _cases(op: str, draw_call: Callable[[Random], OpCall]) -> "strategies.SearchStrategy[Case]":
+    try:
+        from hypothesis import strategies
+    except ImportError as error:
+        raise ImportError(f"infermeta.testing needs Hypothesis; {install_advice('testing')}") from error
+
     def case(random: Random) -> Case:
         call = draw_call(random)
         values = draw_data(call.rule, call.arguments, np.random.default_rng(random.getrandbits(32)))
