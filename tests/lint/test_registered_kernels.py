@@ -87,7 +87,12 @@ def fails_on_three(x, out):
         (works_in_place, 1, "writes-input", "it writes to the input x[0]"),
         (accumulates, 1, "reads-output", "out[0] depends on what the outputs held before the call"),
         (lambda x, out: np.negative(longer(x)[1:], out), 1, "reads-outside", "out[0] depends on memory"),
-        (partial(lambda calls, x, out: out.fill(next(calls)), count()), 1, "unstable", "out[0] changes from call"),
+        (
+            partial(lambda calls, x, out: out.fill(next(calls)), count()),
+            1,
+            "unstable",
+            "out[0] changes from call",
+        ),
         (lambda x, out: np.negative(x[::-1], out), 2, "value", "for out[0], and the rule's compute"),
         (fails_on_three, 3, "raises", ": ValueError: too long"),
         (lambda x, out: -x, 1, "raises", "a kernel must write into its last arguments"),
@@ -156,7 +161,11 @@ im.register_kernel("demo.negate", lambda x, out: print("noise") or os.kill(os.ge
 im.register_kernel("demo.unchecked", lambda x, out: time.sleep(600))
 """
     status, out, _ = command(*kernel_file(tmp_path, text), "--timeout", 1, "--format", "json")
-    found = [(each["kind"], each["message"]) for kernel in json.loads(out)["kernels"] for each in kernel["findings"]]
+    found = [
+        (each["kind"], each["message"])
+        for kernel in json.loads(out)["kernels"]
+        for each in kernel["findings"]
+    ]
     assert status == 1
     assert found == [("dies", "its process is killed by SIGKILL"), ("hangs", "it does not return in 1 s")]
 

@@ -21,7 +21,7 @@ from infermeta.symbolic.conditions import negate
 
 MAX_ELEMENTS = 4096
 _FIRST_WALK, _LONGER_WALK = 400, 6_000
-_TRIES, _REPAIRS = 12, 6
+_TRIES, _REPAIRS, _TYPINGS = 12, 6, 5
 _SIZES = (2, 3, 1, 2, 3, 1, 4, 5, 0)
 _REALS = (1.0, 2.0, 0.5, 3.0, 1.5)
 _INTEGERS = (0, 1, 2, -1, 1, 3, -2, 2, 4, -3)
@@ -119,7 +119,12 @@ class Drawer:
 
     def _runs(self, budget: int) -> list[Run]:
         if budget not in self._walked:
-            self._walked[budget] = Walk(self._contract, self._forms).start().explore(budget).runs
+            walk = Walk(self._contract, self._forms).start().explore(budget)
+            if all(run.outputs is None for run in walk.runs):
+                # The usual dtypes may not go together, as those of a float32 op and of its cotangent.
+                walk.try_typings(_TYPINGS)
+                walk.explore(budget)
+            self._walked[budget] = walk.runs
         return self._walked[budget]
 
     def _accepted(self, budget: int) -> list[Run]:
