@@ -5,7 +5,6 @@ import json
 import pytest
 
 from infermeta.cli.main import main
-from infermeta.language.evaluate.rule import Registry
 from infermeta.lint import linter
 from support.rule_text import write_rules
 
@@ -34,7 +33,6 @@ def lint(tmp_path, capsys, monkeypatch):
         pytest.param(
             ["compute: {out: x + 10**10**10 if x.rank == 3 else x}"], "compute-rejects", id="at one rank"
         ),
-        pytest.param(["attrs: {body: graph}"], "unexamined", id="a sub-graph"),
         pytest.param(
             ["attrs: {key: str}", "require: [{id: key, that: len(key) == 40}]"],
             "unexamined",
@@ -54,18 +52,9 @@ def test_a_rule_that_cannot_be_followed_fails(lint, keys, code):
 
 
 def test_an_op_that_says_why_passes_and_is_still_listed(lint):
-    status, report = lint(
-        "inputs: {x: floats}", "attrs: {body: graph}", SAME, "silence: [{code: unexamined, reason: r}]"
-    )
+    keys = "attrs: {key: str}", "require: [{id: key, that: len(key) == 40}]"
+    status, report = lint("inputs: {x: floats}", SAME, *keys, "silence: [{code: unexamined, reason: r}]")
     assert (status, list(report["summary"]["unexamined"])) == (0, ["demo.op"])
-
-
-def test_every_shipped_op_with_a_sub_graph_says_why():
-    registry = Registry()
-    holders = [op for op in registry.names("ops") if registry.rule(op).holds_graph]
-    assert holders and not [
-        finding for op in holders for finding in linter.examine_op(registry, (op, 0)).findings
-    ]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def read_call(rule: Rule, words: Sequence[str]) -> dict[str, Typed]:
 
 
 def _argument(parameter: Input | Attribute | None, name: str, text: str) -> Typed:
-    if isinstance(parameter, Attribute) and parameter.type == "str":
+    if isinstance(parameter, Attribute) and parameter.type in ("str", "graph"):
         return None if text == "None" else text.strip("'\"")
     if isinstance(parameter, Attribute) and parameter.type == "int" and text in BITS:
         return _onnx_number(text)

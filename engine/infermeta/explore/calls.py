@@ -84,6 +84,13 @@ def varied(run: Run, random: Random, sizes: Sequence[int] = _SIZES) -> Point:
     return replace(run.point, numbers=numbers)
 
 
+def with_stray_index(point: Point, at: int) -> Iterator[Point]:
+    """The call with the first element of an input at each of the call's sizes, the greatest first, and then at -1."""
+    sizes = sorted({size for key, size in point.numbers.items() if key[0] == DIM} | {1}, reverse=True)
+    for element in (*sizes, -1):
+        yield replace(point.with_numbers({f"{ELEMENT}{at}_0": element}), valued=point.valued | {str(at)})
+
+
 class Drawer:
     """Starts from the calls that a walk of the rule found, changes them at random, and mends what that breaks.
 
@@ -91,6 +98,8 @@ class Drawer:
     """
 
     def __init__(self, rule: Rule, dtypes: Sequence[str] = DTYPES) -> None:
+        if rule.holds_graph:
+            raise UnsupportedError(f"no call of {rule.name} can be drawn: it takes a sub-graph")
         self.rule, self._contract, self._forms = rule, contract_of(rule), Forms(rule)
         self._dtypes = dtypes
         self._walked: dict[int, list[Run]] = {}
@@ -152,11 +161,7 @@ class Drawer:
     def _out_of_range(self, point: Point) -> Iterator[Point]:
         for name, domain in self.rule.spec.data.items():
             if domain.indexes:
-                stem = str(self.rule.signature.positions[name])
-                beyond = max([1, *[size for key, size in point.numbers.items() if key[0] == DIM]])
-                yield replace(
-                    point.with_numbers({f"{ELEMENT}{stem}_0": beyond}), valued=point.valued | {stem}
-                )
+                yield next(with_stray_index(point, self.rule.signature.positions[name]))
 
     def _calls(self, random: Random, runs: list[Run], repair: bool) -> Iterator[OpCall]:
         """Random calls near the runs, and at last the runs' own."""

@@ -87,15 +87,15 @@ class Examination:
             return f"no call was found that {self.label} accepts"
         return f"no call of {self.label} could be followed to its end: {met}"
 
-    def faults(self) -> Iterator[tuple[Fault, dict[str, object]]]:
-        """Each with the smallest call that shows it, as an example would write it."""
+    def faults(self, code: str | None = None) -> Iterator[tuple[Fault, dict[str, object]]]:
+        """Each with the smallest call that shows it, as an example would write it. The smallest come first."""
         alike: dict[object, list[Run]] = {}
         for run in (*self.walk.runs, *self._concrete):
-            if run.fault is not None:
-                alike.setdefault((run.fault.code, run.fault.place), []).append(run)
-        for runs in alike.values():
-            least = smallest(self.walk, runs)
-            if least is not None and least.fault is not None and _fits_in_memory(least):
+            if run.fault is not None and code in (None, run.fault.code):
+                alike.setdefault(run.fault.identity, []).append(run)
+        found = filter(None, [smallest(self.walk, runs) for runs in alike.values()])
+        for least in sorted(found, key=lambda run: size_of(run.point)):
+            if least.fault is not None and _fits_in_memory(least):
                 yield least.fault, given_of(self.rule, least.point.arguments())
 
     def ever_computed(self) -> bool:
@@ -115,7 +115,11 @@ class Examination:
 
     def _with_elements(self) -> Iterator[Run]:
         """An output's `value` is worked out only where the sizes are plain numbers."""
-        if any(output.value for output in self.rule.spec.outputs.values()):
+        if self.rule.holds_graph:
+            # So is a loop that is followed turn by turn.
+            for run in diverse(self.accepted(), 4 * _TRACKED_CALLS):
+                yield self.walk.follow(run.point, symbolic=False)
+        elif any(output.value for output in self.rule.spec.outputs.values()):
             contract, runs = contract_of(self.rule), self.accepted()
             for run in runs[:: len(runs) // _TRACKED_CALLS + 1]:
                 yield probe(contract, replace(run.point, valued=run.point.stems()), symbolic=False)

@@ -7,6 +7,7 @@ from itertools import pairwise, product
 
 from infermeta.explore.mentions import Mentions
 from infermeta.explore.points import ANY_INT, Fixed, Held, Pattern, Point, Ranked, point_of
+from infermeta.explore.stubs import usual_stubs
 from infermeta.language.evaluate.context import Context, scalar_meta
 from infermeta.language.evaluate.infer import read_arguments
 from infermeta.language.evaluate.rule import Rule
@@ -14,7 +15,7 @@ from infermeta.language.evaluate.signature import REQUIRED, Attribute, Input
 from infermeta.language.evaluate.tensor import Arguments, leaves
 from infermeta.meta import MAX_RANK, Meta
 from infermeta.support.dtypes import BITS, GROUPS
-from infermeta.support.errors import InputError, RuleError, UnsupportedError
+from infermeta.support.errors import InputError, RuleError
 from infermeta.symbolic.dims import Dim
 from infermeta.symbolic.reals import Real
 from infermeta.symbolic.unknown import Unknown
@@ -37,8 +38,6 @@ class Forms:
         """The constants in the text of the other rules count too."""
         self.rule, self.mentions = rule, Mentions(rule, *others)
         parameters = self.parameters = rule.signature.parameters
-        if rule.holds_graph:
-            raise UnsupportedError(f"no call of {rule.name} can be drawn: it takes a sub-graph")
         self.symbolic = [isinstance(p, Attribute) and _base(p) == "int" and not p.choices for p in parameters]
         self.allowed = [_dtypes_of(parameter) for parameter in parameters]
         # The parameters that share one dtype.
@@ -166,6 +165,8 @@ class Forms:
             )
         elif parameter.type in ("tensor", "type"):
             options = {Ranked(rank): rank for rank in range(BEYOND)}
+        elif parameter.type == "graph":
+            options = dict.fromkeys(usual_stubs(), 0)
         elif parameter.choices or parameter.type == "bool":
             options = {_fixed(value): 0 for value in parameter.choices or (False, True)}
         else:
@@ -235,6 +236,8 @@ def _fixed(value: object) -> Pattern:
 def _dtypes_of(parameter: Input | Attribute) -> tuple[str, ...]:
     if isinstance(parameter, Input):
         return tuple([dtype for dtype in DTYPES if dtype in parameter.dtypes])
+    if parameter.type == "graph":
+        return _PREFERRED[:3]
     return DTYPES if _base(parameter) in ("tensor", "type") else ()
 
 

@@ -1,16 +1,26 @@
 """A call, split into its form and its integers, so that the integers can be symbols.
 
-The form of an argument is a pattern: None, a Ranked tensor, a Held container, ANY_INT, a Fixed value, or
-a tuple of patterns. Each number has a name that follows from its place, and whose first letter says what it is.
+The form of an argument is a pattern: None, a Ranked tensor, a Held container, a Stub, ANY_INT, a Fixed value,
+or a tuple of patterns. Each number has a name that follows from its place, and whose first letter says what it is.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Final, Literal, TypeAlias
 
+from infermeta.language.evaluate.graph_stub import GraphStub, PassedOn
 from infermeta.language.evaluate.joining import optional_of
 from infermeta.language.evaluate.tensor import Arguments, common_element, leaves
-from infermeta.meta import MAX_TRACKED, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta, static_numel
+from infermeta.meta import (
+    MAX_TRACKED,
+    AnyMeta,
+    MapMeta,
+    Meta,
+    OptionalMeta,
+    SequenceMeta,
+    raw_meta,
+    static_numel,
+)
 from infermeta.support.dtypes import INTEGER_RANGES
 from infermeta.symbolic.dims import Size
 
@@ -50,7 +60,15 @@ class Fixed:
         return cls(repr(value), value)
 
 
-Pattern: TypeAlias = "Ranked | Held | Fixed | Literal['int'] | tuple[Pattern, ...] | None"
+@dataclass(frozen=True, slots=True)
+class Stub:
+    """A sub-graph. Only its outputs have numbers that may vary."""
+
+    declared: tuple[AnyMeta, ...]
+    outputs: "tuple[Pattern, ...]"
+
+
+Pattern: TypeAlias = "Ranked | Held | Stub | PassedOn | Fixed | Literal['int'] | tuple[Pattern, ...] | None"
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +116,13 @@ class Point:
                 if pattern.kind == "map":
                     return MapMeta(raw_meta((items[0].shape or ())[-1:], pattern.key_dtype), items[0])
                 return SequenceMeta(common_element(items or [raw_meta(None, dtype)]), len(items), items)
+            if type(pattern) is Stub:
+                outputs = [
+                    built(item, f"{stem}_{at}", dtype, wrap) for at, item in enumerate(pattern.outputs)
+                ]
+                return GraphStub(pattern.declared, tuple(outputs))
+            if type(pattern) is PassedOn:
+                return pattern
             if type(pattern) is Fixed:
                 return pattern.value
             return None if pattern is None else number(INTEGER + stem)
@@ -167,6 +192,12 @@ def point_of(arguments: Arguments, symbolic: list[bool], dtypes: tuple[str, ...]
             return Held("map", pattern(value.values, stem, at), value.keys.dtype)
         if isinstance(value, OptionalMeta):
             return Held("optional", pattern(value.content, stem, at))
+        if isinstance(value, GraphStub):
+            outputs = [pattern(item, f"{stem}_{k}", at, mixed=True) for k, item in enumerate(value.outputs)]
+            found[at] = dtypes[at]
+            return Stub(value.declared, tuple(outputs))
+        if isinstance(value, PassedOn):
+            return value
         if type(value) is tuple:
             mixed = len({item.dtype for item in value if isinstance(item, Meta)}) > 1
             return tuple([pattern(item, f"{stem}_{k}", at, mixed) for k, item in enumerate(value)])

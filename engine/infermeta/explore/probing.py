@@ -22,6 +22,7 @@ from infermeta.ir.recorder import Recorder, Target
 from infermeta.language.evaluate.context import Callee, Context, LoopForm
 from infermeta.language.evaluate.faults import LimitFault
 from infermeta.language.evaluate.frames import Frame
+from infermeta.language.evaluate.graph_stub import with_data, without_data
 from infermeta.language.evaluate.guards import Complaint, Site
 from infermeta.language.evaluate.numbers import Verdict
 from infermeta.language.evaluate.outputs import Inferred
@@ -42,6 +43,8 @@ from infermeta.symbolic.unknown import UNKNOWN, Unknown
 
 # A rule that needs the very value of a greater number would loop over it.
 _MAX_PINNED = 600
+# A stub gives the same at each turn, so a loop that it does not end at once may have no end.
+_MAX_TURNS_OF_A_STUB = 3
 _WORK_PER_RUN = 4
 _SMALL_NUMBER, _SMALL_COUNT = 4, 16
 # Where a check is written, or the id of one that the engine makes.
@@ -93,6 +96,11 @@ class Fault(NamedTuple):
     place: Place
     # The id of the check that refused, in an op that was called.
     check: str | None = None
+
+    @property
+    def identity(self) -> object:
+        """Equal for the faults that one call can stand for."""
+        return self.code, self.place, self.check
 
 
 @dataclass(slots=True)
@@ -177,6 +185,8 @@ class _Noting(Sampling):
         super().__init__(state)
         self.run, self.symbolic = run, symbolic
         self.accepted = self.skips_elements = self._complaining = False
+        # Whether compute or grad took a way that hangs on elements which are not known.
+        self.guessed = False
         self._check: CheckSpec | None = None
         self._fork = Kind.FORK
 
@@ -184,6 +194,7 @@ class _Noting(Sampling):
         taken = len(self.path)
         verdict: Verdict = super().decide(truth)
         self.run.exact &= type(verdict) is bool or self.state.tracking
+        self.guessed |= self.accepted and verdict is UNKNOWN and not self.state.tracking
         if len(self.path) > taken and isinstance(condition := self.path[-1], Condition):
             self.run.steps.append(Decision(self._fork, condition))
         return verdict
@@ -258,13 +269,14 @@ class Probe(Target):
         self._counted: dict[str, int] = {}
         self._valued = set() if symbolic else set(point.valued)
         self._computing: object = None
+        self.names_unknowns = rule.holds_graph
 
     def follow(self) -> Run:
         run, rule = self.run, self.rule
         arguments = self.point.build(self._named_number, self._input)
         self.recorder.site = rule.site(self.recorder, arguments)
         try:
-            frame = rule.frame(self.recorder, arguments)
+            frame = rule.frame(self.recorder, self.as_checked(arguments))
             rule.validate(frame)
             # Following the outputs' elements takes many decisions, and changes no outcome.
             self._noting.skips_elements = self.symbolic and not any(
@@ -279,12 +291,18 @@ class Probe(Target):
             self._blame(error)
         except InputError as error:
             # A case that the rule says cannot be run is no fault.
-            run.exact &= self._noting.accepted and not isinstance(error, _TooLarge)
-            run.obstacle = None if run.exact else str(error)
-        run.exact &= self._knows_all()
+            is_stated = self._noting.accepted and not isinstance(error, _TooLarge)
+            run.exact &= is_stated
+            run.obstacle = None if run.exact or (is_stated and self._is_sure()) else str(error)
+        # No stub stands for all sub-graphs.
+        run.exact &= self._knows_all() and not rule.holds_graph
         run.work += _WORK_PER_RUN + len(self.sample) // 2 + self.facts.work
         run.point = replace(self.point.with_numbers(self.sample), valued=frozenset(self._valued))
         return run
+
+    def as_checked(self, arguments: Arguments) -> Arguments:
+        """Only the checker works out the `outputs` of an op with a sub-graph, and it has no tensors."""
+        return without_data(arguments) if self.rule.holds_graph else arguments
 
     def after_acceptance(self, frame: Frame, arguments: Arguments, metas: tuple[Inferred, ...]) -> None:
         """Raises a RuleFault for whatever must not happen to an accepted call."""
@@ -292,6 +310,9 @@ class Probe(Target):
         has_data = not leaves(arguments, CONTAINER_METAS) and can_run((meta_of(arguments), metas))
         if (self.rule.spec.compute or self.rule.spec.grad) and has_data:
             self._computing = self.rule.name, self.rule.spec.since, meta_of(arguments)
+            if self.rule.holds_graph:
+                self.names_unknowns, arguments = False, with_data(arguments)
+                frame = self.rule.frame(self.recorder, arguments)
             self._compute(frame, metas)
             self._computing = None
             self._differentiate(arguments, metas)
@@ -300,9 +321,15 @@ class Probe(Target):
     def _knows_all(self) -> bool:
         return not self.recorder.skipped and not self.recorder.data_sizes
 
+    def _is_sure(self) -> bool:
+        """Whether a fault on this run is the rule's. The names that cover a loop's sizes leave no doubt of that."""
+        if self.rule.holds_graph:
+            return not self.recorder.skipped and not self._noting.guessed
+        return self.run.exact and self._knows_all()
+
     def _blame(self, error: RuleFault) -> None:
         at_limit = isinstance(error.__cause__, LimitFault) or "the limit is" in error.message
-        if self.run.exact and self._knows_all() and (not at_limit or self._is_small()):
+        if self._is_sure() and (not at_limit or self._is_small()):
             place = Place(*error.place) if error.place else self.rule.spec.location.place()
             self.run.fault = Fault(error.code, error.message, place, getattr(error.__cause__, "check", None))
         else:
@@ -324,6 +351,9 @@ class Probe(Target):
         try:
             yield
         except RuleError as error:
+            if self.rule.holds_graph and error.op == self.rule.name:
+                # What a later turn makes of a state, the op's own checks can only tell in a run.
+                raise InputError(str(error)) from error
             message = f"{self.rule.name} accepts a call that its {name} refuses: {error}"
             raise RuleFault(message, f"{name}-rejects", source.place()) from error
         except RuleFault as error:
@@ -419,8 +449,11 @@ class Probe(Target):
     def loop(self, form: LoopForm) -> object:
         def goes_on(turn: Size, state: Arguments) -> Verdict:
             """Where data decides, one turn stands for all. The run is then no longer exact."""
+            if self.rule.holds_graph and turn == _MAX_TURNS_OF_A_STUB:
+                raise _TooLarge(f"its loop takes more than {_MAX_TURNS_OF_A_STUB - 1} turns")
             verdict = form.goes_on(turn, state)
             self.run.exact &= verdict is not UNKNOWN
+            self._noting.guessed |= verdict is UNKNOWN
             return turn == 0 if verdict is UNKNOWN else verdict
 
         return unrolled(self.recorder, form._replace(goes_on=goes_on))
@@ -442,9 +475,17 @@ class Probe(Target):
         return tuple([equal(element, 1) if dtype == "bool" else element for element in elements])
 
     def data_size(self, name: str, least: Size, greatest: Size | None, count: Callable[[], object]) -> Size:
-        """The rule's own data sizes may be anything within their bounds. Of another op's, nothing is known."""
+        """The rule's own data sizes may be anything within their bounds. Of another op's, nothing is known.
+
+        Nor is anything of those of an op with a sub-graph, whose compute comes to its sizes by itself.
+        """
         known = all(not isinstance(end, Dim) or self._noting.covers(end) for end in (least, greatest))
-        if self.recorder.site.op != self.rule.name or self.recorder.depth or not known:
+        if (
+            self.recorder.site.op != self.rule.name
+            or self.recorder.depth
+            or not known
+            or self.rule.holds_graph
+        ):
             return Context.data_size(self.recorder, name, least, greatest, count)
         key = ("size", name)
         if key not in self.recorder.branch.memo:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from infermeta.explore.forms import Forms
 from infermeta.explore.paths import Walk
-from infermeta.explore.points import DIM, Held, Pattern, Point, Ranked
+from infermeta.explore.points import DIM, Held, Pattern, Point, Ranked, Stub
 from infermeta.explore.probing import Run
 from infermeta.explore.solving import Solver
 
@@ -16,6 +16,8 @@ def bulk(pattern: Pattern) -> int:
     """How many axes and list items a pattern has."""
     if type(pattern) is tuple:
         return sum(bulk(item) + (item is not None) for item in pattern)
+    if type(pattern) is Stub:
+        return len(pattern.declared) + bulk(pattern.outputs)
     return pattern.rank if type(pattern) is Ranked else bulk(pattern.content) if type(pattern) is Held else 0
 
 
@@ -32,7 +34,7 @@ def smallest(walk: Walk, runs: list[Run]) -> Run | None:
     assert fault is not None
 
     def shows(run: Run) -> bool:
-        return run.fault is not None and (run.fault.code, run.fault.place) == (fault.code, fault.place)
+        return run.fault is not None and run.fault.identity == fault.identity
 
     found = []
     ordered = sorted(runs, key=lambda run: size_of(run.point))

@@ -62,8 +62,7 @@ class GraphContext(Context, Generic[_Value]):
 
     def run_graph(self, graph: object, arguments: Arguments) -> Arguments:
         assert isinstance(graph, Graph)
-        if len(arguments) != len(graph.inputs):
-            raise self.misfit(f"its sub-graph takes {len(graph.inputs)} inputs, not {len(arguments)}")
+        self.check_graph_inputs(len(graph.inputs), len(arguments))
         outer = self.scope, self.node, self.depth, self.fuel
         self.scope, self.depth = Scope(self.scope), 0
         try:

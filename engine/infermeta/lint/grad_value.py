@@ -29,7 +29,7 @@ _DRAWS_TO_CONFIRM = 6
 
 def check_gradients(examination: Examination, calls: int) -> Iterator[Finding]:
     rule, random = examination.rule, Random(0)
-    if not rule.spec.grad or not rule.runs:
+    if not rule.spec.grad or not rule.runs or rule.holds_graph:
         return
     suspects = set(rule.spec.grad)
     runs = diverse([run for run in examination.accepted() if run.computed], calls)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from infermeta.explore.examination import Examination, Proof
@@ -20,7 +21,6 @@ from infermeta.lint.never_fires import check_alive, checks_of
 from infermeta.lint.never_holds import check_satisfiable
 from infermeta.lint.silences import check_silences
 from infermeta.lint.workers import mapper
-from infermeta.support.errors import UnsupportedError
 
 # In the units of `Walk.work`. Each op gets the first at least, and a few ops share the second.
 WORK_PER_OP, WORK_SHARED = 5_000, 36_000
@@ -119,13 +119,14 @@ def versions_of(registry: Registry, op: str) -> dict[str, Rule]:
 
 
 def _logic(spec: OpSpec) -> OpSpec:
-    return spec._replace(types={}, doc="", since=1, until=None, silence=(), drop=(), operands=())
+    return spec._replace(types={}, inputs={}, doc="", since=1, until=None, silence=(), drop=(), operands=())
 
 
 def _covers(newer: Rule, older: Rule) -> bool:
-    pairs = zip(newer.signature.inputs, older.signature.inputs, strict=False)
+    pairs = zip_longest(newer.signature.inputs, older.signature.inputs)
     return _logic(newer.spec) == _logic(older.spec) and all(
-        mine.dtypes >= theirs.dtypes for mine, theirs in pairs
+        mine and theirs and mine.dtypes >= theirs.dtypes and mine._replace(dtypes=theirs.dtypes) == theirs
+        for mine, theirs in pairs
     )
 
 
@@ -148,10 +149,7 @@ def _examine(rule: Rule, label: str, work: int, report: OpReport) -> list[Findin
         report.unexamined = reason
         return Finding("unexamined", reason, rule.spec.location.place(), label)
 
-    try:
-        examination = Examination(rule, label, work)
-    except UnsupportedError as error:
-        return [unexamined(str(error))]
+    examination = Examination(rule, label, work)
     report.proofs.append(examination.proof(work // 2))
     report.fired |= examination.fired()
     found = list(check_faults(examination))

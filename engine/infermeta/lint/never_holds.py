@@ -8,6 +8,8 @@ from infermeta.lint.findings import Finding
 
 def check_satisfiable(rule: Rule, label: str) -> Finding | None:
     """A finding only where it is proved. It points to the last check that any call gets to."""
+    if rule.holds_graph:
+        return None
     walk, complete = exhaust(contract_of(rule))
     if not complete or any(run.refusal is None for run in walk.runs):
         return None

@@ -59,14 +59,15 @@ templates:
         that: 1 <= num_return_sequences <= num_beams <= 128
         else: "{num_return_sequences} sequences cannot be returned from {num_beams} beams, of which there are at most 128"
       - use: first_step
+      - id: decoder-outputs
+        that: decoder.output_count >= 1
+        else: the decoder gives nothing, but its first output must be the logits
       - id: logits
         that: logits.rank == 3 and vocabulary <= logits.shape[2]
         else: the decoder's logits are {logits.shape}, but must be 3-D and cover the vocabulary
       - use: shaped_as('vocab_mask', vocab_mask, [vocabulary])
       - use: shaped_as('prefix_vocab_mask', prefix_vocab_mask, [batch, vocabulary])
       - use: shaped_as('attention_mask', attention_mask, input_ids.shape)
-    silence:
-      - {code: unexamined, reason: Lint draws no sub-graphs. The tests check it in whole models.}
 
   greedy_search:
     extends: search
@@ -112,6 +113,25 @@ ops:
   GreedySearch:
     extends: greedy_search
     doc: Extends each prompt up to max_length, by the likeliest token at each step.
+    examples:
+      - given:
+          input_ids: "int32[batch, 3]"
+          decoder: >-
+            graph(int32[-1, -1], int32[-1, -1], int32[-1, -1], float32[2, -1, 4, -1, 8]
+                  -> float32[batch, 3, 50], float32[2, batch, 4, 3, 8])
+          max_length: 9
+          eos_token_id: 1
+          pad_token_id: 0
+        gives: ["int32[batch, 9]"]
+      - given:
+          input_ids: "int32[2, 3]"
+          encoder: "graph(int32[-1, -1], int32[-1, -1] ->)"
+          decoder: "graph(->)"
+          model_type: 1
+          max_length: 9
+          eos_token_id: 1
+          pad_token_id: 0
+        breaks: decoder-outputs
 
   Sampling:
     extends: greedy_search

@@ -40,6 +40,10 @@ helpers:
         that: same_type(before, after)
         raise: TypeError
         else: a turn makes {after} of the state {before}
+      - id: next-condition
+        when: results[0].kind == 'tensor' and known(results[0].numel)
+        that: results[0].numel == 1
+        else: the condition that the body gives must have one element, but is {results[0]}
     return: results
 
   with_same_condition(results, state):
@@ -152,8 +156,15 @@ ops:
     compute:
       outputs: chosen
     flops: then_branch.flops if cond.value[0] else else_branch.flops
-    silence:
-      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
+    examples:
+      - given: {cond: "bool[] = True", then_branch: "graph(-> float32[n])", else_branch: "graph(-> float32[3])"}
+        gives: ["float32[n]"]
+      - given: {cond: "bool[2]", then_branch: "graph(-> float32[3])", else_branch: "graph(-> float32[3])"}
+        breaks: one-condition
+      - given: {cond: "bool[]", then_branch: "graph(-> float32[3])", else_branch: "graph(->)"}
+        breaks: output-count
+      - given: {cond: "bool[]", then_branch: "graph(-> float32[3])", else_branch: "graph(-> int32[3])"}
+        breaks: output-type
 
   Loop:
     doc: >-
@@ -214,6 +225,18 @@ ops:
       v_final_and_scan_outputs: >-
         looped[1:width] + [placed_stack(looped[k], 0, False) for k in scans]
     flops: count * body.flops
+    examples:
+      - given:
+          M: "int64[] = 2"
+          v_initial: ["float32[n]"]
+          body: "graph(int64[], bool[], float32[-1] -> input1, input2, float32[3])"
+        gives: ["float32[n]", "float32[2, 3]"]
+      - given: {M: "int64[] = 2", v_initial: ["float32[4]"], body: "graph(int64[], bool[], float32[4] -> input1, int32[4])"}
+        breaks: state-type
+      - given: {M: "int64[] = 2", v_initial: [], body: "graph(int64[], bool[] -> bool[2])"}
+        breaks: next-condition
+      - given: {v_initial: ["float32[4]"], body: "graph(int64[], bool[] -> input1, float32[4])"}
+        breaks: input-count
     variants:
       - since: 13
         inputs:
@@ -236,8 +259,6 @@ ops:
       - since: 25
         inputs:
           v_initial: {type: tensors_25, kinds: [tensor, sequence, optional], list: true}
-    silence:
-      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
 
   Scan:
     doc: >-
@@ -291,6 +312,29 @@ ops:
     compute:
       final_state_and_scan_outputs: computed
     flops: batch * length * body.flops
+    examples:
+      - given:
+          initial_state_and_scan_inputs: ["float32[4]", "float32[n, 3]"]
+          body: "graph(float32[4], float32[3] -> input0, input1)"
+          num_scan_inputs: 1
+          scan_output_axes: [1]
+        gives: ["float32[4]", "float32[3, n]"]
+      - given:
+          initial_state_and_scan_inputs: ["float32[1, 4]", "float32[1, n, 3]"]
+          body: "graph(float32[4], float32[3] -> input0, input1)"
+          num_scan_inputs: 1
+        gives: ["float32[1, 4]", "float32[1, n, 3]"]
+        version: 8
+      - given:
+          initial_state_and_scan_inputs: ["float32[4]", "float32[2, 3]"]
+          body: "graph(float32[4], float32[3] -> input1)"
+          num_scan_inputs: 1
+        breaks: state-shape
+      - given:
+          initial_state_and_scan_inputs: ["float32[2, 3]", "float32[1, 3]"]
+          body: "graph(float32[3], float32[3] -> input0)"
+          num_scan_inputs: 2
+        breaks: same-length
     variants:
       - since: 9
         flops: length * body.flops
@@ -339,5 +383,3 @@ ops:
       - since: 25
         inputs:
           initial_state_and_scan_inputs: {type: tensors_25, list: true, as: given}
-    silence:
-      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}

@@ -278,10 +278,19 @@ ops:
           mapped if known(each) else [sequence_of(result, count) for result in usual]
         list: true
     flops: count * body.flops
-    silence:
-      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
     compute:
       out_sequence: mapped if known(each) else [sequence([], result.dtype) for result in usual]
+    examples:
+      - given:
+          input_sequence: "sequence(float32[2], float32[3])"
+          additional_inputs: ["int64[1]"]
+          body: "graph(float32[-1], int64[1] -> input1, input0)"
+        gives: ["sequence(int64[1], int64[1])", "sequence(float32[2], float32[3])"]
+      - given:
+          input_sequence: "sequence(float32[2], float32[3])"
+          additional_inputs: ["sequence(float32[2])"]
+          body: "graph(float32[-1], float32[2] -> input0)"
+        breaks: same-length
 
   Optional:
     doc: An optional value that holds the input, or an empty one of the given type.

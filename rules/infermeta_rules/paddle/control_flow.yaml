@@ -18,8 +18,11 @@ ops:
     compute:
       out: chosen
     flops: then_branch.flops if one_number(cond) else else_branch.flops
-    silence:
-      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
+    examples:
+      - given: {cond: "bool[1] = [False]", then_branch: "graph(-> float32[3])", else_branch: "graph(-> float32[n])"}
+        gives: ["float32[n]"]
+      - given: {cond: "bool[1]", then_branch: "graph(-> float32[3])", else_branch: "graph(->)"}
+        breaks: branch-outputs
 
   while:
     doc: >-
@@ -44,5 +47,8 @@ ops:
     compute:
       out: loop([run(body, state[1:]) for turn in range(2**62) if one_number(state[0])], state=[cond] + carried)[1:]
     flops: turns * body.flops
-    silence:
-      - {code: unexamined, reason: Lint draws no sub-graphs. The tests run it in whole models.}
+    examples:
+      - given: {cond: "bool[]", carried: ["float32[n, 4]"], body: "graph(float32[-1, 4] -> bool[], input0)"}
+        gives: ["float32[n, 4]"]
+      - given: {cond: "bool[]", carried: ["float32[4]"], body: "graph(float32[4] -> input0)"}
+        breaks: body-outputs

@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn, TypeVar
 from infermeta.language.evaluate import numbers
 from infermeta.language.evaluate.context import Context
 from infermeta.language.evaluate.faults import ExpressionFault, items_of, limit_list, primitive
+from infermeta.language.evaluate.graph_stub import GraphStub
 from infermeta.language.evaluate.guards import Complaint, show
 from infermeta.language.evaluate.joining import join, optional_of
 from infermeta.language.evaluate.operators import (
@@ -466,7 +467,13 @@ _define(
 @_builtin("run(graph, list[tensor]) -> list[tensor]")
 def _run(context: Context, graph: object, items: _Items) -> object:
     _expect(graph, "graph", "run")
-    return UNKNOWN if graph is UNKNOWN else context.run_graph(graph, tuple(items_of(items)))
+    if graph is UNKNOWN:
+        return UNKNOWN
+    arguments = tuple(items_of(items))
+    if not isinstance(graph, GraphStub):
+        return context.run_graph(graph, arguments)
+    context.check_graph_inputs(len(graph.declared), len(arguments))
+    return graph.results(arguments)
 
 
 _define("entropy() -> tensor", lambda context: context.entropy())

@@ -170,6 +170,10 @@ class Context(State):
             name += "_"
         return self.facts.declare(name)
 
+    def check_graph_inputs(self, taken: int, given: int) -> None:
+        if taken != given:
+            raise self.misfit(f"its sub-graph takes {taken} inputs, not {given}")
+
     # What other layers supply
 
     def call(self, rule: Callee, arguments: Arguments) -> Arguments:

@@ -1,10 +1,13 @@
 """One call of a rule on metas, and the text form of a call that examples and the command line share."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from numbers import Number
 
 from infermeta.language.evaluate.context import Context, scalar_meta
+from infermeta.language.evaluate.graph_stub import GraphStub, PassedOn
 from infermeta.language.evaluate.guards import Guard
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Input
@@ -75,6 +78,7 @@ def infer_call(rule: Rule, arguments: Arguments, context: Context | None = None)
 
 
 def _symbols(arguments: Arguments) -> list[str]:
+    arguments = map_leaves(lambda stub: stub.outputs, arguments, GraphStub)
     arguments = map_leaves(lambda pairs: (pairs.keys, pairs.values), arguments, MapMeta)
     parts = tuple(
         [
@@ -88,6 +92,9 @@ def _symbols(arguments: Arguments) -> list[str]:
 def _admit(context: Context, argument: object, stem: str) -> object:
     if type(argument) is tuple:
         return tuple([_admit(context, item, f"{stem}{at}") for at, item in enumerate(argument)])
+    if type(argument) is GraphStub:
+        outputs = [_admit(context, item, f"{stem}{at}") for at, item in enumerate(argument.outputs)]
+        return replace(argument, outputs=tuple(outputs))
     return context.admit(argument, stem) if isinstance(argument, AnyMeta) else argument
 
 
@@ -110,6 +117,8 @@ def _read(value: object, kind: str) -> object:
         return tuple([_read(item, kind) for item in value])
     if not isinstance(value, str) or "str" in kind or "dtype" in kind:
         return value
+    if kind == "graph":
+        return _read_stub(value)
     if kind in ("tensor", "type") or "[" in value:
         return read_meta(value)
     if value.lower().lstrip("+-") in ("inf", "nan") and "int" not in kind:
@@ -132,10 +141,38 @@ def read_meta(text: str) -> AnyMeta:
     return SequenceMeta(common_element(items), len(items), tuple(items))
 
 
+def _read_stub(text: str) -> GraphStub:
+    """Reads `graph(int64[], float32[2] -> bool[], input1)`."""
+    match = re.fullmatch(r"\s*graph\((.*)->(.*)\)\s*", text, re.DOTALL)
+    if match is None:
+        raise InputError(f"{text!r} is not a sub-graph; write it like graph(float32[2] -> bool[], input0)")
+    declared = tuple(map(read_meta, _listed(match[1])))
+    passed = {f"input{at}": PassedOn(at) for at in range(len(declared))}
+    outputs = _listed(match[2])
+    if stray := [one for one in outputs if one.startswith("input") and one not in passed]:
+        raise InputError(f"{text} has no {stray[0]}; its inputs are counted from input0")
+    return GraphStub(declared, tuple([passed.get(one) or read_meta(one) for one in outputs]))
+
+
+def _listed(text: str) -> list[str]:
+    """The parts between the commas that stand in no bracket."""
+    depths = accumulate((sign in "[(") - (sign in "])") for sign in text)
+    commas = [at for at, depth in enumerate(depths) if text[at] == "," and not depth]
+    parts = [text[start + 1 : end].strip() for start, end in pairwise([-1, *commas, len(text)])]
+    return list(filter(None, parts))
+
+
 def write_argument(value: object) -> object:
     """The form that `read_arguments` reads back."""
     if type(value) is tuple:
         return [write_argument(item) for item in value]
+    if isinstance(value, GraphStub):
+        sides = [
+            ", ".join([str(write_argument(one)) for one in side]) for side in (value.declared, value.outputs)
+        ]
+        return f"graph({' -> '.join(sides).strip()})"
+    if isinstance(value, PassedOn):
+        return f"input{value.position}"
     if isinstance(value, SequenceMeta):
         return f"sequence({', '.join(map(str, value.items or (value.element,)))})"
     if isinstance(value, OptionalMeta):

@@ -49,7 +49,8 @@ class Rule:
         return f"Rule({self.name})"
 
     @cached_property
-    def _checks(self) -> list[Code]:
+    def checks(self) -> list[Code]:
+        """One for each entry of `require`."""
         return [compile_check(self.scope, check) for check in self.spec.require]
 
     @cached_property
@@ -97,8 +98,11 @@ class Rule:
         return frame if context.frame_hook is None else cast(Frame, context.frame_hook(self, frame))
 
     def validate(self, frame: Frame) -> None:
-        for check in self._checks:
+        for check in self.checks:
             check(frame)
+        self.validate_indexes(frame)
+
+    def validate_indexes(self, frame: Frame) -> None:
         for name, domain in self.spec.data.items():
             if not domain.indexes:
                 continue
