@@ -2,16 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 
-from infermeta.diff.comparing import DIFFERS, REFUSED, compare, other_default, other_values
+from infermeta.diff.comparing import (
+    ACCEPTED,
+    DIFFERS,
+    REFUSED,
+    Shown,
+    compare,
+    other_default,
+    other_values,
+    refused_indexes,
+)
+from infermeta.diff.operands import refused_operands, signature_changes
+from infermeta.explore.examination import Examination
 from infermeta.explore.mentions import Mentions
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.loading import load_files
 from infermeta.language.syntax.tree import Source, without_offsets
-from infermeta.support.errors import UnsupportedError
 
-ACCEPTED, ADDED, REMOVED, REORDERED = "accepted", "added", "removed", "reordered"
+ADDED, REMOVED = "added", "removed"
 _BUDGET = 16_000
 _NO_BEHAVIOUR = ("location", "doc", "examples", "silence", "message", "aliases", "drop")
 
@@ -78,10 +88,12 @@ def _text(rule: Rule, known: dict[Rule, object]) -> object:
         words = sorted(mentions.words)
         called = [_text(other, known) for word in words if "." in word and (other := registry.find(word))]
         groups = [group for word in words if (group := registry.group(word, rule.spec.location.file))]
-        dtypes = [parameter.dtypes for parameter in rule.signature.inputs]
+        dtypes: list[object] = [parameter.dtypes for parameter in rule.signature.inputs]
+        dtypes += [attribute.operand_dtypes for attribute in rule.signature.attributes]
         known[rule] = (
             _bare([rule.spec, mentions.helpers]),
             list(rule.signature.positions),
+            rule.output_names,
             dtypes,
             groups,
             called,
@@ -101,24 +113,22 @@ def _bare(part: object) -> object:
 
 
 def _compare(label: str, first: Rule, second: Rule, result: Difference) -> None:
-    found: dict[str, Change] = {}
-    names = [list(rule.signature.positions) for rule in (first, second)]
-    if any(name in names[1] and names[1].index(name) != at for at, name in enumerate(names[0])):
-        found[REORDERED] = Change(
-            label, REORDERED, f"it took ({', '.join(names[0])}), and now ({', '.join(names[1])})"
-        )
-    try:
-        forward, backward = compare(first, second, label, _BUDGET), compare(second, first, label, _BUDGET)
-    except UnsupportedError:
-        result.changes += found.values()
-        result.alike |= {} if found else {label: None}
-        return
-    stated = [(f.code, given, f.message) for f, given in forward.faults() if f.code in (REFUSED, DIFFERS)]
-    stated += [
-        (ACCEPTED, given, f"it broke {f.message}") for f, given in backward.faults() if f.code == REFUSED
-    ]
-    for kind, given, message in chain(stated, other_default(forward, second), other_values(forward, second)):
-        found.setdefault(kind, Change(label, kind, message, given))
-    result.changes += found.values()
+    found = list(signature_changes(first, second))
+    forward, backward = compare(first, second, label, _BUDGET), compare(second, first, label, _BUDGET)
+    found += _refusals(forward, second)
+    found += [Shown(ACCEPTED, f"it broke {one.message}", one.given) for one in _refusals(backward, first)]
+    found += other_default(forward, second)
+    metas = (Shown(DIFFERS, f.message, given) for f, given in forward.faults(DIFFERS))
+    found += islice(chain(metas, other_values(forward, second)), 1)
+    result.changes += [Change(label, *one) for one in found]
     if not found:
         result.alike[label] = min(forward.proved_rank() or 0, backward.proved_rank() or 0) or None
+
+
+def _refusals(examination: Examination, second: Rule) -> list[Shown]:
+    """One for each check of the second rule that refuses a call which the examined one accepts."""
+    faults = list(examination.faults(REFUSED))
+    found = [Shown(REFUSED, fault.message, given) for fault, given in faults]
+    if all(fault.check != "index-range" for fault, _ in faults):
+        found += refused_indexes(examination, second)
+    return found + list(refused_operands(examination, second))

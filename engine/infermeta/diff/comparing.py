@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from random import Random
+from typing import NamedTuple
 
-from infermeta.explore.calls import OpCall, varied
+from infermeta.explore.calls import OpCall, varied, with_stray_index
 from infermeta.explore.data import Domain, draw_data
 from infermeta.explore.examination import Examination, diverse
 from infermeta.explore.forms import Forms
@@ -17,12 +18,20 @@ from infermeta.language.evaluate.outputs import Inferred
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import REQUIRED
 from infermeta.language.evaluate.tensor import Arguments, leaves, meta_of
-from infermeta.meta import Meta
+from infermeta.meta import CONTAINER_METAS, Meta
 from infermeta.support.dtypes import Array as NumpyArray
 from infermeta.support.errors import InfermetaError, RuleError, RuleFault
 
-REFUSED, DIFFERS = "refused", "differs"
+REFUSED, DIFFERS, REORDERED, ACCEPTED = "refused", "differs", "reordered", "accepted"
 _CALLS_WITH_DATA = 12
+
+
+class Shown(NamedTuple):
+    """A kind of change, and the call that shows it, if a call can."""
+
+    kind: str
+    message: str
+    given: dict[str, object] | None = None
 
 
 def translated(first: Rule, second: Rule, arguments: Arguments) -> Arguments:
@@ -43,16 +52,22 @@ class _Comparison(Probe):
         first, second = self.rule, self._second
         for parameter in first.signature.parameters:
             self.note_use(parameter.local)
+        # Where the refusal comes from, which tells two uses of one helper apart.
+        location = second.spec.location
         try:
-            taken = translated(first, second, arguments)
+            taken = translated(first, second, self.as_checked(arguments))
             self.recorder.site = second.site(self.recorder, taken)
             other = second.frame(self.recorder, taken)
-            second.validate(other)
+            for spec, check in zip(second.spec.require, second.checks, strict=True):
+                location = spec.location
+                check(other)
+            location = second.spec.location
+            second.validate_indexes(other)
             results = second.results(other)
         except RuleError as error:
-            raise RuleFault(f"[{error.check}] {error.reason}", REFUSED) from None
+            raise RuleFault(f"[{error.check}] {error.reason}", REFUSED, location.place) from error
         except RuleFault as error:
-            raise RuleFault(error.message, REFUSED) from None
+            raise RuleFault(error.message, REFUSED, error.place) from None
         if not self._same(meta_of(metas), meta_of(results)):
             raise RuleFault(
                 f"it gave {self.recorder.show(metas)}, and now gives {self.recorder.show(results)}", DIFFERS
@@ -63,7 +78,8 @@ class _Comparison(Probe):
             return len(mine) == len(theirs) and all(map(self._same, mine, theirs))
         if isinstance(mine, Meta) and isinstance(theirs, Meta) and mine.shape is not None:
             return self.recorder.agrees(self.recorder.tensor(mine, None), theirs)
-        return mine == theirs
+        # A size that was given a name gets another in each rule.
+        return mine == theirs or (isinstance(mine, CONTAINER_METAS) and bool(self.recorder.data_sizes))
 
 
 def compare(first: Rule, second: Rule, label: str, budget: int) -> Examination:
@@ -76,7 +92,28 @@ def compare(first: Rule, second: Rule, label: str, budget: int) -> Examination:
     return Examination(contract, label, budget, Walk(contract, Forms(first, second), follow))
 
 
-def other_default(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, object], str]]:
+def refused_indexes(examination: Examination, second: Rule) -> Iterator[Shown]:
+    """Calls whose index the second rule holds against a range. The walk knows no index's elements."""
+    first = examination.forms.rule
+    names = [
+        name for name, domain in second.spec.data.items() if domain.indexes and name in first.spec.inputs
+    ]
+    runs = (
+        diverse([run for run in examination.accepted() if run.fault is None], _CALLS_WITH_DATA)
+        if names
+        else []
+    )
+    for name in names:
+        at = first.signature.positions[name]
+        points = [point for run in runs for point in with_stray_index(run.point, at)]
+        for point in sorted(points, key=size_of):
+            fault = examination.walk.follow(point, symbolic=False).fault
+            if fault is not None and (fault.code, fault.check) == (REFUSED, "index-range"):
+                yield Shown(REFUSED, fault.message, OpCall(first, point.arguments()).given)
+                break
+
+
+def other_default(examination: Examination, second: Rule) -> Iterator[Shown]:
     """Calls that leave out an argument whose default has changed, with what becomes of them."""
     first = examination.forms.rule
     for at, parameter in enumerate(first.signature.parameters):
@@ -95,20 +132,17 @@ def other_default(examination: Examination, second: Rule) -> Iterator[tuple[str,
                 if call.breaks is None:
                     given = {name: value for name, value in call.given.items() if name != parameter.name}
                     if now is REQUIRED:
-                        yield REFUSED, given, f"{parameter.name} no longer has a default"
+                        yield Shown(REFUSED, f"{parameter.name} no longer has a default", given)
                     else:
-                        yield (
-                            DIFFERS,
-                            given,
-                            f"the default of {parameter.name} was {parameter.default}, and is now {now}",
-                        )
+                        message = f"the default of {parameter.name} was {parameter.default}, and is now {now}"
+                        yield Shown(DIFFERS, message, given)
                     break
 
 
-def other_values(examination: Examination, second: Rule) -> Iterator[tuple[str, dict[str, object], str]]:
+def other_values(examination: Examination, second: Rule) -> Iterator[Shown]:
     """Calls for which running the two rules gives other elements, or other gradients."""
     first, random = examination.forms.rule, Random(0)
-    if not (first.runs and second.runs):
+    if not (first.runs and second.runs) or first.holds_graph:
         return
     runs = diverse([run for run in examination.accepted() if run.fault is None], _CALLS_WITH_DATA)
     points = [examination.forms.with_all(varied(run, random, (2, 3, 4)), "float64") for run in runs]
@@ -117,7 +151,7 @@ def other_values(examination: Examination, second: Rule) -> Iterator[tuple[str, 
             with suppress(InfermetaError, IndexError):
                 call = OpCall.of(first, point.arguments())
                 if call.breaks is None and call.is_small() and (what := _run_both(call, second, usual)):
-                    yield DIFFERS, call.given, f"for random data, its {what} differ"
+                    yield Shown(DIFFERS, f"for random data, its {what} differ", call.given)
                     return
                 break
 
