@@ -2,7 +2,8 @@
 
 Each page runs from top to bottom in a folder that has `examples/`, the files in tests/docs/files, and a
 `model.onnx` that takes the array `image`.
-- A `python` block runs in the page's namespace, and so do the test functions that it defines.
+- A `python` block runs in the page's namespace, and so do the test functions that it defines. One whose first line
+  is `# NAME.py` is saved under that name instead.
 - A `yaml` block must parse. One that starts with `format:` must load, and a first line `# NAME` saves it under that
   name, or compares it with the file that is there.
 - A line `$ infermeta ...` must print the lines below it, in which `...` stands for anything.
@@ -30,6 +31,9 @@ INFERMETA = r"(?:\S*/)?infermeta "
 
 
 def run_python(text, namespace):
+    if named := re.match(r"# (\S+\.py)\n", text):
+        Path(named[1]).write_text(text)
+        return
     before = set(namespace)
     exec(text, namespace)
     for name in sorted(set(namespace) - before):
