@@ -50,7 +50,7 @@ def test_names_ports_and_attributes(read):
 def test_complex_values_are_read_as_their_parts(read):
     values = {"#": "0.a_array", "D": [{"#": "0.a_c64", "D": pair} for pair in ([1.0, 2.0], [0.0, -1.0])]}
     attrs = {"shape": [2], "dtype": {"#": "1.a_dtype", "D": "complex64"}, "values": values}
-    graph = read(json_op("1.assign_value", [], [(2, json_type([2], "c64"))], **attrs), fetch(2))
+    graph = read(json_op("1.assign_value", [], [(2, json_type([2], "complex64"))], **attrs), fetch(2))
     assert im.compile(graph)({"x": np.ones((1, 4), np.float32)})[0].tolist() == [1 + 2j, -1j]
 
 

@@ -1,9 +1,9 @@
 """Runs ONNX's node tests through the backend. Run with -s to see the figures.
 
-The expansions of functions repeat what the other cases test, and are run only with INFERMETA_TEST_ALL=1.
+The expansions of functions repeat what the other cases test, and are run only with INFERMETA_TEST_ALL=1. That
+also compiles every case, and not just a sample.
 """
 
-import os
 import re
 from collections import Counter
 from functools import cache
@@ -15,6 +15,7 @@ from onnx.backend.test.runner import Runner
 from infermeta import onnx_backend
 from infermeta.support.dtypes import GROUPS
 from infermeta.support.errors import InfermetaError, UnsupportedError
+from support.kernels import TEST_ALL, is_sampled, use_reference
 from support.onnx_cases import node_cases
 
 PLAIN_DTYPES = {"bool", "object", *GROUPS["numbers"], *GROUPS["complexes"]}
@@ -94,10 +95,18 @@ def outcome(case):
     return "passed", ""
 
 
+def sampled_outcome(case):
+    with pytest.MonkeyPatch.context() as patch:
+        if not is_sampled(case.name):
+            use_reference(patch)
+        return outcome(case)
+
+
 @cache
 def outcomes():
-    everything = os.environ.get("INFERMETA_TEST_ALL") == "1"
-    return [(case, *outcome(case)) for case in node_cases() if everything or "_expanded" not in case.name]
+    return [
+        (case, *sampled_outcome(case)) for case in node_cases() if TEST_ALL or "_expanded" not in case.name
+    ]
 
 
 def test_no_result_is_wrong():

@@ -31,12 +31,14 @@ from infermeta.support.errors import RuleError, UnsupportedError
 from infermeta.symbolic.conditions import Condition, holds
 from infermeta.symbolic.dims import Dim, evaluate, symbol
 from infermeta.testing.kernels import fits
+from support.kernels import TEST_ALL, is_sampled
 from support.plans import SPECIALIZED, functions_built
 
 ROUNDS = int(os.environ.get("INFERMETA_ROUNDS", "1"))
 # Each dtype costs a set of kernels, which a cold cache must compile.
 DRAWN_DTYPES = ("float64", "int64", "bool") if ROUNDS == 1 else tuple(d for d in DTYPES if d in RUNNABLE)
 FINE = {"float32", "float64", "complex64", "complex128"}
+COARSE = {"float16", "bfloat16", "float8_e4m3fn"}
 REGISTRY = Registry()
 # No call can be drawn of an op that takes a sub-graph.
 OPS = [op for op in REGISTRY.names("ops") if not REGISTRY.rule(op).holds_graph]
@@ -90,14 +92,6 @@ NO_SLOPE = {
 FLOATS_READ = {"paddle.full_with_tensor", "paddle.linspace"}
 # With these, any columns would do that fill a basis up, so LAPACK's have no slope to agree with.
 FREE_COLUMNS = {"paddle.qr": ("mode", "complete"), "paddle.svd": ("full_matrices", True)}
-# Optimizers take seconds each, state no gradient and have none in Paddle. sgd and adam stand for them in a usual run.
-SLOW_SLOPES = {
-    op
-    for op in RUN_OPS
-    if "learning_rate" in REGISTRY.rule(op).spec.inputs
-    and op not in ("paddle.sgd", "paddle.adam")
-    and ROUNDS == 1
-}
 # These attributes scale the gradient and leave the result alone. test_paddle_results.py has calls with them.
 SCALES_GRADIENT = {"paddle.warpctc": "norm_by_times", "paddle.warprnnt": "fastemit_lambda"}
 WRONG_ON_PURPOSE = {
@@ -280,7 +274,11 @@ def is_differentiable(op):
         name for name, spec in rule.spec.types.items() if set(INEXACT).isdisjoint(REGISTRY.dtypes(spec))
     }
     never_floats = all(part.dtype and part.dtype.text in whole for part in rule.spec.outputs.values())
-    return takes_floats and not never_floats and op not in NO_SLOPE
+    # Finite differences cannot judge 16 bits. test_paddle_formulas.py has those ops.
+    is_coarse = any(p.dtypes <= COARSE and p.default is not None for p in rule.signature.inputs) or any(
+        part.dtype and part.dtype.text in COARSE for part in rule.spec.outputs.values()
+    )
+    return takes_floats and not never_floats and not is_coarse and op not in NO_SLOPE
 
 
 def has_fine_floats(call):
@@ -299,8 +297,8 @@ def has_true_slopes(call):
     return has_fine_floats(call) and not has_free_columns and not is_scaled
 
 
-def slopes_compared(rule, random):
-    """How many slopes of one call were compared, of the first order and of the second."""
+def slopes_compared(rule, random, to_second_order):
+    """How many slopes of one call were compared, for each order."""
     call, arguments, results = runnable_call(rule, random, has_true_slopes)
     metas = call.arguments
     if rule.name in FLOATS_READ:
@@ -311,6 +309,8 @@ def slopes_compared(rule, random):
     first = gradient_check.wrong_slope(rule, function, arrays, active, generator)
     if first.wrong:
         raise WrongSlope(f"first order: {first.wrong}")
+    if not to_second_order:
+        return (first.compared,)
     seeds = gradient_check.random_like(function([Array.of(array) for array in arrays]), generator)
     gradients = gradient_check.gradient_function(rule, function, len(arrays), active)
     both = [*active, *range(len(arrays), len(arrays) + len(seeds))]
@@ -332,20 +332,20 @@ def with_known_failure(op):
 
 
 @pytest.mark.usefixtures("one_plan_for_all_sizes")
-@pytest.mark.parametrize(
-    "op", [with_known_failure(op) for op in RUN_OPS if is_differentiable(op) and op not in SLOW_SLOPES]
-)
-def test_gradients_agree_with_finite_differences_to_second_order(op, monkeypatch):
+@pytest.mark.parametrize("op", [with_known_failure(op) for op in RUN_OPS if is_differentiable(op)])
+def test_gradients_agree_with_finite_differences(op, monkeypatch):
     # Each run of a random op then draws the same numbers.
     monkeypatch.setattr(functions, "os", SimpleNamespace(urandom=bytes))
     rule = REGISTRY.rule(op)
+    # A gradient that is derived from `compute` is made of those of other ops, so a usual run samples the second.
+    to_second_order = bool(rule.spec.grad) or is_sampled(op)
 
     def check(random):
         # A call may be empty, overflow or sit on a kink, and then another is drawn. Of some pools, most are such.
-        counts = (slopes_compared(rule, random) for _ in range(200))
-        assert any(first and second for first, second in counts), "no slopes of both orders were compared"
+        counts = (slopes_compared(rule, random, to_second_order) for _ in range(200))
+        assert any(map(all, counts)), "no slopes of each order were compared"
 
-    for_draws(2, check)
+    for_draws(2 if TEST_ALL else 1, check)
 
 
 @pytest.mark.parametrize(

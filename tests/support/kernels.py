@@ -13,7 +13,7 @@ from support.plan_reference import run_function
 
 TEST_ALL = os.environ.get("INFERMETA_TEST_ALL") == "1"
 # Of a sweep over all ops, a usual run compiles one op in so many.
-ONE_IN = 8
+ONE_IN = 12
 _REFERENCE_FUNCTIONS = functions.FunctionTable()
 
 

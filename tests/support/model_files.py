@@ -7,7 +7,13 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-PADDLE_TYPES = {"bool": (0, "bool"), "int32": (2, "i32"), "int64": (3, "i64"), "float32": (5, "f32")}
+PADDLE_TYPES = {
+    "bool": (0, "bool"),
+    "int32": (2, "i32"),
+    "int64": (3, "i64"),
+    "float32": (5, "f32"),
+    "complex64": (23, "c64"),
+}
 
 
 def tensor_info(name, shape=None, element=TensorProto.FLOAT):

@@ -60,6 +60,8 @@ _OVERWRITE_SEVERAL = {
     "rmsprop_": {0: 0, 1: 3, 2: 1, 3: 5, 4: 6},
     "update_loss_scaling_": {0: 0, 1: 2, 2: 3, 3: 4},
 }
+# These have no form without the underscore.
+_ONLY_IN_PLACE = {"exponential_"}
 # These give a value a name, in this attribute. Where that is a saved variable's, they overwrite it.
 _STORES = {"shadow_output": "output_name", "set_parameter": "parameter_name"}
 # These never read what they overwrite, so their pure forms lack that operand.
@@ -191,7 +193,9 @@ class _Reader:
         inputs = [self._port(operand) for operand in operands]
         if kind in _DESTINATION_ONLY:
             del inputs[_OVERWRITES.get(kind, 0)]
-        op = "paddle." + _DESTINATION_ONLY.get(kind, kind.removesuffix("_"))
+        op = "paddle." + _DESTINATION_ONLY.get(
+            kind, kind if kind in _ONLY_IN_PLACE else kind.removesuffix("_")
+        )
         self.flow.graph.nodes.append(Node(op, name, tuple(inputs), tuple(outputs), attrs))
 
     def _overwrite(self, operand: Variable, result: Variable) -> None:
