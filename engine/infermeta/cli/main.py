@@ -25,6 +25,7 @@ COMMANDS = {
     "test": "try your registered kernels on drawn calls, against their rules",
     "diff": "what changed for the callers between two models, or two versions of some rules",
     "fuzz": "the calls on which a framework and the rules disagree",
+    "generate": "an op's InferMeta in C++, that of a custom op, or its tests",
 }
 
 

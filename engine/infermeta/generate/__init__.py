@@ -1,0 +1,5 @@
+"""From a rule to a framework's code, and from a framework's declaration of an op to a rule.
+
+`expressions` and `functions` write a rule as C++ that calls the headers in `support/`. `phi` and `custom_op` put a
+signature in front of that, and `header` makes one file of it all.
+"""
