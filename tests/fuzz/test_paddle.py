@@ -126,3 +126,11 @@ def test_custom_ops(library, tmp_path, static, faults):
 def test_a_file_that_is_no_library():
     with pytest.raises(InputError, match=r"Paddle cannot load .*test_paddle\.py"):
         Isolated(PaddleCustom(Path(__file__)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a kernel is declared only on Linux")
+def test_the_infermeta_of_an_op_for_the_gpu_is_reached():
+    with Isolated(Paddle(static=True)) as child:
+        outcome = fuzz_op(DEFAULT, child, "paddle.fast_rms_norm", 5, 0)
+    accepted = next(finding for finding in outcome.findings if finding.kind == "accepts")
+    assert "the call was not refused" in stderr_of(accepted.script).splitlines()[-1]

@@ -52,8 +52,8 @@ def test_minus_one_for_a_size_that_is_known_is_only_counted(tmp_path):
 )
 def test_a_fault_that_only_minus_one_shows(tmp_path, fault, kind, check):
     findings = fuzzed(tmp_path, **fault).findings
-    assert {(finding.kind, finding.check) for finding in findings} == {(kind, check)}
-    assert all(str(finding.counterexample).count("-1") == 1 for finding in findings)
+    assert [(finding.kind, finding.check) for finding in findings] == [(kind, check)]
+    assert str(findings[0].counterexample).count("-1") == 1
     with pytest.raises(AssertionError):
         exec(findings[0].script, {})
 

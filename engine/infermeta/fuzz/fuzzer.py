@@ -18,6 +18,8 @@ from infermeta.language.evaluate.tensor import Arguments
 from infermeta.support.errors import UnsupportedError
 
 _CALLS_PER_CHECK = 1 / 5
+# Fewer calls may miss all the dtypes that have a kernel.
+_ENOUGH_CALLS = 16
 # How many simpler calls are tried for one finding. A call that hangs costs the whole time limit, and counts as many.
 _SHRINKS, _HANG_COST = 60, 20
 # In how many ways a static call's sizes are hidden: when it is drawn, and when a finding is shrunk.
@@ -115,17 +117,25 @@ class _Fuzzer(Generic[Request]):
             return Outcome(outcome.op, skipped=reason)
         try:
             calls = Calls(self._rule, self._framework.dtypes, self._random)
-            valid = calls.valid(count)
+            self._try_all(valid := calls.valid(count))
+            if not outcome.calls and count < _ENOUGH_CALLS:
+                self._try_all(valid := calls.valid(_ENOUGH_CALLS))
         except UnsupportedError as error:
             return Outcome(outcome.op, skipped=str(error))
-        self._try_all(valid)
         if not outcome.calls:
             outcome.skipped = None if outcome.no_kernel else self._obstacle
             return outcome
         self._try_all(calls.near(valid))
         self._try_all(calls.invalid(max(1, round(count * _CALLS_PER_CHECK))))
-        outcome.findings = [self._finding(calls, group) for group in sorted(self._groups)]
+        outcome.findings = [
+            self._finding(calls, group) for group in sorted(self._groups) if self._is_news(group)
+        ]
         return outcome
+
+    def _is_news(self, group: _Group) -> bool:
+        """Static inference seldom has a path for empty tensors, so there they only repeat what others showed."""
+        repeats = group.has_empty and group._replace(has_empty=False) in self._groups
+        return not (self._framework.static and repeats)
 
     def _finding(self, calls: Calls, group: _Group) -> Finding:
         _, view, _, request, difference, _ = self._shrunk(calls, self._groups[group])

@@ -3,7 +3,10 @@
 In dynamic mode that runs the op. In static mode it adds the op to a program, which runs its InferMeta and no kernel.
 """
 
+import ctypes
+import inspect
 import re
+import sys
 from contextlib import nullcontext
 from itertools import count
 from keyword import iskeyword
@@ -34,11 +37,15 @@ class ModuleMember(NamedTuple):
 
 
 class PaddleCall(NamedTuple):
-    """Each entry of `cotangents` asks for one more backward pass, with a seed or None for each result so far."""
+    """Each entry of `cotangents` asks for one more backward pass, with a seed or None for each result so far.
+
+    Paddle adds no op to a program unless it has a kernel. With `stand_in`, one of that name is declared first.
+    """
 
     op: str
     arguments: Arguments
     cotangents: tuple[Arguments, ...] = ()
+    stand_in: str | None = None
 
 
 class Paddle(Framework[PaddleCall]):
@@ -53,6 +60,8 @@ class Paddle(Framework[PaddleCall]):
         self.static, self.dtypes = static, _STATIC_DTYPES if static else _DTYPES
         # The ops that Python can call in this mode.
         self._functions: frozenset[str] = frozenset()
+        # The names of its kernels, where those that it lacks can be declared.
+        self._kernels: frozenset[str] | None = None
 
     def load(self) -> None:
         import paddle
@@ -63,6 +72,8 @@ class Paddle(Framework[PaddleCall]):
             paddle.enable_static()
         core = paddle.base.core
         self._functions = frozenset(dir(core.pir.ops if self.static else core.eager.ops))
+        if self.static and sys.platform == "linux":
+            self._kernels = frozenset(core._get_registered_phi_kernels())
         super().load()
 
     def obstacle(self, rule: Rule) -> str | None:
@@ -85,6 +96,8 @@ class Paddle(Framework[PaddleCall]):
     def request(self, call: OpCall, data: Arguments) -> PaddleCall:
         if leaves(call.arguments, CONTAINER_METAS):
             raise UnsupportedError("only tensors can be passed to Paddle")
+        if self.static and () in call.arguments[: len(call.rule.signature.inputs)]:
+            raise UnsupportedError("a program takes no empty list of tensors")
         return self._request(call.rule, dict(zip(call.rule.signature.positions, data, strict=True)))
 
     def _request(self, rule: Rule, given: dict[str, object]) -> PaddleCall:
@@ -110,7 +123,9 @@ class Paddle(Framework[PaddleCall]):
         ]
         place = [ModuleMember("CPUPlace", True)] if bare_name(rule) in self.quirks.placed else []
         extras = self.quirks.static_extras.get(bare_name(rule), ()) if self.static else ()
-        return PaddleCall(self._function(bare_name(rule)), (*arguments, *extras, *place))
+        kernel = bare_name(rule).removesuffix("_")
+        stand_in = None if self._kernels is None or kernel in self._kernels else kernel
+        return PaddleCall(self._function(bare_name(rule)), (*arguments, *extras, *place), stand_in=stand_in)
 
     def _dtype(self, name: str) -> ModuleMember:
         if name not in self.dtypes:
@@ -158,6 +173,8 @@ class Paddle(Framework[PaddleCall]):
                 return tensor
             return [passed(item) for item in value] if isinstance(value, list | tuple) else value
 
+        if request.stand_in:
+            declare_kernel(paddle.__path__[0], request.stand_in)
         with paddle.static.program_guard(paddle.static.Program()) if self.static else nullcontext():
             results = paddle.utils.flatten(getattr(paddle._C_ops, request.op)(*passed(request.arguments)))
             if self.static:
@@ -208,11 +225,17 @@ class Paddle(Framework[PaddleCall]):
                 f"create_graph={cotangents is not request.cotangents[-1]}, allow_unused=True)",
                 "results = [paddle.zeros_like(x) if grad is None else grad for x, grad in zip(inputs, grads)]",
             ]
-        if self.static:
-            return Program(["import paddle", "", "paddle.enable_static()", *tensors], steps)
-        return Program(
-            ["import numpy as np", "import paddle", "", 'paddle.set_device("cpu")', *tensors], steps
-        )
+        return Program([*self._preamble(request), *tensors], steps)
+
+    def _preamble(self, request: PaddleCall) -> list[str]:
+        if not self.static:
+            return ["import numpy as np", "import paddle", "", 'paddle.set_device("cpu")']
+        if request.stand_in is None:
+            return ["import paddle", "", "paddle.enable_static()"]
+        return [
+            *("import ctypes", "import paddle", "", *inspect.getsource(declare_kernel).split("\n")),
+            *(f"declare_kernel(paddle.__path__[0], {request.stand_in!r})", "paddle.enable_static()"),
+        ]
 
     def presence_source(self, result: str) -> str:
         if self.static:
@@ -221,6 +244,14 @@ class Paddle(Framework[PaddleCall]):
 
     def dtype_source(self, dtype: str) -> str:
         return f"paddle.{dtype}"
+
+
+def declare_kernel(package: str, name: str) -> None:
+    """Registers a kernel that is never run, as a plug-in would, so that a CPU build lets the op into a program."""
+    register = ctypes.CDLL(f"{package}/libs/libphi_core.so").PD_RegisterPhiKernel
+    nothing = ctypes.CFUNCTYPE(None)(lambda: None)
+    for dtype in range(1, 16):  # From bool to complex128.
+        register(name.encode(), b"CPU", dtype, 0, *[ctypes.c_size_t(0), None] * 3, nothing, nothing, None)
 
 
 def _floats(value: object) -> bool:
@@ -232,8 +263,8 @@ def _dtype_name(tensor: Any) -> str:
 
 
 def _inferred(value: Any) -> Result | None:
-    """An absent output comes as None, as False, or as a value without a type."""
-    if value is None or value is False or not value.initialized():
+    """An absent output comes as None, as a bool, or as a value without a type."""
+    if value is None or isinstance(value, bool) or not value.initialized():
         return None
     return Result(tuple(value.shape), _dtype_name(value), None)
 

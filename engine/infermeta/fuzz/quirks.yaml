@@ -9,7 +9,8 @@ paddle:
   # These take the device as their last argument.
   placed: [arange, empty, empty_like, eye, full, full_int_array, full_like, gaussian, linspace, randint, randperm,
            truncated_gaussian_random, uniform,
-           assign_value, logspace, ones, ones_like, range_v2, tril_indices, triu_indices, zeros, zeros_like]
+           assign_value, decode_jpeg, full_batch_size_like,
+           logspace, ones, ones_like, range_v2, tril_indices, triu_indices, zeros, zeros_like]
   # Their functions lack these attributes, and act as if they had these values.
   fixed:
     argmax: {flatten: false}
