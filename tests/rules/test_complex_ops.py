@@ -32,10 +32,13 @@ Z = np.array([1 + 2j, -3 + 0.5j])
 UNSUPPORTED = {"com_microsoft.Unique", "onnx.GridSample"}
 # They refuse the modes that need an order, a product in place, or a blend.
 PARTLY_UNSUPPORTED = {"max", "min", "prod", "mul", "linear", "cubic"}
-# No call is drawn of the first, which takes only its own dtype. The others take or give containers.
-TESTED_APART = re.compile(r"onnx\.(BitCast|Optional.*|Sequence.*|.*Sequence(?<!ReverseSequence))")
-# A draw has no slope, and the others are cut on purpose.
-NO_SLOPE = {"paddle.gaussian_inplace", "prim.stop_gradient"}
+# No call is drawn of the first, which needs dtypes of one width. The next take or give containers. The last have
+# vectors whose phases are free, and test_linear_algebra.py measures what does not hang on those.
+TESTED_APART = re.compile(
+    r"onnx\.(BitCast|Optional.*|Sequence.*|.*Sequence(?<!ReverseSequence))|paddle\.(eig|eigh|eigvalsh|qr|svd)"
+)
+# A draw has no slope, and the others are scaled or cut on purpose.
+NO_SLOPE = {"paddle.gaussian_inplace", "paddle.embedding_with_scaled_gradient", "prim.stop_gradient"}
 
 
 def admits_complex(rule):
@@ -129,10 +132,10 @@ def test_containers_hold_complex_numbers():
     assert onnx.OptionalGetElement(onnx.Optional(Z)).tolist() == Z.tolist()
 
 
-def test_only_its_own_dtype_reads_the_bits_of_a_complex_number():
+def test_the_bits_of_a_complex_number():
     assert im.ops.onnx.BitCast(Z, to=TensorProto.COMPLEX128).tolist() == Z.tolist()
-    with pytest.raises(UnsupportedError, match="only integers"):
-        im.ops.onnx.BitCast(Z.astype(np.complex64), to=TensorProto.INT64)
+    narrow = Z.astype(np.complex64)
+    assert im.ops.onnx.BitCast(narrow, to=TensorProto.INT64).tolist() == narrow.view(np.int64).tolist()
 
 
 def test_an_onnx_model_holds_complex_weights():

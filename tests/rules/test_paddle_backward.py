@@ -118,7 +118,7 @@ def test_an_op_that_no_program_held_agrees_with_the_derived_op(op):
         for rule in [DEFAULT.rule(f"paddle.{name}")]
     )
     if op == "exp_double_grad":
-        backward["x_grad"] = backward.pop("out_grad") * values["out"]
+        backward["x_grad"] = backward.pop("out_grad") * values["out"].conj()
     for name, result in backward.items():
         wanted = derived[name if name in derived else "x_grad"]
         for ours, theirs in zip(spelt_out(result), spelt_out(wanted), strict=True):

@@ -186,6 +186,9 @@ ops:
       - given: {x: "float64[2, 3]", index: ["int64[2]"], value: "float64[2]", input_dims: [2, 2], input_strides: [3, 0],
                 index_dims: [3, -1, 2, -1], index_strides: [8], slice_offset: 0}
         gives: ["float64[2, 3]"]
+      - given: {x: "complex128[3]", index: ["int64[2]"], value: "complex128[]", input_dims: [2], input_strides: [0],
+                index_dims: [3, -1, 2, -1], index_strides: [16], slice_offset: 0}
+        gives: ["complex128[3]"]
 
   index_select_strided:
     doc: The slice of x at one position of an axis, without that axis. The position is not negative.
