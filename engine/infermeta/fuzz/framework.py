@@ -40,6 +40,7 @@ class Quirks:
 
     any_values: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     outputs: Mapping[str, int] = field(default_factory=dict)
+    intermediates: Mapping[str, int] = field(default_factory=dict)
     unreachable: Mapping[str, str] = field(default_factory=dict)
     only_static: Mapping[str, str] = field(default_factory=dict)
     static_extras: Mapping[str, Sequence[object]] = field(default_factory=dict)

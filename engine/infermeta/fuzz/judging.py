@@ -114,7 +114,7 @@ def _paired(
 ) -> list[_Output] | Difference:
     """The results that are compared, each with its output of the rule."""
     rule, metas = call.rule, call.outputs or []
-    places = list(range(len(metas)))
+    places = list(range(framework.quirks.intermediates.get(framework.short_name(rule), 0), len(metas)))
     if len(results) < len(places) and None not in results:
         # The framework leaves out what is absent, or else its last outputs.
         places = [at for at in places if metas[at] is not None]

@@ -14,7 +14,7 @@ from infermeta.support.errors import InputError, UnsupportedError, did_you_mean
 
 
 class _Parameters(NamedTuple):
-    """Their names in lower case, as PD_BUILD_OP lists them."""
+    """Their names, in the order of PD_BUILD_OP."""
 
     inputs: list[str]
     attributes: list[str]
@@ -47,7 +47,7 @@ class PaddleCustom(Paddle):
         if not names:
             raise InputError(f"{self._library} registers no op with PD_BUILD_OP")
         for name in sorted(names):
-            parts = [[part.partition("@")[0].lower() for part in parts] for parts in parse_op_info(name)[:2]]
+            parts = [[part.partition("@")[0] for part in parts] for parts in parse_op_info(name)[:2]]
             self._ops[name] = _Parameters(*parts)
 
     def full_names(self, registry: Registry, ops: Sequence[str]) -> list[str]:
@@ -95,13 +95,17 @@ class PaddleCustom(Paddle):
     def _direct(self, rule: Rule, given: dict[str, object]) -> PaddleCall:
         """By name where the op and the rule have the same names, and else by position."""
         name, signature = self._custom_name(rule), rule.signature
-        own = [part for parts in self._ops[name] for part in parts]
+        own = [part.lower() for parts in self._ops[name] for part in parts]
         parameters = signature.parameters
         if sorted(own) == sorted(parameter.name.lower() for parameter in parameters):
             parameters = sorted(parameters, key=lambda parameter: own.index(parameter.name.lower()))
         values = {parameter.name: given.get(parameter.name, parameter.default) for parameter in parameters}
-        if absent := [part.name for part in signature.attributes if values[part.name] is None]:
-            raise UnsupportedError(f"a custom op cannot be called without its attribute {absent[0]}")
+        for attribute in signature.attributes:
+            if attribute.type == "dtype":
+                # A custom op has no such type. It takes the name, which may be empty.
+                values[attribute.name] = values[attribute.name] or ""
+            elif values[attribute.name] is None:
+                raise UnsupportedError(f"a custom op cannot be called without its attribute {attribute.name}")
         return PaddleCall("_run_custom_op", (name, *values.values()))
 
     def program(self, request: PaddleCall) -> Program:

@@ -52,7 +52,7 @@ class Paddle(Framework[PaddleCall]):
     name, dialects = "paddle", ("paddle",)
     no_kernel = re.compile(
         r"kernel .*is not registered|\(Unimplemented\) Data type|doesn't have any grad op"
-        r"|Check data type error for op",
+        r"|Check data type error for op|only supports GPU|not support.* (for|on) CPU|not supported quant",
         re.I,
     )
 
@@ -115,6 +115,8 @@ class Paddle(Framework[PaddleCall]):
         fixed = self.quirks.fixed.get(bare_name(rule), {})
         if any(given.get(name) != value for name, value in fixed.items()):
             raise UnsupportedError(f"Paddle's function takes only calls with {fixed}")
+        if not self.static and isinstance(ranks := given.get("nranks"), int) and ranks > 1:
+            raise UnsupportedError("the kernel would connect to other processes")
         arguments = [
             self._dtype(str(value)) if getattr(parameter, "type", "") == "dtype" and value else value
             for parameter in rule.signature.parameters

@@ -1,9 +1,10 @@
 # What a rule's signature cannot tell about calling an op in a framework. An op is named without the framework's
 # own dialect, and with any other: TopK, com_microsoft.Attention.
 #
-# any_values:   the op's values are not compared in a call that has these attributes
-# outputs:      only so many outputs are compared; the rest are the framework's scratch space
-# unreachable:  why the op cannot be called by itself
+# any_values:     the op's values are not compared in a call that has these attributes
+# outputs:        only so many outputs are compared; the rest are the framework's scratch space
+# intermediates:  so many outputs at the front are not handed out
+# unreachable:    why the op cannot be called by itself
 
 paddle:
   # These take the device as their last argument.
@@ -21,9 +22,11 @@ paddle:
     bernoulli: {}
     binomial: {}
     class_center_sample: {}
+    coalesce_tensor: {copy_data: false, set_constant: false}
     dirichlet: {}
     dropout: {is_test: false}
     eigh: {}  # The signs of the vectors are free, here and in the next and in svd.
+    eigvals: {}  # Their order is free.
     eigvalsh: {is_test: false}
     empty: {}
     empty_like: {}
@@ -36,24 +39,38 @@ paddle:
     multinomial: {}
     poisson: {}
     randint: {}
+    random: {}
     randperm: {}
     rrelu: {is_test: false}
     standard_gamma: {}
     svd: {}
+    topk: {sorted: false}
     truncated_gaussian_random: {}
     uniform: {}
     uniform_inplace: {}
+    uniform_random_batch_size_like: {}
     weighted_sample_neighbors: {}
+  intermediates: {gru: 3, gru_unit: 2}
   outputs: {batch_norm: 3, einsum: 1, hsigmoid_loss: 2}
   unreachable:
     array_length: &array it takes or gives a tensor array
     array_read: *array
     array_to_tensor: *array
     array_write: *array
+    copy_to: it takes a device
     create_array: *array
   # Why the kernel is not run.
   only_static:
     assign_value: its only function in dynamic mode takes the output
+    depend: its output must be its very input
+    memcpy_d2h: &device it needs a GPU
+    memcpy_h2d: *device
+    beam_search: &lod its kernel reads the LoD of a tensor
+    box_clip: *lod
+    gru: *lod
+    lstm: *lod
+    sequence_conv: *lod
+    sequence_pool: *lod
     all_gather: &group it needs a group of processes
     all_reduce: *group
     all_to_all: *group
