@@ -41,6 +41,8 @@ class Layout:
     # What every element of every part is.
     constant: Scalar | None = None
     positions: Positions | None = None
+    # Whether each element of each part is 0 or 1.
+    is_flag: bool = False
 
     @property
     def is_exact(self) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from infermeta.ir import ops
 from infermeta.sharding.layout import Layout, Unshardable
@@ -21,14 +22,19 @@ def applied(op: ops.Primitive | ops.Extern, operands: Sequence[Layout], folded: 
             raise Unshardable
         operands = [*operands[:-1], Layout(fold=folded, power=operands[-1].power)]
     match op:
-        case ops.Reshape() | ops.AsStrided() | ops.Concat() | ops.Pad():
+        case ops.Reshape():
+            return replace(alike(operands), is_flag=operands[0].is_flag)
+        case ops.AsStrided() | ops.Concat() | ops.Pad():
             return alike(operands)
         case ops.Map(function="where"):
             _require_exact(operands[:1])
             return alike(operands[1:])
         case ops.Gather():
-            _require_exact(operands[1:])
-            return alike(operands[:1])
+            x, index = operands
+            # A rule stops a run by an index that is a flag. If the whole's is down, so is each part's.
+            if not (x.constant is not None and index.is_flag and index.fold == "max"):
+                _require_exact([index])
+            return alike([x])
         case ops.Scatter():
             x, index, updates = operands
             _require_exact([index])
@@ -119,7 +125,8 @@ def _cast(x: Layout, source: str, target: str) -> Layout:
         commutes = _holds(source, target)
     if not commutes or x.power is None:
         raise Unshardable
-    return Layout(fold=x.fold, power=x.power, constant=x.constant if _is_wide(source, target) else None)
+    constant = x.constant if _is_wide(source, target) else None
+    return Layout(fold=x.fold, power=x.power, constant=constant, is_flag=source == "bool")
 
 
 def _is_wide(source: str, target: str) -> bool:

@@ -16,7 +16,7 @@ from infermeta.sharding.propagation import Propagation
 from infermeta.sharding.sizes import Sizes
 from infermeta.sharding.tracing import Call, NeedsData, Operand, Trace, trace
 from infermeta.support.dtypes import COMPLEX, FLOATS, SIGNED
-from infermeta.support.errors import InputError, UnsupportedError
+from infermeta.support.errors import InputError, RuleFault, UnsupportedError
 from infermeta.symbolic.dims import Size
 
 MAX_TRIES = 5000
@@ -231,24 +231,26 @@ def derive(rule: Rule, arguments: Arguments, keywords: Collection[str] = ()) -> 
                     inputs = _by_name(call, traced.operands, placements.inputs, names)
                     sharding = Sharding(inputs, list(placements.outputs), call, traced, placements)
                     found[placements[:2]] = Found(sharding, parts)
-    except NeedsData:
-        left_out.append(f"what {rule.name} computes hangs on the elements of an input; give them")
-    except _TooMany:
-        left_out.append(f"the search for the shardings of {rule.name} ended after {MAX_TRIES} tries")
+    except _Incomplete as reason:
+        left_out.append(f"{rule.name}: {reason}")
     return Derivation([found[key] for key in sorted(found, key=_order)], output_names, left_out)
 
 
-class _TooMany(Exception):
-    pass
+class _Incomplete(Exception):
+    """Its text says what was left out."""
 
 
 def _traces(call: Call) -> Iterator[Trace]:
     """First with the attributes as they are, since a rule may take a simpler way for plain numbers."""
-    yield trace(call, ())
+    try:
+        yield trace(call, ())
+    except NeedsData:
+        raise _Incomplete("what it computes hangs on the elements of an input, which are not given") from None
     if numbers := call.attribute_sizes():
-        # A rule that cannot take a symbol there has no attribute to cut.
-        with suppress(UnsupportedError, NeedsData):
+        try:
             yield trace(call, numbers)
+        except (NeedsData, UnsupportedError, RuleFault):
+            raise _Incomplete("its compute cannot be written for attributes of any size") from None
 
 
 def _search(traced: Trace) -> Iterator[tuple[int, _Placements]]:
@@ -261,7 +263,7 @@ def _search(traced: Trace) -> Iterator[tuple[int, _Placements]]:
             if not choices.advance():
                 break
         else:
-            raise _TooMany
+            raise _Incomplete(f"the search ended after {MAX_TRIES} tries")
 
 
 def _primes(number: int) -> Iterator[int]:

@@ -7,6 +7,9 @@ from typing import NamedTuple, NoReturn, cast
 
 from infermeta.autodiff.pullback import pullback_form
 from infermeta.ir import dataflow, ops
+from infermeta.ir.branches import NeedsSpecializing
+from infermeta.ir.emitting import Emitting
+from infermeta.ir.log import Region
 from infermeta.ir.lowering import Lowering
 from infermeta.ir.ops import Function, Value
 from infermeta.ir.routines import Routine
@@ -17,7 +20,7 @@ from infermeta.language.evaluate.signature import Attribute, Input, convert
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
 from infermeta.meta import CONTAINER_METAS, MAX_RANK, Meta, raw_meta
 from infermeta.support.errors import InputError, UnsupportedError
-from infermeta.symbolic.conditions import Condition, at_most
+from infermeta.symbolic.conditions import Condition, Truth, at_most
 from infermeta.symbolic.dims import Dim, Size, evaluate, symbol, symbols_of
 from infermeta.symbolic.facts import Facts
 from infermeta.symbolic.search import find_sizes
@@ -25,6 +28,7 @@ from infermeta.symbolic.substitution import size_with
 
 # The call's own symbols get names with this in front, which meet none that the lowering makes.
 _GIVEN = "given_"
+_MAX_NESTING = 6
 
 
 class NeedsData(Exception):
@@ -168,9 +172,18 @@ def _needs_data(*_: object) -> NoReturn:
     raise NeedsData
 
 
+class _Shallow(Emitting):
+    """A helper may call itself until an attribute runs out. Written for any number, that would never end."""
+
+    def arm(self, condition: Truth, action: Callable[[], object]) -> tuple[Region, object]:
+        if len(self.builder.regions) > _MAX_NESTING:
+            raise NeedsSpecializing
+        return super().arm(condition, action)
+
+
 def trace(call: Call, attribute_sizes: Sequence[AttributeSize]) -> Trace:
     """Each dim of an input becomes a symbol, and so does each of these numbers."""
-    tracer, rule = _Tracer(call), call.rule
+    tracer, rule = _Tracer(call, _Shallow if attribute_sizes else Emitting), call.rule
     arguments = list(map(tracer.argument, rule.signature.parameters, call.renamed))
     attributes = {}
     for position, at in attribute_sizes:
@@ -191,8 +204,11 @@ def trace(call: Call, attribute_sizes: Sequence[AttributeSize]) -> Trace:
 
 
 class _Tracer:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, strategy: type[Emitting]) -> None:
         self.lowering = Lowering(call.rule.registry, pullback_form, _NoDevice(), _needs_data, {}, _needs_data)
+        self.lowering.recorder.strategy = self.lowering.strategy = strategy(
+            self.lowering.builder, {}, _needs_data
+        )
         self.operands: list[Operand] = []
         self.sizes: dict[str, Size] = {}
         self._sample = call.sample
