@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from infermeta.ir.ops import Function
@@ -6,6 +8,8 @@ from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.runtime import executable
 from support.kernels import is_sampled, use_reference
 
+# The heap grows to millions of objects, and at the usual rate the collector walks them again and again.
+gc.set_threshold(100_000, 20, 100)
 
 @pytest.fixture(autouse=True)
 def only_shipped_rules():

@@ -345,7 +345,7 @@ def test_gradients_agree_with_finite_differences(op, monkeypatch):
         counts = (slopes_compared(rule, random, to_second_order) for _ in range(200))
         assert any(map(all, counts)), "no slopes of each order were compared"
 
-    for_draws(2 if TEST_ALL else 1, check)
+    for_draws(10 if op in WRONG_ON_PURPOSE else 2 if TEST_ALL else 1, check)
 
 
 @pytest.mark.parametrize(
