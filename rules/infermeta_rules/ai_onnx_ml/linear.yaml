@@ -13,7 +13,7 @@ helpers:
   linear_scores(samples, coefficients, count):
     let:
       width: samples.shape[1]
-      weights: prim.reshape(prim.narrow(column_of(coefficients, float32), 0, 0, count * width), [count, width])
+      weights: leading_matrix(coefficients, count, width)
     return: prim.matmul(samples, prim.swap_axes(weights))
 
 ops:

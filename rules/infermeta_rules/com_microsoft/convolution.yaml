@@ -87,7 +87,7 @@ ops:
       width: W.shape[2] if conv_window_size is None else conv_window_size
       depth: C.shape[1] if char_embedding_size is None else char_embedding_size
       lengths: prim.reduce(prim.cast(Sequence > 0, int64), [1], 'sum', True)
-      letters: prim.swap_axes(prim.take(C, counted_from_front(Sequence, C.shape[0]), 0))
+      letters: prim.swap_axes(rows_at(C, Sequence))
       sums: prim.conv(letters, prim.swap_axes(prim.reshape(W, [filters, width, depth])), [1], [1], [0], [0])
       within: prim.iota_along(sums.shape, 2) <= prim.reshape(prim.maximum(lengths - width, 0), lengths.shape + [1])
     require:

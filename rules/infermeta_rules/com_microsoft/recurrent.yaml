@@ -10,7 +10,7 @@ helpers:
       query: prim.matmul(hidden, parts[0])
       scores: product_of(prim.tanh(parts[1] + prim.reshape(query, with_new_axes(query.shape, [1]))), parts[2])
       shares: prim.softmax(prim.where(parts[4], -inf, scores), 1)
-      context: prim.reduce(prim.reshape(shares, shares.shape + [1]) * parts[3], [1], 'sum')
+      context: prim.reduce(as_column(shares) * parts[3], [1], 'sum')
     return: context if parts[5] is None else prim.matmul(prim.concat([hidden, context], 1), parts[5])
 
   attending_state(fed, state, weights, parts, places, cell, first):

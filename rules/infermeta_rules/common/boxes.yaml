@@ -26,7 +26,7 @@ helpers:
       and `limit`, and the choice.
     let:
       best: prim.arg_reduce(prim.where(open, scores, -inf), 2, 'max')
-      taken: "[prim.gather(corner, prim.reshape(best, best.shape + [1]), 2) for corner in boxes]"
+      taken: "[prim.gather(corner, as_column(best), 2) for corner in boxes]"
       overlap: prim.maximum(worst, overlap_ratio(boxes, taken, margin))
       lowered: prim.where(limit > 0.5, limit * decay, limit) if decay < 1 else limit
     return: >-

@@ -11,7 +11,7 @@ helpers:
     doc: Each number of 1, 2, 4 or 8 bits as a uint8 of its own. The last axis grows.
     let:
       shifts: literal(range(0, 8, bits), [8 // bits], uint8)
-      fields: (prim.reshape(packed, packed.shape + [1]) >> shifts) & (2**bits - 1)
+      fields: (as_column(packed) >> shifts) & (2**bits - 1)
     return: packed if bits == 8 else prim.reshape(fields, packed.shape[:-1] + [packed.shape[-1] * (8 // bits)])
 
   block_zero_points(zero_points, bits, blocks):
@@ -29,7 +29,7 @@ helpers:
     let:
       levels: prim.cast(unpacked(packed, bits), float32)
       zeros: block_zero_points(zero_points, bits, packed.shape[-2])
-      weights: (levels - prim.reshape(zeros, zeros.shape + [1])) * prim.reshape(prim.cast(scales, float32), scales.shape + [1])
+      weights: (levels - as_column(zeros)) * prim.reshape(prim.cast(scales, float32), scales.shape + [1])
     return: prim.reshape(weights, levels.shape[:-2] + [prod(levels.shape[-2:])])
 
   bit_planes(packed, bits):

@@ -81,7 +81,7 @@ ops:
       running_var: prim.cast(prim.reshape(given[3] * momentum + variance * (1 - momentum), each), input_var.dtype)
       saved_mean: prim.cast(prim.reshape(mean, each), T)
       # onnxruntime and cuDNN save the inverse deviation under this name.
-      saved_var: prim.cast(prim.reshape(1 / prim.sqrt(variance + epsilon), each), T)
+      saved_var: prim.cast(prim.reshape(inverse_root(variance, epsilon), each), T)
     variants:
       - {since: 7, attrs: {is_test: null}, let: {training_mode: output_count > 1, by_channel: spatial}}
       - {since: 9, attrs: {spatial: null}, let: {spatial: "True"}}

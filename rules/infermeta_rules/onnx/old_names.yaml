@@ -20,7 +20,7 @@ helpers:
 
   box_overlap(lows, highs, chosen):
     return: >-
-      overlap_ratio([lows, highs], [prim.gather(end, prim.reshape(chosen, chosen.shape + [1]), 2) for end in [lows, highs]], 0)
+      overlap_ratio([lows, highs], [prim.gather(end, as_column(chosen), 2) for end in [lows, highs]], 0)
 
   suppression_turn(open, scores, lows, highs, threshold):
     return: taking_best_box(open, 0, threshold, [lows, highs], scores, 1, 0)[::3]

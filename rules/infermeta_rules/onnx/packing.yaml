@@ -15,7 +15,7 @@ helpers:
   digits_of(x, base, count):
     doc: Each element of the last axis as `count` digits, the lowest first.
     return: >-
-      prim.reshape(prim.reshape(x, x.shape + [1]) // place_values(base, count) % base, x.shape[:-1] + [x.shape[-1] * count])
+      prim.reshape(as_column(x) // place_values(base, count) % base, x.shape[:-1] + [x.shape[-1] * count])
 
   from_digits(x, base, size, count):
     doc: Undoes `digits_of`, for `count` numbers of `size` digits.

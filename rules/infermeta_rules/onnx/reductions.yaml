@@ -182,7 +182,7 @@ ops:
     let:
       x: prim.cast(data, int64 if T == int32 else uint64) if T in [int32, uint32] else widened(data)
     compute:
-      reduced: prim.cast(prim.reduce(x, folded, 'sum', keepdims) / prod(data.shape[at] for at in folded), T)
+      reduced: prim.cast(prim.reduce(x, folded, 'sum', keepdims) / folded_count(data, folded), T)
     examples:
       - given: {data: "float32[b, s, 8]", axes: [-1]}
         gives: ["float32[b, s, 1]"]

@@ -56,7 +56,6 @@ templates:
       rounding: "['ceil' if scale < 1 else 'floor' for scale in scales]"
       cubic_coeff_a: "-0.75"
       exclude_outside: "False"
-      antialias: "False"
       locked: "False"
       targets: sizes
       given: sizes if sizes else scales
@@ -195,7 +194,6 @@ ops:
           axes: {type: "list[int]", default: null}
           keep_aspect_ratio_policy: {type: str, as: policy, default: stretch, choices: [stretch, not_larger, not_smaller]}
         let:
-          antialias: null
           axes: null
           # `round` asks for plain numbers: there is no formula for how this quotient is rounded.
           ratios: "[single(round(size) / round(old)) if old > 0 else 1.0 for size, old in zip(sizes, olds)] if sizes else scales"

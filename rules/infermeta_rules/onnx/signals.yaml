@@ -35,7 +35,7 @@ helpers:
       signal: signal_in(x, onesided and not inverse)
       real: irfft_over(signal, [axis], length)
       parts: >-
-        prim.reshape(real, real.shape + [1]) if onesided and inverse
+        as_column(real) if onesided and inverse
         else prim.as_real(spectrum_of(fitted_to(signal, axis, length), [axis], inverse, onesided))
     return: parts / length if inverse else parts
 

@@ -4,7 +4,7 @@ dialect: paddle
 # Optimizers that give each element a rate of its own. adam and adamw are in optimizers.yaml.
 helpers:
   first_two(x, dtype):
-    return: "[scalar_as(prim.narrow(prim.reshape(x, [x.numel]), 0, at, 1), dtype) for at in range(2)]"
+    return: "[as_scalar(prim.narrow(prim.reshape(x, [x.numel]), 0, at, 1), dtype) for at in range(2)]"
 
 templates:
   two_moments:
@@ -153,7 +153,7 @@ ops:
     let:
       first: running_mean(moment, slope, beta1)
       greatest: prim.maximum(prim.abs(slope), beta2 * prim.cast(inf_norm, precise) + epsilon)
-      stepped: start - rate / (1 - scalar_as(beta1_pow, precise)) * first / greatest
+      stepped: start - rate / (1 - as_scalar(beta1_pow, precise)) * first / greatest
     require:
       - use: single_numbers([beta1_pow], ['beta1_pow'])
       - use: shaped_like_param(param, [moment, inf_norm], ['moment', 'inf_norm'])
@@ -259,8 +259,8 @@ ops:
       power1: prim.cast(beta1_pow, precise) * stored(beta1, float32)
       # Paddle's kernel moves the powers on with an element, so not for an empty parameter.
       skips: is_skipped(skip_update) if param.numel > 0 else prim.full([], True, bool)
-      deviation: prim.sqrt(second / (1 - scalar_as(beta2_pow, precise))) + epsilon
-      update: first / (1 - scalar_as(beta1_pow, precise)) / deviation + weight_decay * start
+      deviation: prim.sqrt(second / (1 - as_scalar(beta2_pow, precise))) + epsilon
+      update: first / (1 - as_scalar(beta1_pow, precise)) / deviation + weight_decay * start
       norms: "[euclidean_norm(start), euclidean_norm(update)]"
       trust: prim.where((norms[0] > 0) & (norms[1] > 0), norms[0] / norms[1], 1) if weight_decay > 0 or always_adapt else 1
       stepped: prim.where(skips, start, start - rate * trust * update)

@@ -40,7 +40,7 @@ helpers:
   viterbi_step(scores, transitions, potentials, is_live):
     doc: The best score that ends on each tag, and the tag before it. A sequence that is over stays where it is.
     let:
-      pairs: prim.reshape(scores, scores.shape + [1]) + transitions
+      pairs: as_column(scores) + transitions
       before: prim.reshape(prim.arg_reduce(pairs, 1, 'max'), scores.shape)
     return: >-
       [prim.where(is_live, prim.reduce(pairs, [1], 'max') + potentials, scores),

@@ -18,7 +18,7 @@ helpers:
 
   formatted_shape(shape, data_format):
     doc: A shape of [batch, channels, *space] in the order of the format.
-    return: shape[:1] + shape[2:] + shape[1:2] if is_channels_last(data_format) else shape
+    return: with_channels_last(shape) if is_channels_last(data_format) else shape
 
   to_channels_first(x, data_format):
     return: prim.transpose(x, image_axes(x.rank - 2, data_format)) if is_channels_last(data_format) else x

@@ -28,7 +28,7 @@ templates:
     attrs:
       diagonal: {type: int, default: 0}
     let:
-      offset: prim.iota_along(x.shape, -1) - prim.iota_along(x.shape, -2)
+      offset: diagonal_offsets(x.shape)
     require:
       - id: rank
         that: x.rank >= 2
@@ -327,7 +327,7 @@ ops:
     outputs:
       y: {shape: "x.shape + [width]", dtype: made_dtype(out_dtype)}
     compute:
-      y: prim.cast(prim.iota(width, x.dtype) < prim.reshape(x, x.shape + [1]), out_dtype)
+      y: prim.cast(prim.iota(width, x.dtype) < as_column(x), out_dtype)
     examples:
       - given: {x: "int64[n]", max_len: 5, out_dtype: bool}
         gives: ["bool[n, 5]"]

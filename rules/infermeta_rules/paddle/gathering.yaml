@@ -166,7 +166,7 @@ ops:
     outputs:
       out: {shape: "x.shape + [weight.shape[1]]", dtype: T}
     compute:
-      out: rows if padding_idx < 0 else prim.where(prim.reshape(x, x.shape + [1]) == padding_idx, 0, rows)
+      out: rows if padding_idx < 0 else prim.where(as_column(x) == padding_idx, 0, rows)
     flops: "0"
     examples:
       - given: {x: "int64[b, s]", weight: "float32[100, 8]"}

@@ -74,7 +74,7 @@ ops:
       out: {for: one in x, shape: one.shape, dtype: one.dtype}
       found_infinite: {shape: "[1]", dtype: bool}
     compute:
-      out: "[prim.cast(widened(one) / scalar_as(scale, working_dtype(one.dtype)), one.dtype) for one in x]"
+      out: "[prim.cast(widened(one) / as_scalar(scale, working_dtype(one.dtype)), one.dtype) for one in x]"
       found_infinite: sum([prim.full([1], 0, int64)] + strays) > 0
     flops: sum(one.numel for one in x)
     examples:

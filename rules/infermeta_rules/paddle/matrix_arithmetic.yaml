@@ -27,7 +27,7 @@ helpers:
     return: crossed(x, y, axis) if axis == x.rank - 1 or x.shape[axis] == 3 else crossed_on_first(x, y, axis + 1)
 
   unit_vector(x, eps):
-    return: x / (root_of_squares(prim.reduce(x * x, range(x.rank), 'sum')) + eps)
+    return: x / (euclidean_norm(x) + eps)
 
   power_step(matrix, left, eps):
     doc: Better guesses at the first left and right singular vectors, as columns.

@@ -27,7 +27,7 @@ helpers:
       steepness: euclidean_norm(slope)
       trust: >-
         prim.where((size > 0) & (steepness > 0), coeff * size / (steepness + decay * size + epsilon), 1) if decay > 0 else 1
-      speed: mu * prim.cast(velocity, precise) + scalar_as(learning_rate, precise) * trust * (slope + decay * start)
+      speed: mu * prim.cast(velocity, precise) + as_scalar(learning_rate, precise) * trust * (slope + decay * start)
     return: "[start - speed, speed]"
 
 templates:

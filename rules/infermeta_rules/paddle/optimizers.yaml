@@ -19,9 +19,6 @@ helpers:
         that: one.shape == param.shape
         else: "{name} is {one.shape}, but the parameter is {param.shape}"
 
-  scalar_as(number, dtype):
-    return: prim.cast(prim.reshape(number, []), dtype)
-
   running_mean(old, new, keep):
     doc: keep * old + (1 - keep) * new, in the dtype of new. Paddle's kernels get `keep` as a float32.
     return: stored(keep, float32) * prim.cast(old, new.dtype) + (1 - stored(keep, float32)) * new
@@ -50,7 +47,7 @@ templates:
 
   optimizer:
     extends: stepping
-    let: {rate: "scalar_as(learning_rate, precise)"}
+    let: {rate: "as_scalar(learning_rate, precise)"}
     require:
       - use: single_numbers([learning_rate], ['learning_rate'])
 
@@ -80,9 +77,9 @@ templates:
       first: beta1 * prim.cast(moment1, precise) + (1 - beta1) * slope
       second: beta2 * prim.cast(moment2, precise) + (1 - beta2) * slope * slope
       greatest: prim.maximum(second, prim.cast(moment2_max, precise)) if amsgrad else second
-      deviation: prim.sqrt(greatest) / prim.sqrt(1 - scalar_as(beta2_pow, precise)) + epsilon
+      deviation: prim.sqrt(greatest) / prim.sqrt(1 - as_scalar(beta2_pow, precise)) + epsilon
       decayed: start
-      stepped: prim.where(skips, start, decayed - rate / (1 - scalar_as(beta1_pow, precise)) * first / deviation)
+      stepped: prim.where(skips, start, decayed - rate / (1 - as_scalar(beta1_pow, precise)) * first / deviation)
     require:
       - use: single_numbers([beta1_pow, beta2_pow, skip_update], ['beta1_pow', 'beta2_pow', 'skip_update'])
       - use: shaped_like_param(param, [moment1, moment2, moment2_max], ['moment1', 'moment2', 'moment2_max'])
@@ -204,7 +201,7 @@ ops:
       use_global_beta_pow: {type: bool, default: false}
       amsgrad: {type: bool, default: false}
     let:
-      rate: scalar_as(learning_rate, precise) * lr_ratio
+      rate: as_scalar(learning_rate, precise) * lr_ratio
       decayed: start * (1 - rate * coeff) if with_decay else start
     examples:
       - given:
@@ -229,7 +226,7 @@ ops:
       multi_precision: {type: bool, default: false}
     let:
       total: prim.cast(d, precise) - prim.cast(y, precise) + slope
-      stepped: start - rate / scalar_as(n, precise) * total
+      stepped: start - rate / as_scalar(n, precise) * total
     require:
       - use: single_numbers([n], ['n'])
       - use: shaped_like_param(param, [d, y], ['d', 'y'])

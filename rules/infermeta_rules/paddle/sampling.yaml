@@ -34,7 +34,7 @@ ops:
         [grid_taps(grid_position(prim.reshape(prim.narrow(grid, -1, len(sizes) - 1 - at, 1), points), size, padding_mode, align_corners),
                    size, mode) for at, size in enumerate(sizes)]
       corners: "[[taps[at][side] for at, side in enumerate(sides)] for sides in positions([len(axis) for axis in taps])]"
-      flat: prim.reshape(x, x.shape[:2] + [prod(sizes)])
+      flat: flat_images(x)
       terms: >-
         [prim.gather(flat, sum([tap[0] * prod(sizes[at + 1:]) for at, tap in enumerate(taken)]), 2) * prod([tap[1] for tap in taken])
          for taken in corners]

@@ -9,7 +9,7 @@ helpers:
 
   picked_boxes(boxes, choice):
     doc: From boxes with one axis more than the choice, those that its last axis names.
-    return: prim.gather(boxes, prim.reshape(choice, choice.shape + [1]), choice.rank - 1)
+    return: prim.gather(boxes, as_column(choice), choice.rank - 1)
 
 templates:
   # An heir gives, for the best boxes of each image and class, the `final` scores and which are `alive`. Its `listing`

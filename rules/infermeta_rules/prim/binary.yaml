@@ -226,7 +226,7 @@ ops:
     kernel:
       kind: map
       function: where
-      complex: prim.as_complex(prim.where(pair_index(condition), prim.as_real(x), prim.as_real(y)))
+      complex: prim.as_complex(prim.where(as_column(condition), prim.as_real(x), prim.as_real(y)))
     grad:
       x: prim.where(condition, out_grad, 0)
       y: prim.where(condition, 0, out_grad)

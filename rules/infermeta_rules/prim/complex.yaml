@@ -78,7 +78,7 @@ helpers:
       small: prim.abs(x) < 0.5
       a: prim.where(small, prim.real(x), 0)
       b: prim.where(small, prim.imag(x), 0)
-      moved: prim.complex(prim.real(x) + 1, prim.imag(x))
+      moved: shifted_real(x, 1)
     return: prim.complex(prim.where(small, prim.log1p(a * (2 + a) + b * b) / 2, prim.log(prim.abs(moved))), prim.angle(moved))
 
   complex_sinh(x):
@@ -121,9 +121,6 @@ helpers:
       ones: prim.full(with_size(x.shape, at, 1), 1, x.dtype)
       last: prim.narrow(running_complex_product(prim.concat([ones, x], at), at), at, x.shape[at], 1)
     return: complex_fold(last, axes[1:]) if axes else x
-
-  pair_index(index):
-    return: prim.reshape(index, index.shape + [1])
 
 templates:
   complex_part:

@@ -68,7 +68,7 @@ ops:
         dtype: T
     kernel:
       kind: gather
-      complex: prim.as_complex(prim.gather(prim.as_real(x), pair_index(index), axis, fault))
+      complex: prim.as_complex(prim.gather(prim.as_real(x), as_column(index), axis, fault))
     grad:
       x: prim.scatter(prim.full(with_size(out.shape, axis, x.shape[axis]), 0, T), index, out_grad, axis, 'sum')
     flops: "0"
@@ -110,7 +110,7 @@ ops:
     kernel:
       kind: scatter
       complex: >-
-        prim.as_complex(prim.scatter(prim.as_real(x), pair_index(index), prim.as_real(updates), axis, function))
+        prim.as_complex(prim.scatter(prim.as_real(x), as_column(index), prim.as_real(updates), axis, function))
         if function in ['assign', 'sum'] else unsupported('complex numbers can only be assigned or added')
     grad:
       x: >-
