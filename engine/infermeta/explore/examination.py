@@ -11,6 +11,7 @@ from infermeta.explore.paths import Walk
 from infermeta.explore.points import Ranked
 from infermeta.explore.probing import Decision, Fault, Kind, Pin, Run, contract_of, probe
 from infermeta.explore.shrinking import size_of, smallest
+from infermeta.language.evaluate.context import Arm
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta, static_numel
@@ -48,6 +49,10 @@ class Examination:
 
     def fired(self) -> set[object]:
         return {*self.walk.fired, *[run.fired for run in self._concrete]}
+
+    def arms(self) -> set[Arm]:
+        """Those that some call took."""
+        return {arm for run in (*self.walk.runs, *self._concrete) for arm in run.arms}
 
     def proved_rank(self) -> int | None:
         """None where the proof reaches no rank above 0 at which a call is accepted, and so says little."""

@@ -27,15 +27,18 @@ RUNNABLE = frozenset(("bool", *GROUPS["numbers"], *GROUPS["complexes"]))
 _PREFERRED = ("float64", "float32", "int64", "int32", "bool", "complex128")
 DTYPES = (*_PREFERRED, *sorted(BITS.keys() - set(_PREFERRED), key=lambda name: (name not in RUNNABLE, name)))
 _REALS = (0.5, 1.0, 2.0, 0.0, -1.5, 1e-3, 100.0)
-_MAX_LIST = 300
+_MAX_LIST, _MAX_MADE_RANK = 300, 16
 _MAX_NUMBERS = 12
 
 
 class Forms:
     """`options[at]` maps each pattern of a parameter to its level."""
 
-    def __init__(self, rule: Rule, *others: Rule) -> None:
-        """The constants in the text of the other rules count too."""
+    def __init__(self, rule: Rule, *others: Rule, more_ranks: bool = False) -> None:
+        """The constants in the text of the other rules count too.
+
+        With `more_ranks`, so do their sums and products: `x.rank - 2 > 3` first holds at a rank of 6.
+        """
         self.rule, self.mentions = rule, Mentions(rule, *others)
         parameters = self.parameters = rule.signature.parameters
         self.symbolic = [isinstance(p, Attribute) and _base(p) == "int" and not p.choices for p in parameters]
@@ -48,7 +51,11 @@ class Forms:
         self.slots = list(tied.values())
         self._usual_dtypes = tuple([allowed[0] if allowed else "" for allowed in self.allowed])
         self.examples = list(self._examples())
-        near = {count + step for count in self.mentions.counts for step in (-1, 0, 1)}
+        counts = set(self.mentions.counts)
+        if more_ranks:
+            made = {n for a, b in product(counts, counts) for n in (a + b, a * b, a * (b + 1))}
+            counts |= {count for count in made if count <= _MAX_MADE_RANK}
+        near = {count + step for count in counts for step in (-1, 0, 1)}
         self._counts = sorted({*range(BEYOND + 1), *[count for count in near if 0 < count <= _MAX_LIST]})
         self.options = [self._options(at) for at in range(len(parameters))]
         # The parameters with more forms up to a rank than can be listed, each with the forms that stand for them.

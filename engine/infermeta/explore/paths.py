@@ -114,6 +114,10 @@ class Walk:
         waiting = [branch.level for _, _, branch in self._by_level if branch.open]
         return min([self._lost, *waiting]) - 1
 
+    def may_yet_end(self) -> bool:
+        """Whether some branch is open, and none has been given up."""
+        return self._lost > BEYOND and any(branch.open for _, _, branch in self._by_level)
+
     def cannot_fire(self, check: CheckKey) -> bool:
         """Whether no call of any form is refused by the check."""
         settled = not any(branch.open for branch in self._refusals[check])

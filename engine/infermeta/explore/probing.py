@@ -6,7 +6,7 @@ The ops that `compute` and `grad` call are inferred and not expanded: each has a
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from itertools import count
 from typing import NamedTuple, Protocol, TypeVar, cast
@@ -19,7 +19,7 @@ from infermeta.graph.model import Constant
 from infermeta.ir.log import Recorded
 from infermeta.ir.loops import unrolled
 from infermeta.ir.recorder import Recorder, Target
-from infermeta.language.evaluate.context import Callee, Context, LoopForm
+from infermeta.language.evaluate.context import Arm, Callee, Context, LoopForm
 from infermeta.language.evaluate.faults import LimitFault
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.graph_stub import with_data, without_data
@@ -120,6 +120,7 @@ class Run:
     # What stopped the run, where that may be no fault of the rule.
     obstacle: str | None = None
     work: int = 0
+    arms: set[Arm] = field(default_factory=set)
 
     def conditions(self, end: int | None = None) -> list[Truth]:
         return [step.condition for step in self.steps[:end] if isinstance(step, Decision | Pin)]
@@ -260,6 +261,7 @@ class Probe(Target):
         self.recorder = recorder = Recorder(rule.registry, self, pullback_form, self.facts)
         recorder.strategy = self._noting = _Noting(recorder, self.run, symbolic)
         recorder.observer, recorder.frame_hook = self._noting.reached, self._watched
+        recorder.arms = self.run.arms
         self.sample = self._noting.sample
         self._unread: dict[object, int] = {
             parameter.local: at for at, parameter in enumerate(rule.signature.parameters)

@@ -16,13 +16,15 @@ CODES = {
     "partial": "The rule itself fails on an input that its checks let through.",
     "negative-dim": "The rule gives a size below 0.",
     "compute-rejects": "The rule accepts an input that its compute cannot take.",
-    "compute-meta": "The compute gives another shape or dtype than the outputs state.",
+    "compute-meta": "The compute gives another shape or dtype than the outputs state, or leaves one out.",
     "grad-rejects": "The rule accepts an input that its grad cannot take.",
     "grad-meta": "A gradient cannot be summed to its input's shape.",
     "grad-value": "A gradient disagrees with finite differences.",
     "never-fires": "The checks before this one make it dead.",
     "never-holds": "The rule accepts nothing.",
-    "duplicate": "The same logic stands twice, where a helper would do.",
+    "dead-branch": "No call takes this arm of a conditional.",
+    "unused": "Nothing reads this let, so it is never evaluated.",
+    "duplicate": "The same logic stands twice, or repeats a shipped helper.",
     "example": "The rule contradicts one of its examples.",
     "unexamined": "No call of the rule could be followed, so nothing is known of it.",
 }
@@ -39,10 +41,13 @@ REMEDIES = {
     "grad-value": "Correct the grad, or remove it to get the gradient of the compute.",
     "never-fires": "Remove the check, or correct it or those before it.",
     "never-holds": "Correct the checks that contradict one another.",
-    "duplicate": "Move the logic into a helper, and call that in both places.",
+    "dead-branch": "Remove the arm, or correct its condition or the checks that rule it out.",
+    "unused": "Remove the let; or, if it is there for its checks, add a `use` of it to `require`.",
+    "duplicate": "Call the shipped helper; or move the logic into a helper, and call that in both places.",
     "example": "Correct the rule, or the example.",
     "unexamined": "Add an example that the rule accepts, or silence this with a reason.",
 }
+_WARNINGS = ("dead-branch", "unused", "duplicate")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +67,7 @@ class Finding:
 
     @property
     def severity(self) -> str:
-        return "warning" if self.code == "duplicate" else "error"
+        return "warning" if self.code in _WARNINGS else "error"
 
 
 def is_silenced(finding: Finding, owners: Iterable[HelperSpec | OpDefinition | OpSpec | None]) -> bool:

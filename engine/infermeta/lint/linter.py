@@ -1,30 +1,35 @@
 """Runs the checks on rule files: first those on their text, then those that walk each op's paths."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
 from infermeta.explore.examination import Examination, Proof
+from infermeta.language.evaluate.context import Arm
 from infermeta.language.evaluate.rule import Registry, Rule
 from infermeta.language.loading import examine_files
 from infermeta.language.registry import shipped
 from infermeta.language.syntax.places import Location
-from infermeta.language.syntax.specs import OpSpec
+from infermeta.language.syntax.specs import FileSpec, OpSpec, backward_name
+from infermeta.lint.copies import check_copies
+from infermeta.lint.dead_branch import check_arm, untaken_arms
 from infermeta.lint.duplicates import check_duplicates
 from infermeta.lint.examples import check_examples
 from infermeta.lint.faults import check_faults
 from infermeta.lint.findings import Coverage, Finding, is_silenced
 from infermeta.lint.grad_value import check_gradients
+from infermeta.lint.missing_compute import check_outputs_computed
 from infermeta.lint.never_fires import check_alive, checks_of
 from infermeta.lint.never_holds import check_satisfiable
+from infermeta.lint.readers import Reader
 from infermeta.lint.silences import check_silences
+from infermeta.lint.unused import check_lets
 from infermeta.lint.workers import mapper
 
 # In the units of `Walk.work`. Each op gets the first at least, and a few ops share the second.
 WORK_PER_OP, WORK_SHARED = 5_000, 36_000
-_WORK_PER_GRADIENT_CALL = 1_000
+_WORK_PER_GRADIENT_CALL, _WORK_PER_ARM = 1_000, 2_500
 
 
 @dataclass(slots=True)
@@ -42,6 +47,7 @@ class OpReport:
     unexamined: str | None = None
     checks: dict[Location, list[str]] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
+    arms: set[Arm] = field(default_factory=set)
 
 
 Progress = Callable[[Iterable[OpReport], int], Iterable[OpReport]]
@@ -72,8 +78,16 @@ def lint_files(
     if not quick:
         report.findings += check_duplicates(contents.values())
         sound = [] if None in faulty else ops
+        # What a faulty op reads is not known, and it may be the only one to need a let or an arm.
+        rules = {} if problems else _all_rules(registry, contents.values())
+        if not problems:
+            report.findings += check_copies(registry, contents.values())
+            specs = [rule.spec for rule in rules.values()]
+            report.findings += check_lets(
+                Reader(registry), contents.values(), specs, judged_in(set(contents))
+            )
         budget = effort * max(WORK_PER_OP, WORK_SHARED // max(len(sound), 1))
-        walked = walk_ops(registry, sound, set(contents), budget, processes, progress)
+        walked = walk_ops(registry, sound, set(contents), budget, processes, progress, rules)
         report = Report(report.findings + walked.findings, walked.coverage)
         report.coverage.unexamined |= {op: "its text has a fault" for op in names if op not in sound}
         _withdraw_proofs(report)
@@ -97,15 +111,53 @@ def walk_ops(
     budget: int,
     processes: int = 1,
     progress: Progress = _no_bar,
+    rules: Mapping[str, Rule] | None = None,
 ) -> Report:
-    """The checks that follow calls through well-typed ops. A check is held to be dead only in one of the `files`."""
-    report = Report()
+    """The checks that follow calls through well-typed ops.
+
+    A check or an arm is held to be dead only in one of the `files`, and an arm only if all their `rules` are given.
+    """
+    report, can_judge = Report(), judged_in(files)
     with mapper(registry, processes, len(ops)) as each:
         results = progress(each(examine_op, [(op, budget) for op in ops]), len(ops))
         by_op = dict(zip(ops, results, strict=True))
         _gather(report, by_op)
-        report.findings += filter(None, each(_check_alive, _unfired(by_op.values(), files)))
+        report.findings += filter(None, each(_check_alive, _unfired(by_op.values(), can_judge)))
+        taken = {arm for result in by_op.values() for arm in result.arms}
+        arms = untaken_arms(Reader(registry), taken, rules or {}, can_judge)
+        work = budget * max(len(ops), 8) // 16
+        report.findings += filter(None, each(_check_arm, _affordable(arms, report.coverage, work)))
     return report
+
+
+def _affordable(
+    arms: list[tuple[Arm, list[str]]], coverage: Coverage, work: int
+) -> list[tuple[Arm, list[str], int]]:
+    """Shares the work among the arms. If they are too many, it goes to those of the ops that could be proved."""
+    if len(arms) * _WORK_PER_ARM > work:
+        unproved = {*coverage.searched, *coverage.unexamined} - coverage.proved_in_part.keys()
+        arms = [pair for pair in arms if unproved.isdisjoint(label.partition("@")[0] for label in pair[1])]
+    return [(arm, labels, max(work // len(arms), _WORK_PER_ARM)) for arm, labels in arms]
+
+
+def judged_in(files: set[str]) -> Callable[[Location], bool]:
+    """Whether all that may use a part is among the files. A shipped helper or template serves other files too."""
+    whole = all(file in files for dialect in shipped.dialects() for file in shipped.files_of(dialect))
+    return lambda part: (
+        part.file in files
+        and (whole or part.keys[0] in ("ops", "backward") or not shipped.is_shipped(part.file))
+    )
+
+
+def _all_rules(registry: Registry, contents: Iterable[FileSpec]) -> dict[str, Rule]:
+    """By label: each version of each op, and each entry of `backward` that has a forward op."""
+    found: dict[str, Rule] = {}
+    for content in contents:
+        for op in content.op_names():
+            found |= versions_of(registry, op)
+        names = [f"{content.dialect}.{backward_name(name)}" for name in content.backward]
+        found |= {name: rule for name in names if (rule := registry.find(name))}
+    return found
 
 
 def versions_of(registry: Registry, op: str) -> dict[str, Rule]:
@@ -152,7 +204,8 @@ def _examine(rule: Rule, label: str, work: int, report: OpReport) -> list[Findin
     examination = Examination(rule, label, work)
     report.proofs.append(examination.proof(work // 2))
     report.fired |= examination.fired()
-    found = list(check_faults(examination))
+    report.arms |= examination.arms()
+    found = [*check_faults(examination), *check_outputs_computed(examination)]
     if (obstacle := examination.obstacle()) is None:
         return found or list(check_gradients(examination, work // _WORK_PER_GRADIENT_CALL))
     if not examination.accepted():
@@ -189,24 +242,24 @@ def _withdraw_proofs(report: Report) -> None:
             coverage.searched.append(op)
 
 
-def _unfired(results: Iterable[OpReport], files: set[str]) -> list[tuple[Location, list[str]]]:
-    """The checks of these files that no walk saw fire, with the rules that have them."""
+def _unfired(
+    results: Iterable[OpReport], can_judge: Callable[[Location], bool]
+) -> list[tuple[Location, list[str]]]:
+    """The checks that no walk saw fire, with the rules that have them."""
     users: dict[Location, list[str]] = {}
     fired: set[object] = set()
     for result in results:
         fired |= result.fired
         for key, labels in result.checks.items():
             users.setdefault(key, []).extend(labels)
-    # A shipped helper or template may be needed by an op in another file.
-    whole = all(file in files for dialect in shipped.dialects() for file in shipped.files_of(dialect))
-    return [
-        (key, labels)
-        for key, labels in users.items()
-        if key not in fired and key.file in files
-        if whole or key.keys[0] == "ops" or not key.file.startswith(shipped.ROOT + os.sep)
-    ]
+    return [(key, labels) for key, labels in users.items() if key not in fired and can_judge(key)]
 
 
 def _check_alive(registry: Registry, job: tuple[Location, list[str]]) -> Finding | None:
     key, labels = job
     return check_alive(key, {label: registry.rule(label) for label in labels})
+
+
+def _check_arm(registry: Registry, job: tuple[Arm, list[str], int]) -> Finding | None:
+    arm, labels, budget = job
+    return check_arm(arm, {label: registry.rule(label) for label in labels}, budget)

@@ -10,4 +10,4 @@ ops:
     outputs:
       out: {shape: x.shape, dtype: float64}
     compute:
-      out: x if x.rank < 2 else demo.op(x + 1)
+      out: x if x.rank < 2 else demo.op(x + 1)  # sound: out: x

@@ -14,4 +14,4 @@ ops:
 
 helpers:
   steps_in(size, step):
-    return: (size + step - 1) // step  # finds: partial
+    return: size // step  # finds: partial

@@ -10,7 +10,7 @@ ops:
       - {id: step, that: step >= 1}
     outputs:
       out:
-        shape: "[x.shape[0] // step]"  # sound: shape: "[(x.shape[0] + step - 1) // step]"
+        shape: "[x.shape[0] // step]"  # sound: shape: "[ceil_div(x.shape[0], step)]"
         dtype: float64
     compute:
       out: prim.slice(x, [0], [ceil_div(x.shape[0], step)], [step])  # finds: compute-meta

@@ -306,15 +306,18 @@ class Compiler:
 
     def on_if(self, tree: IfExpr) -> Code:
         test, then, otherwise = map(self.code, (tree.test, tree.then, tree.otherwise))
+        arms = [(self.source.location, tree.test.at, way) for way in (False, True)]
 
         def run(frame: Frame) -> object:
-            truth = test(frame)
+            context, truth = frame[CONTEXT], test(frame)
             if type(truth) is not bool:
-                truth = frame[CONTEXT].strategy.decide(as_truth(truth))
+                truth = context.strategy.decide(as_truth(truth))
                 if type(truth) is not bool:
-                    return frame[CONTEXT].strategy.either(
-                        truth, lambda: then(frame), lambda: otherwise(frame)
-                    )
+                    if context.arms is not None:
+                        context.arms.update(arms)
+                    return context.strategy.either(truth, lambda: then(frame), lambda: otherwise(frame))
+            if context.arms is not None:
+                context.arms.add(arms[truth])
             return then(frame) if truth else otherwise(frame)
 
         return run

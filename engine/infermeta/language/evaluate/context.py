@@ -10,6 +10,7 @@ from infermeta.language.evaluate.numbers import Verdict, stored_as
 from infermeta.language.evaluate.signature import Signature
 from infermeta.language.evaluate.state import State
 from infermeta.language.evaluate.tensor import Arguments
+from infermeta.language.syntax.places import Location
 from infermeta.language.syntax.specs import CheckSpec
 from infermeta.meta import (
     MAX_TRACKED,
@@ -35,6 +36,8 @@ _MAX_NAMED_ELEMENTS = 4
 _MAX_BLANK_ELEMENTS = 16
 
 _Metas = TypeVar("_Metas")
+# An arm of a conditional: the expression, the offset of the test in it, and what the test came out as.
+Arm = tuple[Location, int, bool]
 
 
 class Callee(Protocol):
@@ -74,6 +77,8 @@ class Context(State):
         self.strategy = Deciding(self)
         # Told of each check that is reached, and of its condition.
         self.observer: Callable[[CheckSpec, object], None] | None = None
+        # Where there is one, it collects the arms that are taken.
+        self.arms: set[Arm] | None = None
         # May give a rule's frame in another form.
         self.frame_hook: Callable[[Callee, object], object] | None = None
         self._elements: dict[int, tuple[Meta, tuple[Element, ...]]] = {}
