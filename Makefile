@@ -8,14 +8,19 @@ NEWEST ?= python3.15
 QUICK := tests/symbolic tests/language tests/graph tests/formats tests/cli tests/autodiff tests/kernels/test_calls.py \
 	tests/lint/test_command.py tests/lint/test_testing.py tests/onnx/test_backend.py tests/test_packaging.py
 
-.PHONY: demo test test-bounds test-oldest test-newest test-gpu bench-gpu lint docs
+.PHONY: demo test test-all test-bounds test-oldest test-newest test-gpu bench-gpu lint docs
 
 demo: $(VENV)/installed
 	$(BIN)/infermeta check examples/tagger/tagger.json
 	$(BIN)/infermeta run examples/tagger/tagger.json --inputs examples/tagger/inputs.npz -o $(VENV)/outputs.npz
 
 test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(BIN)/python -m pytest -n auto --dist worksteal
+
+# What takes too long for CI: every path of every rule, and every op on compiled kernels.
+test-all: $(VENV)/installed-dev
+	$(BIN)/infermeta lint
+	INFERMETA_TEST_ALL=1 $(BIN)/python -m pytest -n auto --dist worksteal
 
 test-bounds: test-oldest test-newest
 
@@ -43,7 +48,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/infermeta lint
+	$(BIN)/infermeta lint --quick
 
 docs: $(VENV)/installed
 	$(BIN)/python docs/generate.py

@@ -189,7 +189,7 @@ def test_the_symbolic_answer_with_sizes_put_in_is_the_concrete_one(op):
         for trial in trials:
             assert_same_answer(rule, symbolic, answer, context.skipped > 0, trial)
 
-    for_draws(3, check)
+    for_draws(3 if TEST_ALL else 1, check)
 
 
 def runnable_call(rule, random, wanted=lambda call: True):
@@ -263,7 +263,7 @@ def test_kernels_write_all_of_the_outputs_that_the_rule_states(op, monkeypatch):
             assert any(as_bytes(gradient_check.run(rule, arguments)) != with_other_poison for _ in range(40))
             assert not any(np.isnan(result).any() for result in results if result is not None)
 
-    for_draws(2, check)
+    for_draws(2 if TEST_ALL else 1, check)
 
 
 def is_differentiable(op):
