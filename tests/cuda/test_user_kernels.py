@@ -15,7 +15,13 @@ from support.rule_text import load_rules
 
 
 @pytest.mark.parametrize(
-    "check", [checks.bare_kernel, checks.function_that_launches, checks.kernels_of_the_other_device]
+    "check",
+    [
+        checks.bare_kernel,
+        checks.function_that_launches,
+        checks.between_guards,
+        checks.kernels_of_the_other_device,
+    ],
 )
 def test_on_the_device(on_device, check, tmp_path):
     on_device(checks.with_rules, check, tmp_path, tuned=False)

@@ -2,11 +2,12 @@
 
 Each page runs from top to bottom in a folder that has `examples/`, the files in tests/docs/files, and a
 `model.onnx` that takes the array `image`.
-- A `python` block runs in the page's namespace, and so do the test functions that it defines. One whose first line
-  is `# NAME.py` is saved under that name instead.
+- A `python` block runs in the page's namespace, and so do the test functions that it defines.
+- A `python` or `cpp` block whose first line is a comment with a file's name is saved under that name, and not run.
 - A `yaml` block must parse. One that starts with `format:` must load, and a first line `# NAME` saves it under that
   name, or compares it with the file that is there.
 - A line `$ infermeta ...` must print the lines below it, in which `...` stands for anything.
+  So must a line `$ python ...`, which builds with Paddle. Each is passed over without the framework that it needs.
 - A line `infermeta ...` of an `sh` block must succeed, if it names something in `examples/`.
 """
 
@@ -15,6 +16,8 @@ import importlib.util
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +34,6 @@ INFERMETA = r"(?:\S*/)?infermeta "
 
 
 def run_python(text, namespace):
-    if named := re.match(r"# (\S+\.py)\n", text):
-        Path(named[1]).write_text(text)
-        return
     before = set(namespace)
     exec(text, namespace)
     for name in sorted(set(namespace) - before):
@@ -63,7 +63,10 @@ def run_commands(text):
     for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
         words = shlex.split(line, comments=True)
         oracle = words[words.index("--against") + 1] if "--against" in words else None
-        if re.match(INFERMETA, line) and (oracle is None or importlib.util.find_spec(oracle)):
+        if words[:1] == ["python"] and importlib.util.find_spec("paddle"):
+            done = subprocess.run([sys.executable, *words[1:]], capture_output=True, text=True)
+            assert doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS), done.stderr
+        elif re.match(INFERMETA, line) and (oracle is None or importlib.util.find_spec(oracle)):
             status, out, err = command(*words[1:])
             assert doctest.OutputChecker().check_output(shown, out + err, doctest.ELLIPSIS) or (
                 not shown and status == 0
@@ -86,7 +89,9 @@ def test_examples_do_what_the_page_shows(page, tmp_path, monkeypatch):
     )
     namespace = {"__name__": "page", "image": np.ones((2, 3), np.float32)}
     for language, text in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
+        if named := re.match(r"(?:#|//) (\S+\.(?:py|cc))\n", text):
+            Path(named[1]).write_text(text)
+        elif language == "python":
             run_python(text, namespace)
         elif language == "yaml":
             run_yaml(text)

@@ -7,6 +7,8 @@ from numba import cuda
 
 import infermeta as im
 from infermeta.language.evaluate.rule import DEFAULT
+from infermeta.runtime import devices
+from infermeta.testing.guarded import Poison, Request, guarded_call
 from support.rule_text import load_rules
 
 RULES = """
@@ -64,6 +66,14 @@ def function_that_launches():
 
     im.register_kernel("demo.axpy", launch, "cuda")
     assert im.to_numpy(im.ops.demo.axpy(on_gpu([1, 2]), None, 2.0)).tolist() == [3, 6]
+
+
+def between_guards():
+    x, poison = np.float32([1, 2]), Poison(3, 4, 5)
+    request = Request((x, x, 2.0, im.Meta([2], "float32")), poison)
+    given, _, out = guarded_call(devices.backend("cuda"), axpy_kernel(), request)
+    assert (given.array.tolist(), out.array.tolist()) == ([1, 2], [3, 6])
+    assert (set(given.after), set(out.before), set(out.after)) == ({3}, {4}, {4})
 
 
 def kernels_of_the_other_device():

@@ -34,7 +34,9 @@ class PaddleCustom(Paddle):
         self._renamed: dict[str, str] = {}
         if static:
             # Paddle does not catch what a custom op's InferShape throws.
-            self.uncaught = re.compile(r"terminat.*?(?:exception|throwing).*?(?:what\(\))?: +(.*)", re.I | re.S)
+            self.uncaught = re.compile(
+                r"terminat.*?(?:exception|throwing).*?(?:what\(\))?: +(.*)", re.I | re.S
+            )
 
     def load(self) -> None:
         super().load()
