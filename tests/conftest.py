@@ -11,6 +11,7 @@ from support.kernels import is_sampled, use_reference
 # The heap grows to millions of objects, and at the usual rate the collector walks them again and again.
 gc.set_threshold(100_000, 20, 100)
 
+
 @pytest.fixture(autouse=True)
 def only_shipped_rules():
     """Rule files that one test loads must not reach the next."""

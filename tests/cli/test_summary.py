@@ -2,6 +2,8 @@ import io
 import subprocess
 import sys
 
+import numpy as np
+import onnx
 import pytest
 from onnx.helper import make_node
 
@@ -103,6 +105,25 @@ def test_a_terminal_that_cannot_encode_a_name_gets_its_escape(tmp_path, monkeypa
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     assert main(["check", str(graph)]) == 0
     assert rb"\u56fe\u50cf" in sys.stdout.buffer.getvalue()
+
+
+def test_a_check_of_an_onnx_model_imports_neither_onnx_nor_numpy(tmp_path):
+    table = onnx.numpy_helper.from_array(np.arange(512) % 7)
+    nodes = [
+        make_node("Constant", [], ["at"], value=table),
+        make_node("Constant", [], ["half"], value_float=0.5),
+        make_node("Gather", ["x", "at"], ["rows"]),
+        make_node("Mul", ["rows", "half"], ["y"]),
+    ]
+    save_model(path := tmp_path / "m.onnx", nodes, {"x": ["n", 2]}, ["y"])
+    script = (
+        f"import sys; from infermeta.cli.main import main; main(['check', {str(path)!r}]);"
+        "print(sorted({'onnx', 'numpy'} & sys.modules.keys()));"
+        "import onnx; from infermeta.formats.onnx import messages;"
+        "print(all(getattr(messages, name) is getattr(onnx, name) for name in messages.__all__))"
+    )
+    out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "n >= 7" in out and out.endswith("[]\nTrue\n")
 
 
 def test_a_check_with_its_costs_imports_nothing_heavy():

@@ -255,3 +255,24 @@ def test_a_long_graph_in_reverse_is_sorted(read):
 def test_a_faulty_graph_is_refused(read, nodes, words):
     with pytest.raises(InputError, match=words):
         read(nodes)
+
+
+@pytest.mark.parametrize(
+    "tensor",
+    [
+        TensorProto(name="w", data_type=TensorProto.INT8, dims=[2], int32_data=[-3, 5]),
+        TensorProto(name="w", data_type=TensorProto.UINT8, dims=[2], int32_data=[300, 5]),
+        TensorProto(name="w", data_type=TensorProto.DOUBLE, dims=[1], double_data=[0.1]),
+        from_array(np.float16([0.1, -2]), "w"),
+        from_array(np.arange(-5, 600), "w"),
+        from_array(np.arange(-5, 6000), "w"),
+    ],
+)
+def test_a_constant_is_checked_with_the_elements_that_a_run_gets(tensor):
+    graph = helper.make_graph([], "g", [], [tensor_info("w")], [tensor])
+    constant = load(helper.make_model(graph)).constants["w"]
+    array = constant.read()
+    if array.size > 2:
+        assert constant.meta.extremes == (array.min(), array.max())
+    else:
+        assert list(constant.meta.value) == array.tolist()

@@ -467,7 +467,7 @@ ops:
     let:
       widths: "[Q_weight.shape[1], Q_weight.shape[1], V_weight.shape[1]]"
       head_widths: "[part_size('a projection', width, num_heads) for width in widths]"
-      score_shape: "[input.shape[0], num_heads, input.shape[1], input.shape[1] + (0 if past is None else past.shape[3])]"
+      score_shape: self_attention_scores(input, num_heads, past)
     require:
       - use: "[of_rank('the input', input, [3]), of_rank('Q_weight', Q_weight, [2]), of_rank('V_weight', V_weight, [2]), of_rank('past', past, [5])]"
       - use: head_widths

@@ -3,6 +3,10 @@ dialect: common
 
 # Heads come on an axis of their own, [batch, heads, length, width], or packed, [batch, length, heads * width].
 helpers:
+  self_attention_scores(x, heads, cache):
+    doc: Their shape, for x of [batch, length, hidden] and a cache of [2, batch, heads, past, width] or none.
+    return: "[x.shape[0], heads, x.shape[1], x.shape[1] + (0 if cache is None else cache.shape[3])]"
+
   head_shape(name, x, heads):
     doc: The shape of x with an axis for its heads.
     require:

@@ -54,7 +54,7 @@ ops:
       heads: num_heads if transpose_qkv_wb else qkv_weight.shape[1]
       width: part_size('qkv_weight', qkv_weight.shape[1], 3 * heads) if transpose_qkv_wb else qkv_weight.shape[2]
       packed: "[3 * heads * width] if transpose_qkv_wb else [3, heads, width]"
-      scores: "[x.shape[0], heads, x.shape[1], x.shape[1] + (0 if cache_kv is None else cache_kv.shape[3])]"
+      scores: self_attention_scores(x, heads, cache_kv)
       rows: "[x.shape[0] * x.shape[1]]"
     require:
       - use: of_rank('x', x, [3])

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from google.protobuf.message import DecodeError
-from onnx import ModelProto, TensorProto
 
 from infermeta.formats import wire
 from infermeta.formats.limits import MAX_NESTING, limit_nesting, limit_program
+from infermeta.formats.onnx.messages import ModelProto, TensorProto
 from infermeta.formats.recognise import NOT_A_MODEL, head_of, onnx_text_form
 from infermeta.support.errors import InputError
 

@@ -3,13 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from google.protobuf.message import Message
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto, helper
 
 from infermeta.formats.limits import limit_nesting, limit_nodes
 from infermeta.formats.onnx.file import parse_model
+from infermeta.formats.onnx.messages import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    ValueInfoProto,
+)
 from infermeta.formats.onnx.tensors import Tensors
 from infermeta.formats.onnx.types import input_metas, shared_axes, type_meta
 from infermeta.formats.ordering import defined_twice
@@ -47,14 +55,11 @@ _FIELDS = {
 }
 # The domains whose schemas onnx.checker holds a node to.
 _STANDARD = ("", "ai.onnx", "ai.onnx.ml")
-# The attributes of Constant that are not tensors, with their element type.
+# The attributes of Constant that are not tensors, with their element type and the field for their elements.
 _LITERALS = {
-    "value_float": 1,
-    "value_floats": 1,
-    "value_int": 7,
-    "value_ints": 7,
-    "value_string": 8,
-    "value_strings": 8,
+    **dict.fromkeys(("value_float", "value_floats"), (TensorProto.FLOAT, "float_data")),
+    **dict.fromkeys(("value_int", "value_ints"), (TensorProto.INT64, "int64_data")),
+    **dict.fromkeys(("value_string", "value_strings"), (TensorProto.STRING, "string_data")),
 }
 
 
@@ -248,7 +253,10 @@ class ModelReader:
         if key in _LITERALS:
             shape, elements = ([len(value)], value) if isinstance(value, tuple) else ([], [value])
             if all(type(each).__name__[:3] == key[6:9] for each in elements):
-                tensor = helper.make_tensor("", _LITERALS[key], shape, cast("list[float]", elements))
+                data_type, holder = _LITERALS[key]
+                tensor = TensorProto(data_type=data_type, dims=shape)
+                stored = [each.encode() if isinstance(each, str) else each for each in elements]
+                getattr(tensor, holder).extend(stored)
                 value = self.tensors.constant(tensor, name)
         if not isinstance(value, Constant):
             raise InputError(f"the Constant node that defines {name!r} must have exactly one value")

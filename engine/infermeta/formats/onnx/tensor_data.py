@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-from onnx import SparseTensorProto, TensorProto, numpy_helper
-
 from infermeta.formats.limits import limit_expansion, stored_bytes
+from infermeta.formats.onnx.messages import SparseTensorProto, TensorProto
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.formats.recognise import about
 from infermeta.formats.storage import ModelFolder, read_bytes, require_weights
@@ -39,6 +37,8 @@ def read_sparse(folder: ModelFolder, sparse: SparseTensorProto, name: str) -> Ar
 
 
 def read_array(folder: ModelFolder, tensor: TensorProto) -> Array:
+    import numpy as np
+
     shape, dtype = tuple(tensor.dims), DTYPES[tensor.data_type]
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
@@ -46,6 +46,10 @@ def read_array(folder: ModelFolder, tensor: TensorProto) -> Array:
             if BITS[dtype] >= 8:
                 return data.view(numpy_dtype(dtype)).reshape(shape)
             tensor = TensorProto(dims=shape, data_type=tensor.data_type, raw_data=data.tobytes())
+        elif dtype != "string" and BITS[dtype] >= 8 and (raw := tensor.raw_data):
+            return np.frombuffer(raw, numpy_dtype(dtype)).reshape(shape).copy()
+        from onnx import numpy_helper
+
         return np.array(numpy_helper.to_array(tensor), numpy_dtype(dtype)).reshape(shape)
     except InputError:
         raise
@@ -62,6 +66,8 @@ def _external(folder: ModelFolder, tensor: TensorProto, size: int) -> Array:
 
 
 def _scattered(values: Array, indices: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    import numpy as np
+
     limit_expansion(shape, dtype)
     try:
         dense = np.full(shape, "" if dtype == "string" else 0, values.dtype)

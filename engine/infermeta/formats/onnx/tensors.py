@@ -2,14 +2,14 @@
 
 import os
 import struct
+from collections.abc import Sequence
 from functools import partial
-from math import prod
+from math import inf, prod
 from pathlib import Path
-
-from onnx import SparseTensorProto, TensorProto
 
 from infermeta.formats.limits import limit_rank
 from infermeta.formats.literals import TRACKED
+from infermeta.formats.onnx.messages import SparseTensorProto, TensorProto
 from infermeta.formats.onnx.tensor_data import place, read_array, read_dense, read_sparse
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.formats.storage import ModelFolder
@@ -20,8 +20,20 @@ from infermeta.support.errors import InputError
 
 MAX_WITH_EXTREMES = 1 << 16
 
-_STRUCT_CODES = {"int64": "q", "int32": "i", "float32": "f", "bool": "?", "int8": "b", "uint8": "B"}
-_LISTS = {"int64": "int64_data", "int32": "int32_data", "float32": "float_data"}
+# Up to this many elements are decoded without NumPy, so that most checks need not import it.
+_MAX_UNPACKED = 4096
+_STRUCT_CODES = {
+    "int64": "q",
+    "int32": "i",
+    "int8": "b",
+    "uint8": "B",
+    "bool": "?",
+    "float64": "d",
+    "float32": "f",
+    "float16": "e",
+}
+_LISTS = {"int64": "int64_data", "float32": "float_data", "float64": "double_data"}
+_LISTS |= dict.fromkeys(("int32", "int8", "uint8"), "int32_data")
 _DATA_FIELDS = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data")
 
 
@@ -69,11 +81,11 @@ class Tensors:
 
     def _decoded(self, meta: Meta, tensor: TensorProto, count: int) -> Meta:
         raw, code = tensor.raw_data, _STRUCT_CODES.get(str(meta.dtype))
-        if code and count <= MAX_TRACKED and len(raw) == count * struct.calcsize(code):
-            return raw_meta(meta.shape, meta.dtype, struct.unpack(f"<{count}{code}", raw))
+        if code and count <= _MAX_UNPACKED and len(raw) == count * struct.calcsize(code):
+            return _with_elements(meta, struct.unpack(f"<{count}{code}", raw))
         listed = getattr(tensor, _LISTS[meta.dtype]) if meta.dtype in _LISTS and not raw else ()
-        if len(listed) == count <= MAX_TRACKED:
-            return raw_meta(meta.shape, meta.dtype, tuple(listed[:]))
+        if len(listed) == count <= _MAX_UNPACKED and _fit(listed, str(meta.dtype)):
+            return _with_elements(meta, tuple(listed[:]))
         # Some tools strip a model of its weights by clearing their data.
         if count and not any(getattr(tensor, field) for field in _DATA_FIELDS):
             return meta
@@ -93,6 +105,18 @@ def _plain_meta(shape: tuple[int, ...], data_type: int) -> Meta:
     if shape and min(shape) < 0:
         raise InputError(f"the shape {shape_text(shape)} has a negative size")
     return raw_meta(shape, DTYPES[data_type])
+
+
+def _fit(elements: Sequence[float], dtype: str) -> bool:
+    """A list is wider than a small integer type, and NumPy wraps what does not fit."""
+    least, most = INTEGER_RANGES.get(dtype, (-inf, inf))
+    return all(least <= element <= most for element in elements)
+
+
+def _with_elements(meta: Meta, elements: tuple[float, ...]) -> Meta:
+    if len(elements) > MAX_TRACKED:
+        return raw_meta(meta.shape, meta.dtype, None, (int(min(elements)), int(max(elements))))
+    return raw_meta(meta.shape, meta.dtype, elements)
 
 
 def _with_data(meta: Meta, array: Array) -> Meta:

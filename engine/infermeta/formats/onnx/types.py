@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 
-from onnx import TypeProto, ValueInfoProto
-
 from infermeta.formats.limits import limit_rank
+from infermeta.formats.onnx.messages import TypeProto, ValueInfoProto
 from infermeta.formats.wire import text
 from infermeta.graph.model import SharedAxis
 from infermeta.meta import AnyMeta, MapMeta, Meta, OptionalMeta, SequenceMeta, raw_meta
