@@ -170,22 +170,41 @@ im.register_kernel("demo.unchecked", lambda x, out: time.sleep(600))
     assert found == [("dies", "its process is killed by SIGKILL"), ("hangs", "it does not return in 1 s")]
 
 
-def test_a_kernel_that_gets_no_call_fails_the_command(tmp_path):
-    text = """
-for op in ("demo.unchecked", "demo.nothing"):
-    im.register_kernel(op, lambda x, out: out.fill(0))
-"""
-    status, out, err = command(*kernel_file(tmp_path, text))
+def test_a_file_that_fails_is_refused(tmp_path):
+    assert "kernels.py:3: ZeroDivisionError" in refusal(*kernel_file(tmp_path, "1 / 0"))
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """The worker answers with the kernels of this process."""
+
+    def start(self):
+        return DEFAULT.without_kernels(), [worker.Registered(*key, "cpu") for key in DEFAULT.kernels()]
+
+    monkeypatch.setattr(worker.Worker, "_start", start)
+    monkeypatch.setattr(worker.Worker, "_ask", staticmethod(worker.answer_to))
+
+
+def test_a_kernel_that_gets_no_call_fails_the_command(tmp_path, in_process):
+    load_rules(tmp_path, RULES)
+    for op in ("demo.unchecked", "demo.nothing"):
+        im.register_kernel(op, lambda x, out: out.fill(0))
+    status, out, err = command(*kernel_file(tmp_path, ""))
     assert (status, err) == (2, "error: 1 kernel got no call: demo.nothing on cpu\n")
     assert "  values were not compared: the rule has no compute\ndemo.nothing on cpu: not tested: " in out
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
-    [("", "registers no kernel when it is imported"), ("1 / 0", "kernels.py:3: ZeroDivisionError")],
+    ("words", "message"),
+    [
+        (["--device", "cuda"], "registers no kernel on cuda when it is imported"),
+        (["demo.unchecked"], "registers no kernel for demo.unchecked, only for demo.negate"),
+    ],
 )
-def test_a_file_without_kernels_is_refused(tmp_path, text, message):
-    assert message in refusal(*kernel_file(tmp_path, text))
+def test_a_choice_that_leaves_no_kernel_is_refused(tmp_path, in_process, words, message):
+    load_rules(tmp_path, RULES)
+    im.register_kernel("demo.negate", np.negative)
+    assert message in refusal(*kernel_file(tmp_path, ""), *words)
 
 
 @pytest.mark.parametrize(
