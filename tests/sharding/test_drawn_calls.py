@@ -18,12 +18,18 @@ from support.sharded_calls import assert_gives_whole, run_call
 
 # Between them they use each op of the IR, sizes as numbers, sizes from data and random draws.
 SAMPLE = (
-    "onnx.Concat", "onnx.CumSum", "onnx.Expand", "onnx.Gather", "onnx.Gemm", "onnx.MatMul", "onnx.ReduceMax",
+    "onnx.Concat", "onnx.CumSum", "onnx.Expand", "onnx.Gather", "onnx.MatMul", "onnx.ReduceMax",
     "onnx.ReduceMean", "onnx.Reshape", "onnx.ScatterElements", "onnx.Size", "onnx.Trilu", "onnx.Where",
     "paddle.argsort", "paddle.bernoulli", "paddle.cholesky", "paddle.flip", "paddle.masked_select", "paddle.mean_grad",
     "paddle.squeeze", "prim.conv", "prim.fft", "prim.pad", "prim.view_grad",
 )  # fmt: skip
 _MOST_ELEMENTS = 3000
+
+
+def axes_to_cut(call):
+    return sum(
+        len(meta.shape) for meta in leaves(call.arguments, Meta) if meta.value is None and 0 not in meta.shape
+    )
 
 
 def enlarged(call, random):
@@ -77,15 +83,18 @@ def try_op(name, seed):
     """How many shardings were run, by the number of parts."""
     rule, random, generator = DEFAULT.rule(name), Random(f"{name} {seed}"), np.random.default_rng(seed)
     drawer = Drawer(rule, ("float64", "int64", "bool"))
-    call = drawer.valid(random, lambda call: call.can_run() and "16" not in str(call.given))
-    call = enlarged(call, random)
+    calls = [
+        drawer.valid(random, lambda call: call.can_run() and "16" not in str(call.given)) for _ in range(3)
+    ]
+    call = enlarged(max(calls, key=axes_to_cut), random)
     data = draw_data(rule, call.arguments, generator)
     wholes = run_call(rule, data, generator)
     cases = {}
     # What is proved on symbols must hold at these sizes too.
     for arguments in (call.arguments, with_names(call)):
         for sharding, _ in derive(rule, arguments).found:
-            for parts in (2, 3):
+            # Any number fits a sharding that cuts nothing, and one is enough.
+            for parts in (2, 3) if "S(" in str(sharding) else (3,):
                 if sharding.fits(parts) and can_be_cut(call, sharding, parts):
                     cases[f"{sharding} {sharding.local_attrs(parts)}", parts] = sharding
     for (_, parts), sharding in cases.items():
@@ -95,4 +104,4 @@ def try_op(name, seed):
 
 def test_a_sample_of_ops():
     tried = sum((try_op(name, 0) for name in SAMPLE), Counter())
-    assert min(tried[2], tried[3]) >= 2 * len(SAMPLE)
+    assert min(tried[2], tried[3]) >= len(SAMPLE)

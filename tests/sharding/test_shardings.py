@@ -143,7 +143,7 @@ def test_what_is_drawn_or_sized_by_data_is_not_cut():
 
 
 def test_a_routine_is_cut_on_the_axes_that_it_does_not_work_along():
-    assert cuts("prim.solve", floats(4, 4), floats(2, 4, 4)) == ["R S(0) -> S(0)"]
+    assert cuts("prim.solve", floats(4, 4), floats(2, 4, 4)) == ["R S(0) -> S(0)", "R S(2) -> S(2)"]
     assert cuts("prim.fft", im.Meta([2, 4, 6], "complex64"), 1) == ["S(0) -> S(0)", "S(2) -> S(2)"]
 
 

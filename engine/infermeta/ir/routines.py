@@ -95,27 +95,36 @@ def routine_results(
     arguments = map_leaves(lambda tensor: tensor.meta, (*inputs, *attributes, *results), Recorded)
     call = _Call(device, routine, arguments, len(operands), ops.Origin(site.op, site.node))
     outputs = values_in(builder, results)
-    ranks = [len(tensor.shape) for tensor in leaves(inputs, Recorded)] + [0] * len(leaves(attributes, _Size))
-    batch_axes = _batch_axes(rule.evaluate(frame, rule.kernel.along), ranks, len(outputs))
+    along = rule.evaluate(frame, rule.kernel.along)
+    batch_axes = () if along is None else _batch_axes(rule, along, inputs, len(operands), len(outputs))
     builder.regions[-1].ops.append(ops.Extern(name, call, operands, outputs, batch_axes))
     return results
 
 
-def _batch_axes(along: object, ranks: Sequence[int], output_count: int) -> tuple[ops.BatchAxis, ...]:
-    """All but those that the routine works along. Inputs line up at their last axes, and outputs at their first."""
-    if type(along) is not tuple or not all(isinstance(axis, int) for axis in along):
+def _batch_axes(
+    rule: Rule, along: object, inputs: Arguments, operand_count: int, output_count: int
+) -> tuple[ops.BatchAxis, ...]:
+    """Those that the routine does not work along. Inputs line up at their last axes, and outputs at their first."""
+    if type(along) is not tuple or len(along) != len(inputs):
+        message = f"the along of {rule.name} must list axes for each of its inputs"
+        raise RuleFault(message, "kernel-meta", rule.spec.location.place())
+    if leaves(along, Dim):
         return ()
-    rank = max(ranks, default=0)
-    return tuple(
-        [
-            ops.BatchAxis(
-                tuple([axis - rank + own if axis >= rank - own else None for own in ranks]),
-                (axis,) * output_count,
-            )
-            for axis in range(rank)
-            if axis not in along and axis - rank not in along
+    ranked = [
+        (len(tensor.shape), axes)
+        for given, axes in zip(inputs, along, strict=True)
+        for tensor in leaves(given, Recorded)
+    ]
+    rank, found = max([own for own, _ in ranked], default=0), []
+    for from_end in range(-rank, 0):
+        places = [
+            None if own + from_end < 0 or from_end in axes or own + from_end in axes else own + from_end
+            for own, axes in ranked
         ]
-    )
+        if any(place is not None for place in places):
+            sizes = [None] * (operand_count - len(places))
+            found.append(ops.BatchAxis((*places, *sizes), (rank + from_end,) * output_count))
+    return tuple(found)
 
 
 def new_results(builder: FunctionBuilder, rule: Rule, metas: Arguments) -> Arguments:

@@ -162,11 +162,18 @@ class Sharding:
     _call: Call = field(repr=False, compare=False)
     _trace: Trace = field(repr=False, compare=False)
     _placements: _Placements = field(repr=False, compare=False)
+    # What is known of `fits`, by the number of parts.
+    _verdicts: dict[int, bool] = field(repr=False, compare=False)
 
     def fits(self, parts: int) -> bool:
         """Whether it is proved for so many parts. A symbolic size that is cut is taken to be a multiple of them."""
         if isinstance(parts, bool) or not hasattr(parts, "__index__") or parts < 1:
             raise InputError(f"the number of parts is a whole number of 1 or more, not {parts!r}")
+        if parts not in self._verdicts:
+            self._verdicts[parts] = self._is_proved(int(parts))
+        return self._verdicts[parts]
+
+    def _is_proved(self, parts: int) -> bool:
         wanted = self._placements
         placed = {each.value: name for each, name in zip(self._trace.operands, wanted.inputs, strict=True)}
 
@@ -177,7 +184,7 @@ class Sharding:
             return choice
 
         try:
-            return parts == 1 or _Attempt(self._trace, int(parts), choose).placements() == wanted
+            return _Attempt(self._trace, parts, choose).placements() == wanted
         except Unshardable:
             return False
 
@@ -229,7 +236,9 @@ def derive(rule: Rule, arguments: Arguments, keywords: Collection[str] = ()) -> 
             for parts, placements in _search(traced):
                 if {*placements.inputs, *placements.outputs} - {WHOLE} and placements[:2] not in found:
                     inputs = _by_name(call, traced.operands, placements.inputs, names)
-                    sharding = Sharding(inputs, list(placements.outputs), call, traced, placements)
+                    sharding = Sharding(
+                        inputs, list(placements.outputs), call, traced, placements, {1: True, parts: True}
+                    )
                     found[placements[:2]] = Found(sharding, parts)
     except _Incomplete as reason:
         left_out.append(f"{rule.name}: {reason}")

@@ -27,7 +27,7 @@ ops:
         else: "{x} has no last axis whose bytes make whole elements of {dtype}"
     outputs:
       out: {shape: "x.shape if alike else x.shape[:-1] + [row // byte_count(dtype)]", dtype: dtype}
-    kernel: {kind: library, function: bitcast, along: "[] if alike else [-1]"}
+    kernel: {kind: library, function: bitcast, along: "[[] if alike else [-1]]"}
     grad:
       x: prim.bitcast(out_grad, T)
     flops: "0"

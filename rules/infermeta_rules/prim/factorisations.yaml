@@ -34,7 +34,7 @@ ops:
       x: {positive_definite: "True"}
     outputs:
       out: {shape: x.shape, dtype: T}
-    kernel: {kind: library, function: cholesky, along: "[-2, -1]"}
+    kernel: {kind: library, function: cholesky, along: "[[-2, -1]]"}
     grad: {x: "cholesky_gradient(out, out_grad)"}
     flops: x.numel * side // 3
     examples:
@@ -49,7 +49,7 @@ ops:
     outputs:
       packed: {shape: x.shape, dtype: T}
       pivots: {shape: "batch + [side]", dtype: int32}
-    kernel: {kind: library, function: lu, along: "[-2, -1]"}
+    kernel: {kind: library, function: lu, along: "[[-2, -1]]"}
     grad: {x: "lu_gradient(packed, pivots, packed_grad)"}
     flops: x.numel * side - prod(batch) * side**3 // 3
     examples:
@@ -74,7 +74,7 @@ ops:
     outputs:
       q: {shape: "x.shape[:-1] + [side]", dtype: T}
       r: {shape: "batch + [side, x.shape[-1]]", dtype: T}
-    kernel: {kind: library, function: qr, along: "[-2, -1]"}
+    kernel: {kind: library, function: qr, along: "[[-2, -1]]"}
     grad: {x: "qr_gradient(q, r, q_grad, r_grad)"}
     flops: 4 * x.numel * side - 4 * prod(batch) * side**3 // 3
     examples:
@@ -91,7 +91,7 @@ ops:
       u: {when: vectors, shape: "x.shape[:-1] + [side]", dtype: T}
       s: {shape: "batch + [side]", dtype: part_dtype(T)}
       vh: {when: vectors, shape: "batch + [side, x.shape[-1]]", dtype: T}
-    kernel: {kind: library, function: svd, along: "[-2, -1]"}
+    kernel: {kind: library, function: svd, along: "[[-2, -1]]"}
     grad:
       x: svd_gradient(u, s, vh, u_grad, s_grad, vh_grad) if vectors else rebuilt(factors[0], s_grad, factors[2])
     flops: (14 if vectors else 4) * x.numel * side
@@ -111,7 +111,7 @@ ops:
     outputs:
       w: {shape: "x.shape[:-1]", dtype: part_dtype(T)}
       v: {when: vectors, shape: x.shape, dtype: T}
-    kernel: {kind: library, function: eigh, along: "[-2, -1]"}
+    kernel: {kind: library, function: eigh, along: "[[-2, -1]]"}
     grad:
       x: eigh_gradient(w, v, w_grad, v_grad) if vectors else rebuilt(basis, w_grad, adjoint(basis))
     flops: (27 if vectors else 4) * x.numel * side // 3
@@ -122,7 +122,7 @@ ops:
     outputs:
       w: {shape: "x.shape[:-1]", dtype: complex_dtype(T)}
       v: {shape: x.shape, dtype: complex_dtype(T)}
-    kernel: {kind: library, function: eig, along: "[-2, -1]"}
+    kernel: {kind: library, function: eig, along: "[[-2, -1]]"}
     grad: {x: "eig_gradient(w, v, w_grad, without_phase(v, v_grad))"}
     flops: 25 * x.numel * side
 
@@ -133,7 +133,7 @@ ops:
       back: prim.solve(adjoint(a), out_grad)
     data:
       a: {well_conditioned: "True"}
-    kernel: {kind: library, function: solve, along: "[-2, -1]"}
+    kernel: {kind: library, function: solve, along: "[[-2, -1], [-2]]"}
     grad:
       a: -(back @ adjoint(out))
       b: back
@@ -152,7 +152,7 @@ ops:
       back: prim.triangular_solve(adjoint(a), out_grad, not upper, unit)
     data:
       a: {nonzero: "True"}
-    kernel: {kind: library, function: triangular_solve, along: "[-2, -1]"}
+    kernel: {kind: library, function: triangular_solve, along: "[[-2, -1], [-2]]"}
     grad:
       a: triangle_of(-(back @ adjoint(out)), (1 if upper else -1) * int(unit), upper)
       b: back

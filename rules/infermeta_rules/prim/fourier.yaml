@@ -24,7 +24,7 @@ ops:
       - use: front_axis(x, axis)
     outputs:
       out: {shape: x.shape, dtype: T}
-    kernel: {kind: library, function: fft, along: "[axis]"}
+    kernel: {kind: library, function: fft, along: "[[axis]]"}
     grad:
       x: prim.fft(out_grad, axis, not inverse)
     flops: fft_flops(x.shape, [axis])
@@ -40,7 +40,7 @@ ops:
       - use: front_axis(x, axis)
     outputs:
       out: {shape: "with_size(x.shape, axis, x.shape[axis] // 2 + 1)", dtype: complex_dtype(T)}
-    kernel: {kind: library, function: rfft, along: "[axis]"}
+    kernel: {kind: library, function: rfft, along: "[[axis]]"}
     grad:
       x: prim.irfft(times_real(out_grad, 1 / mirror_counts(out.shape, axis, x.shape[axis], T)), axis, x.shape[axis])
     flops: fft_flops(x.shape, [axis]) // 2
@@ -61,7 +61,7 @@ ops:
         else: a signal of {size} has no half spectrum of {x.shape[axis]}
     outputs:
       out: {shape: "with_size(x.shape, axis, size)", dtype: part_dtype(T)}
-    kernel: {kind: library, function: irfft, along: "[axis]"}
+    kernel: {kind: library, function: irfft, along: "[[axis]]"}
     grad:
       x: times_real(prim.rfft(out_grad, axis), mirror_counts(x.shape, axis, size, out.dtype))
     flops: fft_flops(out.shape, [axis]) // 2

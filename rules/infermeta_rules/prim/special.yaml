@@ -33,7 +33,7 @@ ops:
         that: order >= 0
         else: the order is {order}, which is below 0
     data: {x: {above: "0", below: "1"}}
-    kernel: {kind: library, function: special, along: "[]"}
+    kernel: {kind: library, function: special, along: "[[]]"}
     grad:
       x: >-
         out_grad * (prim.special(x, 'polygamma') if function == 'lgamma'
@@ -56,7 +56,7 @@ ops:
     attrs:
       function: {type: str, choices: [gammaincc, nextafter]}
     data: {x: {above: "0"}, y: {above: "0"}}
-    kernel: {kind: library, function: special_of_two, along: "[]"}
+    kernel: {kind: library, function: special_of_two, along: "[[], []]"}
     grad:
       x: out_grad * gammaincc_slope(x, y) if function == 'gammaincc' else out_grad
       y: -out_grad * gamma_density(x, y) if function == 'gammaincc' else None

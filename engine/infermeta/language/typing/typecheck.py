@@ -210,7 +210,7 @@ def _check_rule(file: FileCheck, rule: Rule) -> None:
     body.expect(spec.flops, "int", "flops")
     if spec.kernel is not None:
         body.expect(spec.kernel.complex, "tensor", "the kernel's complex")
-        body.expect(spec.kernel.along, "list[int]", "the kernel's along")
+        body.expect(spec.kernel.along, "list[list[int]]", "the kernel's along")
     for name, source in spec.compute.items():
         body.expect(source, names.get(name, "any"), f"the compute of {name}")
     names.update({f"{name}_grad": names[name] for name in rule.output_names if f"{name}_grad" not in names})
