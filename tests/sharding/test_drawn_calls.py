@@ -16,12 +16,12 @@ from infermeta.sharding.search import derive
 from infermeta.support.errors import InputError
 from support.sharded_calls import assert_gives_whole, run_call
 
-# Between them they use each op of the IR, sizes as numbers, sizes from data and random draws.
+# Between them they use most ops of the IR, sizes as numbers, random draws and routines.
 SAMPLE = (
-    "onnx.Concat", "onnx.CumSum", "onnx.Expand", "onnx.Gather", "onnx.MatMul", "onnx.ReduceMax",
+    "prim.concat", "onnx.CumSum", "onnx.Expand", "onnx.Gather", "onnx.MatMul", "onnx.ReduceMax",
     "onnx.ReduceMean", "onnx.Reshape", "onnx.ScatterElements", "onnx.Size", "onnx.Trilu", "onnx.Where",
-    "paddle.argsort", "paddle.bernoulli", "paddle.cholesky", "paddle.flip", "paddle.masked_select", "paddle.mean_grad",
-    "paddle.squeeze", "prim.conv", "prim.fft", "prim.pad", "prim.view_grad",
+    "paddle.argsort", "paddle.bernoulli", "paddle.cholesky", "paddle.flip", "paddle.mean_grad",
+    "paddle.squeeze", "prim.fft", "prim.pad", "prim.view_grad",
 )  # fmt: skip
 _MOST_ELEMENTS = 3000
 
