@@ -26,6 +26,8 @@ COMMANDS = {
     "diff": "what changed for the callers between two models, or two versions of some rules",
     "fuzz": "the calls on which a framework and the rules disagree",
     "generate": "an op's InferMeta in C++, that of a custom op, or its tests",
+    "skeleton": "a rule to fill in, from an entry of Paddle's ops.yaml or an ONNX schema",
+    "signature": "where a rule's signature differs from such an entry or schema",
 }
 
 

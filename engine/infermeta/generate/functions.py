@@ -14,7 +14,7 @@ from infermeta.language.syntax import tree as syntax
 from infermeta.language.syntax.specs import CheckSpec, HelperSpec, OpSpec, OutputSpec, SizeSpec
 from infermeta.language.syntax.tree import Source, Tree
 from infermeta.language.typing.typecheck import BodyCheck, FileCheck
-from infermeta.support.dtypes import GROUPS
+from infermeta.support.dtypes import BITS, GROUPS
 from infermeta.support.errors import UnsupportedError
 
 
@@ -61,7 +61,7 @@ class Functions:
             name = next((key for key, group in GROUPS.items() if set(kept) == set(group)), "allowed")
         if kept not in self._by_key:
             rows = [", ".join(map(cpp.dtype, kept[at : at + 3])) for at in range(0, len(kept), 3)]
-            body = [_returning(list_of(rows).doc)]
+            body = [["static ", declaration("dtypes", list_of(rows).doc)], "return dtypes;"]
             self._by_key[kept] = _Function(self._names.new(cpp.camel_case(f"{name} dtypes")), body=body)
             self._written.append(self._by_key[kept])
         return Code(f"{self._by_key[kept].name}()")
@@ -331,6 +331,8 @@ def _output(body: _Body, rule: Rule, output: OutputSpec, aspect: Aspect | None) 
     assert source is not None
     tree = source.tree
     if output.shape is not None and output.dtype is not None:
+        if (name := output.dtype.one_line) in BITS and name not in cpp.PADDLE_DTYPES:
+            body.writer(output.dtype).refuse(output.dtype.tree, f"Paddle has no dtype {name}")
         unknown = syntax.NameExpr(0, "unknown")
         only = aspect if aspect and not _bears_on(rule, output, aspect) else None
         parts = unknown if only == "dtype" else tree, unknown if only == "shape" else output.dtype.tree

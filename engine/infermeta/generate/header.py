@@ -38,10 +38,11 @@ def _support_files(name: str) -> dict[str, str]:
     return {**earlier, name: _OWN_INCLUDE.sub("", text)}
 
 
-def support_text(target: Target) -> str:
+def support_text(*targets: Target) -> str:
     """Each part has a guard, so that several generated headers can meet in one program."""
     parts = []
-    for name, text in _support_files(target.SUPPORT).items():
+    files = {name: text for target in targets for name, text in _support_files(target.SUPPORT).items()}
+    for name, text in files.items():
         guard = f"INFERMETA_SUPPORT_{cpp.snake_case(name).upper()}_"
         parts.append(f"#ifndef {guard}\n#define {guard}\n{text}#endif  // {guard}\n")
     return "\n".join(parts)
@@ -63,7 +64,7 @@ def header_text(rules: Sequence[Rule], target: Target, include: str | None = Non
                 f"{other.name} and {rule.name} would have one name in C++; generate each on its own"
             )
     functions = Functions(rules[0].registry, _reserved())
-    namespace = f"{cpp.snake_case(rules[0].name)}_rules"
+    namespace = cpp.snake_case(f"{rules[0].name} {target.SUPPORT.removesuffix('.h')}")
     entries: list[str] = []
     for rule in named.values():
         try:

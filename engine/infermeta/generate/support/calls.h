@@ -134,8 +134,11 @@ inline std::vector<int64_t> DimsOf(const Value& shape) {
 
 inline DataType DataTypeOf(const Value& dtype) {
   if (dtype.IsUnknown()) return DataType::UNDEFINED;
-  return dtype.text() == "string" ? DataType::PSTRING
-                                  : phi::StringToDataType(dtype.text());
+  for (int at = 1; at < static_cast<int>(DataType::NUM_DATA_TYPES); ++at) {
+    const auto candidate = static_cast<DataType>(at);
+    if (Value(candidate).text() == dtype.text()) return candidate;
+  }
+  PADDLE_THROW(common::errors::InvalidType("Paddle has no dtype %s.", dtype));
 }
 
 }  // namespace infermeta::support

@@ -41,6 +41,7 @@ inline std::vector<std::vector<int64_t>> OutputShapes(const Value& shapes) {
 }
 
 inline std::vector<DataType> OutputDtypes(const Value& dtypes) {
+  if (dtypes.IsUnknown()) Fault("its dtypes cannot be told without the shapes");
   std::vector<DataType> results;
   for (const Value& dtype : dtypes.items()) results.push_back(DataTypeOf(dtype));
   return results;

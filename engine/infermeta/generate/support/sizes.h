@@ -201,6 +201,8 @@ class Facts {
         b = b.Without(symbol);
       }
     }
+    const Span span = QuotientSpan(a, b);
+    if (span.low == span.high) return Polynomial::Term(span.low);
     Polynomial whole;
     if (b.IsConstant()) {
       for (const auto& term : a) {
@@ -213,13 +215,11 @@ class Facts {
     for (const auto& [top, bottom, known] : quotients_) {
       if (Resolve(top) == a && Resolve(bottom) == b) return whole + known;
     }
-    const Span top = Bounds(a);
-    const Span bottom = Bounds(b) & Span{1, kInfinity};
-    const Polynomial quotient = NewSymbol(
-        {DivideDown(top.low, top.low < 0 ? bottom.low : bottom.high),
-         DivideDown(top.high, top.high < 0 ? bottom.high : bottom.low)});
+    const Polynomial quotient = NewSymbol(QuotientSpan(a, b));
     const Polynomial rest = a - quotient * b;
-    if (!Assume(rest, {{0, kInfinity}}) || !Assume(b - rest, {{1, kInfinity}})) {
+    if (!Assume(rest, {{0, kInfinity}}) ||
+        !Assume(b - rest, {{1, kInfinity}}) ||
+        !Assume(whole + quotient, {span})) {
       throw Impossible();
     }
     quotients_.emplace_back(a, b, quotient);
@@ -227,6 +227,13 @@ class Facts {
   }
 
  private:
+  Span QuotientSpan(const Polynomial& a, const Polynomial& b) const {
+    const Span top = Bounds(a);
+    const Span bottom = Bounds(b) & Span{1, kInfinity};
+    return {DivideDown(top.low, top.low < 0 ? bottom.low : bottom.high),
+            DivideDown(top.high, top.high < 0 ? bottom.high : bottom.low)};
+  }
+
   Span SpanOf(const Monomial& symbols) const {
     Span product = {1, 1};
     for (int symbol : symbols) product = product * spans_[symbol];
