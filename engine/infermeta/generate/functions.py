@@ -61,7 +61,7 @@ class Functions:
             name = next((key for key, group in GROUPS.items() if set(kept) == set(group)), "allowed")
         if kept not in self._by_key:
             rows = [", ".join(map(cpp.dtype, kept[at : at + 3])) for at in range(0, len(kept), 3)]
-            body = [["static ", declaration("dtypes", list_of(rows).doc)], "return dtypes;"]
+            body: list[Doc] = [["static ", declaration("dtypes", list_of(rows).doc)], "return dtypes;"]
             self._by_key[kept] = _Function(self._names.new(cpp.camel_case(f"{name} dtypes")), body=body)
             self._written.append(self._by_key[kept])
         return Code(f"{self._by_key[kept].name}()")

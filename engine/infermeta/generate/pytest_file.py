@@ -20,9 +20,12 @@ from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.signature import Input
 from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta
+from infermeta.support.dtypes import BITS
 from infermeta.support.errors import REFUSALS, InputError, RuleError, UnsupportedError
 
 _DTYPES = ("float32", "int64", "float64", "int32", "bool", "complex64")
+# What `paddle.to_tensor` makes of NumPy's arrays.
+_PADDLE_MAKES = {*_DTYPES, "float16", "int8", "int16", "uint8", "complex128"}
 _POOL, _TRIES, _SMALL = 24, 8, 48
 _SHARED = '''
 def tensor(dtype, shape, elements):
@@ -128,8 +131,9 @@ class _OpTests:
         self.untested: list[str] = []
 
     def functions(self) -> list[str]:
-        pool = [self._drawer.valid(self._random, _holds_tensors) for _ in range(_POOL)]
+        pool = [self._drawer.valid(self._random, self._can_make) for _ in range(_POOL)]
         pool = [call for call in pool if call.is_small(_SMALL) and _size(call)] or [min(pool, key=_size)]
+        pool = [call for call in pool if call.can_run()] or pool
         invalid = {check: self._breaking(check) for check in self._drawer.checks()}
         broken = {check: call for check, call in invalid.items() if call is not None}
         self.untested = sorted({*self._stated, *invalid} - set(broken))
@@ -142,10 +146,17 @@ class _OpTests:
             *[self._refuses(call, check) for check, call in broken.items()],
         ]
 
+    def _can_make(self, call: OpCall) -> bool:
+        values = leaves((call.arguments, tuple(call.outputs or ())), object)
+        if any(getattr(value, "kind", "tensor") != "tensor" for value in values):
+            return False
+        dtypes = {getattr(value, "dtype", value) for value in values} & set(BITS)
+        return not self._subject.is_paddle or dtypes <= _PADDLE_MAKES
+
     def _breaking(self, check: str) -> OpCall | None:
         calls = [self._drawer.invalid(self._random, check) for _ in range(_TRIES)]
         # A framework may pass over its checks for an empty tensor, so one is used only where it must be.
-        return min(filter(_holds_tensors, calls), key=lambda call: _size(call) or math.inf, default=None)
+        return min(filter(self._can_make, calls), key=lambda call: _size(call) or math.inf, default=None)
 
     def _entry(self, sample: OpCall) -> str:
         """The one function that calls the op, so that another implementation can take its place."""
@@ -199,7 +210,8 @@ class _OpTests:
             after = ""
         else:
             raises, after = kind, f"\n    assert refusal.value.check == {check!a}"
-        head = f"def {name}():\n    # {_line(error.reason)}\n    with pytest.raises({raises}){' as refusal' * bool(after)}:"
+        block = f"with pytest.raises({raises}){' as refusal' * bool(after)}:"
+        head = f"def {name}():\n    # {_line(error.reason)}\n    {block}"
         return f"{head}\n        {self._invocation(call, '        ')}{after}"
 
 
@@ -209,11 +221,6 @@ def _refusal(call: OpCall) -> RuleError:
     except RuleError as error:
         return error
     raise AssertionError(f"{call.given} is not refused")
-
-
-def _holds_tensors(call: OpCall) -> bool:
-    values = leaves((call.arguments, tuple(call.outputs or ())), object)
-    return all(getattr(value, "kind", "tensor") == "tensor" for value in values)
 
 
 def _size(call: OpCall) -> int:
