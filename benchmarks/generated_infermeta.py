@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import generated_code as code
 
 VERDICTS = (code.SAME, code.SHARPER, code.WEAKER, code.WRONG)
-# The share of the ops that must pass: 130 of 143.
+# The share of the ops that must pass.
 NEEDED = 10 / 11
 
 

@@ -62,7 +62,7 @@ def run_yaml(text):
 def run_commands(text):
     for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
         words = shlex.split(line, comments=True)
-        oracle = words[words.index("--against") + 1] if "--against" in words else None
+        oracle = words[words.index("--against") + 1] if "fuzz" in words and "--against" in words else None
         if words[:1] == ["python"] and importlib.util.find_spec("paddle"):
             done = subprocess.run([sys.executable, *words[1:]], capture_output=True, text=True)
             assert doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS), done.stderr

@@ -19,6 +19,8 @@ pytestmark = pytest.mark.skipif(shutil.which("g++") is None, reason="needs g++")
 
 OWN = ["own.gate", "own.keywords", "own.numbers", "own.lists", "own.sizes", "own.composed"]
 SHIPPED = ["paddle.scatter", "paddle.matmul", "paddle.squeeze"]
+# It is built, but the rule is too slow on symbolic calls to be asked.
+FED = "paddle.reshape"
 CUSTOM_CALLS = """
 #include "custom.h"
 template <typename Call>
@@ -55,7 +57,7 @@ def program(registry, tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     custom = [registry.rule("own.gate"), registry.rule("paddle.squeeze")]
     (folder / "custom.h").write_text(header_text(custom, custom_op))
-    return code.Program(folder, [registry.rule(op) for op in OWN + SHIPPED], code.STAND_IN, CUSTOM_CALLS)
+    return code.Program(folder, [registry.rule(op) for op in [*OWN, *SHIPPED, FED]], code.STAND_IN, CUSTOM_CALLS)
 
 
 def random_call(rule, random):
@@ -149,6 +151,8 @@ def test_many_open_sizes_keep_the_rank(registry, program):
         program, registry.rule("paddle.matmul"), *[f"float32[{'-1, ' * 8}3]", f"float32[{'-1, ' * 8}5]"]
     )
     assert got.outputs == [("float32", [-1] * 8 + [5])]
+    shape = code.Fed(Meta([6], "int64"), (-1,) * 6)
+    assert answer(program, registry.rule(FED), "float32[-1, 64]", shape).outputs == [("float32", [-1] * 6)]
 
 
 def test_a_custom_op_gets_shapes_and_dtypes_apart(program):

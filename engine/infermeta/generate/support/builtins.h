@@ -1,7 +1,5 @@
 // The builtins of the rule language, under their own names in CamelCase.
-#include <functional>
-
-#include "value.h"
+#include "ways.h"
 
 namespace infermeta::support {
 
@@ -23,10 +21,18 @@ Value Apply(const Function& function, const Value& item, const Parts&... parts) 
 }
 
 template <typename Function>
-Value Each(const Value& list, const Function& function) {
+Value Map(const Value& list, const Function& function) {
   Value::Items results;
   for (const Value& item : list.items()) results.push_back(Apply(function, item));
   return list.IsUnknown() ? list : List(std::move(results));
+}
+
+// A comprehension of the rule's.
+template <typename Function>
+Value Each(const Value& list, const Function& function) {
+  return Map(list, [&](const Value& item) {
+    return Merging([&] { return Apply(function, item); });
+  });
 }
 
 template <typename Function>
@@ -107,7 +113,7 @@ inline Value Slice(const Value& list,
   };
   const Value first = place(start, *stride < 0);
   const Value cut =
-      Each(Range(first, place(stop, *stride > 0), Value::OfInt(*stride)),
+      Map(Range(first, place(stop, *stride > 0), Value::OfInt(*stride)),
            [&](const Value& at) { return list[at]; });
   if (list.kind() != Value::kText || cut.IsUnknown()) return cut;
   std::string text;
@@ -125,8 +131,8 @@ inline Value Zip(std::initializer_list<Value> lists) {
     if (list.IsUnknown()) return list;
     count = std::min(count, list.length());
   }
-  return Each(Range(Value::OfInt(count)), [&](const Value& at) {
-    return Each(List(lists), [&](const Value& list) { return list[at]; });
+  return Map(Range(Value::OfInt(count)), [&](const Value& at) {
+    return Map(List(lists), [&](const Value& list) { return list[at]; });
   });
 }
 
@@ -135,7 +141,7 @@ inline Value Enumerate(const Value& list) {
 }
 
 inline Value Find(const Value& items, const Value& among) {
-  return Each(items, [&](const Value& item) -> Value {
+  return Map(items, [&](const Value& item) -> Value {
     for (const Value& at : Range(Len(among)).items()) {
       if (among[at] == item) return at;
     }
@@ -165,7 +171,7 @@ inline bool Distinct(const Value& list) {
 }
 
 inline Value Compress(const Value& list, const Value& flags) {
-  return Each(
+  return Map(
       Filter(Zip({list, flags}), [](const Value& pair) { return pair[1]; }),
       [](const Value& pair) { return pair[0]; });
 }
@@ -182,7 +188,7 @@ inline Value Order(const Value& list) {
 }
 
 inline Value Sorted(const Value& list) {
-  return Each(Order(list), [&](const Value& at) { return list[at]; });
+  return Map(Order(list), [&](const Value& at) { return list[at]; });
 }
 
 inline Value Split(const Value& text, const Value& separator) {
@@ -224,19 +230,11 @@ inline Value Extreme(const Value& list, bool is_max) {
   Value best = list[0];
   for (const Value& item : Slice(list, 1).items()) {
     if (best.IsUnknown() || item.IsUnknown()) return Unknown();
-    if (best.IsWhole() && item.IsWhole() && Search::Current().IsCrowded()) {
-      const Span gap = (item - best).span(), a = best.span(), b = item.span();
-      if (gap.low < 0 && gap.high > 0) {
-        best = Value::NewSymbol(
-            is_max ? Span{std::max(a.low, b.low), std::max(a.high, b.high)}
-                   : Span{std::min(a.low, b.low), std::min(a.high, b.high)});
-        continue;
-      }
-    }
-    if (is_max ? !(best >= item) && item >= best
-               : !(best <= item) && item <= best) {
-      best = item;
-    }
+    best = Merging([&] {
+      const bool wins = is_max ? !(best >= item) && item >= best
+                               : !(best <= item) && item <= best;
+      return wins ? item : best;
+    });
   }
   return best;
 }
@@ -391,10 +389,6 @@ inline Value Broadcast(std::initializer_list<Value> shapes) {
       const Value& other = a.IsUnknown() ? b : a;
       return other.IsUnknown() || other == 1 ? Unknown() : other;
     }
-    if (Search::Current().IsCrowded() && a.span().Covers({0, 1}) &&
-        b.span().Covers({0, 1})) {
-      return Value::NewSymbol({0, kInfinity});
-    }
     if (b == 1) return a;
     if (a == 1 || Expect(a) == b) return b;
     std::string listed;
@@ -417,8 +411,8 @@ inline Value Broadcast(std::initializer_list<Value> shapes) {
 inline Value Positions(const Value& shape) {
   if (shape.length() == 0) return shape.IsUnknown() ? shape : List({List({})});
   const Value rest = Positions(Slice(shape, 1));
-  return Flatten(Each(Range(shape[0]), [&](const Value& at) {
-    return Each(rest, [&](const Value& others) { return List({at}) + others; });
+  return Flatten(Map(Range(shape[0]), [&](const Value& at) {
+    return Map(rest, [&](const Value& others) { return List({at}) + others; });
   }));
 }
 
@@ -431,7 +425,7 @@ inline Value Tensor(const Value& shape,
     }
   }
   const Value stored =
-      Each(elements, [&](const Value& item) { return Stored(item, dtype); });
+      Map(elements, [&](const Value& item) { return Stored(item, dtype); });
   return Value(Value::kTensor, {shape, dtype, stored});
 }
 
@@ -447,7 +441,7 @@ inline Value Element(const Value& tensor, const Value& position) {
 
 inline Value Spread(const Value& tensor, const Value& shape) {
   if (tensor.value().IsUnknown()) return Unknown();
-  return Each(Positions(shape),
+  return Map(Positions(shape),
               [&](const Value& position) { return Element(tensor, position); });
 }
 
@@ -499,7 +493,8 @@ inline Value Either(const Value& a, const Value& b) {
 class Lazy {
  public:
   explicit Lazy(std::function<Value()> make) : make_(std::move(make)) {}
-  const Value& operator()() const {
+  Value operator()() const {
+    if (!value_ && Search::Current().IsNested()) return make_();
     if (!value_) value_ = make_();
     return *value_;
   }
@@ -541,7 +536,8 @@ class Recursion {
   ~Recursion() { --depth_; }
   // True where an open condition would let the calls go on for ever.
   bool IsEndless() const {
-    if (depth_ > 40 && Search::Current().forks == 0) {
+    const Search& search = Search::Current();
+    if (depth_ > 40 && search.forks == 0 && !search.IsNested()) {
       Fault("helpers call one another more than 40 deep");
     }
     return depth_ > 40;

@@ -1,6 +1,4 @@
-// One call of a rule: its arguments, and what all ways through it agree on.
-#include <exception>
-
+// One call of a rule: its arguments and its results.
 #include "builtins.h"
 
 namespace infermeta::support {
@@ -72,54 +70,20 @@ inline Value SharedDtype(
 
 // Results
 
-// The value with a number for each size that the facts fix, and else unknown.
-inline Value Settled(const Value& value) {
-  if (value.kind() == Value::kList) return Each(value, Settled);
-  if (value.kind() == Value::kTensor) {
-    return Value(Value::kTensor, {Settled(value.shape()), value.dtype(), Unknown()});
-  }
-  if (!value.IsWhole()) return value;
-  const Span span = value.span();
-  return span.low == span.high ? Value::OfInt(span.low) : Unknown();
-}
-
-// What two settled values have in common.
-inline Value Joined(const Value& a, const Value& b) {
-  if (a.kind() != b.kind() || a.IsUnknown()) return Unknown();
-  if (a.kind() == Value::kTensor) {
-    return Value(
-        Value::kTensor,
-        {Joined(a.shape(), b.shape()), Joined(a.dtype(), b.dtype()), Unknown()});
-  }
-  if (a.kind() != Value::kList) return a == b ? a : Unknown();
-  return a.length() == b.length() ? Each(Zip({a, b}), Joined) : Unknown();
-}
-
-// Runs the rule along each way that the -1s leave open. The call is refused
-// only if every way is, with the error of the one that got furthest.
+// The rule's outputs, with a number for each size that all ways agree on.
 inline Value Infer(const std::function<Value()>& rule) {
-  Search search;
-  std::optional<Value> result;
-  std::exception_ptr refusal;
-  int64_t furthest = -1;
+  const auto number = [](Span span) {
+    return span.low == span.high ? Value::OfInt(span.low) : Unknown();
+  };
   try {
-    do {
-      try {
-        const Value outputs = Settled(rule());
-        result = result ? Joined(*result, outputs) : outputs;
-      } catch (const common::enforce::EnforceNotMet&) {
-        if (search.comparisons > furthest) refusal = std::current_exception();
-        furthest = std::max(furthest, search.comparisons);
-      } catch (const Impossible&) {
-      }
-    } while (search.Next());
+    const Ways ways = AllWays(rule);
+    return Joined(ways.results, ways.facts, Facts(), number);
   } catch (const TooHard&) {
     return Unknown();
+  } catch (const Impossible&) {
+    PADDLE_THROW(common::errors::InvalidArgument(
+        "No sizes in place of the -1s pass all of the op's checks."));
   }
-  if (result) return *result;
-  if (refusal) std::rethrow_exception(refusal);
-  PADDLE_THROW(common::errors::InvalidArgument(
-      "No sizes in place of the -1s pass all of the op's checks."));
 }
 
 inline std::vector<int64_t> DimsOf(const Value& shape) {

@@ -38,7 +38,7 @@ inline Value OptionalInput(
 inline Value Attribute(const phi::IntArray& array, phi::MetaConfig config = {}) {
   const Value items = Attribute(array.GetData());
   if (config.is_runtime || !array.FromTensor()) return items;
-  return Each(items, [](const Value&) { return Value::NewSymbol({}); });
+  return Map(items, [](const Value&) { return Value::NewSymbol({}); });
 }
 
 inline Value Attribute(const phi::Scalar& scalar, phi::MetaConfig config = {}) {

@@ -150,6 +150,13 @@ class Facts {
     return Polynomial::Term(1, {static_cast<int>(spans_.size()) - 1});
   }
 
+  bool Knows(const Polynomial& size) const {
+    return std::all_of(size.begin(), size.end(), [&](const auto& term) {
+      return term.first.empty() ||
+             term.first.back() < static_cast<int>(spans_.size());
+    });
+  }
+
   // The same size, without the symbols that are known to equal something else.
   Polynomial Resolve(const Polynomial& size) const {
     if (equals_.empty()) return size;
@@ -321,7 +328,8 @@ class Facts {
 // sizes are all known has no fork, and so runs once.
 class Search {
  public:
-  Search() : outer_(std::exchange(current_, this)) {}
+  // One that starts inside another takes over its facts.
+  Search() : outer_(std::exchange(current_, this)) { Start(); }
   Search(const Search&) = delete;
   ~Search() { current_ = outer_; }
   static Search& Current() { return *current_; }
@@ -363,19 +371,25 @@ class Search {
     if (trail_.empty()) return false;
     if (++ways_ == kMaxWays) throw TooHard();
     trail_.back().outcome = false;
-    facts = Facts();
-    depth_ = forks = comparisons = 0;
+    Start();
     return true;
   }
 
-  // If so, a builtin gives a new symbol where it would else fork.
-  bool IsCrowded() const { return forks >= 6; }
+  // If so, further forks are merged at once, or the ways would be too many.
+  bool IsCrowded() const { return forks >= 7; }
+  // If so, nothing that is worked out may be kept beyond this way.
+  bool IsNested() const { return outer_ != nullptr; }
 
  private:
   struct Decision {
     bool outcome;
     bool is_fork;
   };
+
+  void Start() {
+    facts = outer_ ? outer_->facts : Facts();
+    depth_ = forks = comparisons = 0;
+  }
 
   bool Follow() {
     forks += trail_[depth_].is_fork;

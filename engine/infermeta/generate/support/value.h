@@ -154,6 +154,7 @@ class Value {
       while (static_cast<Int>(elements.size()) < *count) {
         elements.push_back(is_whole ? NewSymbol({}) : Value(kUnknown));
       }
+      if (Search::Current().IsNested()) return Value(kList, elements);
       items_->push_back(Value(kList, elements));
     }
     return items_->back();
