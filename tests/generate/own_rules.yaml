@@ -15,6 +15,8 @@ helpers:
     return: new - delete
   twice(value):
     return: value + value
+  scaled(x, factor):
+    return: x * factor
 
 ops:
   gate:
@@ -108,7 +110,7 @@ ops:
     types: {T: floats}
     inputs: {x: T, y: T}
     let:
-      sum: twice(x) * 2 + y
+      sum: scaled(twice(x), 2) + y
     outputs:
       out: {like: "prim.cast(sum > 0, int32)"}
       count: {shape: "[twice(x.rank)]", dtype: sum.dtype}

@@ -57,7 +57,9 @@ def program(registry, tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     custom = [registry.rule("own.gate"), registry.rule("paddle.squeeze")]
     (folder / "custom.h").write_text(header_text(custom, custom_op))
-    return code.Program(folder, [registry.rule(op) for op in [*OWN, *SHIPPED, FED]], code.STAND_IN, CUSTOM_CALLS)
+    return code.Program(
+        folder, [registry.rule(op) for op in [*OWN, *SHIPPED, FED]], code.STAND_IN, CUSTOM_CALLS
+    )
 
 
 def random_call(rule, random):

@@ -22,7 +22,9 @@ inline int64_t Number() { return std::stoll(Word()); }
 
 inline void Read(int64_t& value) { value = Number(); }
 inline void Read(bool& value) { value = Number(); }
-inline void Read(double& value) { value = std::strtod(Word().c_str(), nullptr); }
+inline void Read(double& value) {
+  value = std::strtod(Word().c_str(), nullptr);
+}
 inline void Read(float& value) { value = std::strtof(Word().c_str(), nullptr); }
 
 inline void Read(std::string& text) {
@@ -35,7 +37,8 @@ inline void Read(std::string& text) {
 inline void Read(phi::DataType& dtype) {
   std::string name;
   Read(name);
-  dtype = name.empty() ? phi::DataType::UNDEFINED : infermeta::support::DataTypeOf(name);
+  dtype = name.empty() ? phi::DataType::UNDEFINED
+                       : infermeta::support::DataTypeOf(name);
 }
 
 inline void Read(phi::MetaTensor& tensor) {
@@ -76,7 +79,8 @@ inline void Read(phi::IntArray& array) {
 inline void Read(phi::Scalar& scalar) {
   const bool is_fed = Number();
   const std::string type = Word();
-  if (type == "float") scalar = phi::Scalar(std::strtod(Word().c_str(), nullptr));
+  if (type == "float")
+    scalar = phi::Scalar(std::strtod(Word().c_str(), nullptr));
   if (type == "int") scalar = phi::Scalar(Number());
   if (type == "bool") scalar = phi::Scalar(Number() != 0);
   scalar.SetFromTensor(is_fed);
@@ -101,14 +105,17 @@ inline void Answer(const std::function<void()>& call,
   try {
     call();
   } catch (const std::exception& error) {
-    const auto* refusal = dynamic_cast<const common::enforce::EnforceNotMet*>(&error);
-    const char* name = !refusal                                      ? "Other"
-                       : refusal->code() == common::INVALID_ARGUMENT ? "InvalidArgument"
-                       : refusal->code() == common::OUT_OF_RANGE     ? "OutOfRange"
-                       : refusal->code() == common::INVALID_TYPE     ? "InvalidType"
-                                                                     : "Other";
+    const auto* refusal =
+        dynamic_cast<const common::enforce::EnforceNotMet*>(&error);
+    const char* name = !refusal ? "Other"
+                       : refusal->code() == common::INVALID_ARGUMENT
+                           ? "InvalidArgument"
+                       : refusal->code() == common::OUT_OF_RANGE ? "OutOfRange"
+                       : refusal->code() == common::INVALID_TYPE ? "InvalidType"
+                                                                 : "Other";
     std::printf("{\"error\": \"%s\", \"message\": \"", name);
-    for (unsigned char letter : std::string(error.what())) std::printf("%02x", letter);
+    for (unsigned char letter : std::string(error.what()))
+      std::printf("%02x", letter);
     std::printf("\"}\n");
     return;
   }

@@ -458,6 +458,12 @@ class Writer:
         trees = {at: one for at, one in enumerate(bound) if isinstance(one, Tree) and not _is_none(one)}
         codes = dict(zip(trees, self.operands(list(trees.values())), strict=True))
         kinds = {at: self.kind(one) for at, one in trees.items()}
+        inputs = [at for at in trees if isinstance(parameters[at], Input)]
+        may_be_number = [at for at in inputs if kinds[at] in (*NUMBERS, "any")]
+        if may_be_number:
+            codes |= {
+                at: self.named(codes[at], parameters[at].name) for at in inputs if kinds[at] not in NUMBERS
+            }
         arguments: list[Doc] = []
         for at, parameter in enumerate(parameters):
             if at not in codes:
@@ -465,20 +471,13 @@ class Writer:
                 arguments.append(constant(default, getattr(parameter, "type", "") == "dtype").doc)
             elif isinstance(parameter, Attribute):
                 arguments.append(self._attribute(trees[at], codes[at], kinds[at], parameter))
-            elif kinds[at] in NUMBERS:
-                others = [
-                    other
-                    for other, kind in kinds.items()
-                    if kind == "tensor" and isinstance(parameters[other], Input)
-                ]
-                others.sort(
-                    key=lambda other: (
-                        not parameter.variable or parameters[other].variable != parameter.variable
-                    )
-                )
-                beside = list_of([[codes[other].at(Level.ATOM), ".dtype()"] for other in others])
+            elif at in may_be_number:
+                # A tensor of the same dtype variable has the first say.
+                others = [other for other in inputs if kinds[other] not in NUMBERS and other != at]
+                tied = [other for other in others if parameters[other].variable == parameter.variable]
+                beside = list_of([codes[other].doc for other in dict.fromkeys([*tied, *others])])
                 allowed = self.scope.group("", sorted(parameter.dtypes))
-                arguments.append(call("ZeroDim(", [codes[at].doc, beside.doc, allowed.doc]))
+                arguments.append(call("AsTensor(", [codes[at].doc, beside.doc, allowed.doc]))
             else:
                 arguments.append(codes[at].doc)
         return Code(call(f"{self.scope.op(rule)}(", arguments))

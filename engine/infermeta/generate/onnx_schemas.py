@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from onnx import AttributeProto, TensorProto, defs, helper
+from onnx import TensorProto, defs, helper
 
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.generate.declaration import Declaration, DeclaredAttribute, DeclaredTensor, Default
@@ -80,7 +80,7 @@ def _tensor(schema: defs.OpSchema, formal: defs.OpSchema.FormalParameter) -> Dec
 
 
 def _attribute(formal: defs.OpSchema.Attribute) -> DeclaredAttribute:
-    kind = AttributeProto.AttributeType.Name(int(formal.type))
+    kind = str(formal.type).rpartition(".")[2]
     if kind not in _TYPES:
         raise InputError(f"the attribute {formal.name} has the type {kind}, which no rule can take")
     default = _plain(helper.get_attribute_value(formal.default_value)) if formal.default_value.type else None

@@ -15,7 +15,9 @@ enum ErrorCode { INVALID_ARGUMENT, OUT_OF_RANGE, INVALID_TYPE, PRECONDITION };
 
 namespace enforce {
 struct EnforceNotMet : std::exception {
-  EnforceNotMet(ErrorCode code, const std::string& format, const std::vector<std::string>& values)
+  EnforceNotMet(ErrorCode code,
+                const std::string& format,
+                const std::vector<std::string>& values)
       : code_(code) {
     size_t used = 0;
     for (size_t at = 0; at < format.size(); ++at) {
@@ -43,10 +45,10 @@ std::string Text(const T& value) {
   return stream.str();
 }
 
-#define STAND_IN_ERROR(NAME, CODE)                                        \
-  template <typename... Values>                                           \
+#define STAND_IN_ERROR(NAME, CODE)                                           \
+  template <typename... Values>                                              \
   enforce::EnforceNotMet NAME(const char* format, const Values&... values) { \
-    return {CODE, format, std::vector<std::string>{Text(values)...}};     \
+    return {CODE, format, std::vector<std::string>{Text(values)...}};        \
   }
 STAND_IN_ERROR(InvalidArgument, INVALID_ARGUMENT)
 STAND_IN_ERROR(OutOfRange, OUT_OF_RANGE)
@@ -86,14 +88,48 @@ using std::optional;
 namespace phi {
 
 enum class DataType {
-  UNDEFINED, BOOL, UINT8, INT8, UINT16, INT16, UINT32, INT32, UINT64, INT64, FLOAT32, FLOAT64, COMPLEX64,
-  COMPLEX128, PSTRING, FLOAT16, BFLOAT16, FLOAT8_E4M3FN, FLOAT8_E5M2, NUM_DATA_TYPES
+  UNDEFINED,
+  BOOL,
+  UINT8,
+  INT8,
+  UINT16,
+  INT16,
+  UINT32,
+  INT32,
+  UINT64,
+  INT64,
+  FLOAT32,
+  FLOAT64,
+  COMPLEX64,
+  COMPLEX128,
+  PSTRING,
+  FLOAT16,
+  BFLOAT16,
+  FLOAT8_E4M3FN,
+  FLOAT8_E5M2,
+  NUM_DATA_TYPES
 };
 
 inline std::string DataTypeToString(DataType dtype) {
-  const char* names[] = {"undefined", "bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64",
-                         "int64", "float32", "float64", "complex64", "complex128", "pstring", "float16",
-                         "bfloat16", "float8_e4m3fn", "float8_e5m2"};
+  const char* names[] = {"undefined",
+                         "bool",
+                         "uint8",
+                         "int8",
+                         "uint16",
+                         "int16",
+                         "uint32",
+                         "int32",
+                         "uint64",
+                         "int64",
+                         "float32",
+                         "float64",
+                         "complex64",
+                         "complex128",
+                         "pstring",
+                         "float16",
+                         "bfloat16",
+                         "float8_e4m3fn",
+                         "float8_e5m2"};
   return names[static_cast<int>(dtype)];
 }
 

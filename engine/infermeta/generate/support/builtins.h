@@ -7,7 +7,9 @@ namespace infermeta::support {
 
 // Calls the function with the item, or with its parts if it takes several.
 template <typename Function, typename... Parts>
-Value Apply(const Function& function, const Value& item, const Parts&... parts) {
+Value Apply(const Function& function,
+            const Value& item,
+            const Parts&... parts) {
   if constexpr (std::is_invocable_v<Function, Value>) {
     return function(item);
   } else if constexpr (std::is_invocable_v<Function, Parts...>) {
@@ -23,7 +25,8 @@ Value Apply(const Function& function, const Value& item, const Parts&... parts) 
 template <typename Function>
 Value Map(const Value& list, const Function& function) {
   Value::Items results;
-  for (const Value& item : list.items()) results.push_back(Apply(function, item));
+  for (const Value& item : list.items())
+    results.push_back(Apply(function, item));
   return list.IsUnknown() ? list : List(std::move(results));
 }
 
@@ -81,7 +84,9 @@ inline bool In(const Value& item, const Value& list) {
   return Any(list, [&](const Value& other) { return item == other; });
 }
 
-inline Value Range(const Value& start, const Value& stop, const Value& step = 1) {
+inline Value Range(const Value& start,
+                   const Value& stop,
+                   const Value& step = 1) {
   const auto first = start.Pin(), last = stop.Pin(), stride = step.Pin();
   if (!first || !last || !stride) return Unknown();
   if (*stride == 0) Fault("the step of a range is 0");
@@ -114,7 +119,7 @@ inline Value Slice(const Value& list,
   const Value first = place(start, *stride < 0);
   const Value cut =
       Map(Range(first, place(stop, *stride > 0), Value::OfInt(*stride)),
-           [&](const Value& at) { return list[at]; });
+          [&](const Value& at) { return list[at]; });
   if (list.kind() != Value::kText || cut.IsUnknown()) return cut;
   std::string text;
   for (const Value& letter : cut.items()) text += letter.text();
@@ -258,7 +263,9 @@ inline Value Whole(const Value& number, double (*rounding)(double)) {
 }
 inline Value Floor(const Value& number) { return Whole(number, std::floor); }
 inline Value Ceil(const Value& number) { return Whole(number, std::ceil); }
-inline Value Round(const Value& number) { return Whole(number, std::nearbyint); }
+inline Value Round(const Value& number) {
+  return Whole(number, std::nearbyint);
+}
 inline Value ToInt(const Value& number) { return Whole(number, std::trunc); }
 inline Value ToFloat(const Value& number) { return number * 1.0; }
 
@@ -270,7 +277,8 @@ inline Value Sqrt(const Value& number) {
 
 inline Value Log(const Value& number) {
   if (!(Expect(number) > 0) && number == number) Fault("a log of 0 or less");
-  return Value::OnFloats(number, 0, [](double x, double) { return std::log(x); });
+  return Value::OnFloats(
+      number, 0, [](double x, double) { return std::log(x); });
 }
 
 // a / b
@@ -330,7 +338,9 @@ inline Value BitAnd(const Value& a, const Value& b) {
   const auto x = a.Pin(), y = b.Pin();
   return x && y ? Value::OfInt(*x & *y) : Unknown();
 }
-inline Value BitOr(const Value& a, const Value& b) { return a + b - BitAnd(a, b); }
+inline Value BitOr(const Value& a, const Value& b) {
+  return a + b - BitAnd(a, b);
+}
 inline Value BitXor(const Value& a, const Value& b) {
   return BitOr(a, b) - BitAnd(a, b);
 }
@@ -360,17 +370,22 @@ template <int kDigits, int kLeastExponent, int kMostExponent>
 double Narrowed(double number, double) {
   if (number == 0 || !std::isfinite(number)) return number;
   const int unit = std::max(std::ilogb(number), kLeastExponent) - kDigits + 1;
-  const double close = std::ldexp(std::nearbyint(std::ldexp(number, -unit)), unit);
-  return close != 0 && std::ilogb(close) > kMostExponent ? close * HUGE_VAL : close;
+  const double close =
+      std::ldexp(std::nearbyint(std::ldexp(number, -unit)), unit);
+  return close != 0 && std::ilogb(close) > kMostExponent ? close * HUGE_VAL
+                                                         : close;
 }
 
 inline Value Stored(const Value& number, const Value& dtype) {
   if (!number.IsNumber() || dtype.IsUnknown()) return Unknown();
   if (dtype == "bool") return IsTrue(number);
   if (dtype == "float64") return ToFloat(number);
-  if (dtype == "float32") return Value::OnFloats(number, 0, Narrowed<24, -126, 127>);
-  if (dtype == "bfloat16") return Value::OnFloats(number, 0, Narrowed<8, -126, 127>);
-  if (dtype == "float16") return Value::OnFloats(number, 0, Narrowed<11, -14, 15>);
+  if (dtype == "float32")
+    return Value::OnFloats(number, 0, Narrowed<24, -126, 127>);
+  if (dtype == "bfloat16")
+    return Value::OnFloats(number, 0, Narrowed<8, -126, 127>);
+  if (dtype == "float16")
+    return Value::OnFloats(number, 0, Narrowed<11, -14, 15>);
   if (!In("int", dtype)) return Unknown();
   const Value low = Lowest(dtype), high = Highest(dtype);
   // A size is taken to fit into 32 bits.
@@ -401,9 +416,10 @@ inline Value Broadcast(std::initializer_list<Value> shapes) {
     const auto padded = [](const Value& dims, const Value& like) {
       return List({1}) * (Len(like) - Len(dims)) + dims;
     };
-    result = result.length() == 0 && !result.IsUnknown()
-                 ? shape
-                 : Each(Zip({padded(result, shape), padded(shape, result)}), merge);
+    result =
+        result.length() == 0 && !result.IsUnknown()
+            ? shape
+            : Each(Zip({padded(result, shape), padded(shape, result)}), merge);
   }
   return result;
 }
@@ -442,15 +458,25 @@ inline Value Element(const Value& tensor, const Value& position) {
 inline Value Spread(const Value& tensor, const Value& shape) {
   if (tensor.value().IsUnknown()) return Unknown();
   return Map(Positions(shape),
-              [&](const Value& position) { return Element(tensor, position); });
+             [&](const Value& position) { return Element(tensor, position); });
 }
 
-// A number that is given for a tensor, beside others of these dtypes.
-inline Value ZeroDim(const Value& number, const Value& beside, const Value& allowed) {
+// A number that is given for a tensor becomes 0-D, in the dtype of one beside
+// it.
+inline Value AsTensor(const Value& number,
+                      const Value& others,
+                      const Value& allowed) {
+  if (!number.IsNumber()) return number;
+  const Value tensors = Filter(others, [](const Value& other) {
+    return other.kind() == Value::kTensor;
+  });
+  const Value beside =
+      Map(tensors, [](const Value& tensor) { return tensor.dtype(); });
   const bool is_float = number.kind() == Value::kFloat;
-  const Value own = is_float                        ? List({"float32"})
-                    : number.kind() == Value::kBool ? List({"bool"})
-                                                    : List({"int64", "float32"});
+  const Value own = is_float ? List({"float32"})
+                    : number.kind() == Value::kBool
+                        ? List({"bool"})
+                        : List({"int64", "float32"});
   for (const Value& dtype : (beside + own + Sorted(allowed)).items()) {
     if (dtype.IsUnknown() ||
         (In(dtype, allowed) && (dtype != "bool" || own[0] == "bool") &&

@@ -36,7 +36,9 @@ inline Value::Items TensorsOf(const Value& input) {
   return input.IsNone() ? Value::Items() : Value::Items(1, input);
 }
 
-inline void CheckDtype(const char* name, const Value& input, const Value& allowed) {
+inline void CheckDtype(const char* name,
+                       const Value& input,
+                       const Value& allowed) {
   for (const Value& tensor : TensorsOf(input)) {
     const Value dtype = tensor.dtype();
     PADDLE_ENFORCE_EQ(
@@ -62,7 +64,10 @@ inline Value SharedDtype(
           Expect(tensor.dtype()),
           shared,
           common::errors::InvalidType("%s is %s, but must be %s like %s",
-                                      input.first, tensor.dtype(), shared, first));
+                                      input.first,
+                                      tensor.dtype(),
+                                      shared,
+                                      first));
     }
   }
   return shared;

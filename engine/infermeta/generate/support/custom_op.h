@@ -29,12 +29,14 @@ inline Value DtypeAttribute(const std::string& name) {
 
 inline std::vector<std::vector<int64_t>> OutputShapes(const Value& shapes) {
   std::vector<std::vector<int64_t>> results;
-  for (const Value& shape : (shapes.IsUnknown() ? List({shapes}) : shapes).items()) {
-    PADDLE_ENFORCE_EQ(Known(shape),
-                      true,
-                      common::errors::InvalidArgument(
-                          "The rank of an output depends on a size that is not "
-                          "known yet. Give the inputs a number in place of -1."));
+  for (const Value& shape :
+       (shapes.IsUnknown() ? List({shapes}) : shapes).items()) {
+    PADDLE_ENFORCE_EQ(
+        Known(shape),
+        true,
+        common::errors::InvalidArgument(
+            "The rank of an output depends on a size that is not "
+            "known yet. Give the inputs a number in place of -1."));
     results.push_back(DimsOf(shape));
   }
   return results;
@@ -43,7 +45,8 @@ inline std::vector<std::vector<int64_t>> OutputShapes(const Value& shapes) {
 inline std::vector<DataType> OutputDtypes(const Value& dtypes) {
   if (dtypes.IsUnknown()) Fault("its dtypes cannot be told without the shapes");
   std::vector<DataType> results;
-  for (const Value& dtype : dtypes.items()) results.push_back(DataTypeOf(dtype));
+  for (const Value& dtype : dtypes.items())
+    results.push_back(DataTypeOf(dtype));
   return results;
 }
 

@@ -17,7 +17,9 @@ inline Value OptionalInput(const phi::MetaTensor& tensor) {
 
 inline Value Input(const phi::MetaTensor& tensor) {
   PADDLE_ENFORCE_EQ(
-      !tensor, false, common::errors::InvalidType("A required input is missing."));
+      !tensor,
+      false,
+      common::errors::InvalidType("A required input is missing."));
   return OptionalInput(tensor);
 }
 
@@ -35,7 +37,8 @@ inline Value OptionalInput(
 }
 
 // While a program is built, an attribute that a tensor feeds has no value yet.
-inline Value Attribute(const phi::IntArray& array, phi::MetaConfig config = {}) {
+inline Value Attribute(const phi::IntArray& array,
+                       phi::MetaConfig config = {}) {
   const Value items = Attribute(array.GetData());
   if (config.is_runtime || !array.FromTensor()) return items;
   return Map(items, [](const Value&) { return Value::NewSymbol({}); });
@@ -67,11 +70,13 @@ inline void SetOutput(const Value& results,
                       const std::vector<phi::MetaTensor*>& outputs) {
   if (results.IsNone() || outputs.empty()) return;
   const size_t count = results.IsUnknown() ? outputs.size() : results.length();
-  PADDLE_ENFORCE_EQ(outputs.size(),
-                    count,
-                    common::errors::InvalidArgument(
-                        "The op gives %d tensors, but the call has room for %d.",
-                        count, outputs.size()));
+  PADDLE_ENFORCE_EQ(
+      outputs.size(),
+      count,
+      common::errors::InvalidArgument(
+          "The op gives %d tensors, but the call has room for %d.",
+          count,
+          outputs.size()));
   for (size_t at = 0; at < count; ++at) SetOutput(results[at], outputs[at]);
 }
 

@@ -165,9 +165,9 @@ class Facts {
       Polynomial product = Polynomial::Term(term.second);
       for (int symbol : term.first) {
         const auto found = equals_.find(symbol);
-        product = product * (found == equals_.end()
-                                 ? Polynomial::Term(1, {symbol})
-                                 : Resolve(found->second));
+        product =
+            product * (found == equals_.end() ? Polynomial::Term(1, {symbol})
+                                              : Resolve(found->second));
       }
       for (const auto& part : product) sum.Add(part.first, part.second);
     }
@@ -267,7 +267,8 @@ class Facts {
     Span& span = kept.span;
     span = span & SpanOf(core) & (set.span + Span{-offset, -offset}) / scale;
     for (Int hole : set.holes) {
-      if ((hole - offset) % scale == 0) kept.holes.insert((hole - offset) / scale);
+      if ((hole - offset) % scale == 0)
+        kept.holes.insert((hole - offset) / scale);
     }
     while (kept.holes.count(span.low)) ++span.low;
     while (kept.holes.count(span.high)) --span.high;
@@ -288,7 +289,8 @@ class Facts {
       const Span others = SpanOf(core, &term.first) * Span{-1, -1};
       if (!Narrow(term.first, (span + others) / term.second)) return false;
     }
-    if (kept.holes.empty() && span.Covers(SpanOf(core))) constraints_.erase(core);
+    if (kept.holes.empty() && span.Covers(SpanOf(core)))
+      constraints_.erase(core);
     return true;
   }
 
@@ -312,7 +314,8 @@ class Facts {
       if (span.Covers(own)) continue;
       own = span;
       changed_ = true;
-      if (span.low == span.high) equals_[symbols[at]] = Polynomial::Term(span.low);
+      if (span.low == span.high)
+        equals_[symbols[at]] = Polynomial::Term(span.low);
     }
     return true;
   }
@@ -350,7 +353,8 @@ class Search {
     if (no.holes.empty() && no.span.Covers(span)) return false;
     if (depth_ == trail_.size()) {
       const bool may = Facts(facts).Assume(size, yes);
-      trail_.push_back({may, may && !expected && Facts(facts).Assume(size, no)});
+      trail_.push_back(
+          {may, may && !expected && Facts(facts).Assume(size, no)});
     }
     const bool outcome = Follow();
     if (!facts.Assume(size, outcome ? yes : no)) throw Impossible();
@@ -365,7 +369,8 @@ class Search {
 
   // Starts the next way. False if there is none.
   bool Next() {
-    while (!trail_.empty() && !(trail_.back().is_fork && trail_.back().outcome)) {
+    while (!trail_.empty() &&
+           !(trail_.back().is_fork && trail_.back().outcome)) {
       trail_.pop_back();
     }
     if (trail_.empty()) return false;

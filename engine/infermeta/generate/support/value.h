@@ -45,12 +45,14 @@ class Value {
   template <typename T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
   Value(T number)  // NOLINT
       : kind_(std::is_same_v<T, bool> ? kBool : kInt), int_(number) {}
-  Value(double number) : kind_(kFloat), low_(number), high_(number) {}  // NOLINT
-  Value(std::string text) : kind_(kText), text_(std::move(text)) {}     // NOLINT
-  Value(const char* text) : Value(std::string(text)) {}                 // NOLINT
-  Value(DataType dtype) : kind_(kUnknown) {                             // NOLINT
+  Value(double number)
+      : kind_(kFloat), low_(number), high_(number) {}                // NOLINT
+  Value(std::string text) : kind_(kText), text_(std::move(text)) {}  // NOLINT
+  Value(const char* text) : Value(std::string(text)) {}              // NOLINT
+  Value(DataType dtype) : kind_(kUnknown) {                          // NOLINT
     if (dtype == DataType::UNDEFINED) return;
-    *this = dtype == DataType::PSTRING ? "string" : phi::DataTypeToString(dtype);
+    *this =
+        dtype == DataType::PSTRING ? "string" : phi::DataTypeToString(dtype);
   }
 
   static Value OfInt(Int number) {
@@ -118,7 +120,9 @@ class Value {
     for (char letter : text_) letters.push_back(std::string(1, letter));
     return letters;
   }
-  Int length() const { return kind_ == kList ? items_->size() : items().size(); }
+  Int length() const {
+    return kind_ == kList ? items_->size() : items().size();
+  }
 
   Value operator[](const Value& position) const {
     const auto at = IsUnknown() ? std::nullopt : position.Pin();
@@ -340,7 +344,8 @@ class Value {
     if (std::isinf(number) || exponent < -4 || exponent >= 16) return digits;
     char text[48];
     const int decimals = mark - 2 - (number < 0) - exponent;
-    std::snprintf(text, sizeof(text), "%.*f", std::clamp(decimals, 1, 24), number);
+    std::snprintf(
+        text, sizeof(text), "%.*f", std::clamp(decimals, 1, 24), number);
     return text;
   }
 
@@ -356,7 +361,8 @@ class Value {
     for (Int turn = 0; turn < *times && length() > 0; ++turn) {
       result.text_ += text_;
       if (items_) {
-        result.items_->insert(result.items_->end(), items_->begin(), items_->end());
+        result.items_->insert(
+            result.items_->end(), items_->begin(), items_->end());
       }
     }
     return result;

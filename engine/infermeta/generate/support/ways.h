@@ -49,8 +49,9 @@ inline Value Joined(const Value::Items& values,
     return Joined(parts, facts, outer, within);
   };
   if (all(&Value::IsWhole)) {
-    if (outer.Knows(first.formula()) &&
-        all([&](const Value& one) { return one.formula() == first.formula(); })) {
+    if (outer.Knows(first.formula()) && all([&](const Value& one) {
+          return one.formula() == first.formula();
+        })) {
       return first;
     }
     Span hull = {kInfinity, -kInfinity};
