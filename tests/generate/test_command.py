@@ -56,6 +56,7 @@ def test_the_support_code_can_have_a_file_of_its_own(tmp_path):
         ("custom-op", {"outputs": "{out: {for: n in x.shape, shape: '[n]', dtype: bool}}"}, "out is a list"),
         ("custom-op", {"outputs": "{out: {when: x.rank > 0, like: x}}"}, "out may be absent"),
         ("custom-op", {"more": "attrs: {n: {type: int, default: null}}"}, "n may be None"),
+        ("custom-op", {"outputs": "{out: {shape: unknown, dtype: bool}}"}, "out is `unknown`"),
         ("pytest", {"more": "attrs: {body: graph}"}, "it holds a sub-graph"),
     ],
 )

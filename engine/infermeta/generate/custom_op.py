@@ -51,6 +51,8 @@ def _refuse_outputs(rule: Rule) -> None:
         # Paddle asks for the gradient of every input that is there.
         elif output.when and (rule.spec.gradient is None or name in optional):
             reason = f"the output {name} may be absent, which that of a custom op cannot"
+        elif any(part and part.text == "unknown" for part in (output.like, output.shape, output.dtype)):
+            reason = f"a part of the output {name} is `unknown`, and a custom op must state it"
         elif "dtype" in dependence.of_output(output, "shape"):
             reason = f"the shape of {name} depends on a dtype, which Paddle does not pass to InferShape"
         elif "shape" in dependence.of_output(output, "dtype"):
