@@ -149,3 +149,15 @@ def test_a_change_to_what_a_node_may_feed(capsys, tmp_path, old, new, kind, said
     assert (status, change["kind"]) == (kind != "accepted", kind)
     assert said in change["message"]
     assert (change["counterexample"] or {}).get("axes") == fed
+
+
+def test_strings_are_compared_too(capsys, tmp_path):
+    rules = """
+ops:
+  word:
+    inputs: {x: float64}
+    outputs: {out: {shape: "[1]", dtype: string}}
+    compute: {out: "literal(['yes'], [1], string)"}
+"""
+    status, report = diff(capsys, tmp_path, "'yes'", "'no'", rules)
+    assert (status, [change["kind"] for change in report["changes"]]) == (1, ["differs"])

@@ -164,9 +164,13 @@ def _run_both(call: OpCall, second: Rule, usual: Domain) -> str | None:
 
     def same(mine: "Sequence[NumpyArray | None]", theirs: "Sequence[NumpyArray | None]") -> bool:
         pairs = zip(mine, theirs, strict=True)
-        return all(
-            np.allclose(a, b, 1e-4, 1e-6, equal_nan=True) for a, b in pairs if a is not None and b is not None
-        )
+        return all(is_close(a, b) for a, b in pairs if a is not None and b is not None)
+
+    def is_close(mine: NumpyArray, theirs: NumpyArray) -> bool:
+        # A size that the data fixes may differ where the metas do not.
+        if mine.shape != theirs.shape or mine.dtype.kind in "OSU":
+            return np.array_equal(mine, theirs)
+        return np.allclose(mine, theirs, 1e-4, 1e-6, equal_nan=True)
 
     first, random = call.rule, np.random.default_rng(0)
     arguments = draw_data(first, call.arguments, random, usual=usual)
