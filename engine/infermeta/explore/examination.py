@@ -17,7 +17,7 @@ from infermeta.language.evaluate.tensor import leaves
 from infermeta.meta import Meta, static_numel
 
 _MAX_TYPINGS = 200
-_TRACKED_CALLS = 6
+_TRACKED_CALLS, _INDEXED_CALLS = 6, 16
 _MAX_ELEMENTS = 1 << 56
 
 
@@ -39,7 +39,11 @@ class Examination:
         self.walk.explore(budget - self.walk.work)
         first = self.forms.first.dtypes
         self._other_typings = [dtypes for dtypes in self.forms.typings(_MAX_TYPINGS) if dtypes != first]
-        self._concrete = [*self._with_other_dtypes(budget // 4), *self._with_elements()]
+        self._concrete = [
+            *self._with_other_dtypes(budget // 4),
+            *self._with_elements(),
+            *self._with_indexes(),
+        ]
         if self.walk.work < budget // 2:
             self.walk.try_typings(4)
             self.walk.explore(budget // 8)
@@ -128,6 +132,17 @@ class Examination:
             contract, runs = contract_of(self.rule), self.accepted()
             for run in runs[:: len(runs) // _TRACKED_CALLS + 1]:
                 yield probe(contract, replace(run.point, valued=run.point.stems()), symbolic=False)
+
+    def _with_indexes(self) -> Iterator[Run]:
+        """The range of an index is worked out only where its elements are known."""
+        rule = self.rule
+        stems = {
+            str(rule.signature.positions[name]) for name, domain in rule.spec.data.items() if domain.indexes
+        }
+        if stems:
+            contract = contract_of(rule)
+            for run in diverse(self.accepted(), _INDEXED_CALLS):
+                yield probe(contract, replace(run.point, valued=run.point.valued | stems), symbolic=False)
 
 
 def _fits_in_memory(run: Run) -> bool:
