@@ -312,6 +312,8 @@ ops:
       - id: two-numbers
         that: learning_rate_range.numel >= 2 and etas.numel >= 2
         else: learning_rate_range and etas need two numbers each, but are {learning_rate_range.shape} and {etas.shape}
+    data:
+      learning_rate_range: {sorted: "True"}
     outputs:
       param_out: *new_param
       prev_out: {shape: param.shape, dtype: prev.dtype}

@@ -232,11 +232,15 @@ ops:
       vocab_size: {type: int, default: -1}
     require:
       - use: of_rank('weight', weight, [2])
+      - id: start-index
+        that: start_index >= 0
+        else: start_index is {start_index}, but must not be below 0
     outputs:
       out: {shape: "x.shape + weight.shape[1:]", dtype: T}
     flops: "0"
     examples:
       - {given: {weight: "float32[9, 4]", x: "int64[b, n]"}, gives: ["float32[b, n, 4]"]}
+      - {given: {weight: "float32[9, 4]", x: "int64[2]", start_index: -1}, breaks: start-index}
 
   c_softmax_with_cross_entropy:
     doc: A softmax over classes that are spread over the devices, along the last axis, and the loss of each label.

@@ -114,17 +114,21 @@ ops:
                          ['found_infinite', 'prev_loss_scaling', 'in_good_steps', 'in_bad_steps'])
     outputs:
       out: {for: one in x, shape: one.shape, dtype: one.dtype}
-      loss_scaling: {shape: prev_loss_scaling.shape, dtype: prev_loss_scaling.dtype}
-      out_good_steps: {shape: in_good_steps.shape, dtype: int32}
-      out_bad_steps: {shape: in_bad_steps.shape, dtype: int32}
+      loss_scaling: {shape: "[1]", dtype: prev_loss_scaling.dtype}
+      out_good_steps: {shape: "[1]", dtype: int32}
+      out_bad_steps: {shape: "[1]", dtype: int32}
     compute:
       out: "[prim.where(found, 0, one) for one in x]"
-      loss_scaling: prev_loss_scaling if stop_update else scaling
-      out_good_steps: in_good_steps if stop_update else prim.reshape(prim.where(grows, 0, good), in_good_steps.shape)
-      out_bad_steps: in_bad_steps if stop_update else prim.reshape(prim.where(shrinks, 0, bad), in_bad_steps.shape)
+      loss_scaling: prim.reshape(prev_loss_scaling if stop_update else scaling, [1])
+      out_good_steps: prim.reshape(in_good_steps if stop_update else prim.where(grows, 0, good), [1])
+      out_bad_steps: prim.reshape(in_bad_steps if stop_update else prim.where(shrinks, 0, bad), [1])
     flops: "0"
     examples:
       - given:
           {x: ["float32[n]"], found_infinite: "bool[1]", prev_loss_scaling: "float32[1]", in_good_steps: "int32[1]",
            in_bad_steps: "int32[1]", incr_every_n_steps: 3, decr_every_n_nan_or_inf: 2, incr_ratio: 2, decr_ratio: 0.5}
+        gives: ["float32[n]", "float32[1]", "int32[1]", "int32[1]"]
+      - given:
+          {x: ["float32[n]"], found_infinite: "bool[]", prev_loss_scaling: "float32[]", in_good_steps: "int32[]",
+           in_bad_steps: "int32[1, 1]", incr_every_n_steps: 3, decr_every_n_nan_or_inf: 2, incr_ratio: 2, decr_ratio: 0.5}
         gives: ["float32[n]", "float32[1]", "int32[1]", "int32[1]"]

@@ -3,6 +3,13 @@ dialect: paddle
 
 # Paddle's quantisation is symmetric. A scale is the magnitude that the level `top` stands for, and levels stay floats.
 helpers:
+  bits_of_a_level(bit_length):
+    require:
+      - id: bit-length
+        that: 1 <= bit_length <= 16
+        else: bit_length is {bit_length}, but must be between 1 and 16
+    return: bit_length
+
   greatest_magnitude(x, axis):
     doc: A list with one for each position of the axis. With an axis below 0, it has one for the whole tensor.
     return: >-
@@ -55,9 +62,7 @@ templates:
       top: 2**(bit_length - 1) - 1
       laid: widened(scale_on_axis(x, scale, axis))
     require:
-      - id: bit-length
-        that: 1 <= bit_length <= 16
-        else: bit_length is {bit_length}, but must be between 1 and 16
+      - use: bits_of_a_level(bit_length)
     data:
       bit_length: {min: "2"}
     outputs:
@@ -88,6 +93,7 @@ templates:
       - id: scale-size
         that: scale.numel == count
         else: "{scale} must hold {count} scales for {x}, as quant_axis is {quant_axis}"
+      - use: bits_of_a_level(bit_length)
     data:
       scale: {above: "0"}
       in_state: {min: "0"}
@@ -153,6 +159,8 @@ ops:
     examples:
       - given: {x: "int8[n, 3]", scale: "float32[]", zero_point: "float32[]", quant_axis: -1}
         gives: ["float32[n, 3]", null, null, "float32[]"]
+      - given: {x: "int8[3]", scale: "float32[]", zero_point: "float32[]", quant_axis: -1, bit_length: 0}
+        breaks: bit-length
 
   fake_quantize_dequantize_abs_max:
     extends: fake_quantizing

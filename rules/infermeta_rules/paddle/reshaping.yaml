@@ -275,7 +275,7 @@ ops:
         that: repeats.shape == [x.shape[at]]
         else: "{x.shape[at]} slices have repeats of the shape {repeats.shape}"
     data:
-      repeats: {min: "0", max: "8"}
+      repeats: {min: "0", max: "8", adds_up_to: output_size if output_size > 0 else None}
     sizes:
       total: {from: "prim.reduce(counts, [0], 'sum')"}
     outputs:
