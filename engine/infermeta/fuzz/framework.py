@@ -28,6 +28,8 @@ class Result(NamedTuple):
     elements: NDArray[np.generic] | None
 
 
+# An output that is there, but of which the framework tells nothing.
+UNTOLD = Result((), "?", None)
 # What a framework gave for one output: a list for a sequence, and None where it is absent.
 Returned: TypeAlias = "Result | list[Returned] | None"
 # A call in the form that one framework takes.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from infermeta.explore.calls import OpCall
 from infermeta.explore.gradient_check import run
 from infermeta.fuzz import scripts
-from infermeta.fuzz.framework import Framework, Request, Result, Returned
+from infermeta.fuzz.framework import UNTOLD, Framework, Request, Result, Returned
 from infermeta.fuzz.isolation import Answer
 from infermeta.fuzz.unknown_dims import has_unknown_dim
 from infermeta.language.evaluate.infer import infer_call
@@ -142,7 +142,7 @@ def _compare_static(
         stated = real
     for at, label, cause, result, source in outputs:
         meta, shown = real[at], stated[at]
-        if not isinstance(meta, Meta):
+        if not isinstance(meta, Meta) or result == UNTOLD:
             continue
         message = f"{framework.name} gives {_described(result)} as {label}, and the rule {shown}"
         if not isinstance(result, Result):

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infermeta.explore.calls import MAX_ELEMENTS, OpCall
-from infermeta.fuzz.framework import Framework, Result, Returned, bare_name
+from infermeta.fuzz.framework import UNTOLD, Framework, Result, Returned, bare_name
 from infermeta.fuzz.scripts import Program, literal
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, leaves
@@ -265,8 +265,10 @@ def _dtype_name(tensor: Any) -> str:
 
 
 def _inferred(value: Any) -> Result | None:
-    """An absent output comes as None, as a bool, or as a value without a type."""
-    if value is None or isinstance(value, bool) or not value.initialized():
+    """Of an optional output that is written in place, Paddle tells only whether it is there."""
+    if isinstance(value, bool):
+        return UNTOLD if value else None
+    if value is None or not value.initialized():
         return None
     return Result(tuple(value.shape), _dtype_name(value), None)
 

@@ -104,12 +104,14 @@ onnxruntime:
     - com_microsoft.EmbedLayerNormalization
     - com_microsoft.GatherBlockQuantized
     - com_microsoft.MatMulNBits
+    - com_microsoft.MatMulNBitsMlp
     - com_microsoft.QEmbedLayerNormalization
     - StringNormalizer
   # And of these only if it states that the output at this position is float32.
   float_outputs: {com_microsoft.DecoderMaskedMultiHeadAttention: 3, com_microsoft.MultiHeadAttention: 3}
   unreachable:
     com_microsoft.SparseAttention: its past and its present must be one buffer
+    com_microsoft.SparseToDenseMatMul: it takes a sparse tensor
   any_values:
     Bernoulli: {}
     Dropout: {training_mode: true}

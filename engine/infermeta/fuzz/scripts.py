@@ -28,7 +28,7 @@ def script(program: Program, finding: str, *, valid: bool, claim: str | None) ->
             "except Exception as error:",
             '    print("refused:", error)',
             "else:",
-            '    raise AssertionError(f"the call was not refused, and gave {results}")',
+            '    raise AssertionError("the call was not refused")',
         ]
     return "\n".join([*comment(finding), *program.setup, *body])
 
@@ -44,12 +44,16 @@ def has_shape(tensor: str, shape: Sequence[int]) -> str:
     """A dim of -1 may be any."""
     if -1 not in shape:
         return f"list({tensor}.shape) == {list(shape)}"
-    return f"all(size in (-1, dim) for dim, size in zip({tensor}.shape, {list(shape)}, strict=True))"
+    return _each_dim("size in (-1, dim)", tensor, shape)
 
 
 def may_have_shape(tensor: str, shape: Sequence[int]) -> str:
     """Static inference may leave any dim at -1, and must where the shape has one."""
-    return f"all(dim in (-1, size) for dim, size in zip({tensor}.shape, {list(shape)}, strict=True))"
+    return _each_dim("dim in (-1, size)", tensor, shape)
+
+
+def _each_dim(test: str, tensor: str, shape: Sequence[int]) -> str:
+    return f"len({tensor}.shape) == {len(shape)} and all({test} for dim, size in zip({tensor}.shape, {list(shape)}))"
 
 
 def has_element(tensor: str, place: tuple[int, ...], element: object, tolerance: float) -> str:
