@@ -1,4 +1,4 @@
-// Two custom ops that join `times` copies of a vector. The first is sound, and the second has three faults.
+// Two custom ops that join `times` copies of a vector. Only the first one's forward pass is sound.
 #include "paddle/extension.h"
 
 using Shape = std::vector<int64_t>;
@@ -37,6 +37,11 @@ std::vector<Shape> FaultyShape(const Shape& x, int times) {
   return {{x[0] * times}};
 }
 
+// It forgets all copies but the first.
+std::vector<paddle::Tensor> Backward(const paddle::Tensor& x, const paddle::Tensor& out_grad) {
+  return {paddle::experimental::slice(out_grad, {0}, {0}, {x.numel()}, {1}, {})};
+}
+
 std::vector<paddle::DataType> SameDtype(const paddle::DataType& x) { return {x}; }
 
 PD_BUILD_OP(copies)
@@ -46,6 +51,11 @@ PD_BUILD_OP(copies)
     .SetKernelFn(PD_KERNEL(Sound))
     .SetInferShapeFn(PD_INFER_SHAPE(SoundShape))
     .SetInferDtypeFn(PD_INFER_DTYPE(SameDtype));
+
+PD_BUILD_GRAD_OP(copies)
+    .Inputs({"X", paddle::Grad("Out")})
+    .Outputs({paddle::Grad("X")})
+    .SetKernelFn(PD_KERNEL(Backward));
 
 PD_BUILD_OP(faulty_copies)
     .Inputs({"X"})

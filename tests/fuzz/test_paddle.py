@@ -53,7 +53,8 @@ def test_a_gradient_op_that_no_file_lists_goes_through_autograd(op):
     with Isolated(Paddle()) as child:
         outcome = fuzz_op(DEFAULT, child, f"paddle.{op}", 10, 0)
     assert outcome.calls > 0
-    assert not [finding for finding in outcome.findings if finding.check is None]
+    # Paddle's second gradient differs for complex numbers.
+    assert all(found.check or "complex" in found.counterexample["x"] for found in outcome.findings)
 
 
 def test_infermeta_takes_minus_one_for_a_number():
@@ -115,12 +116,16 @@ def test_custom_ops(library, tmp_path, static, faults):
         assert names(DEFAULT, []) == ["demo.copies", "demo.faulty_copies"]
         with pytest.raises(InputError, match="has no op copis; did you mean copies"):
             names(DEFAULT, ["narrow=copis"])
-        ops = names(DEFAULT, ["copies", "faulty_copies", "narrow=copies"])
-        sound, faulty, narrow = (fuzz_op(DEFAULT, child, op, 10, 0) for op in ops)
+        ops = names(DEFAULT, ["copies", "faulty_copies", "narrow=copies", "copies_grad"])
+        sound, faulty, narrow, gradient = (fuzz_op(DEFAULT, child, op, 10, 0) for op in ops)
     assert sound.calls > 0 and not sound.findings
     assert {(finding.kind, finding.check) for finding in faulty.findings} == faults
     assert "AssertionError" in stderr_of(faulty.findings[0].script)
-    assert narrow.skipped == "the custom op takes (x, times), and the rule (x)"
+    # The backward kernel takes the first copy's cotangent alone.
+    assert (
+        "autograd" in gradient.skipped if static else "value" in [found.kind for found in gradient.findings]
+    )
+    assert narrow.skipped == "the custom op takes (X, times), and the rule (x)"
 
 
 def test_a_file_that_is_no_library():
@@ -131,6 +136,6 @@ def test_a_file_that_is_no_library():
 @pytest.mark.skipif(sys.platform != "linux", reason="a kernel is declared only on Linux")
 def test_the_infermeta_of_an_op_for_the_gpu_is_reached():
     with Isolated(Paddle(static=True)) as child:
-        outcome = fuzz_op(DEFAULT, child, "paddle.fast_rms_norm", 5, 0)
-    accepted = next(finding for finding in outcome.findings if finding.kind == "accepts")
-    assert "the call was not refused" in stderr_of(accepted.script).splitlines()[-1]
+        outcome = fuzz_op(DEFAULT, child, "paddle.moe_gate_dispatch", 5, 0)
+    wrong = next(finding for finding in outcome.findings if finding.kind == "shape")
+    assert stderr_of(wrong.script).splitlines()[-1] == "AssertionError"
