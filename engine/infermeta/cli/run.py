@@ -6,7 +6,8 @@ from typing import cast
 
 import infermeta
 from infermeta.cli.arguments import add_model, refuse_to_overwrite
-from infermeta.cli.output import print_json, remark, table
+from infermeta.cli.output import print_json, remark, sections, table
+from infermeta.cli.timings import profile_tables
 from infermeta.formats.npz import gathered, members, read_inputs, restored, write_outputs
 from infermeta.formats.recognise import about
 from infermeta.graph.model import Graph
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--show-plan", action="store_true", help="also print the function that ran, in the IR"
     )
+    parser.add_argument("--profile", action="store_true", help="also print where the time goes, by node")
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -68,6 +70,7 @@ def execute(arguments: argparse.Namespace) -> int:
     try:
         model = CompiledGraph(DEFAULT, as_step(graph) if is_step else graph, arguments.device)
         results, function = model.results(inputs), model.plan_text(inputs) if arguments.show_plan else None
+        timings = model.profile(inputs) if arguments.profile else None
     except RuleError as error:
         if error.op == "input":
             raise InputError(f"{arguments.inputs}: {error.reason}") from None
@@ -82,9 +85,12 @@ def execute(arguments: argparse.Namespace) -> int:
         _write(arguments.save_state, dict(zip(graph.updates, made[count:], strict=True)))
     if arguments.format == "json":
         outputs = {name: meta_json(meta) for name, meta in metas.items()}
-        print_json({"outputs": outputs} | ({"plan": function} if function else {}))
+        profile = {} if timings is None else {"profile": [each._asdict() for each in timings]}
+        print_json({"outputs": outputs} | ({"plan": function} if function else {}) | profile)
     else:
         print("\n".join([*([function, ""] if function else []), *table(metas.items(), indent="")]))
+        if timings is not None:
+            print("\n".join(["", *sections(profile_tables(timings))]))
     if not arguments.output and not arguments.save_state:
         remark("nothing was written; add -o OUT.npz to keep the outputs")
     if graph.updates and not arguments.save_state:

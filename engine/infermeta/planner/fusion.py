@@ -5,6 +5,7 @@ it. Either way it only moves later, and never past a reader, so the order stays 
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 
 from infermeta.planner.fused_group import FusedGroup
 from infermeta.planner.launches import Element, Gather, Launch, Scatter, Unfused, views_of
@@ -17,11 +18,12 @@ _AFTER_THE_SEGMENT = -1
 
 def fuse(
     rewriter: Rewriter, lasting: Iterable[int], scalars: Mapping[int, Element], prover: Prover
-) -> list[Launch[Size]]:
-    """`lasting` are the buffers that are read after the segment."""
+) -> tuple[list[Launch[Size]], list[tuple[str, ...]]]:
+    """The launches, and the sources of each. `lasting` are the buffers that are read after the segment."""
     launches: list[FusedGroup | Unfused[Size]] = []  # last first
     readers: dict[int, set[int]] = {buffer: {_AFTER_THE_SEGMENT} for buffer in lasting}
-    for work in reversed(rewriter.work):
+    sources: dict[int, list[str]] = {}
+    for work, source in reversed(list(zip_longest(rewriter.work, rewriter.sources))):
         buffer = work.out.buffer
         reading = readers.get(buffer)
         if not reading and not isinstance(work, Gather | Scatter):
@@ -39,6 +41,8 @@ def fuse(
         if position is None:
             position = len(launches)
             launches.append(FusedGroup(work, prover) if isinstance(work, Fusible) else work)
+        sources.setdefault(position, []).insert(0, source)
         for view in work.inputs if isinstance(work, Fusible) else views_of(work)[1:]:
             readers.setdefault(view.buffer, set()).add(position)
-    return [each.finish(scalars) if isinstance(each, FusedGroup) else each for each in reversed(launches)]
+    finished = [each.finish(scalars) if isinstance(each, FusedGroup) else each for each in reversed(launches)]
+    return finished, [tuple(dict.fromkeys(filter(None, each))) for each in reversed(sources.values())]

@@ -42,6 +42,7 @@ EXTERN = 46  # call a. From the target register on are the address and the sizes
 POISON = 47  # sets b bytes from the address a to c
 TURN = 48  # a loop goes round, so a long one may look for Ctrl-C
 END = 49
+LAP = 50  # in a program that is timed: the time since the last lap counts b times for step a
 
 # Blocks are pieces of memory that grow on demand. The others hold the buffers that outlast a segment.
 # A device whose kernels are not waited for points FAULT_BLOCK to where they note a bad index.

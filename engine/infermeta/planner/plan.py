@@ -27,13 +27,15 @@ class Segment:
     """Work whose sizes are all known when it starts. Its checks come first, then its allocations and launches.
 
     `allocations` are of the outputs, and of the buffers that outlast the segment. The others share the slots of the
-    arena: those of one slot are never in use together, so it is as large as the largest.
+    arena: those of one slot are never in use together, so it is as large as the largest. `sources` has,
+    for each launch, the nodes whose work it does.
     """
 
     checks: list[ops.Check | ops.Assume | ops.Let] = field(default_factory=list)
     allocations: list[Allocation] = field(default_factory=list)
     slots: list[list[Allocation]] = field(default_factory=list)
     launches: list[Launch[Size]] = field(default_factory=list)
+    sources: list[tuple[str, ...]] = field(default_factory=list)
 
 
 class Read(NamedTuple):

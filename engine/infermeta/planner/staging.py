@@ -106,7 +106,9 @@ class Stager:
 
     def _closed(self, current: _OpenSegment) -> list[Stage]:
         segment, allocations = current.segment, current.rewriter.allocations
-        segment.launches = fuse(current.rewriter, current.lasting, self.buffers.scalars, self._prover)
+        segment.launches, segment.sources = fuse(
+            current.rewriter, current.lasting, self.buffers.scalars, self._prover
+        )
         segment.allocations = [each for each in allocations.values() if each.buffer in current.lasting]
         temporaries = {buffer: each for buffer, each in allocations.items() if buffer not in current.lasting}
         self._places.update(share_arena(segment, temporaries, self._prover.hinted_count))

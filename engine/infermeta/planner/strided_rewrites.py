@@ -62,6 +62,8 @@ class Rewriter:
         self.allocations: dict[int, Allocation] = {}
         # Buffers that are written in parts, or more than once.
         self.pieced: set[int] = set()
+        # The node that each piece of work is for.
+        self.sources: list[str] = []
         self._buffers, self._prover, self._uses = buffers, prover, uses
         self._among_zeros: dict[Value, list[_Piece]] = {}
         # The value that each buffer was last written for. A scatter takes over one that nothing else uses.
@@ -74,6 +76,7 @@ class Rewriter:
         else:
             view = self._rewritten(op, shape)
         self._buffers.views[op.out] = view
+        self.sources += [op.out.source] * (len(self.work) - len(self.sources))
 
     def _rewritten(self, op: ops.Primitive, shape: Sizes) -> View[Size]:
         views, sizes = self._buffers.views, self._prover.sizes

@@ -14,11 +14,13 @@ from infermeta.language.evaluate.guards import Complaint, Site
 from infermeta.language.evaluate.rule import DEFAULT, Registry
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves
 from infermeta.meta import AnyMeta, Meta, raw_meta
+from infermeta.planner.size_program.stopwatch import Stopwatch
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array, data_on
 from infermeta.runtime.backend import Array as DeviceArray
 from infermeta.runtime.containers import declared_tensors, packed
 from infermeta.runtime.functions import FunctionTable, Specialization, filled_in
+from infermeta.runtime.profile import Timing, timings
 from infermeta.runtime.proxies import to_tensor, to_user
 from infermeta.runtime.state import as_step, step_inputs
 from infermeta.support.errors import InputError, RuleTypeError, RuleValueError, UnsupportedError, did_you_mean
@@ -29,8 +31,8 @@ from infermeta.symbolic.dims import Size
 class _GraphCall:
     """A graph as an operation on its inputs, in their order."""
 
-    def __init__(self, graph: Graph, inputs: Mapping[str, AnyMeta]) -> None:
-        self.name, self.functions = graph.name, FunctionTable()
+    def __init__(self, graph: Graph, inputs: Mapping[str, AnyMeta], stopwatch: Stopwatch | None) -> None:
+        self.name, self.functions = graph.name, FunctionTable(stopwatch)
         self._graph, self._inputs = graph, inputs
 
     def expand(self, recorder: Recorder, arguments: Arguments) -> Arguments:
@@ -57,7 +59,9 @@ class CompiledGraph:
     It may be called inside `vjp`, `grad` and `jit`. A pickled one holds its graph, and plans again where it lands.
     """
 
-    def __init__(self, registry: Registry, graph: Graph, device: str) -> None:
+    def __init__(
+        self, registry: Registry, graph: Graph, device: str, stopwatch: Stopwatch | None = None
+    ) -> None:
         rules = [(node.op, registry.find(node.op, node.version)) for node in all_nodes(graph)]
         if missing := sorted({op for op, rule in rules if rule is None or not rule.runs}):
             raise UnsupportedError(
@@ -65,7 +69,7 @@ class CompiledGraph:
             )
         self._inputs, _ = admit_inputs(Context(registry), graph.inputs)
         self._registry, self._graph, self._backend = registry, graph, devices.backend(device)
-        self._call = _GraphCall(graph, self._inputs)
+        self._call = _GraphCall(graph, self._inputs, stopwatch)
         self._variants: dict[frozenset[str], CompiledGraph] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -105,6 +109,14 @@ class CompiledGraph:
         """The function that runs these inputs, in the IR."""
         variant = self._taking(inputs)
         return function_text(variant._run(variant._tensors(inputs))[0].function)
+
+    def profile(self, inputs: Mapping[str, object], runs: int = 9) -> list[Timing]:
+        """Each kernel's median time in so many runs, longest first. The model is planned anew for this."""
+        if not isinstance(runs, int) or runs < 1:
+            raise InputError(f"runs must be a whole number from 1 on, not {runs!r}")
+        graph, stopwatch = self._taking(inputs)._graph, Stopwatch()
+        timed = CompiledGraph(self._registry, graph, self._backend.name, stopwatch)
+        return timings(graph, lambda: timed.results(inputs), stopwatch, runs)
 
     def _taking(self, inputs: Mapping[str, object]) -> "CompiledGraph":
         """A default is planned as a weight, so a call that replaces some has plans of its own."""

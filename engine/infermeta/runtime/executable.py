@@ -16,6 +16,7 @@ from infermeta.planner.constants import fold_constants
 from infermeta.planner.narrow_products import with_paired_products
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
+from infermeta.planner.size_program.stopwatch import Stopwatch
 from infermeta.runtime.backend import Array, Backend, Executable
 from infermeta.support.dtypes import COMPLEX
 
@@ -26,7 +27,9 @@ POISON = 0xFF
 _weights: WeakValueDictionary[tuple[Constant, Backend], Array] = WeakValueDictionary()
 
 
-def build(function: Function, backend: Backend, hints: Mapping[str, int]) -> Executable:
+def build(
+    function: Function, backend: Backend, hints: Mapping[str, int], stopwatch: Stopwatch | None = None
+) -> Executable:
     """It takes arrays of `backend`, with any strides. `hints` are the sizes of some call, and bear only on speed."""
 
     def computed(part: Function) -> list[Constant]:
@@ -37,8 +40,12 @@ def build(function: Function, backend: Backend, hints: Mapping[str, int]) -> Exe
     if backend.offers("paired matmul", "int32", 2):
         function = with_paired_products(function)
     folded = fold_constants(function, computed)
-    for_any_strides = cache(lambda: _load(folded, backend, hints, None))
-    return _load(folded, backend, hints, lambda *arrays: for_any_strides()(*map(backend.adopt, arrays)))
+    for_any_strides = cache(lambda: _load(folded, backend, hints, None, stopwatch))
+
+    def strided(*arrays: Array) -> list[Array]:
+        return for_any_strides()(*map(backend.adopt, arrays))
+
+    return _load(folded, backend, hints, strided, stopwatch)
 
 
 def with_stored_forms(
@@ -67,12 +74,16 @@ def with_stored_forms(
 
 
 def _load(
-    function: Function, backend: Backend, hints: Mapping[str, int], strided: Executable | None
+    function: Function,
+    backend: Backend,
+    hints: Mapping[str, int],
+    strided: Executable | None,
+    stopwatch: Stopwatch | None = None,
 ) -> Executable:
     plan = make_plan(function, hints, strided=strided is None)
     poison = None if os.environ.get("INFERMETA_POISON", "0") in ("", "0") else POISON
     return backend.load(
-        assemble(plan, poison), [_on_device(each, backend) for each in plan.constants], strided
+        assemble(plan, poison, stopwatch), [_on_device(each, backend) for each in plan.constants], strided
     )
 
 

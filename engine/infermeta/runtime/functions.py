@@ -7,7 +7,7 @@ call, and again only for a call that none of its specializations can take.
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from infermeta.ir.recorder import Operation
 from infermeta.language.evaluate.rule import Registry
 from infermeta.language.evaluate.tensor import Arguments, Tensor, leaves, map_leaves, meta_of
 from infermeta.meta import Meta, raw_meta
+from infermeta.planner.size_program.stopwatch import Stopwatch
 from infermeta.runtime.backend import Array, Backend, Executable, OnDevice
 from infermeta.runtime.executable import build, with_stored_forms
 from infermeta.support.dtypes import dtype_name
@@ -63,6 +64,7 @@ class CompiledFunction:
         operation: Operation,
         signature: Arguments,
         backend: Backend,
+        stopwatch: Stopwatch | None = None,
     ) -> None:
         self._registry, self._operation, self._signature, self._backend = (
             registry,
@@ -70,6 +72,7 @@ class CompiledFunction:
             signature,
             backend,
         )
+        self._stopwatch = stopwatch
         # The last one used comes first.
         self.specializations: list[Specialization] = []
 
@@ -120,7 +123,7 @@ class CompiledFunction:
         given = map_leaves(lowering.builder.new_input, self._signature, Meta)
         results = lowering.recorder.apply(self._operation, map_leaves(Exactly.value, given, Exactly))
         function = lowering.function(leaves(results))
-        run = build(function, backend, lowering.strategy.sample)
+        run = build(function, backend, lowering.strategy.sample, self._stopwatch)
         results = map_leaves(meta_of, results)
         run = with_stored_forms(run, backend, metas, leaves(results, Meta))
         return Specialization(function, run, results, len(function.inputs) > len(arrays))
@@ -144,8 +147,9 @@ class _Captured(dict[object, Constant]):
 class FunctionTable:
     """A `jit` function or a model has one of its own, so that its plans and weights go when it does."""
 
-    def __init__(self) -> None:
-        self._compiled: Callable[..., CompiledFunction] = lru_cache(MAX_FUNCTIONS)(CompiledFunction)
+    def __init__(self, stopwatch: Stopwatch | None = None) -> None:
+        made = partial(CompiledFunction, stopwatch=stopwatch)
+        self._compiled: Callable[..., CompiledFunction] = lru_cache(MAX_FUNCTIONS)(made)
 
     def get(
         self, registry: Registry, operation: Operation, signature: Arguments, backend: Backend

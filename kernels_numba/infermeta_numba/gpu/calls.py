@@ -109,6 +109,8 @@ class GpuProgram:
         if number in (ins.READ, ins.EXTERN, ins.CHECK):
             # What a bad index left behind must steer nothing, and its error comes before any later one.
             self._look_at(flags)
+        elif number == ins.LAP:
+            self._machine.synchronize()
         if number == ins.READ:
             if b:
                 self._machine.read(a, frame.registers[target : target + b])

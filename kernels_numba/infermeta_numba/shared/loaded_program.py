@@ -72,6 +72,8 @@ class LoadedProgram:
             frame.header[frames.OVERFLOWED] = 0
             for register, word in self.program.exactly(a, frame.registers.tolist()).items():
                 frame.registers[register] = word
+        elif number == ins.LAP:
+            self.program.lap(a, b)
         elif number == ins.FRAME:
             frame.fit(registers=a, blocks=b)
             return address if address == self.start else begun

@@ -4,7 +4,8 @@ A segment works out its formulas, runs its checks in order, makes room for its b
 add its records to the queue, and runs the queue.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from math import prod
 
@@ -17,6 +18,7 @@ from infermeta.planner.memory import width_of
 from infermeta.planner.plan import Allocation, Plan, Segment, Stage
 from infermeta.planner.size_program.formulas import Formulas
 from infermeta.planner.size_program.program import Evaluation, LaunchSite, Result, SizeProgram
+from infermeta.planner.size_program.stopwatch import Step, Stopwatch
 from infermeta.planner.words import Number, Word, Writer, aligned, larger, wrapped
 from infermeta.support.dtypes import FLOATS
 from infermeta.symbolic.conditions import Truth, negate
@@ -26,9 +28,9 @@ from infermeta.symbolic.reals import Real, Scalar, is_nonzero
 _MAY_OVERFLOW = (ins.ADD, ins.SUBTRACT, ins.MULTIPLY, ins.DIVIDE, ins.TO_INTEGER)
 
 
-def assemble(planned: Plan, poison: int | None = None) -> SizeProgram:
+def assemble(planned: Plan, poison: int | None = None, stopwatch: Stopwatch | None = None) -> SizeProgram:
     """`poison` is a byte that fills each buffer before it is written, so that a test sees what no kernel writes."""
-    return _Assembler(planned, poison).finished()
+    return _Assembler(planned, poison, stopwatch).finished()
 
 
 def _bytes(allocation: Allocation) -> Size:
@@ -36,9 +38,9 @@ def _bytes(allocation: Allocation) -> Size:
 
 
 class _Assembler:
-    def __init__(self, planned: Plan, poison: int | None) -> None:
+    def __init__(self, planned: Plan, poison: int | None, stopwatch: Stopwatch | None) -> None:
         self._plan, self._poison = planned, poison
-        self._program, self._writer = SizeProgram(planned), Writer(0)
+        self._program, self._writer = SizeProgram(planned, stopwatch=stopwatch), Writer(0)
         self._writer.add(ins.FRAME)
         self._inputs = [self._input(position, view) for position, view in enumerate(planned.inputs)]
         for stage in plan.all_stages(planned.stages):
@@ -255,11 +257,27 @@ class _Assembler:
                 addresses[buffer] = address
         writer.add(ins.BEGIN)
         together = range(len(program.sites), len(program.sites) + len(launches))
-        for site, launch, used in zip(together, launches, buffers, strict=True):
+        for site, launch, used, nodes in zip(together, launches, buffers, segment.sources, strict=True):
             own = {buffer: addresses[buffer] for buffer in used if buffer in addresses}
-            entry = writer.add(ins.GUARD, 0, 0, site)
+            with self._timed(Step(type(launch).__name__.removeprefix("Open").lower(), nodes)):
+                entry = writer.add(ins.GUARD, 0, 0, site)
             program.sites.append(LaunchSite(launch, own, entry, writer.next_register, together))
         writer.add(ins.RUN)
+
+    @contextmanager
+    def _timed(self, step: Step) -> Iterator[None]:
+        writer, steps = self._writer, self._program.steps
+        if self._program.stopwatch is None:
+            yield
+            return
+        writer.add(ins.LAP, 0, len(steps), 0)
+        writer.add(ins.BEGIN)
+        yield
+        for factor in (1, -1):
+            writer.add(ins.RUN)
+            writer.add(ins.LAP, 0, len(steps), factor)
+            writer.add(ins.BEGIN)
+        steps.append(step)
 
     def _read(self, read: plan.Read) -> None:
         offset = self._number(read.view.offset)
@@ -274,5 +292,6 @@ class _Assembler:
         words: list[Number] = []
         for view, (offset, *shape) in zip(extern.views, layouts, strict=True):
             words += self._first_element(view, offset), *shape
-        self._writer.add(ins.EXTERN, self._in_row(words), len(self._program.externs))
+        with self._timed(Step("extern", tuple({value.source for value in extern.op.outputs}))):
+            self._writer.add(ins.EXTERN, self._in_row(words), len(self._program.externs))
         self._program.externs.append(extern)

@@ -9,6 +9,7 @@ from infermeta.ir import ops
 from infermeta.planner.launches import Gather, Launch, Scatter, with_numbers
 from infermeta.planner.plan import Extern, Plan
 from infermeta.planner.size_program.formulas import float_bits
+from infermeta.planner.size_program.stopwatch import Step, Stopwatch
 from infermeta.planner.words import GREATEST, LEAST, Number, Word, Writer, wrapped
 from infermeta.support.errors import RuleIndexError, UnsupportedError
 from infermeta.symbolic.conditions import holds
@@ -75,6 +76,12 @@ class SizeProgram:
     checks: list[ops.Check | ops.Assume] = field(default_factory=list)
     evaluations: list[Evaluation] = field(default_factory=list)
     externs: list[Extern] = field(default_factory=list)
+    stopwatch: Stopwatch | None = None
+    steps: list[Step] = field(default_factory=list)
+
+    def lap(self, step: int, factor: int) -> None:
+        assert self.stopwatch is not None
+        self.stopwatch.lap(self.steps[step], factor)
 
     def sizes(self, registers: Sequence[int]) -> dict[str, int]:
         return {name: registers[register] for name, register in self.symbols.items()}
