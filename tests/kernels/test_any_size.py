@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 from infermeta.ir import ops
+from infermeta.ir.verifier import verify
 from infermeta.planner import planner
-from infermeta.planner.narrow_products import with_paired_products
+from infermeta.planner.narrow_products import with_packed_products
 from infermeta.symbolic.conditions import any_of, equal, extremum
 from infermeta.symbolic.reals import Real
 from infermeta_numba.cpu import jobs
 from infermeta_numba.shared.loaded_program import LoadedProgram
 from support.grids import check_sizes, grid
+from support.plan_reference import run_function
 from support.programs import Builder, sample
 from support.random_functions import RandomFunction
 from support.random_programs import random_program
@@ -110,9 +112,8 @@ def test_products(b):
     check_sizes(b, [b.matmul(x, y), b.matmul(x, narrow), packed], points, scale=100)
 
 
-@pytest.mark.usefixtures("path")
-@pytest.mark.parametrize(("dtype", "is_narrow"), [("uint8", True), ("int16", False), ("int32", False)])
-def test_integer_products_are_exact_whether_their_factors_fit_in_16_bits_or_not(b, dtype, is_narrow):
+@pytest.mark.parametrize(("dtype", "pack"), [("uint8", 4), ("int8", 4), ("int16", 1), ("int32", 1)])
+def test_integer_products_are_exact_whether_their_factors_are_narrow_or_not(b, dtype, pack):
     n, m, k = b.symbols("n m k")
     limits, random = np.iinfo(dtype), np.random.default_rng(0)
 
@@ -123,9 +124,33 @@ def test_integer_products_are_exact_whether_their_factors_fit_in_16_bits_or_not(
     ends = random.choice([limits.min, limits.max, 1], (1, 421, 40)).astype(dtype)
     weight = b.cast(b.constant(ends), "int32")
     outputs = [b.matmul(x, y), b.matmul(centred(b.parameter((m, n, 421), dtype)), weight)]
-    paired = with_paired_products(b.function(*outputs)).body.ops
-    assert [op.is_paired for op in paired if isinstance(op, ops.MatMul)] == [is_narrow] * 2
+    assert packs(b, outputs, takes_bytes=True) == [pack] * 2
+    assert packs(b, outputs, takes_bytes=False) == [min(pack, 2)] * 2
     check_sizes(b, outputs, [*grid(n=(0, 1, 7), m=(0, 1, 3), k=(0, 1, 4, 5)), {"n": 140, "m": 37, "k": 801}])
+
+
+def packs(b, outputs, takes_bytes):
+    packed = with_packed_products(b.function(*outputs), takes_bytes)
+    return [op.pack for op in packed.body.ops if isinstance(op, ops.MatMul)]
+
+
+@pytest.mark.parametrize(
+    ("left_zero", "right_zero", "pack"),
+    [((), (5,), 4), ((1, 1), (1, 5), 4), ((5,), (), 2), ((), (5, 1), 2), ((5, 1), (5,), 2)],
+)
+def test_integer_products_with_a_zero_point_for_each_row_or_column(b, left_zero, right_zero, pack):
+    random = np.random.default_rng(0)
+
+    def wide(shape):
+        return b.cast(b.input(random.integers(0, 256, shape, np.uint8)), "int32")
+
+    x, y = (b.map("subtract", wide((5, 5)), wide(zero)) for zero in (left_zero, right_zero))
+    outputs = [b.matmul(x, y), b.matmul(x, y)]
+    assert packs(b, outputs, takes_bytes=True) == [pack] * 2
+    packed = with_packed_products(b.function(*outputs), takes_bytes=True)
+    verify(packed)
+    for result in run_function(packed, [b.expected[value] for value in b.inputs]):
+        np.testing.assert_array_equal(result, b.expected[outputs[0]])
 
 
 @pytest.mark.usefixtures("path")

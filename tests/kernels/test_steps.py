@@ -196,6 +196,23 @@ def test_conv(data, rank, groups, channels, filters):
     builder.check(builder.conv(x, weight, strides, dilations, groups, before, after), scale=10)
 
 
+@settings(examples, max_examples=60)
+@given(st.data(), st.integers(1, 2), st.integers(1, 2), st.integers(1, 5), st.sampled_from([1, 3, 8, 13, 50]))
+def test_conv_of_dense_rows_that_fill_some_vectors(data, rank, groups, channels, filters):
+    def each(*options):
+        return tuple(data.draw(st.sampled_from(options)) for _ in range(rank))
+
+    builder = Builder()
+    steps = each(1, 1, 2, 4), each(1, 1, 3), groups, each(0, 1, 3), each(0, 2)
+    taps = each(1, 2, 5)
+    if data.draw(st.integers(0, 3)) == 0:
+        taps, steps = (1,) * rank, ((1,) * rank, (1,) * rank, groups, (0,) * rank, (0,) * rank)
+    sizes = each(13, 33, 64, 75) if rank == 2 else each(17, 700, 2100)
+    x = builder.input(sample((2, groups * channels, *sizes), "float32"))
+    weight = builder.constant(sample((groups * filters, channels, *taps), "float32", 1))
+    builder.check(builder.conv(x, weight, *steps), scale=10)
+
+
 @pytest.mark.parametrize(("groups", "dtype"), [(1, "float16"), (8, "float64")])
 def test_conv_of_a_large_image(groups, dtype):
     builder = Builder()

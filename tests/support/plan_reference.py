@@ -166,9 +166,11 @@ class Reference:
                 axes = (*op.axes, *[axis for axis in op.open_axes if shape[axis] == 1])
                 start = _identity(op.function, x.dtype)
                 return _FOLDS[op.function].reduce(x, axes, x.dtype, keepdims=True, initial=start)
-            case ops.MatMul(is_paired=True):
-                y = arrays[1]
-                return np.broadcast_to((x << 16 >> 16) @ (y << 16 >> 16) + (x >> 16) @ (y >> 16), shape)
+            case ops.MatMul(pack=2 | 4):
+                rows = (
+                    np.ascontiguousarray(arrays[1].swapaxes(-1, -2)).view(f"i{4 // op.pack}").swapaxes(-1, -2)
+                )
+                return np.broadcast_to(x.astype(np.int32) @ rows, shape)
             case ops.MatMul():
                 return np.broadcast_to(x @ arrays[1], shape)
             case ops.Gather():

@@ -126,12 +126,13 @@ class Reduce(Primitive):
 class MatMul(Primitive):
     """Of the output's rank, which is at least 2. Batch axes broadcast.
 
-    If it `is_paired`, each int32 of x and y holds two int16s, and each term is the sum of their two products.
+    With a `pack` of 2 or 4 the result is int32, and x is int16 or uint8. Each int32 of y then holds so many rows, as
+    int16s or int8s, with the first in its lowest bits.
     """
 
     x: Value
     y: Value
-    is_paired: bool = False
+    pack: int = 1
 
 
 @dataclass(eq=False, slots=True)

@@ -60,6 +60,8 @@ def _dtypes(op: ops.Primitive, operands: tuple[Value, ...]) -> Iterator[bool]:
         yield dtypes.pop(1) in _INDICES
     elif isinstance(op, ops.ArgSort | ops.Iota):
         dtypes = ["int64"]
+    elif isinstance(op, ops.MatMul) and op.pack != 1:
+        yield (wanted, op.pack, dtypes.pop(0)) in (("int32", 2, "int16"), ("int32", 4, "uint8"))
     elif isinstance(op, ops.Weight):
         yield op.constant.meta.dtype == wanted
     elif isinstance(op, ops.Fill) and not isinstance(op.value, int | float):
@@ -90,8 +92,8 @@ def _of_one_rank(op: ops.Primitive) -> Iterator[Truth]:
                 ]
             )
         case ops.MatMul():
-            yield len(shape) >= 2 and (op.out.dtype == "int32" or not op.is_paired)
-            yield _same((*op.x.shape[-2:], op.y.shape[-1]), (shape[-2], op.y.shape[-2], shape[-1]))
+            yield len(shape) >= 2
+            yield _same((*op.x.shape[-2:], op.y.shape[-1]), (shape[-2], op.pack * op.y.shape[-2], shape[-1]))
             yield from (_spreads(value.shape[:-2], shape[:-2]) for value in (op.x, op.y))
         case ops.Gather():
             yield _spreads(op.index.shape, shape)

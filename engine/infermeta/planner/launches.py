@@ -83,7 +83,7 @@ class MatMul(NamedTuple, Generic[N]):
     out: View[N]
     x: View[N]
     y: View[N]
-    is_paired: bool = False
+    pack: int = 1
 
 
 class Gather(NamedTuple, Generic[N]):

@@ -1,92 +1,171 @@
-"""Finds the int32 products whose factors fit in 16 bits, as those of quantised models do, and packs them in pairs.
+"""Finds the int32 products whose factors fit in 16 or 8 bits, as those of quantised models do, and packs them.
 
-A processor multiplies such pairs and adds them up in one instruction. The packing is ordinary ops, so that of a
-weight is folded.
+A processor multiplies two or four such neighbours and adds them up in one instruction. The packing is ordinary ops, so
+that of a weight is folded.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import replace
+from typing import NamedTuple
 
 from infermeta.ir import dataflow, ops
 from infermeta.ir.ops import Function, Op, Sizes, Value
-from infermeta.support.dtypes import INTEGER_RANGES
+from infermeta.planner.integer_bounds import IntegerBounds
 from infermeta.symbolic.dims import Size
 
-_Bounds = tuple[int, int]
-_MOVES = (ops.Reshape, ops.AsStrided, ops.Concat, ops.Pad)
+
+class _Factor(NamedTuple):
+    """A matrix as a packed product reads it. That is the given one plus `zero`, and `sums` are along the depth."""
+
+    packed: Value
+    zero: Value | None
+    sums: Value
 
 
-def with_paired_products(function: Function) -> Function:
-    bounds: dict[Value, _Bounds] = {}
-    narrow: set[Op] = set()
-    for op in dataflow.all_ops(function.body):
-        if isinstance(op, ops.Primitive) and op.out.dtype in INTEGER_RANGES:
-            given = [bounds.get(value) or _of_dtype(value.dtype) for value in dataflow.operands(op)]
-            found = _bounds(op, given)
-            if found and _fits(found, op.out.dtype):
-                bounds[op.out] = found
-            is_product = isinstance(op, ops.MatMul) and op.out.dtype == "int32" and not op.is_paired
-            if is_product and all(_fits(each, "int16") for each in given):
-                narrow.add(op)
-    if not narrow:
-        return function
-    body = dataflow.rewritten(function.body, lambda op: _paired(op) if op in narrow else [op])
-    return replace(function, body=body)
+class _Steps(list[Op]):
+    """Ops that are written for a node."""
 
+    def __init__(self, source: str) -> None:
+        self._source = source
 
-def _of_dtype(dtype: str) -> _Bounds:
-    """A float may be cast to anything."""
-    return (0, 1) if dtype == "bool" else INTEGER_RANGES.get(dtype, (-(1 << 64), 1 << 64))
+    def new(self, shape: Sizes, dtype: str = "int32") -> Value:
+        return Value(shape, dtype, self._source)
 
+    def add(self, op: ops.Primitive) -> Value:
+        self.append(op)
+        return op.out
 
-def _fits(bounds: _Bounds, dtype: str) -> bool:
-    return INTEGER_RANGES[dtype][0] <= bounds[0] and bounds[1] <= INTEGER_RANGES[dtype][1]
+    def number(self, value: int, dtype: str = "int32") -> Value:
+        return self.add(ops.Fill(self.new((), dtype), value))
 
+    def map(self, function: str, x: Value, other: Value | int) -> Value:
+        """It has the shape of x."""
+        second = self.number(other) if isinstance(other, int) else other
+        return self.add(ops.Map(self.new(x.shape), function, (x, second)))
 
-def _bounds(op: ops.Primitive, given: list[_Bounds]) -> _Bounds | None:
-    """Of the op's elements, if none wraps."""
-    if isinstance(op, _MOVES):
-        return min(low for low, _ in given), max(high for _, high in given)
-    match op, given:
-        case ops.Fill(value=int(number)), _:
-            return number, number
-        case ((ops.Gather() | ops.Map(function="cast")), [x, *_]):
+    def sums(self, x: Value, axis: int) -> Value:
+        return self.add(ops.Reduce(self.new(_with(x.shape, axis, 1)), "sum", x, (axis,)))
+
+    def padded(self, x: Value, axis: int, pack: int) -> Value:
+        shape, rank = _with(x.shape, axis, (x.shape[axis] + pack - 1) // pack * pack), len(x.shape)
+        if shape == x.shape:
             return x
-        case ops.Map(function="add"), [x, y]:
-            return x[0] + y[0], x[1] + y[1]
-        case ops.Map(function="subtract"), [x, y]:
-            return x[0] - y[1], x[1] - y[0]
-    return None
+        return self.add(
+            ops.Pad(self.new(shape, x.dtype), x, self.number(0, x.dtype), (0,) * rank, (1,) * rank)
+        )
+
+    def packed_rows(self, x: Value, pack: int) -> Value:
+        rank, bits = len(x.shape), 32 // pack
+        x, zeros = self.padded(x, rank - 2, pack), (0,) * rank
+        shape, steps = _with(x.shape, -2, x.shape[-2] // pack), _with((1,) * rank, -2, pack)
+        whole = None
+        for at in range(pack):
+            part = self.add(
+                ops.AsStrided(self.new(shape), x, tuple(range(rank)), steps, _with(zeros, -2, at))
+            )
+            field = self.map("shift_left", self.map("bit_and", part, (1 << bits) - 1), at * bits)
+            whole = field if whole is None else self.map("bit_or", whole, field)
+        assert whole is not None
+        return whole
 
 
-def _paired(product: Op) -> list[Op]:
-    assert isinstance(product, ops.MatMul)
-    rank = len(product.out.shape)
-    left, right = list(_packing(product.x, rank - 1)), list(_packing(product.y, rank - 2))
-    return [*left, *right, ops.MatMul(product.out, left[-1].out, right[-1].out, is_paired=True)]
+def _with(sizes: Sizes, axis: int, size: Size) -> Sizes:
+    return tuple([size if at == axis % len(sizes) else each for at, each in enumerate(sizes)])
 
 
-def _packing(x: Value, axis: int) -> Iterator[ops.Primitive]:
-    """The last op gives the pairs of neighbours along the axis. An odd element at the end is paired with 0."""
-    axes, length = tuple(range(len(x.shape))), x.shape[axis]
+def with_packed_products(function: Function, takes_bytes: bool) -> Function:
+    """Unless the device `takes_bytes`, four at a time, all are packed in pairs."""
+    products = [
+        op
+        for op in dataflow.all_ops(function.body)
+        if isinstance(op, ops.MatMul) and op.out.dtype == "int32" and op.pack == 1
+    ]
+    if not products:
+        return function
+    packer = _Packer(function)
+    replaced: dict[Op, list[Op]] = {op: packer.product(op, takes_bytes) for op in products}
 
-    def along(on_axis: Size, elsewhere: Sizes) -> Sizes:
-        return (*elsewhere[:axis], on_axis, *elsewhere[axis + 1 :])
+    def changed(op: Op) -> list[Op]:
+        return [*replaced.get(op, [op]), *(packer.after[op.out] if isinstance(op, ops.Primitive) else ())]
 
-    def new(shape: Sizes) -> Value:
-        return Value(shape, x.dtype, x.source)
+    return replace(function, body=dataflow.without_dead_ops(dataflow.rewritten(function.body, changed)))
 
-    shape, ones, zeros = along((length + 1) // 2, x.shape), (1,) * len(axes), (0,) * len(axes)
-    yield (even := ops.AsStrided(new(shape), x, axes, along(2, ones), zeros))
-    odd: ops.Primitive = ops.AsStrided(
-        new(along(length // 2, x.shape)), x, axes, along(2, ones), along(1, zeros)
-    )
-    yield odd
-    if odd.out.shape != shape:
-        yield (zero := ops.Fill(new(()), 0))
-        yield (odd := ops.Pad(new(shape), odd.out, zero.out, zeros, ones))
-    yield (mask := ops.Fill(new(()), 0xFFFF))
-    yield (shift := ops.Fill(new(()), 16))
-    yield (low := ops.Map(new(shape), "bit_and", (even.out, mask.out)))
-    yield (high := ops.Map(new(shape), "shift_left", (odd.out, shift.out)))
-    yield ops.Map(new(shape), "bit_or", (low.out, high.out))
+
+class _Packer:
+    def __init__(self, function: Function) -> None:
+        self._bounds = IntegerBounds(function)
+        self._makers = {op.out: op for op in dataflow.all_ops(function.body) if isinstance(op, ops.Primitive)}
+        self._factors: dict[tuple[Value, bool, int], _Factor] = {}
+        # A matrix is packed where it is made, so that all its products share that.
+        self.after: dict[Value, list[Op]] = defaultdict(list)
+
+    def product(self, op: ops.MatMul, takes_bytes: bool) -> list[Op]:
+        sides = (op.x, True), (op.y, False)
+        if takes_bytes and all(self._as_bytes(*side) for side in sides):
+            pack = 4
+        elif all(self._bounds.fits(value, "int16") for value, _ in sides):
+            pack = 2
+        else:
+            return [op]
+        left, right = (self._factor(*side, pack) for side in sides)
+        steps = _Steps(op.out.source)
+        total = steps.add(ops.MatMul(steps.new(op.out.shape), left.packed, right.packed, pack))
+        # (x + a) @ (y + b) is x @ y + a * sums(y) + sums(x + a) * b.
+        if left.zero is not None:
+            total = steps.map("subtract", total, steps.map("multiply", right.sums, left.zero))
+        if right.zero is not None:
+            shape = (*left.sums.shape[:-1], *right.zero.shape)
+            excess = steps.add(ops.Map(steps.new(shape), "multiply", (left.sums, right.zero)))
+            total = steps.map("subtract", total, excess)
+        return [*steps, ops.Reshape(op.out, total)]
+
+    def _as_bytes(self, value: Value, is_left: bool) -> tuple[Value, Value | None] | None:
+        """Bytes and a zero point whose difference, reshaped, is the matrix. A right one may have one a column."""
+        if self._is_bytes(value):
+            return value, None
+        maker = self._makers.get(value)
+        while isinstance(maker, ops.Reshape):
+            maker = self._makers.get(maker.x)
+        if not isinstance(maker, ops.Map) or maker.function != "subtract":
+            return None
+        x, zero = maker.operands
+        sizes = [size for size in zero.shape if size != 1]
+        by_column = not is_left and sizes == [value.shape[-1]] == [*zero.shape[-1:]] == [*x.shape[-1:]]
+        return (
+            (x, zero)
+            if x.shape == maker.out.shape and self._is_bytes(x) and (by_column or not sizes)
+            else None
+        )
+
+    def _is_bytes(self, value: Value) -> bool:
+        return self._bounds.fits(value, "uint8") or self._bounds.fits(value, "int8")
+
+    def _factor(self, value: Value, is_left: bool, pack: int) -> _Factor:
+        if (value, is_left, pack) not in self._factors:
+            steps, last = _Steps(value.source), len(value.shape) - 1
+            x, zero = self._centred(steps, value, is_left) if pack == 4 else (value, None)
+            if is_left:
+                narrow = steps.add(
+                    ops.Map(steps.new(x.shape, "uint8" if pack == 4 else "int16"), "cast", (x,))
+                )
+                # From the narrow matrix, so that the wide one need not be stored.
+                sums = steps.sums(steps.add(ops.Map(steps.new(x.shape), "cast", (narrow,))), last)
+                factor = _Factor(steps.padded(narrow, last, pack), zero, sums)
+            else:
+                factor = _Factor(steps.packed_rows(x, pack), zero, steps.sums(value, last - 1))
+            self._factors[value, is_left, pack] = factor
+            self.after[value] += steps
+        return self._factors[value, is_left, pack]
+
+    def _centred(self, steps: _Steps, value: Value, is_left: bool) -> tuple[Value, Value | None]:
+        """The matrix plus a zero point, in unsigned bytes on the left and signed ones on the right, and that point."""
+        found = self._as_bytes(value, is_left)
+        assert found is not None
+        x, zero = found
+        shift = 0 if self._bounds.fits(x, "uint8" if is_left else "int8") else 128 if is_left else -128
+        x = steps.add(ops.Reshape(steps.new(value.shape), x))
+        if shift:
+            x, zero = steps.map("add", x, shift), steps.map("add", zero or steps.number(0), shift)
+        if zero is not None:
+            zero = steps.add(ops.Reshape(steps.new(zero.shape[-1:] or (1,)), zero))
+        return x, zero

@@ -118,7 +118,7 @@ class Rewriter:
                 x, y = (
                     broadcast(each, shape[:-2] + each.shape[-2:]) for each in map(self._stored, (op.x, op.y))
                 )
-                return launches.MatMul(out, x, y, op.is_paired)
+                return launches.MatMul(out, x, y, op.pack)
             case ops.Gather():
                 x = self._stored(op.x)
                 x = broadcast(x, (*shape[: op.axis], x.shape[op.axis], *shape[op.axis + 1 :]))

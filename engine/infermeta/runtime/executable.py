@@ -13,7 +13,7 @@ from infermeta.ir.ops import Function
 from infermeta.ir.strings import CONSTANT_STRINGS, decoded, encoded
 from infermeta.meta import Meta, raw_meta
 from infermeta.planner.constants import fold_constants
-from infermeta.planner.narrow_products import with_paired_products
+from infermeta.planner.narrow_products import with_packed_products
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
 from infermeta.planner.size_program.stopwatch import Stopwatch
@@ -37,8 +37,8 @@ def build(
         values = zip(part.body.results, hosts, strict=True)
         return [Constant(raw_meta(value.shape, value.dtype), InMemory(host)) for value, host in values]
 
-    if backend.offers("paired matmul", "int32", 2):
-        function = with_paired_products(function)
+    if backend.offers("packed matmul", "int16", 2):
+        function = with_packed_products(function, backend.offers("packed matmul", "uint8", 2))
     folded = fold_constants(function, computed)
     for_any_strides = cache(lambda: _load(folded, backend, hints, None, stopwatch))
 

@@ -33,7 +33,7 @@ from infermeta_numba.cpu.routines import ROUTINES
 from infermeta_numba.cpu.sequences import argsort_jobs, scan_jobs
 from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
-from infermeta_numba.shared.native.loader import address_of_code, entry_point
+from infermeta_numba.shared.native.loader import address_of_code, entry_point, multiplies_bytes
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
 from infermeta_numba.shared.shaping import Shaped
 from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
@@ -62,7 +62,9 @@ class CpuBackend:
         return array
 
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
-        return (kind == "conv" and dtype in FLOATS) or kind == "paired matmul"
+        if kind == "packed matmul":
+            return dtype == "int16" or multiplies_bytes()
+        return kind == "conv" and dtype in FLOATS
 
     def routine(self, name: str) -> Routine | None:
         return ROUTINES.get(name)

@@ -17,17 +17,21 @@ from infermeta_numba.cpu.jobs import (
 )
 from infermeta_numba.cpu.memory import scalar_view
 from infermeta_numba.shared.analysis import for_any_dtype
+from infermeta_numba.shared.bodies import rearranged
 from infermeta_numba.shared.splitting import split_fold, walks_rows_once
 from infermeta_numba.shared.workspace import Workspace
 
 # Totals across rows are kept for this many columns at a time, which fit the first-level cache.
 _WIDEST_TOTALS = 1024
-_SHORT_ROW = 16
+_SHORT_ROW, _SHORT_AXIS = 16, 4
 # A transposed operand is walked in strips this wide and high, so that its cache lines are used up before they go.
 _STRIP, _STRIP_HEIGHT = 16, 1024
 
 
 def fused_jobs(fused: Fused[Number], space: Workspace) -> list[Job]:
+    if space.tuned and not fused.folded and fused.kept and _is_always_short(fused.kept[-1]):
+        order = sorted(range(len(fused.kept)), key=lambda axis: not _is_always_short(fused.kept[axis]))
+        fused = rearranged(fused, order, len(order))
     if space.tuned and fused.folded and walks_rows_once(fused):
         work = product([*fused.kept, *fused.folded, _cost(fused.body)])
         threads, tasks = threads_for(work), product(fused.kept)
@@ -40,6 +44,11 @@ def fused_jobs(fused: Fused[Number], space: Workspace) -> list[Job]:
         if parts > 1:
             return [_job(part, space) for part in split_fold(fused, parts, space)]
     return [_job(fused, space)]
+
+
+def _is_always_short(size: Number) -> bool:
+    """Such an axis makes a poor inner loop, so it is walked outside the others."""
+    return isinstance(size, int) and size <= _SHORT_AXIS
 
 
 @lru_cache(maxsize=4096)

@@ -15,6 +15,7 @@ from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.source import Source
 from infermeta_numba.shared.analysis import needed, reductions, stages_of, varying
 from infermeta_numba.shared.formulas import MATH, computed_as, decoded, encoded, statements, stored_as
+from infermeta_numba.shared.native.loader import vector_bytes
 from infermeta_numba.shared.snippets import combining, start_of
 
 # A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
@@ -141,7 +142,7 @@ class _Writer:
                 for k in computed:
                     if k in later and self.nodes[k].function in COSTLY and not self.loops:
                         self._keep(k, self.nodes[k].dtype, f"v{k}")
-                self._interleave(computed)
+                self._hint_loop(computed)
             code.add(*(f"total{k} += float64(part{k})" for k in blocked))
         code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}(total{k})" for k in folds))
         code.add(
@@ -172,9 +173,11 @@ class _Writer:
             for name, node in rest:
                 code.store(name, self._column(name), f"v{node}")
 
-    def _interleave(self, computed: list[int]) -> None:
+    def _hint_loop(self, computed: list[int]) -> None:
         nodes = [self.nodes[k] for k in computed]
-        if self.tuned and any(node.function in _POLYNOMIALS and node.dtype != "float64" for node in nodes):
+        if self.tuned and vector_bytes() == 64 and all(walk.stride in (0, 1) for walk in self.walks.values()):
+            self.code.add("mask_tail()")
+        elif self.tuned and any(node.function in _POLYNOMIALS and node.dtype != "float64" for node in nodes):
             self.code.add("interleave()")
 
     def _total_dtype(self, fold: int) -> str:

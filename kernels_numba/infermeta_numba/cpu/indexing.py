@@ -47,8 +47,8 @@ def _lines_to_prefetch(table: View[Number], columns: Number) -> Number:
 
 
 @cache
-def _gather_source(dtype: str, index: str, by_rows: bool) -> str:
-    code = Source({"x": dtype, "index": index, "out": dtype}, ("size", "stride", "lines"), by_rows)
+def _gather_source(dtype: str, index: str, by_rows: bool, tuned: bool) -> str:
+    code = Source({"x": dtype, "index": index, "out": dtype}, ("size", "stride", "lines"), tuned)
     width = code.width("x")
     with code.rows():
         if by_rows:
@@ -67,7 +67,7 @@ def gather_jobs(launch: Gather[Number], space: Workspace) -> list[Job]:
     out, x, index, axis, _ = launch
     grid, operands = over_grid(out.shape, [x._replace(strides=with_axis(x.strides, axis, 0)), index, out])
     by_rows = space.tuned and [view.strides[-1] for view in operands] == [1, 0, 1]
-    source = _gather_source(bits_of(x.dtype), index.dtype, by_rows)
+    source = _gather_source(bits_of(x.dtype), index.dtype, by_rows, space.tuned)
     chunks, work = cut(grid, _COST_IN_ROWS if by_rows else _COST_ALONE, space)
     parameters = (x.shape[axis], x.strides[axis], _lines_to_prefetch(x, grid[-1]) if by_rows else 0)
     return [Job(source, grid, chunks, operands, parameters, work, _FAULT_BYTES)]

@@ -7,7 +7,7 @@ from infermeta.planner.layout import View
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, ceil_div, larger, product, where
 from infermeta.support.dtypes import FLOATS
-from infermeta_numba.cpu.copies import dense_copy, in_wide_floats, offsets
+from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats, offsets
 from infermeta_numba.cpu.fused_source import total_dtype
 from infermeta_numba.cpu.jobs import (
     TASKS_PER_THREAD,
@@ -24,6 +24,7 @@ from infermeta_numba.cpu.source import KERNEL_PARAMETERS, Source
 from infermeta_numba.shared.axes import batch_and_rows
 from infermeta_numba.shared.formulas import computed_as, require_dtype, statements
 from infermeta_numba.shared.native.loader import entry_point, vector_bytes
+from infermeta_numba.shared.shaping import stored_sizes
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
 # A panel stays in the first-level cache, and a task's rows of the left matrix in the second.
@@ -50,15 +51,26 @@ def _plain_source(dtype: str) -> str:
 
 
 def matmul_jobs(launch: MatMul[Number], space: Workspace) -> list[Job]:
-    out, x, y, is_paired = launch
-    if is_paired:
-        return _blocked_jobs(x, y, out, space, "pairs")
+    out, x, y, pack = launch
+    if pack != 1:
+        jobs, words = _in_words(x, pack, space)
+        return jobs + blocked_jobs(words, y, out, space, "pairs" if pack == 2 else "quads")
     if space.tuned and out.dtype in (*FLOATS, "int32"):
-        return in_wide_floats(out, space, lambda wide: _blocked_jobs(x, y, wide, space))
+        return in_wide_floats(out, space, lambda wide: blocked_jobs(x, y, wide, space))
     grid, operands = _over_result(x, y, out)
     chunks, work = cut(grid, 32 * x.shape[-1], space)
     parameters = (x.shape[-1], x.strides[-1], y.strides[-2])
     return [Job(_plain_source(out.dtype), grid, chunks, operands, parameters, work)]
+
+
+def _in_words(x: View[Number], pack: int, space: Workspace) -> tuple[list[Job], View[Number]]:
+    """A narrow matrix as int32s, each of which holds `pack` neighbours in a row."""
+    jobs: list[Job] = []
+    if x.strides[-1] != 1 or any(stride % pack for stride in x.strides[:-1]):
+        dense = space.temporary((*stored_sizes(x)[:-1], x.shape[-1]), x.dtype)
+        jobs, x = copy_jobs(x, dense, space), dense._replace(shape=x.shape)
+    shape, strides = (*x.shape[:-1], x.shape[-1] // pack), (*[each // pack for each in x.strides[:-1]], 1)
+    return jobs, View(space.buffer_at(space.address(x)), "int32", shape, strides, 0)
 
 
 def _over_result(
@@ -69,7 +81,7 @@ def _over_result(
     return at_least_two((*outer, out.shape[-1]), (left, right, out), walks)
 
 
-def _blocked_jobs(
+def blocked_jobs(
     x: View[Number], y: View[Number], out: View[Number], space: Workspace, terms: str = ""
 ) -> list[Job]:
     jobs: list[Job] = []

@@ -42,6 +42,8 @@ MOST_OPERANDS = 64
 
 # The rows of a tile of a matrix product.
 TILE_ROWS = 6
+# The vectors of points in a tile of a direct convolution.
+CONV_TILE_VECTORS = 4
 
 # The pool. Words that different threads write are in different cache lines.
 POOL_THREADS = 0

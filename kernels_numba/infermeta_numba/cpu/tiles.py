@@ -14,8 +14,9 @@ from numba.extending import intrinsic
 
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.cpu.records import TILE_ROWS
+from infermeta_numba.cpu.vectors import VECTOR_BYTES, lane_copier, lane_filler, spread, transposer
 from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext, call, llvm_type
-from infermeta_numba.shared.native.compiler import inlined
+from infermeta_numba.shared.native.compiler import inlined, shared
 from infermeta_numba.shared.native.intrinsics import (
     INT32,
     INT64,
@@ -25,11 +26,9 @@ from infermeta_numba.shared.native.intrinsics import (
     loader,
     storer,
 )
-from infermeta_numba.shared.native.loader import vector_bytes
 
 _word = loader("int64", "words")
-_VECTOR_BYTES = vector_bytes()
-_PANEL_BYTES = 2 * _VECTOR_BYTES
+_PANEL_BYTES = 2 * VECTOR_BYTES
 _UNROLLED = 4
 
 
@@ -58,9 +57,14 @@ def _pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Valu
     return builder.add(sums, builder.add(even, odd))
 
 
+def _quads(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Value) -> ir.Value:
+    """Of unsigned bytes on the left and signed ones on the right. It needs VNNI."""
+    return call(builder, f"llvm.x86.avx512.vpdpbusd.{8 * VECTOR_BYTES}", sums.type, sums, left, right)
+
+
 def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int) -> Compiled:
     """Rows past `last_row` repeat it. Each step of the sums prefetches `ahead`, and moves that by `pace`."""
-    scalar, lanes = llvm_type(dtype), _VECTOR_BYTES * 8 // BITS[dtype]
+    scalar, lanes = llvm_type(dtype), VECTOR_BYTES * 8 // BITS[dtype]
     vector = ir.VectorType(scalar, lanes)
 
     def emit(builder: ir.IRBuilder, *words: ir.Value) -> None:
@@ -89,11 +93,8 @@ def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int) -> Com
             ]
             emit_prefetch(builder, builder.add(ahead, builder.mul(inner, pace)))
             for (row, part), total in zip(parts, totals, strict=True):
-                one = builder.insert_element(
-                    vector(None), builder.load(builder.gep(starts[row], [along])), INT32(0)
-                )
-                spread = builder.shuffle_vector(one, one, ir.VectorType(INT32, lanes)(None))
-                builder.store(accumulate(builder, spread, right[part], builder.load(total)), total)
+                factor = spread(builder, builder.load(builder.gep(starts[row], [along]), align=1), lanes)
+                builder.store(accumulate(builder, factor, right[part], builder.load(total)), total)
 
         unrolled = builder.and_(depth, INT64(-_UNROLLED))
         with cgutils.for_range_slice(builder, INT64(0), unrolled, INT64(_UNROLLED)) as (inner, _):
@@ -114,37 +115,44 @@ def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int) -> Com
     return intrinsic(tile)
 
 
-@intrinsic
-def _copy_panel_row(context: TypingContext, source: types.Type, target: types.Type) -> Lowering:
-    def emit(builder: ir.IRBuilder, source: ir.Value, target: ir.Value) -> None:
-        pointer = ir.VectorType(INT32, _PANEL_BYTES // 4).as_pointer()
-        value = builder.load(builder.inttoptr(source, pointer), align=1)
-        builder.store(value, builder.inttoptr(target, pointer), align=1)
-
-    return instruction(types.none, (types.int64, types.int64), emit)
-
-
 def _product(dtype: str, accumulate: _Accumulate) -> Compiled:
     size = BITS[dtype] // 8
-    lanes = _VECTOR_BYTES // size
+    lanes = VECTOR_BYTES // size
     width = 2 * lanes
     read, write = loader(f"uint{8 * size}", "any"), storer(f"uint{8 * size}", "any")
     full_tile, middle_tile, short_tile = (_tile(dtype, accumulate, height, 2) for height in (TILE_ROWS, 4, 2))
     narrow_tile = _tile(dtype, accumulate, TILE_ROWS, 1)
 
+    fill, copy_lanes, transpose_block = lane_filler(size, 1), lane_copier(size), transposer(size)
+
+    @shared
+    def transpose(source: int, source_row: int, target: int, target_row: int, rows: int, columns: int) -> int:
+        for column in range(0, columns, lanes):
+            for row in range(0, rows, lanes):
+                corner, place = (
+                    source + row * source_row + size * column,
+                    target + column * target_row + size * row,
+                )
+                transpose_block((corner, source_row, place, target_row, rows - row, columns - column))
+        return 0
+
     @inlined
     def pack(panel: int, corner: int, down: int, along: int, depth: int, count: int) -> int:
         for inner in range(depth):
             source, target = corner + size * inner * down, panel + inner * _PANEL_BYTES
-            if along == 1 and count == width:
-                _copy_panel_row(source, target)
-            else:
-                for lane in range(width):
-                    write(target, lane, read(source, min(lane, count - 1) * along))
+            if along == 1 or count < width:
+                # Lanes past the last column hold 0, as stray bytes might be denormal, which is slow.
+                at_hand = count if along == 1 else 0
+                fill(source, target, 0, at_hand)
+                fill(source + VECTOR_BYTES, target + VECTOR_BYTES, 0, at_hand - lanes)
+            for lane in range(0 if along == 1 or down == 1 else count):
+                write(target, lane, read(source, lane * along))
+        if along != 1 and down == 1:
+            transpose(corner, size * along, panel, _PANEL_BYTES, count, depth)
         return 0
 
     def product(addresses: int, parameters: int, rows: int, columns: int, scratch: int) -> int:
-        """The operands are left, right, out and the table of row offsets."""
+        """The operands are left, right, out, which is dense along one axis, and the table of row offsets."""
         left, right, out, row_offsets = (
             _word(addresses, 0),
             _word(addresses, 1),
@@ -193,11 +201,14 @@ def _product(dtype: str, accumulate: _Accumulate) -> Compiled:
                     else:
                         short_tile(words)
                     ahead, pace = (ahead + steps * pace, pace) if packed else (panel, 0)
-                for lane in range(count if staged and start + steps == depth else 0):
-                    for row in range(rows):
-                        write(
-                            out, row * out_row + (column + lane) * out_column, read(sums, row * width + lane)
-                        )
+                if staged and start + steps == depth:
+                    target = out + size * column * out_column
+                    if out_column != 1:
+                        transpose(sums, _PANEL_BYTES, target, size * out_column, rows, count)
+                    for row in range(rows if out_column == 1 else 0):
+                        for lane in range(0, count, lanes):
+                            source = sums + row * _PANEL_BYTES + size * lane
+                            copy_lanes(source, target + size * (row * out_row + lane), count - lane)
             start += block
         return 0
 
@@ -206,3 +217,4 @@ def _product(dtype: str, accumulate: _Accumulate) -> Compiled:
 
 product_float32, product_float64 = _product("float32", _floats), _product("float64", _floats)
 product_int32, product_pairs = _product("int32", _integers), _product("int32", _pairs)
+product_quads = _product("int32", _quads)

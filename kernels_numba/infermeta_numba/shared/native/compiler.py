@@ -117,26 +117,43 @@ def interleave(context: TypingContext) -> Lowering:
     One vector's way through a long formula is a chain that leaves the processor mostly waiting.
     """
 
+    return intrinsics.instruction(
+        types.none, (), lambda builder: _hint(builder, {"interleave.count": intrinsics.INT32(4)})
+    )
+
+
+@intrinsic
+def mask_tail(context: TypingContext) -> Lowering:
+    """Ends the body of a loop whose last elements should go in a masked vector, and not one by one. For AVX-512."""
+
     def emit(builder: ir.IRBuilder) -> None:
-        hint = builder.module.add_metadata(["llvm.loop.interleave.count", intrinsics.INT32(4)])
-        vars(builder.module).setdefault("loop_hints", []).append((builder.block, hint))
+        _hint(
+            builder, {"interleave.count": intrinsics.INT32(1), "vectorize.predicate.enable": cgutils.true_bit}
+        )
+        # llvmlite's own `add` knows no attribute with a value.
+        builder.function.attributes.update(['"prefer-vector-width"="512"'])
 
     return intrinsics.instruction(types.none, (), emit)
+
+
+def _hint(builder: ir.IRBuilder, values: dict[str, ir.Value]) -> None:
+    hints = [builder.module.add_metadata([f"llvm.loop.{name}", value]) for name, value in values.items()]
+    vars(builder.module).setdefault("loop_hints", []).append((builder.block, hints))
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     def add_ir_module(self, module: ir.Module) -> None:
         """A hint belongs on the loop's last branch, which exists only now."""
-        for block, hint in getattr(module, "loop_hints", ()):
-            loop = ir.MDValue(module, [hint], name=str(len(module.metadata)))
-            loop.operands = (loop, hint)
+        for block, hints in getattr(module, "loop_hints", ()):
+            loop = ir.MDValue(module, hints, name=str(len(module.metadata)))
+            loop.operands = (loop, *hints)
             block.terminator.set_metadata("llvm.loop", loop)
         super().add_ir_module(module)
 
 
 def compile_source(source: str, entry: str, libraries: tuple[str, ...]) -> bytes:
     """`source` defines `kernel`, a function from int64s to an int64 that starts by calling `export()`."""
-    names: dict[str, Any] = {"__name__": "kernels", "interleave": interleave}
+    names: dict[str, Any] = {"__name__": "kernels", "interleave": interleave, "mask_tail": mask_tail}
     exec(compile(source, "<kernel>", "exec"), names)
     kernel, names["export"] = names["kernel"], _exporter(entry, names.get("WIDTHS"))
     for name in kernel.__code__.co_names:

@@ -1,5 +1,6 @@
 """Loads compiled functions, from the disk cache where it can."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,7 @@ LIBRARIES = (
     "cpu.tasks",
     "cpu.driver",
     "cpu.tiles",
+    "cpu.conv_tiles",
 )
 _INCLUDED = (
     "shared.native.compiler",
@@ -29,6 +31,7 @@ _INCLUDED = (
     "shared.lowering",
     "shared.frames",
     "cpu.records",
+    "cpu.vectors",
 )
 
 _addresses: dict[str, int] = {}
@@ -57,6 +60,9 @@ def address_of_code(source: str) -> int:
 
 @cache
 def processor_features() -> frozenset[str]:
+    """Those that kernels are compiled for. numba's own variable may name them, as in `+avx2,+fma`."""
+    if (chosen := os.environ.get("NUMBA_CPU_FEATURES")) is not None:
+        return frozenset(name[1:] for name in chosen.split(",") if name.startswith("+"))
     try:
         return frozenset(name for name, present in binding.get_host_cpu_features().items() if present)
     except RuntimeError:
@@ -66,6 +72,16 @@ def processor_features() -> frozenset[str]:
 def vector_bytes() -> int:
     features = processor_features()
     return 64 if "avx512f" in features else 32 if "avx" in features else 16
+
+
+def multiplies_bytes() -> bool:
+    """Whether the widest vectors have VNNI."""
+    return {64: "avx512vnni", 32: "avxvnni"}.get(vector_bytes()) in processor_features()
+
+
+def conv_tile_filters() -> int:
+    """As many as the vector registers have room for."""
+    return 6 if vector_bytes() == 64 else 3
 
 
 @cache
