@@ -27,7 +27,7 @@ def best_times(
     best = dict.fromkeys(contenders, math.inf)
     for _ in range(rounds):
         for name, function in contenders.items():
-            _wait_for_idle_threads()
+            wait_for_idle_threads()
             end = time.perf_counter() + seconds
             while (started := time.perf_counter()) < end:
                 for _ in range(batch):
@@ -36,7 +36,7 @@ def best_times(
     return best
 
 
-def _wait_for_idle_threads() -> None:
+def wait_for_idle_threads() -> None:
     """A library's threads spin for a while after its last call, and would slow the next contender."""
     for _ in range(50):
         used = time.process_time()
