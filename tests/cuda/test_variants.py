@@ -18,6 +18,7 @@ from support.mock_gpu import Interface
 
 class CountingMachine:
     geometry = Geometry(32, 256, 132 * 2048, 1 << 20)
+    is_simulated = False
 
     def __init__(self):
         self.sources, self.launched, self._addresses = {}, [], count(1 << 40, 1 << 40)

@@ -112,6 +112,18 @@ def test_products(b):
     check_sizes(b, [b.matmul(x, y), b.matmul(x, narrow), packed], points, scale=100)
 
 
+@pytest.mark.parametrize("path", ["tuned"], indirect=True)
+def test_products_with_a_vector(b, path):
+    n, m, k = b.symbols("n m k")
+    row, shared = b.parameter((n, 1, k)), b.parameter((1, k, m))
+    matrices, turned = b.parameter((n, k, m)), b.transpose(b.parameter((n, m, k)), 0, 2, 1)
+    outputs = [
+        *(b.matmul(row, y) for y in (matrices, turned, shared)),
+        b.matmul(turned, b.parameter((1, m, 1))),
+    ]
+    check_sizes(b, outputs, [*grid(n=(1, 3), m=(1, 37), k=(1, 19)), {"n": 1, "m": 4100, "k": 70}], scale=100)
+
+
 @pytest.mark.parametrize(("dtype", "pack"), [("uint8", 4), ("int8", 4), ("int16", 1), ("int32", 1)])
 def test_integer_products_are_exact_whether_their_factors_are_narrow_or_not(b, dtype, pack):
     n, m, k = b.symbols("n m k")

@@ -21,6 +21,7 @@ from infermeta_numba.cpu.jobs import (
 from infermeta_numba.cpu.packing import packed
 from infermeta_numba.cpu.records import TILE_ROWS
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS, Source
+from infermeta_numba.cpu.vector_products import vector_product_jobs
 from infermeta_numba.shared.axes import batch_and_rows
 from infermeta_numba.shared.formulas import computed_as, require_dtype, statements
 from infermeta_numba.shared.native.loader import entry_point, vector_bytes
@@ -55,6 +56,8 @@ def matmul_jobs(launch: MatMul[Number], space: Workspace) -> list[Job]:
     if pack != 1:
         jobs, words = _in_words(x, pack, space)
         return jobs + blocked_jobs(words, y, out, space, "pairs" if pack == 2 else "quads")
+    if space.tuned and out.dtype in ("float32", "float64") and (jobs := vector_product_jobs(launch, space)):
+        return jobs
     if space.tuned and out.dtype in (*FLOATS, "int32"):
         return in_wide_floats(out, space, lambda wide: blocked_jobs(x, y, wide, space))
     grid, operands = _over_result(x, y, out)
