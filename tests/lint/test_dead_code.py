@@ -125,3 +125,10 @@ PLAIN = "inputs: {x: float32}, outputs: {out: {shape: x.shape, dtype: float32}}"
 )
 def test_a_let_is_unused_only_if_no_rule_that_has_it_reads_it(lint, text, unused):
     assert lint(text) == [("unused", name) for name in unused]
+
+
+def test_an_arm_that_needs_a_type_as_an_attribute_is_reached(lint):
+    inputs = "inputs: {x: {type: float32, optional: true}}, attrs: {kind: {type: type, default: null}}"
+    given = "require: [{id: given, that: x is not None or kind is not None}]"
+    made = "optional(kind, False) if x is None else optional(x, True)"
+    assert lint(f"ops: {{op: {{{inputs}, {given}, outputs: {{out: {{like: '{made}'}}}}}}}}") == []

@@ -275,7 +275,9 @@ class Probe(Target):
 
     def follow(self) -> Run:
         run, rule = self.run, self.rule
-        arguments = self.point.build(self._named_number, self._input)
+        built = zip(rule.signature.parameters, self.point.build(self._named_number, self._input), strict=True)
+        # An attribute that names a type takes no tensor.
+        arguments = tuple([meta_of(one) if getattr(at, "type", "") == "type" else one for at, one in built])
         self.recorder.site = rule.site(self.recorder, arguments)
         try:
             frame = rule.frame(self.recorder, self.as_checked(arguments))
