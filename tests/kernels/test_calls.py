@@ -93,9 +93,11 @@ def test_ctrl_c_ends_a_loop_that_never_would(length):
     frames, handler = len(device._frames), signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
+            # It comes again, in case a callback of the collector swallows the first.
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 5)
             run(array, np.array([2**62]))
     finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, handler)
     assert (run(array, np.array([3]))[0].tolist(), len(device._frames)) == ((-array).tolist(), frames)
 

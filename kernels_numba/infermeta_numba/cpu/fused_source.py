@@ -142,7 +142,7 @@ class _Writer:
                 for k in computed:
                     if k in later and self.nodes[k].function in COSTLY and not self.loops:
                         self._keep(k, self.nodes[k].dtype, f"v{k}")
-                self._hint_loop(computed)
+                self._hint_loop(computed, bool(folds))
             code.add(*(f"total{k} += float64(part{k})" for k in blocked))
         code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}(total{k})" for k in folds))
         code.add(
@@ -173,11 +173,17 @@ class _Writer:
             for name, node in rest:
                 code.store(name, self._column(name), f"v{node}")
 
-    def _hint_loop(self, computed: list[int]) -> None:
-        nodes = [self.nodes[k] for k in computed]
-        if self.tuned and vector_bytes() == 64 and all(walk.stride in (0, 1) for walk in self.walks.values()):
+    def _hint_loop(self, computed: list[int], reduces: bool) -> None:
+        if not self.tuned:
+            return
+        is_long = any(
+            self.nodes[k].function in _POLYNOMIALS and self.nodes[k].dtype != "float64" for k in computed
+        )
+        is_dense = all(walk.stride in (0, 1) for walk in self.walks.values())
+        # A short reduction waits on its own total, unless LLVM is left to keep several.
+        if vector_bytes() == 64 and is_dense and (is_long or not reduces):
             self.code.add("mask_tail()")
-        elif self.tuned and any(node.function in _POLYNOMIALS and node.dtype != "float64" for node in nodes):
+        elif is_long:
             self.code.add("interleave()")
 
     def _total_dtype(self, fold: int) -> str:
