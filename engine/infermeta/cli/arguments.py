@@ -14,6 +14,13 @@ def add_op(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("op", help="such as paddle.scatter, or onnx.Squeeze@11 for an older opset")
 
 
+def add_draw_options(parser: argparse.ArgumentParser, counted: str) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="the same seed draws the same calls (default 0)")
+    parser.add_argument(
+        "--count", type=int, default=50, metavar="N", help=f"{counted}; more follow from them (default 50)"
+    )
+
+
 def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
     for path in inputs:
         if (

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypedDict
 
+from infermeta.cli.arguments import add_draw_options
 from infermeta.cli.output import complain, plain, print_json, styled
 from infermeta.fuzz.framework import Framework
 from infermeta.fuzz.fuzzer import Finding, Outcome, fuzz_op
@@ -53,14 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="write each finding's script to this new or empty folder",
     )
-    parser.add_argument("--seed", type=int, default=0, help="the same seed draws the same calls (default 0)")
-    parser.add_argument(
-        "--count",
-        type=int,
-        default=50,
-        metavar="N",
-        help="valid calls for each op; more follow from them (default 50)",
-    )
+    add_draw_options(parser, "valid calls for each op")
     parser.add_argument(
         "--timeout",
         type=float,

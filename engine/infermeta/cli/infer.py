@@ -4,15 +4,14 @@ import argparse
 
 from infermeta.cli.arguments import add_op
 from infermeta.cli.output import plain, print_json, styled, table
+from infermeta.cli.refusals import refusal_json
 from infermeta.cli.typed_call import read_call
 from infermeta.graph.report import guard_json, meta_json
 from infermeta.language.evaluate.context import Context
-from infermeta.language.evaluate.guards import ARGUMENTS
 from infermeta.language.evaluate.infer import infer_call, read_arguments, write_argument
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import AnyMeta, Meta
-from infermeta.report.reference import signature_text
-from infermeta.support.errors import InputError, RuleError
+from infermeta.support.errors import RuleError
 from infermeta.symbolic.dims import symbols_of
 
 
@@ -28,11 +27,7 @@ def execute(arguments: argparse.Namespace) -> int:
     try:
         result = infer_call(rule, read_arguments(rule, read_call(rule, arguments.arguments)), context)
     except RuleError as error:
-        if error.check == ARGUMENTS:
-            raise InputError(f"{error.reason}\nin {signature_text(rule)}") from None
-        if arguments.format == "text":
-            raise
-        refusal = {"op": error.op, "check": error.check, "message": str(error)}
+        refusal = refusal_json(error, rule, arguments.format)
         print_json({"outputs": None, "guards": [], "error": refusal})
         return 1
     if arguments.format == "json":

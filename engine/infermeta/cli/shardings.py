@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from infermeta.cli.arguments import add_op
 from infermeta.cli.output import print_json, remark, styled, table
+from infermeta.cli.refusals import refusal_json
 from infermeta.cli.typed_call import read_call
-from infermeta.language.evaluate.guards import ARGUMENTS
 from infermeta.language.evaluate.infer import read_arguments, write_argument
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.meta import shape_text
-from infermeta.report.reference import signature_text
 from infermeta.sharding.search import Found, Sharding, derive
 from infermeta.support.errors import InputError, RuleError
 
@@ -34,11 +33,7 @@ def execute(arguments: argparse.Namespace) -> int:
     try:
         found, output_names, left_out = derive(rule, read_arguments(rule, given), given)
     except RuleError as error:
-        if error.check == ARGUMENTS:
-            raise InputError(f"{error.reason}\nin {signature_text(rule)}") from None
-        if arguments.format == "text":
-            raise
-        refusal = {"op": error.op, "check": error.check, "message": str(error)}
+        refusal = refusal_json(error, rule, arguments.format)
         print_json({"shardings": None, "complete": True, "unchecked": [], "error": refusal})
         return 1
     rows = [(each.sharding, parts) for each in found if (parts := _fitting(each, wanted))]

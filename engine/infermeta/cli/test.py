@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 
+from infermeta.cli.arguments import add_draw_options
 from infermeta.cli.output import complain, plain, print_json, styled, table
 from infermeta.report.costs import counted
 from infermeta.runtime.devices import require_device
@@ -20,14 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="a Python file that calls register_kernel")
     parser.add_argument("ops", nargs="*", metavar="OP", help="by default all that it has kernels for")
     parser.add_argument("--device", help="test only the kernels for this one, such as cpu")
-    parser.add_argument("--seed", type=int, default=0, help="the same seed draws the same calls (default 0)")
-    parser.add_argument(
-        "--count",
-        type=int,
-        default=50,
-        metavar="N",
-        help="calls to draw for each kernel; more follow from them (default 50)",
-    )
+    add_draw_options(parser, "calls to draw for each kernel")
     parser.add_argument(
         "--tolerance",
         type=float,
