@@ -102,17 +102,17 @@ def test_ctrl_c_ends_a_loop_that_never_would(length):
     assert (run(array, np.array([3]))[0].tolist(), len(device._frames)) == ((-array).tolist(), frames)
 
 
-def test_ctrl_c_while_a_variant_is_written_leaves_the_function_sound(monkeypatch):
+def test_ctrl_c_while_a_variant_is_added_leaves_the_function_sound(monkeypatch):
     b, outputs = failing(interrupted_at_3)
-    run, variant, attempts = b.build(*outputs), LoadedProgram._variant, []
+    run, place, attempts = b.build(*outputs), LoadedProgram._place, []
 
     def every_other_time(*given):
         attempts.append(given[1])
         if len(attempts) % 2:
             raise KeyboardInterrupt
-        return variant(*given)
+        return place(*given)
 
-    monkeypatch.setattr(LoadedProgram, "_variant", every_other_time)
+    monkeypatch.setattr(LoadedProgram, "_place", every_other_time)
     for x in (np.arange(3), np.arange(1), np.arange(LENGTH)):
         results = None
         while results is None:

@@ -3,10 +3,6 @@
 import os
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from functools import cache
-from weakref import WeakValueDictionary
-
-import numpy as np
 
 from infermeta.graph.model import Constant, InMemory
 from infermeta.ir.ops import Function
@@ -18,13 +14,12 @@ from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
 from infermeta.planner.size_program.stopwatch import Stopwatch
 from infermeta.runtime.backend import Array, Backend, Executable
+from infermeta.runtime.pickling import Deferred
+from infermeta.runtime.weights import on_device
 from infermeta.support.dtypes import COMPLEX
 
 # What INFERMETA_POISON fills buffers with: NaN in a float, and -1 in an integer.
 POISON = 0xFF
-
-# Each weight is on a device once, for as long as some function uses it.
-_weights: WeakValueDictionary[tuple[Constant, Backend], Array] = WeakValueDictionary()
 
 
 def build(
@@ -40,12 +35,27 @@ def build(
     if backend.offers("packed matmul", "int16", 2):
         function = with_packed_products(function, backend.offers("packed matmul", "uint8", 2))
     folded = fold_constants(function, computed)
-    for_any_strides = cache(lambda: _load(folded, backend, hints, None, stopwatch))
+    return _load(folded, backend, hints, _Strided(folded, backend, hints, stopwatch), stopwatch)
 
-    def strided(*arrays: Array) -> list[Array]:
-        return for_any_strides()(*map(backend.adopt, arrays))
 
-    return _load(folded, backend, hints, strided, stopwatch)
+class _Strided:
+    """The function for inputs with any strides. It is planned when a call first has such."""
+
+    def __init__(
+        self, function: Function, backend: Backend, hints: Mapping[str, int], stopwatch: Stopwatch | None
+    ) -> None:
+        self._function, self._backend, self._hints, self._stopwatch = (
+            Deferred(function),
+            backend,
+            hints,
+            stopwatch,
+        )
+        self._run: Executable | None = None
+
+    def __call__(self, *arrays: Array) -> list[Array]:
+        if self._run is None:
+            self._run = _load(self._function.get(), self._backend, self._hints, None, self._stopwatch)
+        return self._run(*map(self._backend.adopt, arrays))
 
 
 def with_stored_forms(
@@ -83,13 +93,5 @@ def _load(
     plan = make_plan(function, hints, strided=strided is None)
     poison = None if os.environ.get("INFERMETA_POISON", "0") in ("", "0") else POISON
     return backend.load(
-        assemble(plan, poison, stopwatch), [_on_device(each, backend) for each in plan.constants], strided
+        assemble(plan, poison, stopwatch), [on_device(each, backend) for each in plan.constants], strided
     )
-
-
-def _on_device(constant: Constant, backend: Backend) -> Array:
-    array = _weights.get((constant, backend))
-    if array is None:
-        # A view, since the constant may hold the array itself, and would keep its own entry alive.
-        array = _weights[constant, backend] = backend.upload(np.asarray(constant.read(), order="C").view())
-    return array

@@ -5,7 +5,6 @@ from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, produ
 from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu.jobs import Job, threads_for
 from infermeta_numba.cpu.pool import start_pool
-from infermeta_numba.shared.native.loader import address_of_code
 from infermeta_numba.shared.workspace import Workspace
 
 # What a task of small work counts as.
@@ -21,7 +20,7 @@ def record_of(job: Job, space: Workspace, launch: int) -> list[Number]:
         start_pool()
     scratch_bytes = aligned(job.scratch_bytes)
     words: list[Number] = [0] * at.RECORD_HEADER
-    words[at.RECORD_KERNEL] = address_of_code(job.source)
+    words[at.RECORD_KERNEL] = space.linked(job.source)
     words[at.RECORD_OPERANDS], words[at.RECORD_RANK], words[at.RECORD_LAUNCH] = (
         len(operands),
         len(grid),

@@ -1,8 +1,9 @@
-"""The host's memory, and what a variant keeps in it: scalars and tables of offsets."""
+"""The host's memory, and what a variant keeps in it: scalars, tables of offsets and packed weights."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +29,36 @@ class HostMemory:
         ctypes.memmove(target, source, size)
 
 
-def held(array: NDArray[np.generic], space: Workspace) -> int:
-    """The address of an array that never changes, and that now lives as long as the program."""
-    space.held.append(array)
-    address: int = array.ctypes.data
-    return address
+def held(array: NDArray[np.generic], space: Workspace) -> Number:
+    """The address of a dense array that never changes, and that now lives as long as the program."""
+    return space.linked(array, array.ctypes.data)
+
+
+class _Derived:
+    """It holds the constant, so that the address in its key is not used again. An unpickled one is found too."""
+
+    def __init__(self, constant: NDArray[np.generic], recipe: Hashable, array: NDArray[np.generic]) -> None:
+        self.constant, self.recipe, self.array = constant, recipe, array
+        _derived[_key(constant, recipe)] = self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Derived, (self.constant, self.recipe, self.array)
+
+
+_derived: WeakValueDictionary[Hashable, _Derived] = WeakValueDictionary()
+
+
+def _key(constant: NDArray[np.generic], recipe: Hashable) -> Hashable:
+    return constant.ctypes.data, constant.shape, constant.dtype, recipe
+
+
+def derived(
+    constant: NDArray[np.generic], recipe: Hashable, make: Callable[[], NDArray[np.generic]], space: Workspace
+) -> Number:
+    """The address of what `make` gives, which the constant and the recipe settle. Variants and programs share it."""
+    made = _derived.get(_key(constant, recipe)) or _Derived(constant, recipe, make())
+    space.held.append(made)
+    return held(made.array, space)
 
 
 def scalar_view(element: Element, rank: int, space: Workspace) -> View[Number]:

@@ -1,8 +1,6 @@
 """Lays constant matrices out as the blocked product reads them. Programs share the result."""
 
-from collections.abc import Hashable
 from math import prod
-from weakref import WeakValueDictionary, finalize
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -11,11 +9,9 @@ from numpy.typing import NDArray
 from infermeta.planner.layout import View, row_major
 from infermeta.planner.words import Number, all_plain
 from infermeta.support.dtypes import numpy_dtype
-from infermeta_numba.cpu.memory import aligned_bytes, held
+from infermeta_numba.cpu.memory import aligned_bytes, derived
 from infermeta_numba.shared.shaping import stored_sizes
 from infermeta_numba.shared.workspace import Numbers, Workspace
-
-_packed: WeakValueDictionary[Hashable, NDArray[np.generic]] = WeakValueDictionary()
 
 
 def packed(weight: View[Number], dtype: str, width: int, space: Workspace) -> View[Number] | None:
@@ -30,18 +26,15 @@ def packed(weight: View[Number], dtype: str, width: int, space: Workspace) -> Vi
     *batch, depth, columns = sizes
     shape = (*batch, -(-columns // width), depth, width)
     placed: Numbers = shape
-    recipe = id(constant), sizes, strides, start, dtype
-    panels = _packed.get(recipe)
-    if panels is None:
-        matrices = as_strided(
-            constant.reshape(-1)[start[0] :], sizes, [each * constant.itemsize for each in strides]
+
+    def make() -> NDArray[np.generic]:
+        steps = [each * constant.itemsize for each in strides]
+        return _in_panels(
+            as_strided(constant.reshape(-1)[start[0] :], sizes, steps), shape, numpy_dtype(dtype)
         )
-        panels = _packed[recipe] = _in_panels(matrices, shape, numpy_dtype(dtype))
-        # The constant lives as long as its panels, so that its id is not used again.
-        finalize(panels, list.clear, [constant])
-    return View(
-        space.buffer_at(held(panels, space)), dtype, weight.shape, (*row_major(placed)[:-3], 0, depth), 0
-    )
+
+    address = derived(constant, (sizes, strides, start, dtype, width), make, space)
+    return View(space.buffer_at(address), dtype, weight.shape, (*row_major(placed)[:-3], 0, depth), 0)
 
 
 def _in_panels(

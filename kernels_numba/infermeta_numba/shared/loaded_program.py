@@ -4,6 +4,7 @@ The host is needed only for what is new: a variant that no call has asked for ye
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +15,14 @@ from infermeta.planner.launches import views_of
 from infermeta.planner.size_program.program import SizeProgram
 from infermeta.planner.words import Number, Writer, is_exactly
 from infermeta.runtime.backend import Array
+from infermeta.runtime.pickling import Deferred
 from infermeta.support.locks import ForkSafeLock
-from infermeta.support.progress import with_progress
 from infermeta_numba.shared import frames
 from infermeta_numba.shared.frames import Frame
+from infermeta_numba.shared.native.loader import address_of_code, load_kernels
 from infermeta_numba.shared.native.python_api import words_at
 from infermeta_numba.shared.shaping import Shaped, largest_work, shaped
-from infermeta_numba.shared.workspace import Workspace
+from infermeta_numba.shared.workspace import Target, Workspace
 
 # The records that a device queues for a launch, which has the given number.
 Records = Callable[[Shaped, Workspace, int], list[list[Number]]]
@@ -38,25 +40,59 @@ def decoded(frame: Frame, address: int) -> list[int]:
     ]
 
 
+class Variant(NamedTuple):
+    """Code with no address in it, so that another process can place it too.
+
+    The guard that leads to it is at the word `guard` of the code `after`: 0 for the program's own, and then each
+    variant's in turn. It ends with a jump to the program's word `resume`. `links` are by the word that takes each.
+    """
+
+    after: int
+    guard: int
+    resume: int
+    words: bytes
+    links: dict[int, Target]
+    held: list[object]
+
+
 class LoadedProgram:
     """`constants` has the array and the address of each of the plan's."""
+
+    # By all programs of the process.
+    variants_written = 0
 
     def __init__(
         self, program: SizeProgram, constants: Sequence[tuple[Array, int]], records: Records
     ) -> None:
-        self.program, self._records = program, records
-        # What the code points to, and the code itself.
-        self._held: list[object] = []
-        self.start = self._placed(program.words).ctypes.data
-        places = program.plan.places.items()
-        held = {buffer: constants[position] for buffer, (region, position) in places if region == "constant"}
-        self._constants = {buffer: array for buffer, (array, _) in held.items()}
-        self._constant_addresses = {buffer: address for buffer, (_, address) in held.items()}
+        self._load(Deferred(program), np.array(program.words, np.int64), constants, records)
 
-    def _placed(self, words: list[int]) -> NDArray[np.int64]:
-        code = np.array(words, np.int64)
-        self._held.append(code)
-        return code
+    def _load(
+        self,
+        program: Deferred[SizeProgram],
+        code: NDArray[np.int64],
+        constants: Sequence[tuple[Array, int]],
+        records: Records,
+    ) -> None:
+        self._program, self._constants, self._records = program, constants, records
+        self._words, self._code = code.tobytes(), code
+        self._variants: list[tuple[Variant, NDArray[np.int64]]] = []
+        self.start: int = code.ctypes.data
+
+    def __getstate__(self) -> "_State":
+        """For a program whose constants are on the host."""
+        arrays, variants = [array for array, _ in self._constants], [each for each, _ in self._variants]
+        return self._program, self._words, arrays, self._records, variants
+
+    def __setstate__(self, state: "_State") -> None:
+        program, words, arrays, records, variants = state
+        constants = [(array, array.ctypes.data) for array in arrays]
+        self._load(program, np.frombuffer(words, np.int64).copy(), constants, records)
+        self._place_all(variants)
+
+    @property
+    def program(self) -> SizeProgram:
+        """A call that has its variants and is not refused does without it."""
+        return self._program.get()
 
     def serve(self, frame: Frame, address: int) -> int:
         """Does what the interpreter stopped for at this address, and gives the one to go on from."""
@@ -88,32 +124,44 @@ class LoadedProgram:
         return address + ins.BYTES
 
     def _entry(self, launch: int) -> int:
-        return self.start + 8 * self.program.starts[self.program.sites[launch].entry]
+        return self.program.starts[self.program.sites[launch].entry]
 
-    def _add_variants(self, frame: Frame, guard: int, launch: int) -> None:
+    def _codes(self) -> list[NDArray[np.int64]]:
+        return [self._code, *[code for _, code in self._variants]]
+
+    def _add_variants(self, frame: Frame, address: int, launch: int) -> None:
         """A segment that runs for the first time gets a variant of each launch at once."""
-        if guard != self._entry(launch):
-            guards = [(launch, guard)]
-        else:
+        codes = self._codes()
+        if address == self.start + 8 * self._entry(launch):
             guards = [
-                (each, self._entry(each)) for each in self.program.sites[launch].segment if each >= launch
+                (each, 0, self._entry(each)) for each in self.program.sites[launch].segment if each >= launch
             ]
+        else:
+            words = [(address - code.ctypes.data) // 8 for code in codes]
+            guards = [(launch, at, word) for at, word in enumerate(words) if 0 <= word < len(codes[at])]
         registers = frame.registers.tolist()
-        for each, address in with_progress(guards, "Compiling kernels"):
-            jump = words_at(address, ins.WORDS)
-            # Another thread may have been first.
-            if not jump[1]:
-                jump[1] = self._variant(each, registers) - address
+        # Another thread may have been first.
+        wanted = [(each, after, guard) for each, after, guard in guards if not codes[after][guard + 1]]
+        self._place_all([self._variant(*each, registers) for each in wanted])
+        LoadedProgram.variants_written += len(wanted)
 
-    def _variant(self, number: int, registers: list[int]) -> int:
-        site = self.program.sites[number]
+    def _variant(self, number: int, after: int, guard: int, registers: list[int]) -> Variant:
+        site, plan = self.program.sites[number], self.program.plan
         writer = Writer(site.free_register, number)
         writer.add(ins.FRAME)
         launch, addresses = site.in_call(writer, registers)
-        used = {view.buffer for view in views_of(launch)} - addresses.keys()
-        addresses.update({buffer: self._constant_addresses[buffer] for buffer in used})
-        tuned = self.program.plan.tuned or bool(largest_work(launch) >= planner.TUNED_FROM)
-        space = Workspace(writer, addresses, self._constants, tuned)
+        used = {
+            view.buffer: plan.places[view.buffer].position
+            for view in views_of(launch)
+            if view.buffer not in addresses
+        }
+        tuned = plan.tuned or bool(largest_work(launch) >= planner.TUNED_FROM)
+        space = Workspace(
+            writer, addresses, {buffer: self._constants[at][0] for buffer, at in used.items()}, tuned
+        )
+        space.addresses.update(
+            {buffer: space.linked(at, self._constants[at][1]) for buffer, at in used.items()}
+        )
         # All guards come before the first record, so a variant that fails has queued nothing.
         for record in [each for part in shaped(launch, space) for each in self._records(part, space, number)]:
             writer.add(ins.RECORD, 0, *record)
@@ -122,8 +170,36 @@ class LoadedProgram:
         writer.add(ins.JUMP_UNLESS, 0, 0)
         writer.replace(0, writer.next_register, 0)
         writer.drop_unused()
-        self._held += space.held
-        code = self._placed(writer.words()[0])
+        words, starts = writer.words()
+        links = {
+            start + 2: space.links[each.target]
+            for each, start in zip(writer.instructions, starts, strict=False)
+            if each.number == ins.OR and each.target in space.links
+        }
+        resume = self._entry(number) + ins.WORDS
+        return Variant(after, guard, resume, np.array(words, np.int64).tobytes(), links, space.held)
+
+    def _place_all(self, variants: list[Variant]) -> None:
+        load_kernels(
+            [each for variant in variants for each in variant.links.values() if isinstance(each, str)]
+        )
+        for variant in variants:
+            self._place(variant)
+
+    def _place(self, variant: Variant) -> None:
+        code = np.frombuffer(variant.words, np.int64).copy()
+        for word, target in variant.links.items():
+            code[word] = 2 * self._address_of(target)
         start: int = code.ctypes.data
-        code[1 - ins.WORDS] = self._entry(number) + ins.BYTES - (start + code.nbytes - ins.BYTES)
-        return start
+        code[1 - ins.WORDS] = self.start + 8 * variant.resume - (start + code.nbytes - ins.BYTES)
+        self._variants.append((variant, code))
+        before = self._variants[variant.after - 1][1] if variant.after else self._code
+        before[variant.guard + 1] = start - (before.ctypes.data + 8 * variant.guard)
+
+    def _address_of(self, target: Target) -> int:
+        if isinstance(target, int):
+            return self._constants[target][1]
+        return address_of_code(target) if isinstance(target, str) else int(target.ctypes.data)
+
+
+_State = tuple[Deferred[SizeProgram], bytes, list[Array], Records, list[Variant]]

@@ -9,33 +9,49 @@ from numpy.typing import NDArray
 from infermeta.planner import instructions as ins
 from infermeta.planner.layout import POSITIONS, View, dense
 from infermeta.planner.memory import width_of
-from infermeta.planner.words import Number, Writer, aligned, product
+from infermeta.planner.words import Number, Word, Writer, aligned, product
 from infermeta.runtime.backend import Array
 from infermeta.support.dtypes import numpy_dtype
 from infermeta_numba.shared.formulas import require_dtype
 
 Numbers = tuple[Number, ...]
+# A constant of the plan by its position, a dense array of the host, or the kernel that a source defines.
+Target = int | NDArray[np.generic] | str
 _FIRST_ADDED = 1 << 62
 
 
 class Workspace:
-    """If `tuned`, the work is large enough for kernels of its own. `held` lives as long as the program."""
+    """If `tuned`, the work is large enough for kernels of its own.
+
+    `held` lives as long as the program. `links` has what each register that `linked` gave points to.
+    """
 
     def __init__(
         self, writer: Writer, addresses: dict[int, Number], constants: Mapping[int, Array], tuned: bool
     ) -> None:
         self.writer, self.constants, self.tuned = writer, constants, tuned
         self.held: list[object] = []
+        self.links: dict[int, Target] = {}
         self.scratch_bytes: Number = 0
-        self._addresses = {**addresses, POSITIONS: 0}
+        self.addresses = {**addresses, POSITIONS: 0}
 
     def address(self, view: View[Number]) -> Number:
         """Of the view's first element."""
-        return self._addresses[view.buffer] + view.offset * width_of(view.dtype)
+        return self.addresses[view.buffer] + view.offset * width_of(view.dtype)
+
+    def linked(self, target: Target, address: int = 0) -> Word:
+        """The target's address. As a plain number it would be wrong in a process that takes the variant from disk.
+
+        `address` is what it is here, for guards to go by.
+        """
+        register = self.writer.registers(1)
+        self.writer.add(ins.OR, register, 0, 0)
+        self.links[register] = target
+        return Word(self.writer, register, address)
 
     def buffer_at(self, address: Number) -> int:
-        buffer = _FIRST_ADDED + len(self._addresses)
-        self._addresses[buffer] = address
+        buffer = _FIRST_ADDED + len(self.addresses)
+        self.addresses[buffer] = address
         return buffer
 
     def scratch(self, size: Number) -> Number:

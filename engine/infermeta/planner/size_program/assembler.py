@@ -75,6 +75,8 @@ class _Assembler:
         blocks = [place.position + 1 for place in self._plan.places.values() if place.region == "block"]
         self._writer.replace(0, self._most_registers, max(blocks, default=ins.FIRST_LASTING_BLOCK))
         self._program.words, self._program.starts = self._writer.words()
+        # The words of the launches keep the writer alive.
+        self._writer.instructions.clear()
         return self._program
 
     def _stages(self, stages: Sequence[Stage], breaks: list[int]) -> None:

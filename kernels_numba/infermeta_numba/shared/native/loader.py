@@ -1,7 +1,7 @@
 """Loads compiled functions, from the disk cache where it can."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from infermeta.planner import instructions
 from infermeta.support.disk_cache import cached_code
 from infermeta.support.fingerprint import fingerprint
 from infermeta.support.locks import ForkSafeLock
+from infermeta.support.progress import with_progress
 
 ENTRY = "infermeta_kernel"
 # The modules whose functions a source may call by name, and the others that its code depends on.
@@ -56,6 +57,11 @@ def address_of_code(source: str) -> int:
             if source not in _addresses:
                 _addresses[source] = _link(_object_code(source))
     return _addresses[source]
+
+
+def load_kernels(sources: Iterable[str]) -> None:
+    for source in with_progress(dict.fromkeys(sources), "Compiling kernels"):
+        address_of_code(source)
 
 
 @cache
