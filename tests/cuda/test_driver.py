@@ -173,10 +173,12 @@ def test_a_kernel_of_the_users_gets_arrays_on_the_gpu_and_none_with_a_fault(gpu)
     assert seen == [(2,), (3,)]
 
 
-def test_a_routine_gets_copies_on_the_host(gpu):
-    x = sample((3, 4), "float32")
-    spectrum = im.ops.prim.rfft(im.to_device(x, "cuda"), 1)
-    np.testing.assert_allclose(im.to_numpy(im.ops.prim.fft(spectrum, 0)), np.fft.rfft2(x), atol=1e-5)
+@pytest.mark.parametrize(("op", "attributes"), [("rfft", [1]), ("cholesky", []), ("special", ["lgamma"])])
+def test_a_routine_of_the_hosts_is_refused_by_name_before_anything_runs(gpu, op, attributes):
+    function = im.jit(lambda x: getattr(im.ops.prim, op)(-x, *attributes))
+    with pytest.raises(UnsupportedError, match=f"prim.{op} needs the routine '{op}', which the cuda backend"):
+        function(on_gpu((3, 3)))
+    assert not gpu.calls.keys() & {"LaunchKernel", "MemcpyDtoH"}
 
 
 def test_a_chain_that_is_never_read_still_meets_its_fault(gpu):

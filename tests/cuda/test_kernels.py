@@ -5,7 +5,7 @@ import pytest
 
 from infermeta_numba.shared.formulas import DTYPES
 from support.cuda_programs import PROGRAMS, check, index_faults
-from support.cuda_sizes import SIZED, check_random, check_sized, fault_before_read, filtered, with_own_kernel
+from support.cuda_sizes import SIZED, check_random, check_sized, fault_before_read, turned_bits
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -25,16 +25,8 @@ def test_random_function_of_sizes(on_device, seed):
     on_device(check_random, seed, tuned=seed % 3 > 0, wide=seed % 4 == 0)
 
 
-@pytest.mark.parametrize("size", [0, 3])
-def test_a_kernel_of_the_users(on_device, size):
-    assert on_device(with_own_kernel, size) == [0, -2, -4][:size]
-
-
-def test_complex_numbers_and_routines(on_device):
-    signal = np.array([1, 2, 4, -1], np.float32)
-    turned, mirrored = on_device(filtered, signal)
-    np.testing.assert_allclose(turned, np.fft.irfft(np.fft.rfft(signal) * 2j), atol=1e-6, strict=True)
-    np.testing.assert_allclose(mirrored, np.fft.rfft(signal).conj(), atol=1e-6, strict=True)
+def test_complex_numbers_and_a_bitcast(on_device):
+    assert on_device(turned_bits, np.complex64([1 + 2j, 3 - 1j])).tolist() == [4, 2, -2, 6]
 
 
 def test_no_size_is_read_from_a_bad_index(on_device):

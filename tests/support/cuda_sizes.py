@@ -5,8 +5,6 @@ Each takes a builder, a float32 matrix x and its sizes, and returns the outputs.
 
 import random
 
-import numpy as np
-
 import infermeta as im
 from infermeta.runtime import devices
 from infermeta.support.errors import RuleIndexError
@@ -133,31 +131,7 @@ def fault_before_read():
     return None
 
 
-def filtered(signal):
-    """Complex arithmetic on the device, around routines that run on the host."""
-    paddle = im.ops.paddle
-
-    def function(x):
-        spectrum = paddle.fft_r2c(x, [0], "backward", True, True)
-        return paddle.fft_c2r(spectrum * 2j, [0], "backward", False), paddle.conj(spectrum)
-
-    return [devices.to_numpy(each) for each in im.jit(function)(devices.to_device(signal, "cuda"))]
-
-
-def with_own_kernel(size):
-    """Twice the negatives of 0, 1, 2 and so on, doubled by a kernel of numba.cuda."""
-    from numba import cuda
-
-    @cuda.jit
-    def doubling(x, out):
-        for at in range(x.shape[0]):
-            out[at] = 2 * x[at]
-
-    def double(x, out):
-        doubling[1, 1](x, out)
-
-    builder = Builder()
-    x = builder.parameter(builder.symbols("size"))
-    (doubled,) = builder.extern(double, [builder.map("negative", x)], (x.shape, "float32"))
-    (result,) = builder.build(doubled, device="cuda")(devices.to_device(np.arange(size, dtype="f"), "cuda"))
-    return devices.to_numpy(result).tolist()
+def turned_bits(numbers):
+    """Complex arithmetic on the device, and its one routine."""
+    function = im.jit(lambda z: im.ops.prim.bitcast(im.ops.paddle.conj(z) * 2j, "float32"))
+    return devices.to_numpy(function(devices.to_device(numbers, "cuda")))

@@ -9,7 +9,6 @@ import numpy as np
 from infermeta.ir import ops
 from infermeta.ir.builder import FunctionBuilder
 from infermeta.ir.log import Recorded
-from infermeta.ir.storage import as_complex
 from infermeta.language.evaluate.frames import Frame
 from infermeta.language.evaluate.rule import Rule
 from infermeta.language.evaluate.tensor import Arguments, leaves, map_leaves
@@ -36,8 +35,8 @@ class Device(Protocol):
     def routine(self, name: str) -> Routine | None:
         """The library's routine of that name, if this device has one."""
 
-    def on_host(self, action: Callable[..., None], inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        """Calls `action(*inputs, *outputs)` with an Extern's arrays as NumPy's, and keeps what it writes."""
+    def as_complex(self, pairs: Any) -> Any:
+        """A dense array whose last axis has size 2, as complex numbers over the same memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,19 +53,15 @@ class _Call:
     device: Device
     routine: Routine
     arguments: Arguments
-    input_count: int
     origin: ops.Origin
 
-    def __call__(self, *arrays: object) -> None:
-        self.device.on_host(self._run, arrays[: self.input_count], arrays[self.input_count :])
-
-    def _run(self, *arrays: Array) -> None:
+    def __call__(self, *arrays: Array) -> None:
         rest = iter(arrays)
 
         def passed(stated: Meta | _Size) -> object:
             if isinstance(stated, _Size):
                 return next(rest).item()
-            return as_complex(next(rest)) if stated.dtype in COMPLEX else next(rest)
+            return self.device.as_complex(next(rest)) if stated.dtype in COMPLEX else next(rest)
 
         try:
             # As in a kernel, a result that is not finite is no error.
@@ -93,7 +88,7 @@ def routine_results(
     operands = (*values_in(builder, inputs), *[size.value for size in leaves(attributes, _Size)])
     results = new_results(builder, rule, metas)
     arguments = map_leaves(lambda tensor: tensor.meta, (*inputs, *attributes, *results), Recorded)
-    call = _Call(device, routine, arguments, len(operands), ops.Origin(site.op, site.node))
+    call = _Call(device, routine, arguments, ops.Origin(site.op, site.node))
     outputs = values_in(builder, results)
     along = rule.evaluate(frame, rule.kernel.along)
     batch_axes = () if along is None else _batch_axes(rule, along, inputs, len(operands), len(outputs))

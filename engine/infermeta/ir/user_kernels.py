@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any, Protocol
 
+from numpy.typing import NDArray
+
 from infermeta.ir import ops
 from infermeta.ir.builder import FunctionBuilder
 from infermeta.ir.log import Recorded
@@ -41,6 +43,9 @@ class KernelDevice(Device, Protocol):
 
     # Those that a kernel gets unless it lists its own.
     kernel_dtypes: frozenset[str]
+
+    def download(self, array: Any) -> NDArray[Any]:
+        """The array on the host, once everything that writes it has ended."""
 
     def launch(self, kernel: Kernel, arguments: Arguments) -> None:
         """`arguments` are the kernel's, with a Buffer for each tensor. See `call_kernel`."""
@@ -128,9 +133,7 @@ class _Call:
             if isinstance(stated, _Tensor):
                 shape = array.shape[:-1] if stated.dtype in COMPLEX else array.shape
                 return Buffer(array, 0, shape, stated.dtype, stated.is_output)
-            numbers: list[object] = []
-            self.device.on_host(lambda host: numbers.append(host.item()), [array], [])
-            return numbers[0]
+            return self.device.download(array).item()
 
         arguments = map_leaves(passed, self.arguments, (_Tensor, _Number))
         if largest_output(arguments):

@@ -26,14 +26,8 @@ class Backend(KernelDevice, Protocol):
     def upload(self, host: NDArray[Any]) -> Array:
         """The array on this device. It may share memory with `host`."""
 
-    def download(self, array: Array) -> NDArray[Any]:
-        """The array on the host, once everything that writes it has ended."""
-
     def as_pairs(self, numbers: Array) -> Array:
         """A complex array with any strides, as floats with one more axis over the same memory."""
-
-    def as_complex(self, pairs: Array) -> Array:
-        """A dense array whose last axis has size 2, as complex numbers over the same memory."""
 
     def load(
         self, program: SizeProgram, constants: Sequence[Array], strided: Executable | None

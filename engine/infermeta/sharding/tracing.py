@@ -162,9 +162,7 @@ class _NoDevice:
     def routine(self, name: str) -> Routine:
         return _needs_data
 
-    def on_host(
-        self, action: Callable[..., None], inputs: Sequence[object], outputs: Sequence[object]
-    ) -> None:
+    def as_complex(self, pairs: object) -> NoReturn:
         raise NeedsData
 
 

@@ -1,7 +1,7 @@
 """The CPU as a backend: its arrays are NumPy's."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
@@ -68,11 +68,6 @@ class CpuBackend:
 
     def routine(self, name: str) -> Routine | None:
         return ROUTINES.get(name)
-
-    def on_host(
-        self, action: Callable[..., None], inputs: Sequence[NDArray[Any]], outputs: Sequence[NDArray[Any]]
-    ) -> None:
-        action(*inputs, *outputs)
 
     def launch(self, kernel: Kernel, arguments: tuple[object, ...]) -> None:
         user_kernels.launch(kernel, arguments)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from math import prod
 
-import numpy as np
-
 from infermeta.planner import instructions as ins
 from infermeta.planner.launches import Gather, Scatter
 from infermeta.planner.size_program.program import SizeProgram
@@ -17,6 +15,7 @@ from infermeta_numba.gpu.exchange import dense_strides
 from infermeta_numba.gpu.faults import Flag, check_all, inherited
 from infermeta_numba.gpu.pool import Pool, size_class
 from infermeta_numba.gpu.records import records_of
+from infermeta_numba.gpu.routines import ROUTINES
 from infermeta_numba.shared import frames
 from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
@@ -106,7 +105,8 @@ class GpuProgram:
 
     def _serve(self, frame: Frame, here: int, flags: tuple[Flag, ...]) -> int:
         number, target, a, b, c = decoded(frame, here)
-        if number in (ins.READ, ins.EXTERN, ins.CHECK):
+        is_users = number == ins.EXTERN and self._program.externs[a].op.name not in ROUTINES
+        if is_users or number in (ins.READ, ins.CHECK):
             # What a bad index left behind must steer nothing, and its error comes before any later one.
             self._look_at(flags)
         elif number == ins.LAP:
@@ -119,7 +119,9 @@ class GpuProgram:
                 self._machine.fill(a, c, b)
         elif number == ins.EXTERN:
             kernel, arrays = self._program.extern_call(a, frame.registers[target:].tolist())
-            kernel(*[self._array_at(address, shape, numpy_dtype(dtype)) for address, shape, dtype in arrays])
+            kernel(
+                *[DeviceArray(self._pool, None, at, shape, numpy_dtype(dtype)) for at, shape, dtype in arrays]
+            )
         elif number != ins.TURN:
             return self._loaded.serve(frame, here)
         return here + ins.BYTES
@@ -129,10 +131,3 @@ class GpuProgram:
         check_all(flags[:-1] if self._may_fault else flags)
         if self._may_fault:
             flags[-1].check_so_far()
-
-    def _array_at(self, address: int, shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> object:
-        """As a kernel of numba.cuda takes it."""
-        simulated = self._machine.on_host(address, prod(shape) * dtype.itemsize)
-        if simulated is None:
-            return DeviceArray(self._pool, None, address, shape, dtype)
-        return simulated.view(dtype).reshape(shape)

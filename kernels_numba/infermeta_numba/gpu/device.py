@@ -1,6 +1,7 @@
 """A GPU as a backend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 from infermeta.ir.routines import Routine
 from infermeta.ir.user_kernels import Kernel
 from infermeta.planner.size_program.program import SizeProgram
-from infermeta.runtime import devices
 from infermeta.runtime.backend import Executable
 from infermeta.support.dtypes import PARTS
 from infermeta.support.errors import UnsupportedError
@@ -19,9 +19,9 @@ from infermeta_numba.gpu.exchange import describe
 from infermeta_numba.gpu.faults import check_all
 from infermeta_numba.gpu.machine import Machine
 from infermeta_numba.gpu.pool import Pool, size_class
+from infermeta_numba.gpu.routines import ROUTINES
 from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 
-Operand = DeviceArray | NDArray[np.generic]
 _NO_STRINGS = "a GPU cannot hold string tensors"
 
 
@@ -68,20 +68,7 @@ class CudaBackend:
         return False
 
     def routine(self, name: str) -> Routine | None:
-        return devices.backend("cpu").routine(name)
-
-    def on_host(
-        self, action: Callable[..., None], inputs: Sequence[Operand], outputs: Sequence[Operand]
-    ) -> None:
-        """The simulator's arrays are on the host as it is."""
-        given = [self.download(each) if isinstance(each, DeviceArray) else each for each in inputs]
-        made = [
-            np.empty(each.shape, each.dtype) if isinstance(each, DeviceArray) else each for each in outputs
-        ]
-        action(*given, *made)
-        for output, host in zip(outputs, made, strict=True):
-            if isinstance(output, DeviceArray) and host.size:
-                self.machine.write(output.address, host)
+        return partial(ROUTINES[name], self.machine) if name in ROUTINES else None
 
     def launch(self, kernel: Kernel, arguments: tuple[object, ...]) -> None:
         # It needs numba, which our own kernels do without once they are cached.

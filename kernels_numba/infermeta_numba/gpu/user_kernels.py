@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numba import cuda
 
 from infermeta.ir.user_kernels import Buffer, Kernel, call_kernel, largest_output
@@ -46,9 +45,7 @@ def _require_launchable(value: object) -> None:
 
 
 def _device_array(machine: Machine, buffer: Buffer) -> object:
-    memory = buffer.memory
-    if not isinstance(memory, np.ndarray):
-        memory = machine.on_host(memory.address, memory.size * memory.dtype.itemsize)
+    memory = machine.on_host(buffer.memory.address, buffer.memory.size * buffer.memory.dtype.itemsize)
     if memory is not None:
         # The simulator's `to_device` would make a copy.
         return cuda.devicearray.FakeCUDAArray(host_array(memory, buffer))
