@@ -44,5 +44,7 @@ def fuse(
         sources.setdefault(position, []).insert(0, source)
         for view in work.inputs if isinstance(work, Fusible) else views_of(work)[1:]:
             readers.setdefault(view.buffer, set()).add(position)
-    finished = [each.finish(scalars) if isinstance(each, FusedGroup) else each for each in reversed(launches)]
+    finished: list[Launch[Size]] = [
+        each.finish(scalars) if isinstance(each, FusedGroup) else each for each in reversed(launches)
+    ]
     return finished, [tuple(dict.fromkeys(filter(None, each))) for each in reversed(sources.values())]

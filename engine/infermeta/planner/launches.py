@@ -1,7 +1,8 @@
 """The work of one kernel, or of a few, on views of buffers. The ops of `ir.ops` say what each kind computes.
 
 Any size may be 0. No launch writes a buffer that it reads, but a scatter updates its output. The output of all but
-a fused launch is dense and row-major, and the inputs have any strides, and are already broadcast.
+a fused launch is dense and row-major, though a device may ask for a convolution's channels last. The inputs have any
+strides, and are already broadcast.
 """
 
 from collections.abc import Callable
@@ -132,12 +133,37 @@ class Conv(NamedTuple, Generic[N]):
     groups: N
 
 
+Part = MatMul[N] | Conv[N] | Fused[N]
+
+
+class Chain(NamedTuple, Generic[N]):
+    """Launches each of which alone reads what the one before writes, element for element. That has no memory.
+
+    It is a product or a convolution and its epilogue, an elementwise launch. Or it is attention: a product, a launch
+    that folds its rows, a product with that on the left, and maybe an epilogue. All have the same axes before their
+    last; the epilogue of a convolution has the channels as its last.
+    """
+
+    parts: tuple[Part[N], ...]
+
+
 Unfused = MatMul[N] | Gather[N] | Scatter[N] | Scan[N] | ArgSort[N] | Conv[N]
-Launch = Fused[N] | OpenFused[N] | Unfused[N]
+Launch = Fused[N] | OpenFused[N] | Unfused[N] | Chain[N]
+
+
+def written_by(launch: Launch[N]) -> tuple[View[N], ...]:
+    if isinstance(launch, Chain):
+        return written_by(launch.parts[-1])
+    return launch.stores if isinstance(launch, Fused | OpenFused) else (launch.out,)
 
 
 def views_of(launch: Launch[N]) -> tuple[View[N], ...]:
     """What it writes comes first."""
+    if isinstance(launch, Chain):
+        links = [written_by(part)[0].buffer for part in launch.parts[:-1]]
+        return tuple(
+            [view for part in launch.parts[::-1] for view in views_of(part) if view.buffer not in links]
+        )
     if isinstance(launch, Fused | OpenFused):
         return launch.stores + launch.loads
     return tuple([part for part in launch if isinstance(part, View)])
@@ -163,6 +189,8 @@ def with_numbers(
             )
         if isinstance(part, Element):
             return element(part)
+        if isinstance(part, MatMul | Conv | Fused):
+            return with_numbers(part, number, element)
         if type(part) is tuple:
             return tuple(map(changed, part))
         return part if isinstance(part, int | str | Body | Origin) else number(part)

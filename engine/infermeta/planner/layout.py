@@ -36,8 +36,23 @@ def row_major(shape: tuple[N, ...]) -> tuple[N, ...]:
     return tuple(reversed(strides))
 
 
-def dense(buffer: int, dtype: str, shape: tuple[N, ...]) -> View[N]:
-    return View(buffer, dtype, shape, row_major(shape), 0)
+def dense(buffer: int, dtype: str, shape: tuple[N, ...], inner: int | None = None) -> View[N]:
+    """Row-major, but for the axis `inner`, which comes last in memory."""
+    if inner is None:
+        return View(buffer, dtype, shape, row_major(shape), 0)
+    order = with_last(len(shape), inner)
+    strides = row_major(tuple([shape[axis] for axis in order]))
+    return View(buffer, dtype, shape, tuple([strides[order.index(axis)] for axis in range(len(shape))]), 0)
+
+
+def with_last(rank: int, inner: int) -> list[int]:
+    """The order of axes in which this one is the last."""
+    return [*range(inner), *range(inner + 1, rank), inner]
+
+
+def permuted(view: View[N], order: Sequence[int]) -> View[N]:
+    shape, strides = (tuple([each[axis] for axis in order]) for each in (view.shape, view.strides))
+    return view._replace(shape=shape, strides=strides)
 
 
 def merge_axes(

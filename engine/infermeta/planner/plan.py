@@ -13,6 +13,13 @@ from infermeta.symbolic.conditions import Truth
 from infermeta.symbolic.dims import Size
 
 
+class Preferences(NamedTuple):
+    """What a device asks of its plans: chains of launches, and convolutions with their channels last."""
+
+    chains: bool = False
+    channels_last: bool = False
+
+
 class Allocation(NamedTuple):
     """With `keeps`, the buffer grows and what it holds stays."""
 

@@ -7,7 +7,7 @@ from infermeta.ir import dataflow
 from infermeta.ir.ops import Function
 from infermeta.planner.layout import POSITIONS, View, dense
 from infermeta.planner.memory import share_blocks
-from infermeta.planner.plan import Place, Plan
+from infermeta.planner.plan import Place, Plan, Preferences
 from infermeta.planner.proofs import Prover
 from infermeta.planner.staging import Stager, Target
 from infermeta.planner.strided_rewrites import Buffers
@@ -19,7 +19,12 @@ from infermeta.symbolic.spans import EVERYTHING
 TUNED_FROM = 1 << 14
 
 
-def make_plan(function: Function, hints: Mapping[str, int], strided: bool = False) -> Plan:
+def make_plan(
+    function: Function,
+    hints: Mapping[str, int],
+    strided: bool = False,
+    preferences: Preferences | None = None,
+) -> Plan:
     """`hints` are the sizes of some call. They bear on speed alone."""
     buffers, prover = Buffers(), Prover(function.ranges, hints)
     places = {POSITIONS: Place("nowhere", 0)}
@@ -33,7 +38,7 @@ def make_plan(function: Function, hints: Mapping[str, int], strided: bool = Fals
         places[view.buffer] = Place("input", position)
     targets = [Target(next(buffers.numbers)) for _ in function.body.results]
     places.update({target.buffer: Place("output", position) for position, target in enumerate(targets)})
-    stager = Stager(buffers, prover, places)
+    stager = Stager(buffers, prover, places, preferences or Preferences())
     buffers.views.update(zip(function.inputs, inputs, strict=True))
     stages = stager.stages(function.body, targets)
     places.update({buffer: Place("constant", at) for at, buffer in enumerate(buffers.constants.values())})

@@ -10,10 +10,11 @@ from infermeta.ir import dataflow, ops
 from infermeta.ir.ops import Block, Sizes, Value
 from infermeta.language.evaluate.guards import Complaint, Site
 from infermeta.planner import plan
+from infermeta.planner.chains import with_chains
 from infermeta.planner.fusion import fuse
 from infermeta.planner.layout import View, dense, row_major
 from infermeta.planner.memory import share_arena
-from infermeta.planner.plan import Allocation, Place, Segment, Stage
+from infermeta.planner.plan import Allocation, Place, Preferences, Segment, Stage
 from infermeta.planner.proofs import Prover
 from infermeta.planner.strided_rewrites import Buffers, Rewriter
 from infermeta.symbolic.conditions import Truth, at_most, negate
@@ -52,8 +53,11 @@ class _OpenSegment:
 
 
 class Stager:
-    def __init__(self, buffers: Buffers, prover: Prover, places: dict[int, Place]) -> None:
+    def __init__(
+        self, buffers: Buffers, prover: Prover, places: dict[int, Place], preferences: Preferences
+    ) -> None:
         self.buffers, self._prover, self._places = buffers, prover, places
+        self._preferences = preferences
         # Buffers that are written in place of another, which saves a copy.
         self.aliases: dict[int, int] = {}
 
@@ -87,7 +91,8 @@ class Stager:
         return stages
 
     def _segment(self, inside: list[ops.Op], uses: Counter[Value]) -> _OpenSegment:
-        current, facts = _OpenSegment(Rewriter(self.buffers, self._prover, uses)), self._prover.facts
+        rewriter = Rewriter(self.buffers, self._prover, uses, self._preferences.channels_last)
+        current, facts = _OpenSegment(rewriter), self._prover.facts
         for op in inside:
             if isinstance(op, ops.Check | ops.Assume | ops.Let):
                 current.segment.checks.append(op)
@@ -109,6 +114,10 @@ class Stager:
         segment.launches, segment.sources = fuse(
             current.rewriter, current.lasting, self.buffers.scalars, self._prover
         )
+        if self._preferences.chains:
+            segment.launches, segment.sources = with_chains(
+                segment.launches, segment.sources, current.lasting, self._prover
+            )
         segment.allocations = [each for each in allocations.values() if each.buffer in current.lasting]
         temporaries = {buffer: each for buffer, each in allocations.items() if buffer not in current.lasting}
         self._places.update(share_arena(segment, temporaries, self._prover.hinted_count))

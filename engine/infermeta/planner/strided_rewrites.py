@@ -5,7 +5,7 @@ function `copy` writes its input into a view, which is how concat, pad and the o
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from math import gcd, prod
 from typing import NamedTuple
@@ -14,16 +14,19 @@ from infermeta.graph.model import Constant
 from infermeta.ir import ops
 from infermeta.ir.ops import Sizes, Value
 from infermeta.planner import launches
+from infermeta.planner.axis_order import convolved_inner_axis, inner_axis
 from infermeta.planner.launches import Element, Unfused, identity
-from infermeta.planner.layout import POSITIONS, View, dense, row_major
+from infermeta.planner.layout import POSITIONS, View, dense, permuted, row_major, with_last
 from infermeta.planner.plan import Allocation
 from infermeta.planner.proofs import Prover
 from infermeta.support.dtypes import FLOATS
-from infermeta.symbolic.conditions import below, choice, equal, negate
+from infermeta.symbolic.conditions import at_most, below, choice, equal, negate
 from infermeta.symbolic.dims import Dim, Size
 from infermeta.symbolic.reals import Scalar
 
 _MOST_PIECES = 16
+# From so many elements on, only the margins of a padded tensor are filled.
+_LARGE = 1 << 14
 _POWERS: dict[object, str] = {2: "square", 3: "cube", 0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}
 
 
@@ -54,10 +57,12 @@ class Buffers:
         # Buffers that are no memory, as they hold one number throughout.
         self.scalars: dict[int, Element] = {}
         self.constants: dict[Constant, int] = {}
+        # Buffers that are not row-major.
+        self.turned: set[int] = set()
 
 
 class Rewriter:
-    def __init__(self, buffers: Buffers, prover: Prover, uses: Counter[Value]) -> None:
+    def __init__(self, buffers: Buffers, prover: Prover, uses: Counter[Value], channels_last: bool) -> None:
         self.work: list[Fusible | Unfused[Size]] = []
         self.allocations: dict[int, Allocation] = {}
         # Buffers that are written in parts, or more than once.
@@ -65,6 +70,7 @@ class Rewriter:
         # The node that each piece of work is for.
         self.sources: list[str] = []
         self._buffers, self._prover, self._uses = buffers, prover, uses
+        self._channels_last = channels_last
         self._among_zeros: dict[Value, list[_Piece]] = {}
         # The value that each buffer was last written for. A scatter takes over one that nothing else uses.
         self._holders: dict[int, Value] = {}
@@ -107,7 +113,14 @@ class Rewriter:
                 return self._reduce(op, shape)
             case ops.Scatter():
                 return self._scatter(op, shape)
-        out = self._result(op.out, shape)
+            case ops.Gather():
+                return self._gather(op, shape)
+        inner = (
+            convolved_inner_axis(op, views[op.x])
+            if isinstance(op, ops.Conv) and self._channels_last
+            else None
+        )
+        out = self._result(op.out, shape, inner)
         self.work.append(self._unfused(op, out))
         return out
 
@@ -119,10 +132,6 @@ class Rewriter:
                     broadcast(each, shape[:-2] + each.shape[-2:]) for each in map(self._stored, (op.x, op.y))
                 )
                 return launches.MatMul(out, x, y, op.pack)
-            case ops.Gather():
-                x = self._stored(op.x)
-                x = broadcast(x, (*shape[: op.axis], x.shape[op.axis], *shape[op.axis + 1 :]))
-                return launches.Gather(out, x, self._stored(op.index), op.axis, op.origin)
             case ops.Scan():
                 return launches.Scan(out, self._stored(op.x), op.function, op.axis)
             case ops.ArgSort():
@@ -133,15 +142,30 @@ class Rewriter:
 
     # Buffers
 
-    def allocate(self, shape: Sizes, dtype: str) -> View[Size]:
+    def allocate(self, shape: Sizes, dtype: str, inner: int | None = None) -> View[Size]:
         buffer = next(self._buffers.numbers)
         self.allocations[buffer] = Allocation(buffer, dtype, shape)
-        return dense(buffer, dtype, shape)
+        if inner is not None:
+            self._buffers.turned.add(buffer)
+        return dense(buffer, dtype, shape, inner)
 
-    def _result(self, value: Value, shape: Sizes) -> View[Size]:
-        view = self.allocate(shape, value.dtype)
-        self._holders[view.buffer] = value
+    def _result(self, value: Value, shape: Sizes, inner: int | None = None) -> View[Size]:
+        view = self.allocate(shape, value.dtype, inner)
+        if inner is None:
+            self._holders[view.buffer] = value
         return view
+
+    def _inner_axis(self, views: Iterable[View[Size]]) -> int | None:
+        return inner_axis(views, self._buffers.turned)
+
+    def _add(self, work: Fusible, inner: int | None) -> None:
+        """With its axes in the order of its result's memory."""
+        if inner is not None:
+            order = with_last(len(work.out.shape), inner)
+            inputs = tuple([permuted(view, order) for view in work.inputs])
+            axes = tuple(sorted(map(order.index, work.axes)))
+            work = work._replace(inputs=inputs, out=permuted(work.out, order), axes=axes)
+        self.work.append(work)
 
     def _filled(self, shape: Sizes, dtype: str, value: Scalar) -> View[Size]:
         buffer = next(self._buffers.numbers)
@@ -153,13 +177,13 @@ class Rewriter:
         element = self._buffers.scalars.get(view.buffer)
         return element.value if element is not None and isinstance(element.value, int | float) else None
 
-    def copy(self, source: View[Size], target: View[Size]) -> View[Size]:
+    def copy(self, source: View[Size], target: View[Size], inner: int | None = None) -> View[Size]:
         if 0 not in target.shape:
-            self.work.append(Fusible("copy", (source,), target))
+            self._add(Fusible("copy", (source,), target), inner)
         return target
 
-    def dense_copy(self, view: View[Size]) -> View[Size]:
-        return self.copy(view, self.allocate(view.shape, view.dtype))
+    def dense_copy(self, view: View[Size], inner: int | None = None) -> View[Size]:
+        return self.copy(view, self.allocate(view.shape, view.dtype, inner), inner)
 
     def is_memory(self, view: View[Size]) -> bool:
         return view.buffer != POSITIONS and view.buffer not in self._buffers.scalars
@@ -189,8 +213,9 @@ class Rewriter:
                 return inputs[0]
             if exponent in _POWERS:
                 function, inputs = _POWERS[exponent], inputs[:1]
-        out = self._result(op.out, shape)
-        self.work.append(Fusible(function, tuple(inputs), out))
+        inner = self._inner_axis(inputs)
+        out = self._result(op.out, shape, inner)
+        self._add(Fusible(function, tuple(inputs), out), inner)
         return out
 
     def _reshape(self, x: View[Size], shape: Sizes) -> View[Size]:
@@ -204,6 +229,9 @@ class Rewriter:
             )
             if strides is not None:
                 return x._replace(shape=shape, strides=strides)
+            inner = self._inner_axis([x])
+            if inner is not None and (strides := self._prover.reshaped(dense(0, "", x.shape, inner), shape)):
+                return self.dense_copy(x, inner)._replace(shape=shape, strides=strides)
             x = self.dense_copy(x)
         return x._replace(shape=shape, strides=row_major(shape))
 
@@ -223,11 +251,12 @@ class Rewriter:
         parts = [view for value in op.parts if 0 not in (view := self._buffers.views[value]).shape]
         if len(parts) == 1 and parts[0].shape == shape:
             return parts[0]
-        out = self._result(op.out, shape)
+        inner = self._inner_axis(parts)
+        out = self._result(op.out, shape, inner)
         self.pieced.add(out.buffer)
         offset: Size = 0
         for part in parts:
-            self.copy(part, _part_of(out, part.shape, out.strides, offset))
+            self.copy(part, _part_of(out, part.shape, out.strides, offset), inner)
             offset = offset + part.shape[op.axis] * out.strides[op.axis]
         return out
 
@@ -235,17 +264,34 @@ class Rewriter:
         x, starts, steps = pieces[0]
         if len(pieces) == 1 and x.shape == shape and set(starts) <= {0} and set(steps) <= {1}:
             return x
-        out = self._result(value, shape)
+        inner = self._inner_axis([x])
+        out = self._result(value, shape, inner)
         self.pieced.add(out.buffer)
-        if not self._prover.same(sum(prod(piece.x.shape) for piece in pieces), prod(shape)):
-            self.copy(self._prover.broadcast(filler, shape), out)
+        for gap in self._gaps(out, pieces):
+            self.copy(self._prover.broadcast(filler, gap.shape), gap, inner)
         for x, starts, steps in pieces:
             offset = sum(start * stride for start, stride in zip(starts, out.strides, strict=True))
             strides = tuple([step * stride for step, stride in zip(steps, out.strides, strict=True)])
-            self.copy(x, _part_of(out, x.shape, strides, offset))
+            self.copy(x, _part_of(out, x.shape, strides, offset), inner)
         if self._scalar(filler) == 0:
             self._among_zeros[value] = pieces
         return out
+
+    def _gaps(self, out: View[Size], pieces: list[_Piece]) -> list[View[Size]]:
+        """Parts of the view that cover all that the pieces do not."""
+        (x, starts, steps), shape = pieces[0], out.shape
+        if self._prover.same(sum(prod(piece.x.shape) for piece in pieces), prod(shape)):
+            return []
+        if len(pieces) > 1 or not set(steps) <= {1} or self._prover.hinted_count(shape) < _LARGE:
+            return [out]
+        gaps = []
+        for axis, (start, size) in enumerate(zip(starts, x.shape, strict=True)):
+            for first, end in ((0, start), (start + size, shape[axis])):
+                if not self._prover.proves(at_most(first, end)):
+                    return [out]  # An empty piece may start anywhere.
+                sizes = self._prover.sizes((*shape[:axis], end - first, *shape[axis + 1 :]))
+                gaps.append(_part_of(out, sizes, out.strides, first * out.strides[axis]))
+        return gaps
 
     def _sum_of_pieces(self, op: ops.Map, shape: Sizes) -> View[Size] | None:
         """The gradient of slices adds up pieces among zeros. Those that do not meet are just laid together."""
@@ -279,10 +325,23 @@ class Rewriter:
         if not axes:
             return x
         is_open = any(shape[axis] != 1 for axis in axes)
+        inner = None if is_open else self._inner_axis([x])
         out = self._result(
-            op.out, tuple([shape[at] if at in axes else size for at, size in enumerate(x.shape)])
+            op.out, tuple([shape[at] if at in axes else size for at, size in enumerate(x.shape)]), inner
         )
-        self.work.append(Fusible(op.function, (x,), out, axes, is_open))
+        self._add(Fusible(op.function, (x,), out, axes, is_open), inner)
+        return out
+
+    def _gather(self, op: ops.Gather, shape: Sizes) -> View[Size]:
+        x, axis = self._stored(op.x), op.axis
+        x = self._prover.broadcast(x, (*shape[:axis], x.shape[axis], *shape[axis + 1 :]))
+        inner = self._inner_axis([x]) if x.strides[axis] != 1 else None
+        out, order = (
+            self._result(op.out, shape, inner),
+            with_last(len(shape), len(shape) - 1 if inner is None else inner),
+        )
+        views = [permuted(view, order) for view in (out, x, self._stored(op.index))]
+        self.work.append(launches.Gather(views[0], views[1], views[2], order.index(axis), op.origin))
         return out
 
     def _scatter(self, op: ops.Scatter, shape: Sizes) -> View[Size]:

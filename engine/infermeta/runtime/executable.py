@@ -10,6 +10,7 @@ from infermeta.ir.strings import CONSTANT_STRINGS, decoded, encoded
 from infermeta.meta import Meta, raw_meta
 from infermeta.planner.constants import fold_constants
 from infermeta.planner.narrow_products import with_packed_products
+from infermeta.planner.plan import Preferences
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
 from infermeta.planner.size_program.stopwatch import Stopwatch
@@ -90,7 +91,10 @@ def _load(
     strided: Executable | None,
     stopwatch: Stopwatch | None = None,
 ) -> Executable:
-    plan = make_plan(function, hints, strided=strided is None)
+    preferences = Preferences(
+        backend.offers("chain", "float32", 2), backend.offers("channels last", "float32", 4)
+    )
+    plan = make_plan(function, hints, strided is None, preferences)
     poison = None if os.environ.get("INFERMETA_POISON", "0") in ("", "0") else POISON
     return backend.load(
         assemble(plan, poison, stopwatch), [on_device(each, backend) for each in plan.constants], strided

@@ -6,16 +6,14 @@ and the sums that fall between two rows go unused.
 """
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from infermeta.support.dtypes import BITS
 from infermeta_numba.cpu.records import CONV_TILE_VECTORS
 from infermeta_numba.cpu.vectors import VECTOR_BYTES, lane_copier, lane_filler, spread
-from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext, call, llvm_type
+from infermeta_numba.shared.lowering import Compiled, call, llvm_type
 from infermeta_numba.shared.native.compiler import inlined
-from infermeta_numba.shared.native.intrinsics import INT64, element, instruction, loader, storer
+from infermeta_numba.shared.native.intrinsics import INT64, element, loader, of_words, storer
 from infermeta_numba.shared.native.loader import conv_tile_filters
 
 _word = loader("int64", "words")
@@ -28,8 +26,8 @@ def _tile(dtype: str, height: int) -> Compiled:
     scalar, lanes = llvm_type(dtype), VECTOR_BYTES * 8 // BITS[dtype]
     vector = ir.VectorType(scalar, lanes)
 
-    def emit(builder: ir.IRBuilder, words: ir.Value) -> None:
-        weights, copy, offsets, depth, sums, span = cgutils.unpack_tuple(builder, words)
+    def emit(builder: ir.IRBuilder, *words: ir.Value) -> None:
+        weights, copy, offsets, depth, sums, span = words
 
         def at(address: ir.Value, index: ir.Value, part: int) -> ir.Value:
             first = builder.bitcast(element(builder, scalar, address, index), vector.as_pointer())
@@ -55,10 +53,7 @@ def _tile(dtype: str, height: int) -> Compiled:
                 place = at(sums, builder.add(point, builder.mul(INT64(row), span)), part)
                 builder.store(builder.load(total), place, align=1)
 
-    def tile(context: TypingContext, words: types.Type) -> Lowering:
-        return instruction(types.none, (types.UniTuple(types.int64, 6),), emit)
-
-    return intrinsic(tile)
+    return of_words(emit)
 
 
 def _convolution(dtype: str) -> Compiled:

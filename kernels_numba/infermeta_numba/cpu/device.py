@@ -20,6 +20,7 @@ from infermeta.runtime.backend import Executable
 from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu import user_kernels
+from infermeta_numba.cpu.attention import attention_jobs
 from infermeta_numba.cpu.conv import conv_jobs
 from infermeta_numba.cpu.foreign import from_dlpack
 from infermeta_numba.cpu.fused import fused_jobs
@@ -35,7 +36,7 @@ from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
 from infermeta_numba.shared.native.loader import address_of_code, entry_point, multiplies_bytes
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
-from infermeta_numba.shared.shaping import Shaped
+from infermeta_numba.shared.shaping import Shaped, apart
 from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 from infermeta_numba.shared.workspace import Workspace
 
@@ -64,7 +65,7 @@ class CpuBackend:
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
         if kind == "packed matmul":
             return dtype == "int16" or multiplies_bytes()
-        return kind == "conv" and dtype in FLOATS
+        return kind in ("conv", "chain", "channels last") and dtype in FLOATS
 
     def routine(self, name: str) -> Routine | None:
         return ROUTINES.get(name)
@@ -91,6 +92,14 @@ class CpuBackend:
 
 def _jobs(launch: Shaped, space: Workspace) -> list[Job]:
     match launch:
+        case launches.Chain([launches.MatMul() as product, launches.Fused() as epilogue]):
+            return matmul_jobs(product, space, epilogue)
+        case launches.Chain([launches.Conv() as conv, launches.Fused() as epilogue]):
+            return conv_jobs(conv, space, epilogue)
+        case launches.Chain():
+            return attention_jobs(launch, space) or [
+                job for part in apart(launch, space) for job in _jobs(part, space)
+            ]
         case launches.Fused():
             return fused_jobs(launch, space)
         case launches.MatMul():

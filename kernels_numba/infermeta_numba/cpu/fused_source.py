@@ -2,10 +2,12 @@
 
 The innermost loop is over `columns`. With no reduction, that is the last kept axis. A reduction *along rows*
 makes it the last folded axis, and walks a row once for each stage of reductions. A reduction *across rows*
-keeps it as the last kept axis, and adds whole rows into a row of totals.
+keeps it as the last kept axis, and adds whole rows into a row of totals. One *in lanes* does so for one vector
+of totals at a time, through all its stages.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -55,6 +57,14 @@ def fused_source(
     return writer.code.text(), len(writer.kept_rows)
 
 
+@lru_cache(maxsize=4096)
+def source_in_lanes(body: Body, walks: tuple[Walk, ...]) -> tuple[str, int]:
+    """The kernel's rows are the folded axis. Also how many values it keeps, each in two vectors a row."""
+    writer = _LaneWriter(body, walks, 0, True)
+    writer.in_lanes()
+    return writer.code.text(), len(writer.places)
+
+
 class _Writer:
     def __init__(self, body: Body, walks: tuple[Walk, ...], loops: int, tuned: bool) -> None:
         self.body, self.nodes, self.tuned = body, body.nodes, tuned
@@ -82,6 +92,12 @@ class _Writer:
             self.code.store(name, "0", f"v{node}")
 
     def along_rows(self) -> None:
+        self._stages()
+        for name, node in self.stores:
+            if not self.walks[name].within_row:
+                self.code.store(name, "0", f"v{node}")
+
+    def _stages(self) -> None:
         known: set[int] = set()
         within = [(name, node) for name, node in self.stores if self.walks[name].within_row]
         last = max(self.stage)
@@ -96,15 +112,17 @@ class _Writer:
             [self.nodes[k].arguments[0] for k in folds] + [k for _, k in stores] for folds, stores in stages
         ]
         for stage, (folds, stores) in enumerate(stages):
-            fixed = [k for k in range(len(self.nodes)) if not self.varies[k] and self.stage[k] == stage]
-            self._compute(fixed, known, lambda name: "0")
+            self._once(
+                [k for k in range(len(self.nodes)) if not self.varies[k] and self.stage[k] == stage], known
+            )
             if folds or stores:
                 later = needed(self.nodes, chain(*wanted[stage + 1 :]), known, self.kept_rows)
                 self._walk_row(folds, stores, wanted[stage], known, later)
                 known.update(folds)
-        for name, node in self.stores:
-            if not self.walks[name].within_row:
-                self.code.store(name, "0", f"v{node}")
+
+    def _once(self, nodes: list[int], known: set[int]) -> None:
+        """Computes what is the same throughout a row."""
+        self._compute(nodes, known, lambda name: "0")
 
     def _walk_row(
         self,
@@ -234,3 +252,82 @@ class _Writer:
                 self.code.add(*statements(f"v{k}", node.function, operands, source, node.dtype))
                 computed.append(k)
         return computed
+
+
+class _LaneWriter(_Writer):
+    """Every statement stands in a loop over the lanes, which LLVM makes one vector of.
+
+    What lasts from one such loop to the next goes through scratch, from which LLVM takes it into registers again.
+    """
+
+    def in_lanes(self) -> None:
+        self.places: dict[str, int] = {}
+        self._lanes = vector_bytes() // 4
+        self.code.add(*(f"{name} = {name}_start" for name in self.walks))
+        with self.code.block(f"for first in range(0, columns, {self._lanes})"):
+            self._stages()
+
+    @contextmanager
+    def _for_lanes(self) -> Iterator[None]:
+        with self.code.block(f"for lane in range({self._lanes})"):
+            yield
+            self.code.add(f"one_vector({self._lanes})")
+
+    def _place(self, name: str, dtype: str, index: str) -> str:
+        number = self.places.setdefault(name, len(self.places))
+        start = f"scratch + {8 * self._lanes * number} * (rows + 1)"
+        return f"_{stored_as(dtype)}_{name}({start}, {index}"
+
+    def _save(self, name: str, dtype: str, value: str, index: str = "lane") -> str:
+        """Gives the expression that reads it back."""
+        dtype = "bool" if dtype == "bool" else computed_as(dtype)
+        place = self._place(name, dtype, index)
+        self.code.add(f"store{place}, {encoded(value, dtype)})")
+        return decoded(f"load{place})", dtype)
+
+    def _index(self, name: str) -> str:
+        column = {0: "0", 1: "first + lane", None: f"(first + lane) * {name}_column"}[self.walks[name].stride]
+        return f"row * {name}_row + {column}" if self.walks[name].within_row else column
+
+    def _once(self, nodes: list[int], known: set[int]) -> None:
+        if maps := [k for k in nodes if self.nodes[k].kind == "map"]:
+            with self._for_lanes():
+                self._compute(maps, set(), self._index)
+                for k in maps:
+                    self.kept_rows[k] = self._save(f"once{k}", self.nodes[k].dtype, f"v{k}")
+
+    def _walk_row(
+        self,
+        folds: list[int],
+        stores: list[tuple[str, int]],
+        wanted: list[int],
+        known: set[int],
+        later: set[int],
+    ) -> None:
+        code, nodes = self.code, self.nodes
+        starts = {k: start_of(nodes[k].function, nodes[k].dtype) for k in folds}
+        if folds:
+            with self._for_lanes():
+                totals = {k: self._save(f"total{k}", nodes[k].dtype, starts[k]) for k in folds}
+        with code.block("for row in range(rows)"), self._for_lanes():
+            computed = self._compute(wanted, set(), self._index)
+            for k in folds:
+                code.add(f"total{k} = {totals[k]}")
+                code.add(
+                    *combining(
+                        f"total{k}",
+                        nodes[k].function,
+                        f"total{k}",
+                        f"v{nodes[k].arguments[0]}",
+                        nodes[k].dtype,
+                    )
+                )
+                self._save(f"total{k}", nodes[k].dtype, f"total{k}")
+            for name, node in stores:
+                code.store(name, self._index(name), f"v{node}")
+            for k in computed:
+                if k in later and nodes[k].function in COSTLY:
+                    self.kept_rows[k] = self._save(
+                        f"kept{k}", nodes[k].dtype, f"v{k}", f"row * {self._lanes} + lane"
+                    )
+        self.kept_rows.update({k: totals[k] for k in folds})

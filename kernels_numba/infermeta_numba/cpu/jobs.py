@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from infermeta.planner.layout import POSITIONS, View, merge_axes
-from infermeta.planner.words import Number, ceil_div, is_exactly, larger, product, smaller, where
+from infermeta.planner.memory import width_of
+from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, larger, product, smaller, where
 from infermeta_numba.cpu.pool import thread_count
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
@@ -18,18 +19,46 @@ SMALLEST_TASK = 1 << 16
 # Ctrl-C is seen only between two tasks.
 LONGEST_TASK = 1 << 27
 TASKS_PER_THREAD = 8
+# The buffer of the views that `Task.private` gives.
+PRIVATE = -2
 
 
 class Job(NamedTuple):
-    """Operands have a stride for each axis of the grid. `chunks` is of the last two; the others' is 1."""
+    """Operands have a stride for each axis of the grid. `chunks` is of the last two or three; the others' is 1.
+
+    Each task goes on to the same task of the jobs `then`, whose grids are cut into as many chunks, in the same order.
+    """
 
     source: str
     grid: Numbers
-    chunks: tuple[Number, Number]
+    chunks: Numbers
     operands: Sequence[View[Number]]
     parameters: Sequence[Number]
     work: Number
     scratch_bytes: Number = 0
+    then: tuple["Job", ...] = ()
+    private_bytes: Number = 0
+
+
+class Task:
+    """Jobs that hand their results on within each task, through memory that is the thread's own and stays in cache."""
+
+    def __init__(self) -> None:
+        self.jobs: list[Job] = []
+        self._bytes: Number = 0
+
+    def private(self, count: Number, dtype: str) -> View[Number]:
+        """Its strides walk one chunk, and every chunk starts at the same place."""
+        start, self._bytes = self._bytes, self._bytes + aligned(count * width_of(dtype))
+        return View(PRIVATE, dtype, (), (), start // width_of(dtype))
+
+    def job(self, work: Number) -> Job:
+        first, *rest = self.jobs
+        return first._replace(work=work, then=tuple(rest), private_bytes=self._bytes)
+
+
+def walked(view: View[Number], *strides: Number) -> View[Number]:
+    return view._replace(strides=strides)
 
 
 def position(strides: Numbers, offset: Number = 0) -> View[Number]:

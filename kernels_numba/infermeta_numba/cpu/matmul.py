@@ -2,37 +2,36 @@
 
 from functools import cache
 
-from infermeta.planner.launches import MatMul
+from infermeta.planner.launches import Fused, MatMul
 from infermeta.planner.layout import View
-from infermeta.planner.memory import width_of
-from infermeta.planner.words import Number, ceil_div, larger, product, where
+from infermeta.planner.words import Number, ceil_div, is_exactly, product
 from infermeta.support.dtypes import FLOATS
-from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats, offsets
+from infermeta_numba.cpu.copies import copy_jobs, dense_copy, offsets
+from infermeta_numba.cpu.epilogues import epilogue_job
+from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.fused_source import total_dtype
-from infermeta_numba.cpu.jobs import (
-    TASKS_PER_THREAD,
-    Job,
-    at_least_two,
-    cut,
-    even_chunk,
-    position,
-    threads_for,
+from infermeta_numba.cpu.jobs import Job, Task, cut, walked
+from infermeta_numba.cpu.packing import is_constant, packed, panel_width
+from infermeta_numba.cpu.products import (
+    MOST_ROWS,
+    Left,
+    Right,
+    chunk_of_columns,
+    cuts,
+    product_job,
+    product_work,
 )
-from infermeta_numba.cpu.packing import packed
 from infermeta_numba.cpu.records import TILE_ROWS
-from infermeta_numba.cpu.source import KERNEL_PARAMETERS, Source
-from infermeta_numba.cpu.vector_products import vector_product_jobs
+from infermeta_numba.cpu.source import Source
+from infermeta_numba.cpu.vector_products import is_vector_product, vector_product_jobs
 from infermeta_numba.shared.axes import batch_and_rows
+from infermeta_numba.shared.bodies import merged, plain_copy
 from infermeta_numba.shared.formulas import computed_as, require_dtype, statements
-from infermeta_numba.shared.native.loader import entry_point, vector_bytes
 from infermeta_numba.shared.shaping import stored_sizes
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
-# A panel stays in the first-level cache, and a task's rows of the left matrix in the second.
-_PANEL_BYTES = 24 << 10
-_MOST_ROWS = 132
-_MOST_PACKING_ROWS = 528
-_FEWEST_ROWS = 48
+# Where each task packs the right matrix for itself, or has few columns.
+_MOST_ROWS_OF_TALL_TASKS = 4 * MOST_ROWS
 
 
 @cache
@@ -51,22 +50,34 @@ def _plain_source(dtype: str) -> str:
     return code.text()
 
 
-def matmul_jobs(launch: MatMul[Number], space: Workspace) -> list[Job]:
+def matmul_jobs(launch: MatMul[Number], space: Workspace, epilogue: Fused[Number] | None = None) -> list[Job]:
+    if epilogue is not None and _is_plain_store(epilogue):
+        return matmul_jobs(launch._replace(out=epilogue.stores[0]), space)
     out, x, y, pack = launch
     if pack != 1:
-        jobs, words = _in_words(x, pack, space)
-        return jobs + blocked_jobs(words, y, out, space, "pairs" if pack == 2 else "quads")
-    if space.tuned and out.dtype in ("float32", "float64") and (jobs := vector_product_jobs(launch, space)):
-        return jobs
-    if space.tuned and out.dtype in (*FLOATS, "int32"):
-        return in_wide_floats(out, space, lambda wide: blocked_jobs(x, y, wide, space))
+        jobs, words = in_words(x, pack, space)
+        return jobs + blocked_jobs(MatMul(out, words, y, pack), space, epilogue)
+    is_blocked = space.tuned and out.dtype in (*FLOATS, "int32")
+    if is_blocked and not is_vector_product(launch, space):
+        return blocked_jobs(launch, space, epilogue)
+    if epilogue is not None:
+        space.place(out)
+    after = [] if epilogue is None else fused_jobs(merged(epilogue), space)
+    if is_blocked:
+        return vector_product_jobs(launch, space) + after
     grid, operands = _over_result(x, y, out)
     chunks, work = cut(grid, 32 * x.shape[-1], space)
     parameters = (x.shape[-1], x.strides[-1], y.strides[-2])
-    return [Job(_plain_source(out.dtype), grid, chunks, operands, parameters, work)]
+    return [Job(_plain_source(out.dtype), grid, chunks, operands, parameters, work), *after]
 
 
-def _in_words(x: View[Number], pack: int, space: Workspace) -> tuple[list[Job], View[Number]]:
+def _is_plain_store(epilogue: Fused[Number]) -> bool:
+    return len(epilogue.body.nodes) == len(epilogue.stores) == 1 and is_exactly(
+        epilogue.stores[0].strides[-1], 1
+    )
+
+
+def in_words(x: View[Number], pack: int, space: Workspace) -> tuple[list[Job], View[Number]]:
     """A narrow matrix as int32s, each of which holds `pack` neighbours in a row."""
     jobs: list[Job] = []
     if x.strides[-1] != 1 or any(stride % pack for stride in x.strides[:-1]):
@@ -77,70 +88,55 @@ def _in_words(x: View[Number], pack: int, space: Workspace) -> tuple[list[Job], 
 
 
 def _over_result(
-    left: View[Number], right: View[Number], out: View[Number], merges: bool = True
+    left: View[Number], right: View[Number], out: View[Number], *others: View[Number]
 ) -> tuple[Numbers, list[View[Number]]]:
-    outer, walks = batch_and_rows(left, right, out, merges)
-    walks = [(*walk, last) for walk, last in zip(walks, (0, right.strides[-1], out.strides[-1]), strict=True)]
-    return at_least_two((*outer, out.shape[-1]), (left, right, out), walks)
+    outer, walks = batch_and_rows(left, right, out, *others)
+    grid, views = (*outer, out.shape[-1]), (walked(left, 0), right, out, *others)
+    pairs = zip(views, walks, strict=True)
+    return grid, [view._replace(shape=grid, strides=(*walk, view.strides[-1])) for view, walk in pairs]
+
+
+def right_matrix(y: View[Number], dtype: str, space: Workspace) -> tuple[list[Job], Right]:
+    if is_constant(y, space):
+        return [], Right(packed(y, dtype, space))
+    jobs, y = ([], y) if y.dtype == dtype else dense_copy(y, dtype, space)
+    return jobs, Right(y, y.strides[-2])
 
 
 def blocked_jobs(
-    x: View[Number], y: View[Number], out: View[Number], space: Workspace, terms: str = ""
+    launch: MatMul[Number], space: Workspace, epilogue: Fused[Number] | None = None
 ) -> list[Job]:
-    jobs: list[Job] = []
-    if x.dtype != out.dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > _panel_width(out.dtype)):
-        jobs, x = dense_copy(x, out.dtype, space)
-    filling, depth_offsets = offsets(x.shape[-1:], x.strides[-1:], space)
-    return jobs + filling + product_jobs(x, None, depth_offsets, y, out, space, terms)
-
-
-def _panel_width(dtype: str) -> int:
-    return 2 * vector_bytes() // width_of(dtype)
-
-
-def product_jobs(
-    left: View[Number],
-    row_offsets: Number | None,
-    depth_offsets: Number,
-    right: View[Number],
-    out: View[Number],
-    space: Workspace,
-    terms: str = "",
-) -> list[Job]:
-    """The offsets are the addresses of tables that place the left matrix. Its rows may go by a stride instead.
-
-    `terms` names the kernel, where the dtype does not.
-    """
-    jobs: list[Job] = []
-    depth, width = right.shape[-2], _panel_width(out.dtype)
-    panels = packed(right, out.dtype, width, space)
-    if panels is not None:
-        right = panels
-    elif right.dtype != out.dtype:
-        jobs, right = dense_copy(right, out.dtype, space)
-    grid, operands = _over_result(left, right, out, merges=row_offsets is None)
-    work = product([*grid[:-2], grid[-2] + TILE_ROWS, grid[-1], depth]) // 2
-    most_rows = _MOST_PACKING_ROWS if panels is None else _MOST_ROWS
-    rows, columns = _chunks(grid, width, threads_for(work), most_rows)
-    if row_offsets is None:
-        stride = operands[0].strides[-2]
-        filling, table = offsets((most_rows if isinstance(stride, int) else rows,), (stride,), space)
-        jobs += filling
-        operands.append(position((0,) * len(grid), table))
-    else:
-        operands.append(position((0,) * (len(grid) - 2) + (8, 0), row_offsets))
-    block = even_chunk(depth, _PANEL_BYTES // (2 * vector_bytes()), 4)
-    source = entry_point(f"product_{terms or out.dtype}", KERNEL_PARAMETERS, tuned=True)
-    scratch = (block * width + rows * where(out.strides[-1] == 1, width, columns)) * width_of(out.dtype)
-    parameters = (depth, block, depth_offsets, panels is not None, right.strides[-2])
-    return [*jobs, Job(source, grid, (rows, columns), operands, parameters, work, scratch)]
-
-
-def _chunks(grid: Numbers, width: int, threads: Number, most_rows: int) -> tuple[Number, Number]:
-    """Every chunk of rows reads, and may have to pack, the right matrix again. So columns are cut first."""
-    rows, columns = grid[-2:]
-    wanted = where(threads > 1, ceil_div(threads * TASKS_PER_THREAD, product(grid[:-2])), 1)
-    height = even_chunk(rows, most_rows, TILE_ROWS)
-    across, panels = ceil_div(wanted, ceil_div(rows, height)), ceil_div(columns, width)
-    lower = even_chunk(rows, larger(height * panels // across, _FEWEST_ROWS), TILE_ROWS)
-    return where(panels < across, lower, height), width * even_chunk(panels, larger(panels // across, 1))
+    """A packed left matrix is in words."""
+    out, x, y, pack = launch
+    dtype, depth = computed_as(out.dtype), x.shape[-1]
+    width = panel_width(dtype)
+    jobs, right = right_matrix(y, dtype, space)
+    if x.dtype != dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > width):
+        copying, x = dense_copy(x, dtype, space)
+        jobs += copying
+    if epilogue is None and (out.dtype != dtype or (out.strides[-1] != 1 and out.shape[-1] != 1)):
+        epilogue = plain_copy(out, out, out.shape)
+    others = () if epilogue is None else epilogue.loads + epilogue.stores
+    grid, (left, y, result, *views) = _over_result(x, right.view, out, *others)
+    *batch, rows, columns = grid
+    work = product([*batch, product_work(rows, columns, depth, dtype)])
+    is_packed, panels = right.down is None, ceil_div(columns, width)
+    most_rows = (
+        MOST_ROWS if is_packed and not (isinstance(panels, int) and panels <= 2) else _MOST_ROWS_OF_TALL_TASKS
+    )
+    down, across = cuts(product(batch), rows, panels, work, most_rows, is_packed and rows >= columns)
+    chunks = ceil_div(rows, down * TILE_ROWS) * TILE_ROWS, chunk_of_columns(columns, width, across)
+    stride = left.strides[-2]
+    for_rows, row_offsets = offsets((most_rows if isinstance(stride, int) else chunks[0],), (stride,), space)
+    for_depth, depth_offsets = offsets((depth,), x.strides[-1:], space)
+    task = Task()
+    if epilogue is not None:
+        result = walked(task.private(product(chunks), dtype), *[0] * len(batch), chunks[1], 1)
+    matrices = Left(left, row_offsets, depth_offsets, depth), right._replace(view=y), result
+    task.jobs.append(product_job({1: dtype, 2: "pairs", 4: "quads"}[pack], grid, chunks, *matrices))
+    if epilogue is not None:
+        count = len(epilogue.loads)
+        over_grid = epilogue._replace(kept=grid, loads=tuple(views[:count]), stores=tuple(views[count:]))
+        task.jobs.append(epilogue_job(over_grid, out.buffer, result, chunks, space))
+        work = work + task.jobs[-1].work
+    return [*jobs, *for_rows, *for_depth, task.job(work)]

@@ -54,11 +54,11 @@ def _key(constant: NDArray[np.generic], recipe: Hashable) -> Hashable:
 
 def derived(
     constant: NDArray[np.generic], recipe: Hashable, make: Callable[[], NDArray[np.generic]], space: Workspace
-) -> Number:
-    """The address of what `make` gives, which the constant and the recipe settle. Variants and programs share it."""
+) -> NDArray[np.generic]:
+    """What `make` gives, which the constant and the recipe settle. Variants and programs share it."""
     made = _derived.get(_key(constant, recipe)) or _Derived(constant, recipe, make())
     space.held.append(made)
-    return held(made.array, space)
+    return made.array
 
 
 def scalar_view(element: Element, rank: int, space: Workspace) -> View[Number]:

@@ -1,5 +1,6 @@
 """Lays constant matrices out as the blocked product reads them. Programs share the result."""
 
+from collections.abc import Callable
 from math import prod
 
 import numpy as np
@@ -7,41 +8,52 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from infermeta.planner.layout import View, row_major
+from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, all_plain
 from infermeta.support.dtypes import numpy_dtype
-from infermeta_numba.cpu.memory import aligned_bytes, derived
+from infermeta_numba.cpu.memory import aligned_bytes, derived, held
+from infermeta_numba.shared.native.loader import vector_bytes
 from infermeta_numba.shared.shaping import stored_sizes
-from infermeta_numba.shared.workspace import Numbers, Workspace
+from infermeta_numba.shared.workspace import Workspace
+
+Array = NDArray[np.generic]
 
 
-def packed(weight: View[Number], dtype: str, width: int, space: Workspace) -> View[Number] | None:
-    """As [*batch, panels, depth, width]. None unless the matrices are the same in every call."""
-    constant = space.constants.get(weight.buffer)
-    strides, start = weight.strides, (weight.offset,)
-    if constant is None or not all_plain(strides) or not all_plain(start):
-        return None
-    sizes = stored_sizes(weight)[:-2] + weight.shape[-2:]
-    if not all_plain(sizes):
-        return None
-    *batch, depth, columns = sizes
-    shape = (*batch, -(-columns // width), depth, width)
-    placed: Numbers = shape
+def panel_width(dtype: str) -> int:
+    return 2 * vector_bytes() // width_of(dtype)
 
-    def make() -> NDArray[np.generic]:
+
+def is_constant(weight: View[Number], space: Workspace) -> bool:
+    """Whether it has the same elements in every call, but for how often they are broadcast."""
+    if weight.buffer not in space.constants or not all_plain((*weight.strides, weight.offset)):
+        return False
+    return all_plain(stored_sizes(weight)[:-2] + weight.shape[-2:])
+
+
+def packed(
+    weight: View[Number], dtype: str, space: Workspace, arrange: Callable[[Array], Array] = np.asarray
+) -> View[Number]:
+    """The matrices that `arrange` makes of a constant, as [*batch, panels, depth, width].
+
+    The view has the strides that a grid of the batch, the rows of the result and its columns needs.
+    """
+    constant, width = space.constants[weight.buffer], panel_width(dtype)
+    sizes, strides, start = stored_sizes(weight)[:-2] + weight.shape[-2:], weight.strides, (weight.offset,)
+    assert all_plain(sizes) and all_plain(strides) and all_plain(start)
+
+    def make() -> Array:
         steps = [each * constant.itemsize for each in strides]
-        return _in_panels(
-            as_strided(constant.reshape(-1)[start[0] :], sizes, steps), shape, numpy_dtype(dtype)
-        )
+        return _in_panels(arrange(as_strided(constant.reshape(-1)[start[0] :], sizes, steps)), width, dtype)
 
-    address = derived(constant, (sizes, strides, start, dtype, width), make, space)
-    return View(space.buffer_at(address), dtype, weight.shape, (*row_major(placed)[:-3], 0, depth), 0)
+    panels = derived(constant, (sizes, strides, start, dtype, width, arrange), make, space)
+    *batch, _, depth, _ = panels.shape
+    walk = (*row_major(panels.shape)[: len(batch)], 0, depth)
+    return View(space.buffer_at(held(panels, space)), dtype, (), walk, 0)
 
 
-def _in_panels(
-    matrices: NDArray[np.generic], shape: tuple[int, ...], dtype: np.dtype[np.generic]
-) -> NDArray[np.generic]:
-    panels = aligned_bytes(prod(shape) * dtype.itemsize, np.zeros).view(dtype).reshape(shape)
-    width = shape[-1]
+def _in_panels(matrices: Array, width: int, dtype: str) -> Array:
+    shape = (*matrices.shape[:-2], -(-matrices.shape[-1] // width), matrices.shape[-2], width)
+    panels = aligned_bytes(prod(shape) * width_of(dtype), np.zeros).view(numpy_dtype(dtype)).reshape(shape)
     whole, rest = divmod(matrices.shape[-1], width)
     columns = matrices[..., : whole * width].reshape(*matrices.shape[:-1], whole, width)
     panels[..., :whole, :, :] = columns.swapaxes(-3, -2)

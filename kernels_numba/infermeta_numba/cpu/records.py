@@ -25,7 +25,8 @@ FRAME_FAULT = frames.DEVICE + 4  # where a kernel has left a bad index, and the 
 FRAME_FAILED_LAUNCH = frames.DEVICE + 5
 
 # After a record's header come the address of each operand; then, for each axis of the grid, its size, its chunk
-# and each operand's bytes per chunk; then the kernel's parameters.
+# and each operand's bytes per chunk; then the kernel's parameters. If the third axis from the end has chunks too,
+# the last words are each operand's bytes per step of it.
 RECORD_WORDS = 0
 RECORD_KERNEL = 1
 RECORD_OPERANDS = 2
@@ -36,12 +37,16 @@ RECORD_TASK_WORK = 6
 RECORD_SCRATCH = 7
 RECORD_SCRATCH_BYTES = 8  # per thread
 RECORD_LAUNCH = 9
-RECORD_HEADER = 10
+RECORD_IS_FOLLOWED = 10  # by a record that has the same tasks, and whose task runs right after this one's
+RECORD_PRIVATE = 11  # a bit for each operand whose address counts from the thread's scratch
+RECORD_HEADER = 12
 
 MOST_OPERANDS = 64
 
-# The rows of a tile of a matrix product.
-TILE_ROWS = 6
+# The rows of a tile of a matrix product, and of one that has a single vector in a row.
+TILE_ROWS, NARROW_TILE_ROWS = 6, 8
+# Winograd's F(4, 3) interpolates at 0, at infinity, and at these with both signs. They err less than 1 and 2.
+WINOGRAD_POINTS = (0.625, 1.5)
 # The vectors of points in a tile of a direct convolution.
 CONV_TILE_VECTORS = 4
 

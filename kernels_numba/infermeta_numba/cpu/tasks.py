@@ -65,16 +65,15 @@ def before_work(process: int, frame: int, work: int) -> int:
     return 0
 
 
-@shared
-def _run_task(record: int, task: int, thread: int) -> int:
-    keep_small()
+@inlined
+def _run_chunk(record: int, task: int, scratch: int) -> int:
     count, rank = _read(record, at.RECORD_OPERANDS), _read(record, at.RECORD_RANK)
-    addresses = _operand_words()
+    addresses, private = _operand_words(), _read(record, at.RECORD_PRIVATE)
     operands = record + 8 * at.RECORD_HEADER
     for operand in range(count):
-        _write(addresses, operand, _read(operands, operand))
+        _write(addresses, operand, _read(operands, operand) + (scratch & -(private >> operand & 1)))
     parameters = operands + 8 * count + 8 * rank * (count + 2)
-    axis, rows, columns = parameters, 1, 1
+    axis, layers, rows, columns = parameters, 1, 1, 1
     for from_end in range(rank):
         axis -= 8 * (count + 2)
         size, chunk = _read(axis, 0), _read(axis, 1)
@@ -84,12 +83,32 @@ def _run_task(record: int, task: int, thread: int) -> int:
             position, task = task % chunks, task // chunks
             for operand in range(count):
                 _write(addresses, operand, _read(addresses, operand) + position * _read(axis, 2 + operand))
+        taken = min(chunk, size - position * chunk)
         if from_end == 0:
-            columns = min(chunk, size - position * chunk)
+            columns = taken
         elif from_end == 1:
-            rows = min(chunk, size - position * chunk)
+            rows = taken
+        elif from_end == 2:
+            layers = taken
+    steps = record + 8 * (_read(record, at.RECORD_WORDS) - count)
+    while True:
+        fault = call_address(_read(record, at.RECORD_KERNEL), (addresses, parameters, rows, columns, scratch))
+        layers -= 1
+        if fault or not layers:
+            return fault
+        for operand in range(count):
+            _write(addresses, operand, _read(addresses, operand) + _read(steps, operand))
+
+
+@shared
+def _run_task(record: int, task: int, thread: int) -> int:
+    keep_small()
     scratch = _read(record, at.RECORD_SCRATCH) + thread * _read(record, at.RECORD_SCRATCH_BYTES)
-    return call_address(_read(record, at.RECORD_KERNEL), (addresses, parameters, rows, columns, scratch))
+    while True:
+        fault = _run_chunk(record, task, scratch)
+        if fault or not _read(record, at.RECORD_IS_FOLLOWED):
+            return fault
+        record += 8 * _read(record, at.RECORD_WORDS)
 
 
 @shared
@@ -161,6 +180,8 @@ def run_queue(process: int, frame: int) -> int:
             _write(frame, at.FRAME_FAULT, fault)
             _write(frame, at.FRAME_FAILED_LAUNCH, _read(record, at.RECORD_LAUNCH))
             return fault
+        while _read(record, at.RECORD_IS_FOLLOWED):
+            record += 8 * _read(record, at.RECORD_WORDS)
         record += 8 * _read(record, at.RECORD_WORDS)
     return 0
 

@@ -8,22 +8,21 @@ as they are needed.
 from collections.abc import Callable
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from infermeta.support.dtypes import BITS, FLOATS
-from infermeta_numba.cpu.records import TILE_ROWS
-from infermeta_numba.cpu.vectors import VECTOR_BYTES, lane_copier, lane_filler, spread, transposer
-from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext, call, llvm_type
-from infermeta_numba.shared.native.compiler import inlined, shared
+from infermeta_numba.cpu.block_moves import TRANSPOSE
+from infermeta_numba.cpu.records import NARROW_TILE_ROWS, TILE_ROWS
+from infermeta_numba.cpu.vectors import VECTOR_BYTES, Moves, lane_filler, spread
+from infermeta_numba.shared.lowering import Compiled, call, llvm_type
+from infermeta_numba.shared.native.compiler import inlined
 from infermeta_numba.shared.native.intrinsics import (
     INT32,
     INT64,
     element,
     emit_prefetch,
-    instruction,
     loader,
+    of_words,
     storer,
 )
 
@@ -62,39 +61,55 @@ def _quads(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Valu
     return call(builder, f"llvm.x86.avx512.vpdpbusd.{8 * VECTOR_BYTES}", sums.type, sums, left, right)
 
 
-def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int) -> Compiled:
-    """Rows past `last_row` repeat it. Each step of the sums prefetches `ahead`, and moves that by `pace`."""
-    scalar, lanes = llvm_type(dtype), VECTOR_BYTES * 8 // BITS[dtype]
-    vector = ir.VectorType(scalar, lanes)
+def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int, is_depthwise: bool) -> Compiled:
+    """It stores `count` columns. Rows past `last_row` repeat that one.
+
+    Each step of the sums prefetches `ahead`, and moves that by `pace`.
+    """
+    scalar, size = llvm_type(dtype), BITS[dtype] // 8
 
     def emit(builder: ir.IRBuilder, *words: ir.Value) -> None:
-        left, row_offsets, depth_offsets, panel, depth, out, out_row, last_row, adds, ahead, pace = words
-
-        def at(address: ir.Value, index: ir.Value) -> ir.Value:
-            return builder.bitcast(element(builder, scalar, address, index), vector.as_pointer())
+        left, row_offsets, depth_offsets, panel, depth, out, out_row, last_row, count, adds, ahead, pace = (
+            words
+        )
+        moves = Moves(builder, dtype)
 
         def offset(table: ir.Value, index: ir.Value) -> ir.Value:
             return builder.load(element(builder, INT64, table, index))
 
+        def factor(start: ir.Value, part: int) -> ir.Value:
+            if not is_depthwise:
+                return spread(builder, builder.load(start, align=1), moves.lanes)
+            return builder.load(
+                builder.gep(builder.bitcast(start, moves.vector.as_pointer()), [INT64(part)]), align=1
+            )
+
         rows = [call(builder, "llvm.smin.i64", INT64, INT64(row), last_row) for row in range(height)]
         starts = [element(builder, scalar, left, offset(row_offsets, row)) for row in rows]
         parts = [(row, part) for row in range(height) for part in range(vectors)]
-        places = [
-            at(out, builder.add(builder.mul(rows[row], out_row), INT64(part * lanes))) for row, part in parts
-        ]
-        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in parts]
-        for place in places[vectors - 1 :: vectors]:
-            emit_prefetch(builder, builder.ptrtoint(place, INT64))
+        totals = [cgutils.alloca_once_value(builder, moves.vector(None)) for _ in parts]
 
         def step(inner: ir.Value) -> None:
-            first, along = builder.mul(inner, INT64(2 * lanes)), offset(depth_offsets, inner)
-            right = [
-                builder.load(at(panel, builder.add(first, INT64(k * lanes))), align=1) for k in range(vectors)
-            ]
+            first, along = (
+                builder.add(panel, builder.mul(inner, INT64(_PANEL_BYTES))),
+                offset(depth_offsets, inner),
+            )
+            right = [moves.load(builder.add(first, INT64(k * VECTOR_BYTES))) for k in range(vectors)]
             emit_prefetch(builder, builder.add(ahead, builder.mul(inner, pace)))
             for (row, part), total in zip(parts, totals, strict=True):
-                factor = spread(builder, builder.load(builder.gep(starts[row], [along]), align=1), lanes)
-                builder.store(accumulate(builder, factor, right[part], builder.load(total)), total)
+                terms = factor(builder.gep(starts[row], [along]), part), right[part]
+                builder.store(accumulate(builder, *terms, builder.load(total)), total)
+
+        def finish(mask: ir.Value | None) -> None:
+            masks = [mask if part == vectors - 1 else None for _, part in parts]
+            lines = [builder.add(out, builder.mul(row, builder.mul(out_row, INT64(size)))) for row in rows]
+            places = [builder.add(lines[row], INT64(part * VECTOR_BYTES)) for row, part in parts]
+            with builder.if_then(builder.icmp_signed("!=", adds, INT64(0))):
+                for total, place, each in zip(totals, places, masks, strict=True):
+                    add = builder.fadd if dtype in FLOATS else builder.add
+                    builder.store(add(builder.load(total), moves.load(place, each)), total)
+            for total, place, each in zip(totals, places, masks, strict=True):
+                moves.store(place, builder.load(total), each)
 
         unrolled = builder.and_(depth, INT64(-_UNROLLED))
         with cgutils.for_range_slice(builder, INT64(0), unrolled, INT64(_UNROLLED)) as (inner, _):
@@ -102,66 +117,45 @@ def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int) -> Com
                 step(builder.add(inner, INT64(later)))
         with cgutils.for_range_slice(builder, unrolled, depth, INT64(1)) as (inner, _):
             step(inner)
-        with builder.if_then(builder.icmp_signed("!=", adds, INT64(0))):
-            for total, place in zip(totals, places, strict=True):
-                add = builder.fadd if dtype in FLOATS else builder.add
-                builder.store(add(builder.load(total), builder.load(place, align=1)), total)
-        for total, place in zip(totals, places, strict=True):
-            builder.store(builder.load(total), place, align=1)
+        moves.for_first(builder.sub(count, INT64((vectors - 1) * moves.lanes)), finish)
 
-    def tile(context: TypingContext, words: types.Type) -> Lowering:
-        return instruction(types.none, (words,), lambda b, words: emit(b, *cgutils.unpack_tuple(b, words)))
-
-    return intrinsic(tile)
+    return of_words(emit)
 
 
-def _product(dtype: str, accumulate: _Accumulate) -> Compiled:
+def _product(dtype: str, accumulate: _Accumulate, is_depthwise: bool = False) -> Compiled:
+    """In a depthwise one, each column of the result has a left matrix of its own, which is one element further on."""
     size = BITS[dtype] // 8
     lanes = VECTOR_BYTES // size
     width = 2 * lanes
     read, write = loader(f"uint{8 * size}", "any"), storer(f"uint{8 * size}", "any")
-    full_tile, middle_tile, short_tile = (_tile(dtype, accumulate, height, 2) for height in (TILE_ROWS, 4, 2))
-    narrow_tile = _tile(dtype, accumulate, TILE_ROWS, 1)
-
-    fill, copy_lanes, transpose_block = lane_filler(size, 1), lane_copier(size), transposer(size)
-
-    @shared
-    def transpose(source: int, source_row: int, target: int, target_row: int, rows: int, columns: int) -> int:
-        for column in range(0, columns, lanes):
-            for row in range(0, rows, lanes):
-                corner, place = (
-                    source + row * source_row + size * column,
-                    target + column * target_row + size * row,
-                )
-                transpose_block((corner, source_row, place, target_row, rows - row, columns - column))
-        return 0
+    full_tile, middle_tile, short_tile, narrow_tile = (
+        _tile(dtype, accumulate, *shape, is_depthwise)
+        for shape in ((TILE_ROWS, 2), (4, 2), (2, 2), (NARROW_TILE_ROWS, 1))
+    )
+    fill, transpose = lane_filler(size, 1), TRANSPOSE[size]
 
     @inlined
     def pack(panel: int, corner: int, down: int, along: int, depth: int, count: int) -> int:
-        for inner in range(depth):
+        for inner in range(depth if along == 1 or down != 1 or count < width else 0):
             source, target = corner + size * inner * down, panel + inner * _PANEL_BYTES
-            if along == 1 or count < width:
-                # Lanes past the last column hold 0, as stray bytes might be denormal, which is slow.
-                at_hand = count if along == 1 else 0
-                fill(source, target, 0, at_hand)
-                fill(source + VECTOR_BYTES, target + VECTOR_BYTES, 0, at_hand - lanes)
+            # Lanes past the last column hold 0, as stray bytes might be denormal, which is slow.
+            at_hand = count if along == 1 else 0
+            fill(source, target, 0, at_hand)
+            fill(source + VECTOR_BYTES, target + VECTOR_BYTES, 0, at_hand - lanes)
             for lane in range(0 if along == 1 or down == 1 else count):
                 write(target, lane, read(source, lane * along))
         if along != 1 and down == 1:
             transpose(corner, size * along, panel, _PANEL_BYTES, count, depth)
         return 0
 
-    def product(addresses: int, parameters: int, rows: int, columns: int, scratch: int) -> int:
-        """The operands are left, right, out, which is dense along one axis, and the table of row offsets."""
-        left, right, out, row_offsets = (
-            _word(addresses, 0),
-            _word(addresses, 1),
-            _word(addresses, 2),
-            _word(addresses, 3),
-        )
-        along, out_row, out_column = _word(parameters, 3), _word(parameters, 4), _word(parameters, 5)
-        depth, block, depth_offsets = _word(parameters, 8), _word(parameters, 9), _word(parameters, 10)
-        packed, down = _word(parameters, 11), _word(parameters, 12)
+    def product(addresses: int, parameters: int, lines: int, columns: int, scratch: int) -> int:
+        """The operands are left, right, and out, whose rows are dense. See `product_job` for the rest."""
+        left, right, out = _word(addresses, 0), _word(addresses, 1), _word(addresses, 2)
+        along, own = _word(parameters, 3), parameters + 8 * 6
+        depth, block, depth_offsets, row_offsets = _word(own, 0), _word(own, 1), _word(own, 2), _word(own, 3)
+        rows, out_row, packed, down, following = (
+            lines * _word(own, 4), _word(own, 5), _word(own, 6), _word(own, 7), _word(own, 8)
+        )  # fmt: skip
         # While a panel is used, the next is fetched. Of a packed one, each tile asks for an equal part.
         tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
         pace, start = (_PANEL_BYTES + tiles - 1) // tiles, 0
@@ -173,42 +167,32 @@ def _product(dtype: str, accumulate: _Accumulate) -> Compiled:
                     panel = right + size * (column * depth + start * width)
                     ahead = panel + depth * _PANEL_BYTES
                     if column + width >= columns:
-                        ahead = (
-                            right + start * _PANEL_BYTES if start + steps < depth else panel
-                        ) + steps * _PANEL_BYTES
+                        ahead = right + (
+                            (start + steps) * _PANEL_BYTES if start + steps < depth else size * following
+                        )
                 else:
                     panel, corner = scratch, right + size * (start * down + column * along)
                     pack(panel, corner, down, along, steps, count)
                     ahead, pace = corner + size * (2 * width - 1) * along, size * down
-                # Where vectors cannot be stored in the output, the sums are made in the scratch space.
-                staged = out_column != 1 or (count != width and count != lanes)
-                sums, sums_row = out + size * column, out_row
-                if staged:
-                    sums, sums_row = (
-                        scratch + block * _PANEL_BYTES + size * column * rows * (out_column != 1),
-                        width,
-                    )
-                for row in range(0, rows, TILE_ROWS):
-                    last, target = min(TILE_ROWS, rows - row) - 1, sums + size * row * sums_row
-                    inputs = (left, row_offsets + 8 * row, depth_offsets + 8 * start, panel, steps)
-                    words = inputs + (target, sums_row, last, start, ahead, pace)
+                row, first = 0, left + size * column * is_depthwise
+                while row < rows:
+                    last, target = rows - row - 1, out + size * (row * out_row + column)
+                    inputs = (first, row_offsets + 8 * row, depth_offsets + 8 * start, panel, steps)
+                    words = inputs + (target, out_row, last, count, start, ahead, pace)
                     if count <= lanes:
                         narrow_tile(words)
-                    elif last >= 4:
+                        row += NARROW_TILE_ROWS
+                    # Two tiles of the middle height are faster than a tall one and a short one.
+                    elif last >= 4 and last | 1 != 7:
                         full_tile(words)
+                        row += TILE_ROWS
                     elif last >= 2:
                         middle_tile(words)
+                        row += 4
                     else:
                         short_tile(words)
+                        row += 2
                     ahead, pace = (ahead + steps * pace, pace) if packed else (panel, 0)
-                if staged and start + steps == depth:
-                    target = out + size * column * out_column
-                    if out_column != 1:
-                        transpose(sums, _PANEL_BYTES, target, size * out_column, rows, count)
-                    for row in range(rows if out_column == 1 else 0):
-                        for lane in range(0, count, lanes):
-                            source = sums + row * _PANEL_BYTES + size * lane
-                            copy_lanes(source, target + size * (row * out_row + lane), count - lane)
             start += block
         return 0
 
@@ -218,3 +202,6 @@ def _product(dtype: str, accumulate: _Accumulate) -> Compiled:
 product_float32, product_float64 = _product("float32", _floats), _product("float64", _floats)
 product_int32, product_pairs = _product("int32", _integers), _product("int32", _pairs)
 product_quads = _product("int32", _quads)
+product_depthwise_float32, product_depthwise_float64 = (
+    _product(each, _floats, True) for each in ("float32", "float64")
+)

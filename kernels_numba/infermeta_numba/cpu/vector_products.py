@@ -15,17 +15,25 @@ from infermeta_numba.shared.workspace import Workspace
 _TOGETHER, _MOST_COLUMNS = 8, 4096
 
 
-def vector_product_jobs(launch: MatMul[Number], space: Workspace) -> list[Job]:
-    """There are none unless the launch is such a product, and its matrix was not packed ahead of time."""
-    out, x, y, _ = launch
+def is_vector_product(launch: MatMul[Number], space: Workspace) -> bool:
+    """Whether it is a product with a vector, whose matrix was not packed ahead of time."""
+    out, _, y, _ = launch
     *batch, rows, columns = out.shape
+    if out.dtype not in ("float32", "float64"):
+        return False
     if columns == 1:
-        return fused_jobs(_as_dot_products(out, x, y), space)
-    if y.buffer in space.constants or rows != 1:
-        return []
-    if any(not stride and size != 1 for size, stride in zip(batch, y.strides, strict=False)):
-        return []  # The vectors that share a matrix make one themselves.
-    if y.strides[-1] != 1:
+        return True
+    # The vectors that share a matrix make one themselves.
+    walks = zip(batch, y.strides, strict=False)
+    return bool(
+        y.buffer not in space.constants and rows == 1 and all(stride or size == 1 for size, stride in walks)
+    )
+
+
+def vector_product_jobs(launch: MatMul[Number], space: Workspace) -> list[Job]:
+    out, x, y, _ = launch
+    columns = out.shape[-1]
+    if columns == 1 or y.strides[-1] != 1:
         return fused_jobs(_as_dot_products(out, x, y), space)
     views = x._replace(strides=(*x.strides[:-1], 0)), y._replace(strides=(*y.strides[:-2], 0, 1)), out
     grid, operands = over_grid(out.shape, views)

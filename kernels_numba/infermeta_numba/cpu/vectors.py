@@ -1,13 +1,15 @@
 """Moves of whole and partial vectors. A lane that is masked off touches no memory."""
 
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext, call
-from infermeta_numba.shared.native.intrinsics import INT32, INT64, VOID, instruction
+from infermeta.support.dtypes import BITS
+from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext, call, llvm_type
+from infermeta_numba.shared.native.intrinsics import INT32, INT64, VOID, instruction, of_words
 from infermeta_numba.shared.native.loader import vector_bytes
 
 VECTOR_BYTES = vector_bytes()
@@ -22,13 +24,13 @@ def shuffled(builder: ir.IRBuilder, first: ir.Value, second: ir.Value, lanes: li
     return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(lanes))
 
 
-class _Moves:
-    """Of elements of `size` bytes. Addresses are int64s."""
+class Moves:
+    """Addresses are int64s."""
 
-    def __init__(self, builder: ir.IRBuilder, size: int) -> None:
-        self.builder, self.lanes = builder, VECTOR_BYTES // size
-        self._vector = ir.VectorType(ir.IntType(8 * size), self.lanes)
-        self._suffix = f"v{self.lanes}i{8 * size}.p0"
+    def __init__(self, builder: ir.IRBuilder, dtype: str) -> None:
+        self.builder, self.lanes = builder, 8 * VECTOR_BYTES // BITS[dtype]
+        self.vector = ir.VectorType(llvm_type(dtype), self.lanes)
+        self._suffix = f"v{self.lanes}{self.vector.element.intrinsic_name}.p0"
 
     def below(self, count: ir.Value) -> ir.Value:
         """The mask of the lanes before `count`, which may be any number."""
@@ -38,32 +40,32 @@ class _Moves:
         positions = ir.VectorType(INT32, self.lanes)(list(range(self.lanes)))
         return builder.icmp_signed("<", positions, spread(builder, count, self.lanes))
 
-    def load(self, address: ir.Value, mask: ir.Value) -> ir.Value:
-        operands = self._pointer(address), INT32(1), mask, self._vector(None)
-        return call(self.builder, f"llvm.masked.load.{self._suffix}", self._vector, *operands)
+    def load(self, address: ir.Value, mask: ir.Value | None = None) -> ir.Value:
+        if mask is None:
+            return self.builder.load(self._pointer(address), align=1)
+        operands = self._pointer(address), INT32(1), mask, self.vector(None)
+        return call(self.builder, f"llvm.masked.load.{self._suffix}", self.vector, *operands)
 
-    def store(self, address: ir.Value, value: ir.Value, count: ir.Value | None = None) -> None:
+    def store(self, address: ir.Value, value: ir.Value, mask: ir.Value | None = None) -> None:
         builder, pointer = self.builder, self._pointer(address)
-        if count is None:
+        if mask is None:
             builder.store(value, pointer, align=1)
-            return
-        # A masked store is slow on some processors, even if its mask is full.
-        with builder.if_else(builder.icmp_signed(">=", count, INT64(self.lanes))) as (whole, part):
+        else:
+            call(builder, f"llvm.masked.store.{self._suffix}", VOID, value, pointer, INT32(1), mask)
+
+    def for_first(self, count: ir.Value, emit: Callable[[ir.Value | None], None]) -> None:
+        """Has `emit` write its moves of `count` lanes, with a mask and, for a whole vector, without.
+
+        A masked store is slow on some processors, even if its mask is full.
+        """
+        with self.builder.if_else(self.builder.icmp_signed(">=", count, INT64(self.lanes))) as (whole, part):
             with whole:
-                builder.store(value, pointer, align=1)
+                emit(None)
             with part:
-                call(
-                    builder,
-                    f"llvm.masked.store.{self._suffix}",
-                    VOID,
-                    value,
-                    pointer,
-                    INT32(1),
-                    self.below(count),
-                )
+                emit(self.below(count))
 
     def _pointer(self, address: ir.Value) -> ir.Value:
-        return self.builder.inttoptr(address, self._vector.as_pointer())
+        return self.builder.inttoptr(address, self.vector.as_pointer())
 
 
 @cache
@@ -71,8 +73,8 @@ def lane_copier(size: int) -> Compiled:
     """`copy(source, target, count)` copies at most a vector. A whole one must be readable."""
 
     def emit(builder: ir.IRBuilder, source: ir.Value, target: ir.Value, count: ir.Value) -> None:
-        moves = _Moves(builder, size)
-        moves.store(target, moves.load(source, moves.below(INT64(moves.lanes))), count)
+        moves = Moves(builder, f"uint{8 * size}")
+        moves.for_first(count, partial(moves.store, target, moves.load(source)))
 
     def copy(context: TypingContext, source: types.Type, target: types.Type, count: types.Type) -> Lowering:
         return instruction(types.none, (types.int64,) * 3, emit)
@@ -90,12 +92,27 @@ def lane_filler(size: int, step: int) -> Compiled:
     def emit(
         builder: ir.IRBuilder, source: ir.Value, target: ir.Value, first: ir.Value, end: ir.Value
     ) -> None:
-        moves, parts = _Moves(builder, size), []
-        for part in range(step):
-            before, within = (moves.below(builder.sub(at, INT64(part * moves.lanes))) for at in (first, end))
-            address = builder.add(source, INT64(part * VECTOR_BYTES))
-            parts.append(moves.load(address, builder.and_(within, builder.not_(before))))
-        moves.store(target, shuffled(builder, parts[0], parts[-1], list(range(0, step * moves.lanes, step))))
+        moves = Moves(builder, f"uint{8 * size}")
+
+        def mask(start: int) -> ir.Value:
+            before, within = (moves.below(builder.sub(at, INT64(start))) for at in (first, end))
+            return builder.and_(within, builder.not_(before))
+
+        def move(masks: Sequence[ir.Value | None]) -> None:
+            parts = [moves.load(builder.add(source, INT64(k * VECTOR_BYTES)), masks[k]) for k in range(step)]
+            moves.store(
+                target, shuffled(builder, parts[0], parts[-1], list(range(0, step * moves.lanes, step)))
+            )
+
+        starts, ends = (
+            builder.icmp_signed("<=", first, INT64(0)),
+            builder.icmp_signed(">=", end, INT64(step * moves.lanes)),
+        )
+        with builder.if_else(builder.and_(starts, ends), likely=True) as (inside, across):
+            with inside:
+                move([None] * step)
+            with across:
+                move([mask(k * moves.lanes) for k in range(step)])
 
     def fill(
         context: TypingContext, source: types.Type, target: types.Type, first: types.Type, end: types.Type
@@ -112,11 +129,9 @@ def transposer(size: int) -> Compiled:
     It moves at most a vector's length of the source's rows and columns, and at least one.
     """
 
-    def emit(builder: ir.IRBuilder, words: ir.Value) -> None:
-        source, source_row, target, target_row, rows, columns = (
-            builder.extract_value(words, k) for k in range(6)
-        )
-        moves = _Moves(builder, size)
+    def emit(builder: ir.IRBuilder, *words: ir.Value) -> None:
+        source, source_row, target, target_row, rows, columns = words
+        moves = Moves(builder, f"uint{8 * size}")
         lanes, half, mask = moves.lanes, moves.lanes // 2, moves.below(columns)
         last = builder.sub(rows, INT64(1))
         block = []
@@ -126,8 +141,12 @@ def transposer(size: int) -> Compiled:
         zips = [[start + k // 2 + lanes * (k % 2) for k in range(lanes)] for start in (0, half)]
         for _ in range(half.bit_length()):
             block = [shuffled(builder, block[k], block[k + half], each) for k in range(half) for each in zips]
-        for column, vector in enumerate(block):
-            with builder.if_then(builder.icmp_signed("<", INT64(column), columns)):
-                moves.store(builder.add(target, builder.mul(INT64(column), target_row)), vector, rows)
 
-    return intrinsic(lambda context, words: instruction(types.none, (types.UniTuple(types.int64, 6),), emit))
+        def store(mask: ir.Value | None) -> None:
+            for column, vector in enumerate(block):
+                with builder.if_then(builder.icmp_signed("<", INT64(column), columns)):
+                    moves.store(builder.add(target, builder.mul(INT64(column), target_row)), vector, mask)
+
+        moves.for_first(rows, store)
+
+    return of_words(emit)

@@ -134,6 +134,11 @@ def copy(source: Operand, target: View[Number]) -> Fused[Number]:
     return one_step(cast, [source], target, len(target.shape))
 
 
+def plain_copy(source: View[Number], target: View[Number], shape: Numbers) -> Fused[Number]:
+    """Within one dtype, and over these very axes."""
+    return Fused(Body((Node("load", "", source.dtype, (0,)),), (0,)), shape, (), (source,), (), (target,))
+
+
 def unfused(fused: Fused[Number], space: Workspace) -> list[Fused[Number]]:
     """A launch for each node. Small work then runs on kernels that all functions share, and compiles none."""
     rank, shape = len(fused.kept), fused.kept + fused.folded

@@ -7,7 +7,18 @@ open fold and no axis to spare in a fused launch, and its indices are broadcast.
 from functools import reduce
 
 from infermeta.planner import launches
-from infermeta.planner.launches import Element, Fused, Gather, Node, OpenFused, Unfused, identity, views_of
+from infermeta.planner.launches import (
+    Chain,
+    Element,
+    Fused,
+    Gather,
+    Node,
+    OpenFused,
+    Unfused,
+    identity,
+    views_of,
+    written_by,
+)
 from infermeta.planner.layout import View
 from infermeta.planner.words import Number, larger, product, where
 from infermeta_numba.shared.bodies import (
@@ -23,13 +34,15 @@ from infermeta_numba.shared.bodies import (
 )
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
-Shaped = Fused[Number] | Unfused[Number]
+Shaped = Fused[Number] | Unfused[Number] | Chain[Number]
 
 _LONG_STEP = 1 << 10
 
 
 def largest_work(launch: launches.Launch[Number]) -> Number:
     """In elements, counting those that a broadcast or a window repeats. Four products count as one."""
+    if isinstance(launch, Chain):
+        return reduce(larger, map(largest_work, launch.parts))
     if isinstance(launch, Fused):
         return product([*launch.kept, larger(product(launch.folded), 1)])
     counts = [product(view.shape) for view in views_of(launch)]
@@ -50,6 +63,8 @@ def stored_sizes(view: View[Number]) -> Numbers:
 
 
 def shaped(launch: launches.Launch[Number], space: Workspace) -> list[Shaped]:
+    if isinstance(launch, Chain):
+        return _chain(launch, space)
     if isinstance(launch, OpenFused):
         return [part for closed in _closed(launch) for part in shaped(closed, space)]
     if isinstance(launch, Fused):
@@ -62,14 +77,40 @@ def shaped(launch: launches.Launch[Number], space: Workspace) -> list[Shaped]:
         depth = launch.x.shape[-1] if isinstance(launch, launches.MatMul) else launch.x.shape[1]
         if not depth:
             return [copy(Element(0, launch.out.dtype), launch.out)]
-    if isinstance(launch, launches.Conv):
-        strides = _steps_taken(launch.strides, launch.out.shape[2:])
-        return [
-            launch._replace(
-                strides=strides, dilations=_steps_taken(launch.dilations, launch.weight.shape[2:])
-            )
-        ]
-    return [launch]
+    return [_with_short_steps(launch) if isinstance(launch, launches.Conv) else launch]
+
+
+def _chain(chain: Chain[Number], space: Workspace) -> list[Shaped]:
+    """One that stays whole has no empty operand, and its axes are as the planner left them."""
+    products = [part for part in chain.parts if not isinstance(part, Fused)]
+    if not space.tuned or is_empty(
+        tuple([size for part in products for size in part.out.shape + part.x.shape])
+    ):
+        return apart(chain, space)
+    parts = [
+        part._replace(body=rounded(part.body))
+        if isinstance(part, Fused)
+        else _with_short_steps(part)
+        if isinstance(part, launches.Conv)
+        else part
+        for part in chain.parts
+    ]
+    return [Chain(tuple(parts))]
+
+
+def apart(chain: Chain[Number], space: Workspace) -> list[Shaped]:
+    """Launches that do the same one after another. The last product of attention keeps its epilogue."""
+    steps: list[launches.Launch[Number]] = list(chain.parts)
+    if len(steps) == 4:
+        steps[2:] = [Chain(chain.parts[2:])]
+    for step in steps[:-1]:
+        space.place(written_by(step)[0])
+    return [each for step in steps for each in shaped(step, space)]
+
+
+def _with_short_steps(conv: launches.Conv[Number]) -> launches.Conv[Number]:
+    strides = _steps_taken(conv.strides, conv.out.shape[2:])
+    return conv._replace(strides=strides, dilations=_steps_taken(conv.dilations, conv.weight.shape[2:]))
 
 
 def _steps_taken(steps: Numbers, counts: Numbers) -> Numbers:

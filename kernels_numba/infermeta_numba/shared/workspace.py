@@ -59,6 +59,10 @@ class Workspace:
         start, self.scratch_bytes = self.scratch_bytes, self.scratch_bytes + aligned(size)
         return self.writer.compute(ins.BLOCK, ins.SCRATCH_BLOCK) + start
 
+    def place(self, view: View[Number]) -> None:
+        """Finds memory for a dense view whose buffer has none."""
+        self.addresses[view.buffer] = self.scratch(product([*view.shape, width_of(view.dtype)]))
+
     def temporary(self, shape: Numbers, dtype: str) -> View[Number]:
         return dense(self.buffer_at(self.scratch(product([*shape, width_of(dtype)]))), dtype, shape)
 

@@ -28,12 +28,13 @@ helpers:
       parted: >-
         prim.reshape(whole, [group, x.shape[1] // group, weight.shape[1]] + [dim for pair in zip(widths, steps) for dim in pair])
       filters: >-
-        prim.reshape(prim.transpose(parted, [0, 2] + range(4, parted.rank, 2) + [1] + range(3, parted.rank, 2)),
+        prim.reshape(prim.transpose(parted, [0] + range(4, parted.rank, 2) + [2, 1] + range(3, parted.rank, 2)),
                      [shape[1] * prod(steps), x.shape[1] // group] + widths)
       phases: prim.conv(x, prim.flip(filters, range(2, x.rank)), ones, ones, margins, margins, group)
+      # With the filters after the phases, a result whose channels are last is all but woven already.
       woven: >-
-        prim.transpose(prim.reshape(phases, shape[:2] + steps + phases.shape[2:]),
-                       [0, 1] + [axis for at in range(2, x.rank) for axis in [at + space, at]])
+        prim.transpose(prim.reshape(phases, [shape[0], group] + steps + [weight.shape[1]] + phases.shape[2:]),
+                       [0, 1, 2 + space] + [axis for at in range(2, x.rank) for axis in [at + space + 1, at]])
       sizes: "[count * step for count, step in zip(phases.shape[2:], steps)]"
     return: >-
       prim.border(prim.reshape(woven, shape[:2] + sizes), 0, [0, 0] + [-low for low in before],

@@ -12,7 +12,7 @@ from math import prod
 from infermeta.ir import ops
 from infermeta.planner import instructions as ins
 from infermeta.planner import plan
-from infermeta.planner.launches import Element, views_of, with_numbers
+from infermeta.planner.launches import Chain, Element, views_of, with_numbers
 from infermeta.planner.layout import View
 from infermeta.planner.memory import width_of
 from infermeta.planner.plan import Allocation, Plan, Segment, Stage
@@ -261,7 +261,8 @@ class _Assembler:
         together = range(len(program.sites), len(program.sites) + len(launches))
         for site, launch, used, nodes in zip(together, launches, buffers, segment.sources, strict=True):
             own = {buffer: addresses[buffer] for buffer in used if buffer in addresses}
-            with self._timed(Step(type(launch).__name__.removeprefix("Open").lower(), nodes)):
+            kind = type(launch.parts[0] if isinstance(launch, Chain) else launch).__name__
+            with self._timed(Step(kind.removeprefix("Open").lower(), nodes)):
                 entry = writer.add(ins.GUARD, 0, 0, site)
             program.sites.append(LaunchSite(launch, own, entry, writer.next_register, together))
         writer.add(ins.RUN)

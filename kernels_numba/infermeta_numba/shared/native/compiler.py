@@ -136,8 +136,26 @@ def mask_tail(context: TypingContext) -> Lowering:
     return intrinsics.instruction(types.none, (), emit)
 
 
-def _hint(builder: ir.IRBuilder, values: dict[str, ir.Value]) -> None:
-    hints = [builder.module.add_metadata([f"llvm.loop.{name}", value]) for name, value in values.items()]
+@intrinsic(prefer_literal=True)
+def one_vector(context: TypingContext, count: types.IntegerLiteral) -> Lowering:
+    """Ends the body of a loop over so many lanes. LLVM would unroll it, and not vectorise it."""
+
+    def emit(builder: ir.IRBuilder, _: ir.Value) -> None:
+        lanes = intrinsics.INT32(count.literal_value)
+        _hint(
+            builder,
+            {"vectorize.width": lanes, "interleave.count": intrinsics.INT32(1), "unroll.disable": None},
+        )
+        builder.function.attributes.update([f'"prefer-vector-width"="{32 * count.literal_value}"'])
+
+    return intrinsics.instruction(types.none, (count,), emit)
+
+
+def _hint(builder: ir.IRBuilder, values: dict[str, ir.Value | None]) -> None:
+    hints = [
+        builder.module.add_metadata([f"llvm.loop.{name}", *filter(None, [value])])
+        for name, value in values.items()
+    ]
     vars(builder.module).setdefault("loop_hints", []).append((builder.block, hints))
 
 
@@ -153,7 +171,12 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
 def compile_source(source: str, entry: str, libraries: tuple[str, ...]) -> bytes:
     """`source` defines `kernel`, a function from int64s to an int64 that starts by calling `export()`."""
-    names: dict[str, Any] = {"__name__": "kernels", "interleave": interleave, "mask_tail": mask_tail}
+    names: dict[str, Any] = {
+        "__name__": "kernels",
+        "interleave": interleave,
+        "mask_tail": mask_tail,
+        "one_vector": one_vector,
+    }
     exec(compile(source, "<kernel>", "exec"), names)
     kernel, names["export"] = names["kernel"], _exporter(entry, names.get("WIDTHS"))
     for name in kernel.__code__.co_names:

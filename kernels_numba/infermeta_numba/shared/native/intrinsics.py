@@ -1,5 +1,6 @@
 """What kernels need and Python cannot say: raw memory, bit casts, atomics and the C math library."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
 from llvmlite import binding, ir
@@ -18,6 +19,16 @@ from infermeta_numba.shared.lowering import (
 
 INT32, INT64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 instruction = partial(instruction_for, types.none)
+
+
+def of_words(emit: Callable[..., None]) -> Compiled:
+    """`function(words)` takes a tuple of int64s, and is what `emit(builder, *words)` writes."""
+
+    def function(context: TypingContext, words: types.Type) -> Lowering:
+        kind = types.UniTuple(types.int64, len(words))
+        return instruction(types.none, (kind,), lambda b, words: emit(b, *cgutils.unpack_tuple(b, words)))
+
+    return intrinsic(function)
 
 
 def element(builder: ir.IRBuilder, kind: ir.Type, address: ir.Value, index: ir.Value) -> ir.Value:

@@ -22,7 +22,9 @@ LIBRARIES = (
     "shared.interpreter",
     "cpu.tasks",
     "cpu.driver",
+    "cpu.block_moves",
     "cpu.tiles",
+    "cpu.winograd_tiles",
     "cpu.conv_tiles",
 )
 _INCLUDED = (

@@ -1,0 +1,37 @@
+"""Chooses which axis of a result is dense in memory, where that should not be the last.
+
+A convolution is fastest with its channels last. What is computed from its result keeps that order, so a whole network
+is laid out alike, and is transposed only where an op or an output needs it.
+"""
+
+from collections.abc import Container, Iterable
+
+from infermeta.ir import ops
+from infermeta.planner.layout import View
+from infermeta.symbolic.dims import Size
+
+# A shorter axis would leave most of a vector empty.
+SHORTEST_INNER_AXIS = 8
+
+
+def inner_axis(views: Iterable[View[Size]], preferred: Container[int] = ()) -> int | None:
+    """That of the first view that is not broadcast, or None for row-major. The `preferred` buffers come first."""
+    for view in sorted(views, key=lambda view: view.buffer not in preferred):
+        long = [axis for axis, size in enumerate(view.shape) if size != 1]
+        if long and all(view.strides[axis] != 0 for axis in long):
+            dense = [axis for axis in long if view.strides[axis] == 1]
+            return dense[-1] if dense and dense[-1] != long[-1] and _is_long(view.shape[dense[-1]]) else None
+    return None
+
+
+def convolved_inner_axis(op: ops.Conv, x: View[Size]) -> int | None:
+    """A depthwise convolution is as fast either way, and follows x."""
+    if len(x.shape) > 4:
+        return None
+    if op.weight.shape[1] == 1 and op.groups == op.out.shape[1] != 1:
+        return 1 if inner_axis([x]) == 1 else None
+    return 1 if _is_long(op.out.shape[1] // op.groups) else None
+
+
+def _is_long(size: Size) -> bool:
+    return isinstance(size, int) and size >= SHORTEST_INNER_AXIS

@@ -1,0 +1,108 @@
+"""The jobs of the direct convolution in `conv_tiles`, whose vectors lie along the points of a row-major result."""
+
+from typing import NamedTuple
+
+from infermeta.planner.launches import Conv
+from infermeta.planner.layout import row_major
+from infermeta.planner.memory import width_of
+from infermeta.planner.words import Number, aligned, ceil_div, larger, product, smaller, where
+from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats
+from infermeta_numba.cpu.jobs import TASKS_PER_THREAD, Job, even_chunk, position, threads_for
+from infermeta_numba.cpu.records import CONV_TILE_VECTORS
+from infermeta_numba.cpu.source import KERNEL_PARAMETERS
+from infermeta_numba.shared.formulas import computed_as
+from infermeta_numba.shared.native.loader import conv_tile_filters, entry_point, vector_bytes
+from infermeta_numba.shared.workspace import Workspace
+
+# With more filters in a group, vectors are better laid along them.
+_MOST_DIRECT_FILTERS = 48
+# What a task of the direct kernel copies stays in the second-level cache, and its sums in the first.
+_COPY_BYTES, _MOST_POINTS = 256 << 10, 1024
+_FEWEST_POINTS = 256
+
+
+class _Axis(NamedTuple):
+    """An axis of space, in the order of the direct kernel's parameters.
+
+    The windows reach `halo` elements of a phase past the points. From tap to tap, the phase and the place in it move on
+    by `to_next_phase` and `to_next_place`.
+    """
+
+    size: Number
+    x_stride: Number
+    step: Number
+    phases: Number
+    before: Number
+    halo: Number
+    taps: Number
+    to_next_phase: Number
+    to_next_place: Number
+
+
+def direct_jobs(conv: Conv[Number], space: Workspace) -> list[Job]:
+    """There are none unless the kernel suits."""
+    axes = _direct_axes(conv)
+    if axes is None:
+        return []
+    jobs: list[Job] = []
+    dtype, x, weight = computed_as(conv.out.dtype), conv.x, conv.weight
+    if weight.dtype != dtype or weight.strides != row_major(weight.shape):
+        conv = conv._replace(weight=space.temporary(weight.shape, dtype))
+        jobs += copy_jobs(weight, conv.weight, space)
+    if x.dtype != dtype or abs(x.strides[-1]) > 1:
+        copying, x = dense_copy(x, dtype, space)
+        jobs, conv = jobs + copying, conv._replace(x=x)
+    down, across = (
+        axis._replace(x_stride=each) for axis, each in zip(axes, (0, *x.strides[2:])[-2:], strict=True)
+    )
+    return jobs + in_wide_floats(
+        conv.out, space, lambda out: [_direct_job(conv._replace(out=out), down, across)]
+    )
+
+
+def _direct_axes(conv: Conv[Number]) -> tuple[_Axis, _Axis] | None:
+    """None unless the direct kernel suits."""
+    if len(conv.strides) > 2 or conv.out.shape[1] // conv.groups > _MOST_DIRECT_FILTERS:
+        return None
+    axes = [_Axis(1, 0, 1, 1, 0, 0, 1, 0, 0)]
+    for at, (step, dilation) in enumerate(zip(conv.strides, conv.dilations, strict=True), 2):
+        taps = conv.weight.shape[at]
+        reach = (taps - 1) * dilation
+        phases, halo = smaller(step, reach + 1), reach // step
+        # Most of the copy, or of the sums, would go unused.
+        if (phases > taps) | (halo > 4 * taps + conv.out.shape[at]):
+            return None
+        place = conv.x.shape[at], conv.x.strides[at], step, phases, conv.before[at - 2]
+        axes.append(_Axis(*place, halo, taps, dilation % step, dilation // step))
+    return axes[-2], axes[-1]
+
+
+def _direct_job(conv: Conv[Number], down: _Axis, across: _Axis) -> Job:
+    out, x, weight, groups = conv.out, conv.x, conv.weight, conv.groups
+    filters, channels, size = out.shape[1] // groups, weight.shape[1], width_of(out.dtype)
+    height, width = (1, *out.shape[2:])[-2:]
+    grid, points, depth = (out.shape[0], groups, height, width), height * width, product(weight.shape[1:])
+    operands = [
+        x._replace(strides=(x.strides[0], channels * x.strides[1], 0, 0)),
+        weight._replace(strides=(0, filters * depth, 0, 0)),
+        out._replace(strides=(out.shape[1] * points, filters * points, width, 1)),
+        position((0, 0, 1, 0)),
+        position((0, 0, 0, 1)),
+    ]
+    planes = product([channels, down.phases, across.phases])
+    work = product([*grid, depth * (filters + 2) // 2 + 4 * (planes + filters)])
+    threads = threads_for(work)
+    parts = where(threads > 1, ceil_div(threads * TASKS_PER_THREAD // 2, out.shape[0] * groups), 1)
+    most = larger(
+        smaller(smaller(_COPY_BYTES // (planes * size), points // parts), _MOST_POINTS), _FEWEST_POINTS
+    )
+    group = CONV_TILE_VECTORS * vector_bytes() // size
+    # Each task copies its halo again, so it takes enough points for that to count little.
+    columns = smaller(even_chunk(width, larger(most, 2 * across.halo), group), width)
+    rows = even_chunk(height, larger(most // columns, larger(2 * down.halo, 1)))
+    pitch = columns + across.halo
+    sums, copy = conv_tile_filters() * (rows * pitch + group), planes * (rows + down.halo) * pitch
+    scratch = (sums + copy + 2 * group) * size + aligned(8 * depth)
+    source = entry_point(f"convolution_{out.dtype}", KERNEL_PARAMETERS, tuned=True)
+    parameters = (channels, filters, x.strides[1], points, *down, *across)
+    return Job(source, grid, (rows, columns), operands, parameters, work, scratch)

@@ -1,0 +1,82 @@
+"""The job of the blocked product in `tiles`, which matrix products, convolutions and attention all run."""
+
+from typing import NamedTuple
+
+from infermeta.planner.layout import View
+from infermeta.planner.memory import width_of
+from infermeta.planner.words import Number, ceil_div, larger, smaller, where
+from infermeta_numba.cpu.jobs import TASKS_PER_THREAD, Job, even_chunk, threads_for
+from infermeta_numba.cpu.source import KERNEL_PARAMETERS
+from infermeta_numba.shared.native.loader import entry_point, vector_bytes
+from infermeta_numba.shared.workspace import Numbers
+
+# A panel stays in the first-level cache, and a task's rows of the left matrix and its sums in the second.
+_PANEL_BYTES = 24 << 10
+MOST_ROWS = 132
+_FEWEST_ROWS = 24
+_MOST_PANELS = 16
+
+
+class Left(NamedTuple):
+    """Element [m, k] of a task's left matrix is at `rows[m] + depths[k]`, for tables of offsets at those addresses.
+
+    Each row of the grid stands for so many `points`, which are rows of the matrix.
+    """
+
+    view: View[Number]
+    rows: Number
+    depths: Number
+    depth: Number
+    points: Number = 1
+
+
+class Right(NamedTuple):
+    """`down` is its stride along the depth, or None if it is packed in panels."""
+
+    view: View[Number]
+    down: Number | None = None
+
+
+def product_job(
+    terms: str, grid: Numbers, chunks: Numbers, left: Left, right: Right, out: View[Number]
+) -> Job:
+    """`terms` names the kernel. The job's work is left for its task to state."""
+    panel_row = 2 * vector_bytes()
+    block = even_chunk(left.depth, _PANEL_BYTES // panel_row, 4)
+    following = right.view.strides[-3] if len(grid) > 2 else 0
+    parameters = (
+        *(left.depth, block, left.depths, left.rows, left.points, out.strides[-2] // left.points),
+        *(right.down is None, 0 if right.down is None else right.down, following),
+    )
+    source = entry_point(f"product_{terms}", KERNEL_PARAMETERS, tuned=True)
+    scratch = 0 if right.down is None else block * panel_row
+    return Job(source, grid, chunks, [left.view, right.view, out], parameters, 0, scratch)
+
+
+def product_work(rows: Number, columns: Number, depth: Number, dtype: str) -> Number:
+    """Of one matrix. Reading the right one costs as much as some rows do, and storing a sum as much as some terms."""
+    return (rows + 16) * larger(columns, vector_bytes() // width_of(dtype)) * (depth + 16) // 2
+
+
+def cuts(
+    batch: Number, rows: Number, panels: Number, work: Number, most_rows: Number, is_tall: Number
+) -> Numbers:
+    """Into how many chunks the rows and the panels are cut.
+
+    Every chunk of rows reads the right matrix again, so columns are cut first. But if the product `is_tall`, a thread
+    does better to keep to its rows, which the launches before and after give it too.
+    """
+    threads = threads_for(work)
+    wanted = where(threads > 1, ceil_div(threads * (TASKS_PER_THREAD // 2), batch), 1)
+    for_threads = smaller(where(is_tall, wanted, ceil_div(wanted, panels)), rows // _FEWEST_ROWS)
+    down = larger(ceil_div(rows, most_rows), for_threads)
+    down = where(down > threads, ceil_div(down, threads) * threads, down)
+    return down, larger(ceil_div(wanted, down), ceil_div(panels, _MOST_PANELS))
+
+
+def chunk_of_columns(columns: Number, width: int, parts: Number) -> Number:
+    """Whole panels, or else the very number `columns`, by which an epilogue sees that it has whole rows."""
+    if isinstance(columns, int) and columns <= width:
+        return columns
+    chunk = ceil_div(columns, parts * width) * width
+    return smaller(chunk, columns) if not isinstance(columns, int) or chunk < columns else columns

@@ -1,0 +1,225 @@
+"""Convolution as a matrix product, with vectors along the filters. The windows of x are the left matrix, read in place.
+
+A task takes whole lines of the result. If there is padding, it first copies the block of x that they need.
+"""
+
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+from infermeta.planner.launches import Conv, Element, Fused
+from infermeta.planner.layout import View, dense, permuted, row_major, with_last
+from infermeta.planner.memory import width_of
+from infermeta.planner.words import Number, all_plain, ceil_div, is_exactly, larger, product
+from infermeta_numba.cpu.copies import copy_jobs, offsets
+from infermeta_numba.cpu.epilogues import epilogue_job
+from infermeta_numba.cpu.jobs import Job, Task, position, walked
+from infermeta_numba.cpu.packing import Array, is_constant, packed, panel_width
+from infermeta_numba.cpu.products import (
+    MOST_ROWS,
+    Left,
+    Right,
+    chunk_of_columns,
+    cuts,
+    product_job,
+    product_work,
+)
+from infermeta_numba.cpu.source import KERNEL_PARAMETERS
+from infermeta_numba.shared.bodies import plain_copy
+from infermeta_numba.shared.formulas import computed_as
+from infermeta_numba.shared.native.loader import entry_point, vector_bytes
+from infermeta_numba.shared.workspace import Numbers, Workspace
+
+# The sequences of a batch are taken as the lines of one image if they have at most so many points.
+_SHORT_SEQUENCE = 32
+# With few channels a task takes more rows than a matrix product's, up to so many elements of x and of the result.
+_TASK_ELEMENTS = 1 << 14
+
+
+class Axis(NamedTuple):
+    """An axis of x, along which there are so many `windows`."""
+
+    size: Number
+    stride: Number
+    windows: Number
+    step: Number = 1
+    taps: Number = 1
+    dilation: Number = 1
+    before: Number = 0
+
+    def extent(self, count: Number) -> Number:
+        """Of so many windows."""
+        return (count - 1) * self.step + (self.taps - 1) * self.dilation + 1
+
+
+def is_padded(conv: Conv[Number]) -> bool:
+    return bool(reduce(add, conv.before + conv.after, 0))
+
+
+def is_depthwise(conv: Conv[Number]) -> bool:
+    sizes = conv.weight.shape[1], conv.groups, conv.out.shape[1]
+    return all_plain(sizes) and len(conv.strides) <= 2 and sizes[0] == 1 and sizes[1] == sizes[2] > 1
+
+
+def axes_of(conv: Conv[Number]) -> list[Axis]:
+    x, settings = conv.x, (conv.strides, conv.weight.shape[2:], conv.dilations, conv.before)
+    return [
+        Axis(*each) for each in zip(x.shape[2:], x.strides[2:], conv.out.shape[2:], *settings, strict=True)
+    ]
+
+
+def with_channels_last(conv: Conv[Number], space: Workspace) -> tuple[list[Job], Conv[Number]]:
+    """Also in the dtype of the sums."""
+    x, dtype = conv.x, computed_as(conv.out.dtype)
+    if x.dtype == dtype and x.strides[1] == 1 and (x.shape[-1] == 1 or x.strides[-1] >= x.shape[1]):
+        return [], conv
+    copy = dense(space.temporary(x.shape, dtype).buffer, dtype, x.shape, 1)
+    order = with_last(len(x.shape), 1)
+    return copy_jobs(permuted(x, order), permuted(copy, order), space), conv._replace(x=copy)
+
+
+def copied_block(
+    task: Task, x: View[Number], axes: list[Axis], extents: Numbers, cut: int, grid: Numbers, chunks: Numbers
+) -> View[Number]:
+    """Has the task copy a block of so many elements along two axes, with its padding. The view walks that by channel.
+
+    The grid is the batch, the windows along the axis `cut`, and filters. Either the channels of x are dense, or its
+    last axis is.
+    """
+    (down, across), channels, channel_stride = axes, x.shape[1], x.strides[1]
+    is_planar = bool(channel_stride != 1)
+    planes, point = (channels, 1) if is_planar else (1, larger(across.stride, channels))
+    pitch, width = extents[1] * point, (across.size - 1) * point + channels // planes
+    # Kernels write, and read, up to a vector past the end.
+    block = task.private(product([planes, extents[0], pitch]) + vector_bytes(), x.dtype)
+    starts = [
+        position((0, axis.step * unit * (at == cut), 0), -axis.before * unit)
+        for at, (axis, unit) in enumerate(((down, 1), (across, point)))
+    ]
+    operands = [walked(x, x.strides[0], 0, 0), walked(block, 0, 0, 0), *starts]
+    parameters = planes, channel_stride, down.size, down.stride, width, extents[0], pitch
+    source = entry_point(f"padded_copy_{width_of(x.dtype)}", KERNEL_PARAMETERS, tuned=True)
+    task.jobs.append(Job(source, grid, chunks, operands, parameters, 0))
+    return walked(block, extents[0] * pitch if is_planar else 1, pitch, point)
+
+
+def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
+    dtype, depthwise = computed_as(conv.out.dtype), is_depthwise(conv)
+    jobs, conv = _readable(conv, space)
+    for_weight, right, is_by_tap = _weight(conv, dtype, space)
+    x, out = conv.x, permuted(conv.out, with_last(len(conv.out.shape), 1))
+    groups = 1 if depthwise else conv.groups
+    filters, depth = out.shape[-1] // groups, product(conv.weight.shape[1:])
+    # `outer` has an image for each point, and `axes` are the lines of that and the points of a line, if there are any.
+    *outer, down, across = Axis(x.shape[0], x.strides[0], x.shape[0]), *axes_of(conv)
+    axes = [down, across]
+    if not outer and across.windows > _SHORT_SEQUENCE:
+        outer, axes = [down], [across]
+    batch, lines, points = (
+        [axis.windows for axis in outer],
+        axes[0].windows,
+        product(axis.windows for axis in axes[1:]),
+    )
+    rows, width = lines * points, panel_width(dtype)
+    work = product([*batch, groups, product_work(rows, filters, depth * (1 + depthwise), dtype)])
+    most_rows = larger(_TASK_ELEMENTS // (x.shape[1] + out.shape[-1]), MOST_ROWS)
+    parts = cuts(
+        product(batch), rows, ceil_div(filters, width), work, most_rows, depthwise or rows >= filters
+    )
+    height = ceil_div(lines, parts[0])
+    columns = (
+        chunk_of_columns(filters, width, parts[1]) if is_exactly(groups, 1) and not depthwise else filters
+    )
+    counts, task = [height, *[axis.windows for axis in axes[1:]]], Task()
+
+    left = walked(
+        x, *[axis.step * axis.stride for axis in outer], x.strides[1], *[axis.stride for axis in axes]
+    )
+    if depthwise or is_padded(conv):
+        both, extents = [Axis(1, 0, 1), *axes][-2:], (1, *map(Axis.extent, axes, counts))[-2:]
+        grid = product(batch), lines, filters
+        block = copied_block(task, x, both, extents, 2 - len(axes), grid, (height, columns))
+        left = walked(block, *[0] * len(outer), block.strides[0], *block.strides[-len(axes) :])
+    channel, strides = left.strides[len(outer)], left.strides[len(outer) + 1 :]
+    steps = tuple([axis.step * stride for axis, stride in zip(axes, strides, strict=True)])
+    all_strides = (*[axis.stride for axis in outer], *strides)
+    taps = [(axis.taps, axis.dilation * each) for axis, each in zip(outer + axes, all_strides, strict=True)]
+    taps.insert(len(taps) if is_by_tap else 0, (conv.weight.shape[1], channel))
+    for_rows, row_offsets = offsets(tuple(counts), steps, space)
+    for_taps, tap_offsets = offsets(tuple([n for n, _ in taps]), tuple([by for _, by in taps]), space)
+    left = walked(left, *left.strides[: len(outer)], conv.weight.shape[1] * channel, steps[0], 0)
+
+    sums, chunks = out, (*counts, columns if is_exactly(groups, 1) else out.shape[-1])
+    if epilogue is None and (out.dtype != dtype or out.strides != row_major(out.shape)):
+        epilogue = plain_copy(out, out, out.shape)
+    if epilogue is not None:
+        sums = walked(task.private(product(chunks), dtype), *[0] * len(outer), *_row_major(chunks))
+    result = walked(
+        sums,
+        *sums.strides[: len(outer)],
+        filters,
+        points * chunks[-1] if epilogue else points * out.shape[-1],
+        1,
+    )
+    right = right._replace(view=walked(right.view, *[0] * len(outer), *right.view.strides))
+    matrices = Left(left, row_offsets, tap_offsets, depth, points), right, result
+    terms = f"depthwise_{dtype}" if depthwise else dtype
+    task.jobs.append(
+        product_job(terms, (*batch, groups, lines, filters), (groups, height, columns), *matrices)
+    )
+    if epilogue is not None:
+        chunks = (
+            height,
+            *epilogue.kept[len(outer) + 1 : -1],
+            epilogue.kept[-1] if columns is filters else columns,
+        )
+        task.jobs.append(epilogue_job(epilogue, out.buffer, sums, chunks, space))
+        work = work + task.jobs[-1].work
+    return [*jobs, *for_weight, *for_rows, *for_taps, task.job(work)]
+
+
+def _row_major(shape: Numbers) -> Numbers:
+    """With a stride for an axis of size 1 too."""
+    return tuple([product(shape[axis + 1 :]) for axis in range(len(shape))])
+
+
+def _readable(conv: Conv[Number], space: Workspace) -> tuple[list[Job], Conv[Number]]:
+    """With an x that the kernels can read. Over three axes or more, that has its padding."""
+    x, dtype = conv.x, computed_as(conv.out.dtype)
+    if len(conv.strides) <= 2 or not is_padded(conv):
+        is_read = x.dtype == dtype and not is_depthwise(conv) and (not is_padded(conv) or x.strides[-1] == 1)
+        return ([], conv) if is_read else with_channels_last(conv, space)
+    shape = (*x.shape[:2], *map(sum, zip(conv.before, x.shape[2:], conv.after, strict=True)))
+    whole = space.temporary((product(shape),), dtype)
+    padded = whole._replace(shape=shape, strides=_row_major(shape))
+    corner = sum(count * stride for count, stride in zip(conv.before, padded.strides[2:], strict=True))
+    jobs = copy_jobs(Element(0, dtype), whole, space) + copy_jobs(
+        x, padded._replace(shape=x.shape, offset=corner), space
+    )
+    return jobs, conv._replace(x=padded, before=(0,) * len(conv.before), after=(0,) * len(conv.after))
+
+
+def _weight(conv: Conv[Number], dtype: str, space: Workspace) -> tuple[list[Job], Right, bool]:
+    """Over the groups, the lines and the filters. Also whether its depth goes tap by tap, and not by channel."""
+    weight, groups = conv.weight, 1 if is_depthwise(conv) else conv.groups
+    filters, depth = weight.shape[0] // groups, product(weight.shape[1:])
+    if (
+        all_plain((groups, *weight.shape))
+        and is_constant(weight, space)
+        and all(weight.strides[k] or size == 1 for k, size in enumerate(weight.shape))
+    ):
+        # The channels of a point are then read one after another.
+        is_by_tap = is_exactly(conv.x.strides[1], 1)
+        shape, strides = (groups, filters, *weight.shape[1:]), (filters * weight.strides[0], *weight.strides)
+        by_group = weight._replace(shape=shape, strides=strides)
+        order = [0, *range(3, len(shape)), 2, 1] if is_by_tap else with_last(len(shape), 1)
+        return [], Right(packed(permuted(by_group, order), dtype, space, _as_matrices)), is_by_tap
+    jobs: list[Job] = []
+    if weight.dtype != dtype or weight.strides != row_major(weight.shape):
+        weight = space.temporary(weight.shape, dtype)
+        jobs = copy_jobs(conv.weight, weight, space)
+    return jobs, Right(walked(weight, filters * depth, 0, depth), 1), False
+
+
+def _as_matrices(weight: Array) -> Array:
+    return weight.reshape(len(weight), -1, weight.shape[-1])
