@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 
@@ -10,6 +11,8 @@ from support.kernels import is_sampled, use_reference
 
 # The heap grows to millions of objects, and at the usual rate the collector walks them again and again.
 gc.set_threshold(100_000, 20, 100)
+# Tests replace parts of the planner, which no key would show.
+os.environ.setdefault("INFERMETA_PLAN_CACHE_MB", "0")
 
 
 @pytest.fixture(autouse=True)

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from infermeta.support import fingerprint, progress
+from infermeta.support import cores, fingerprint, progress
 from infermeta.support.errors import InputError
-from infermeta_numba.cpu import pool
 from infermeta_numba.gpu import binaries
 from infermeta_numba.shared.native import compiler, loader
 from support.programs import Builder, sample
@@ -61,9 +60,9 @@ def test_a_cache_that_cannot_be_written_only_costs_time(compiled, tmp_path, monk
     assert len(compiled) == 2
 
 
-@pytest.fixture(params=[loader, binaries], ids=["cpu", "gpu"])
+@pytest.fixture(params=[loader.code_fingerprint, binaries._fingerprint], ids=["cpu", "gpu"])
 def current_key(request):
-    return request.param._fingerprint.__wrapped__
+    return request.param.__wrapped__
 
 
 @pytest.mark.parametrize(
@@ -154,7 +153,7 @@ def test_a_warm_process_needs_no_numba_and_may_fork():
 def test_a_bad_thread_count_is_named(monkeypatch):
     monkeypatch.setenv("INFERMETA_THREADS", "many")
     with pytest.raises(InputError, match=r"INFERMETA_THREADS .* not 'many'"):
-        pool.thread_count.__wrapped__()
+        cores.thread_count.__wrapped__()
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import scipy.special
 
+from infermeta.support.cores import thread_count
 from infermeta.support.errors import RuleIndexError
-from infermeta_numba.cpu.pool import thread_count
 from support.programs import Builder, assert_close, sample
 from support.random_programs import random_program
 

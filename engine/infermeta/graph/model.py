@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from infermeta.meta import AnyMeta, Meta
@@ -31,6 +32,19 @@ class InMemory:
 
     def __call__(self) -> Array:
         return self.array
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class InFile:
+    """The `read` of a constant that is decoded from these bytes of a file, and from nothing else."""
+
+    file: Path
+    offset: int
+    size: int
+    decode: Callable[[], Array]
+
+    def __call__(self) -> Array:
+        return self.decode()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

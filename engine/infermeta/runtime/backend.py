@@ -1,7 +1,7 @@
 """What a device must offer to run plans. Backends are found by the entry point group `infermeta.backends`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -38,6 +38,20 @@ class Backend(KernelDevice, Protocol):
         is not dense and row-major is passed on to `strided`. No input is written, and the outputs share memory
         with nothing. A call raises UnsupportedError if it needs a kernel that there is not.
         """
+
+
+@runtime_checkable
+class CachingBackend(Backend, Protocol):
+    """One that can be pickled, as can what its `load` gives, with the variants that it has by then."""
+
+    # The folder of its package.
+    sources: str
+
+    def fingerprint(self) -> bytes:
+        """Of what else its programs depend on, such as the processor."""
+
+    def variants_written(self) -> int:
+        """In this process so far."""
 
 
 class OnDevice(Owned):

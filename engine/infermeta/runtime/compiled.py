@@ -1,7 +1,7 @@
 """A graph as a function of its input arrays."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from infermeta.autodiff.operations import apply
 from infermeta.graph.inputs import admit_inputs
@@ -18,8 +18,10 @@ from infermeta.planner.size_program.stopwatch import Stopwatch
 from infermeta.runtime import devices
 from infermeta.runtime.arrays import ARRAYS, Array, data_on
 from infermeta.runtime.backend import Array as DeviceArray
+from infermeta.runtime.backend import CachingBackend
 from infermeta.runtime.containers import declared_tensors, packed
-from infermeta.runtime.functions import FunctionTable, Specialization, filled_in
+from infermeta.runtime.functions import CompiledFunction, FunctionTable, Specialization, filled_in
+from infermeta.runtime.plan_cache import CachedFunction
 from infermeta.runtime.profile import Timing, timings
 from infermeta.runtime.proxies import to_tensor, to_user
 from infermeta.runtime.state import as_step, step_inputs
@@ -32,7 +34,7 @@ class _GraphCall:
     """A graph as an operation on its inputs, in their order."""
 
     def __init__(self, graph: Graph, inputs: Mapping[str, AnyMeta], stopwatch: Stopwatch | None) -> None:
-        self.name, self.functions = graph.name, FunctionTable(stopwatch)
+        self.name, self.functions = graph.name, FunctionTable(partial(CompiledFunction, stopwatch=stopwatch))
         self._graph, self._inputs = graph, inputs
 
     def expand(self, recorder: Recorder, arguments: Arguments) -> Arguments:
@@ -70,6 +72,8 @@ class CompiledGraph:
         self._inputs, _ = admit_inputs(Context(registry), graph.inputs)
         self._registry, self._graph, self._backend = registry, graph, devices.backend(device)
         self._call = _GraphCall(graph, self._inputs, stopwatch)
+        is_cached = stopwatch is None and isinstance(self._backend, CachingBackend)
+        self._functions = FunctionTable(partial(CachedFunction, graph)) if is_cached else self._call.functions
         self._variants: dict[frozenset[str], CompiledGraph] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -102,13 +106,15 @@ class CompiledGraph:
         if any(type(tensor) is not Array for tensor in leaves(tensors)):
             list(_declared(self._inputs, tensors))
             return apply(self._call, tensors, ARRAYS)
-        made, arrays = self._run(tensors)
+        made, arrays = self._run(tensors, self._functions)
         return filled_in(made.results, [Array(self._backend, array) for array in arrays])
 
     def plan_text(self, inputs: Mapping[str, object]) -> str:
-        """The function that runs these inputs, in the IR."""
+        """The function that runs these inputs, in the IR. The disk cache has none, so it is recorded for this."""
         variant = self._taking(inputs)
-        return function_text(variant._run(variant._tensors(inputs))[0].function)
+        function = variant._run(variant._tensors(inputs), variant._call.functions)[0].function
+        assert function is not None
+        return function_text(function)
 
     def profile(self, inputs: Mapping[str, object], runs: int = 9) -> list[Timing]:
         """Each kernel's median time in so many runs, longest first. The model is planned anew for this."""
@@ -128,11 +134,11 @@ class CompiledGraph:
             self._variants[given] = CompiledGraph(self._registry, graph, self._backend.name)
         return self._variants[given]
 
-    def _run(self, tensors: Arguments) -> tuple[Specialization, list[DeviceArray]]:
+    def _run(self, tensors: Arguments, functions: FunctionTable) -> tuple[Specialization, list[DeviceArray]]:
         sizes, declared = dict[str, Size](), _declared(self._inputs, tensors)
         metas = iter([_matched(name, meta, tensor.meta, sizes) for name, meta, tensor in declared])
         signature = map_leaves(lambda _: next(metas), tensors)
-        function = self._call.functions.get(self._registry, self._call, signature, self._backend)
+        function = functions.get(self._registry, self._call, signature, self._backend)
         return function([data_on(self._backend, array) for array in leaves(tensors, Array)])
 
     def _require_names(self, inputs: object) -> None:

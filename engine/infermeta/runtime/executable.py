@@ -3,6 +3,8 @@
 import os
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pickle import PicklingError
 
 from infermeta.graph.model import Constant, InMemory
 from infermeta.ir.ops import Function
@@ -67,21 +69,39 @@ def with_stored_forms(
         {at: meta.dtype for at, meta in enumerate(side) if meta.dtype in ("string", *COMPLEX)}
         for side in (inputs, outputs)
     )
+    return _Converting(run, backend, taken, given) if taken or given else run
 
-    def converting(*arrays: Array) -> list[Array]:
-        seen, stored = ChainMap({}, CONSTANT_STRINGS), list(arrays)
-        for at, dtype in taken.items():
+
+@dataclass(frozen=True, slots=True)
+class _Converting:
+    """`taken` and `given` have the dtypes of the inputs and the outputs that are converted, by their positions."""
+
+    run: Executable
+    backend: Backend
+    taken: Mapping[int, str | None]
+    given: Mapping[int, str | None]
+
+    def __call__(self, *arrays: Array) -> list[Array]:
+        backend, seen, stored = self.backend, ChainMap({}, CONSTANT_STRINGS), list(arrays)
+        for at, dtype in self.taken.items():
             array = arrays[at]
             stored[at] = backend.as_pairs(array) if dtype in COMPLEX else backend.upload(encoded(array, seen))
-        results = run(*stored)
-        for at, dtype in given.items():
+        results = self.run(*stored)
+        for at, dtype in self.given.items():
             array = results[at]
             results[at] = (
                 backend.as_complex(array) if dtype in COMPLEX else decoded(backend.download(array), seen)
             )
         return results
 
-    return converting if taken or given else run
+    def __reduce__(self) -> tuple[object, ...]:
+        if "string" in (*self.taken.values(), *self.given.values()):
+            raise PicklingError("only this process knows which strings the constants stand for")
+        return _Converting, (self.run, self.backend, self.taken, self.given)
+
+
+def poison() -> int | None:
+    return None if os.environ.get("INFERMETA_POISON", "0") in ("", "0") else POISON
 
 
 def _load(
@@ -95,7 +115,6 @@ def _load(
         backend.offers("chain", "float32", 2), backend.offers("channels last", "float32", 4)
     )
     plan = make_plan(function, hints, strided is None, preferences)
-    poison = None if os.environ.get("INFERMETA_POISON", "0") in ("", "0") else POISON
     return backend.load(
-        assemble(plan, poison, stopwatch), [on_device(each, backend) for each in plan.constants], strided
+        assemble(plan, poison(), stopwatch), [on_device(each, backend) for each in plan.constants], strided
     )

@@ -7,7 +7,7 @@ call, and again only for a call that none of its specializations can take.
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ MAX_FUNCTIONS = 4096
 MAX_SPECIALIZATIONS = 32
 
 # Rules compile their parts on first use, and numba compiles one kernel at a time anyway.
-_writing = ForkSafeLock()
+writing = ForkSafeLock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +46,9 @@ class Exactly:
 
 
 class Specialization(NamedTuple):
-    """`results` are the operation's, with a Meta for each array that `run` gives."""
+    """`results` are the operation's, with a Meta for each array that `run` gives. The disk keeps no `function`."""
 
-    function: Function
+    function: Function | None
     run: Executable
     results: Arguments
     draws: bool
@@ -93,7 +93,7 @@ class CompiledFunction:
             if each is not self.specializations[0]:
                 self._put_first(each)
             return each, results
-        with _writing:
+        with writing:
             each = self._specialized(arrays, seed)
         self._put_first(each)
         return each, each.run(*arrays, seed()) if each.draws else each.run(*arrays)
@@ -147,8 +147,7 @@ class _Captured(dict[object, Constant]):
 class FunctionTable:
     """A `jit` function or a model has one of its own, so that its plans and weights go when it does."""
 
-    def __init__(self, stopwatch: Stopwatch | None = None) -> None:
-        made = partial(CompiledFunction, stopwatch=stopwatch)
+    def __init__(self, made: Callable[..., CompiledFunction] = CompiledFunction) -> None:
         self._compiled: Callable[..., CompiledFunction] = lru_cache(MAX_FUNCTIONS)(made)
 
     def get(

@@ -1,9 +1,47 @@
 """How many cores the process may use. A container may see many, and be given the time of a few."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
+from threading import Thread
+from typing import TypeVar
+
+from infermeta.support.errors import InputError
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@cache
+def thread_count() -> int:
+    """How many may work on one call, the caller included."""
+    if chosen := os.environ.get("INFERMETA_THREADS"):
+        if not (chosen.isdecimal() and 1 <= int(chosen) <= 1024):
+            raise InputError(f"INFERMETA_THREADS must be a number from 1 to 1024, not {chosen!r}")
+        return int(chosen)
+    return usable_cores()
+
+
+def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """For a function that gives up the GIL. `concurrent.futures` would refuse once the main thread has ended."""
+    results: dict[int, _Result] = {}
+    rest = enumerate(items)
+
+    def work() -> None:
+        # What fails here is tried again below, where it raises.
+        with suppress(Exception):
+            for position, item in rest:
+                results[position] = function(item)
+
+    helpers = [Thread(target=work, daemon=True) for _ in range(min(thread_count(), len(items)) - 1)]
+    for helper in helpers:
+        helper.start()
+    work()
+    for helper in helpers:
+        helper.join()
+    return [results[at] if at in results else function(item) for at, item in enumerate(items)]
 
 
 def usable_cores(root: Path = Path("/")) -> int:

@@ -1,4 +1,4 @@
-"""Keeps parsed rules and compiled kernels on disk.
+"""Keeps parsed rules, compiled kernels and plans on disk.
 
 An entry is a checksum and the content. One that is missing, damaged or cannot be written is made again.
 """
@@ -33,6 +33,16 @@ def write_entry(name: str, content: bytes) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with atomic_write(path) as stream:
             stream.write(_checksum(name, content) + content)
+
+
+def trim(folder: str, most_bytes: int, most_files: int) -> None:
+    """Deletes the folder's files beyond these limits, those that were written or touched longest ago first."""
+    with suppress(OSError):
+        files = [(path.stat(), path) for path in (cache_folder() / folder).iterdir()]
+        for status, path in sorted(files, key=lambda file: -file[0].st_mtime_ns):
+            most_bytes, most_files = most_bytes - status.st_size, most_files - 1
+            if most_bytes < 0 or most_files < 0:
+                path.unlink(missing_ok=True)
 
 
 def cached_code(device: str, key: bytes, compile_code: Callable[[], bytes]) -> bytes:

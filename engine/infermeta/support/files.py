@@ -1,14 +1,17 @@
-"""Where caches live, and how output files are written."""
+"""Where caches live, how large files are read, and how output files are written."""
 
 import errno
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 from typing import BinaryIO
 
 from infermeta.support.errors import InputError
+
+_CHUNK_BYTES = 1 << 17
 
 
 def cache_folder() -> Path:
@@ -16,6 +19,15 @@ def cache_folder() -> Path:
     if chosen := os.environ.get("INFERMETA_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "infermeta"
+
+
+def chunks_of(stream: FileIO, offset: int, size: int) -> Iterator[memoryview]:
+    """So many bytes of the file, or as many as it has. Each chunk takes the memory of the one before."""
+    chunk = memoryview(bytearray(min(size, _CHUNK_BYTES)))
+    stream.seek(offset)
+    while count := stream.readinto(chunk[:size]):
+        yield chunk[:count]
+        size -= count
 
 
 @contextmanager

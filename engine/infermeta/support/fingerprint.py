@@ -1,14 +1,17 @@
-"""What decides the code that numba makes of a source. It is found without importing numba."""
+"""What decides the code that numba makes of a source, and what our own sources are. Neither imports numba."""
 
 import os
 import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from hashlib import blake2b
+from functools import cache
+from hashlib import blake2b, sha256
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+
+from infermeta.support import IMPORTED_AT_NS
 
 # Every setting counts unless it is known to leave code alone, so that one that a later numba adds is covered.
 _SETTING = re.compile("NUMBA_(?!NUM_THREADS|THREADING_LAYER|CACHE_|ENABLE_CUDASIM)")
@@ -27,6 +30,20 @@ def fingerprint(target: object, packages: Iterable[str], files: Iterable[Path]) 
     with suppress(OSError):
         digest.update(_SETTINGS_FILE.read_bytes())
     return digest.digest()
+
+
+@cache
+def sources_digest(package: str) -> bytes | None:
+    """Of all the code and rules in a package's folder. None if it has none, or if some are newer than this process."""
+    digest, changed = sha256(), []
+    for folder, folders, names in os.walk(package):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        for name in sorted(name for name in names if name.endswith((".py", ".yaml"))):
+            with open(path := os.path.join(folder, name), "rb", buffering=0) as stream:
+                content = stream.read()
+                changed.append(os.fstat(stream.fileno()).st_ctime_ns)
+            digest.update(ascii((path.removeprefix(package), len(content))).encode() + content)
+    return digest.digest() if changed and max(changed) < IMPORTED_AT_NS else None
 
 
 def _version(package: str) -> str | None:

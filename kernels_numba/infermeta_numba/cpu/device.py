@@ -1,9 +1,11 @@
 """The CPU as a backend: its arrays are NumPy's."""
 
 import ctypes
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +18,9 @@ from infermeta.planner import launches
 from infermeta.planner.memory import width_of
 from infermeta.planner.size_program.program import SizeProgram
 from infermeta.planner.words import Number
+from infermeta.runtime import devices
 from infermeta.runtime.backend import Executable
+from infermeta.support.cores import thread_count
 from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu import user_kernels
@@ -34,7 +38,12 @@ from infermeta_numba.cpu.routines import ROUTINES
 from infermeta_numba.cpu.sequences import argsort_jobs, scan_jobs
 from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
-from infermeta_numba.shared.native.loader import address_of_code, entry_point, multiplies_bytes
+from infermeta_numba.shared.native.loader import (
+    address_of_code,
+    code_fingerprint,
+    entry_point,
+    multiplies_bytes,
+)
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
 from infermeta_numba.shared.shaping import Shaped, apart
 from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
@@ -49,6 +58,7 @@ class CpuBackend:
     name = "cpu"
     is_simulated = False
     kernel_dtypes = NUMBA_DTYPES
+    sources = os.path.dirname(os.path.dirname(__file__))
 
     def adopt(self, foreign: Any) -> NDArray[Any]:
         array = np.asarray(foreign) if isinstance(foreign, np.ndarray) else from_dlpack(foreign)
@@ -83,11 +93,38 @@ class CpuBackend:
         self, program: SizeProgram, constants: Sequence[NDArray[Any]], strided: Executable | None
     ) -> Executable:
         loaded = LoadedProgram(program, [(array, array.ctypes.data) for array in constants], _records)
-        dtypes = tuple(map(numpy_dtype, program.plan.output_dtypes))
-        header = np.array([loaded.start, len(dtypes), PROCESS.ctypes.data], np.int64)
-        owner = header, lambda frame: _serve(loaded, frame), strided, dtypes
-        executable: Executable = builtin_method(address_of_code(_DRIVER), owner)
-        return executable
+        return _owner(loaded, strided, tuple(map(numpy_dtype, program.plan.output_dtypes))).run
+
+    def fingerprint(self) -> bytes:
+        return code_fingerprint() + str(thread_count()).encode()
+
+    def variants_written(self) -> int:
+        return LoadedProgram.variants_written
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return devices.backend, (self.name,)
+
+
+class _Owner(NamedTuple):
+    """What the driver is a method of. Python pickles such a method as the attribute `run` of its owner."""
+
+    header: NDArray[np.int64]
+    host: Callable[[int], int]
+    strided: Executable | None
+    dtypes: tuple[np.dtype[Any], ...]
+    loaded: LoadedProgram
+
+    @property
+    def run(self) -> Executable:
+        return builtin_method(address_of_code(_DRIVER), self)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _owner, (self.loaded, self.strided, self.dtypes)
+
+
+def _owner(loaded: LoadedProgram, strided: Executable | None, dtypes: tuple[np.dtype[Any], ...]) -> _Owner:
+    header = np.array([loaded.start, len(dtypes), PROCESS.ctypes.data], np.int64)
+    return _Owner(header, partial(_serve, loaded), strided, dtypes, loaded)
 
 
 def _jobs(launch: Shaped, space: Workspace) -> list[Job]:

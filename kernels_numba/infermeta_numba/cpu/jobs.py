@@ -10,7 +10,7 @@ from typing import NamedTuple
 from infermeta.planner.layout import POSITIONS, View, merge_axes
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, larger, product, smaller, where
-from infermeta_numba.cpu.pool import thread_count
+from infermeta.support.cores import thread_count
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
 # Work is counted in quarters of one float32 added in cache. Below this, waking a thread costs more.

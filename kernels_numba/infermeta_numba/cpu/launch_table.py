@@ -6,7 +6,7 @@ from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, larger, product, smaller
 from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu.jobs import PRIVATE, Job, threads_for
-from infermeta_numba.cpu.pool import start_pool
+from infermeta_numba.cpu.pool import Workers
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
 # What a task of small work counts as.
@@ -19,7 +19,7 @@ def record_of(job: Job, space: Workspace, launch: int) -> list[Number]:
     tasks = product(map(ceil_div, job.grid, _all_chunks(job)))
     threads = smaller(threads_for(job.work), tasks) if space.tuned else 1
     if not is_exactly(threads, 1):
-        start_pool()
+        space.held.append(Workers())
     private_start = aligned(reduce(larger, [part.scratch_bytes for part in parts]))
     scratch_bytes = private_start + job.private_bytes
     words = [word for part in parts for word in _words(part, space, private_start, part is not parts[-1])]

@@ -3,10 +3,8 @@
 import ctypes
 import os
 import threading
-from functools import cache
 
-from infermeta.support.cores import usable_cores
-from infermeta.support.errors import InputError
+from infermeta.support.cores import thread_count
 from infermeta.support.locks import ForkSafeLock
 from infermeta_numba.cpu import records as at
 from infermeta_numba.shared.native.loader import address_of_code, entry_point
@@ -28,20 +26,16 @@ PROCESS = words_at(lasting_memory(8 * at.PROCESS_WORDS), at.PROCESS_WORDS)
 PROCESS[: at.NEW_ARRAY + 1] = [*map(address_of, at.PYTHON_FUNCTIONS), numpy_function(_PYARRAY_EMPTY)]
 
 
-@cache
-def thread_count() -> int:
-    """The caller included."""
-    if chosen := os.environ.get("INFERMETA_THREADS"):
-        if not (chosen.isdecimal() and 1 <= int(chosen) <= 1024):
-            raise InputError(f"INFERMETA_THREADS must be a number from 1 to 1024, not {chosen!r}")
-        return int(chosen)
-    return usable_cores()
+class Workers:
+    """What a variant holds if it shares its work. They start when the first is made, or unpickled."""
 
+    def __init__(self) -> None:
+        with _lock:
+            if not PROCESS[at.POOL]:
+                PROCESS[at.POOL] = _started_pool()
 
-def start_pool() -> None:
-    with _lock:
-        if not PROCESS[at.POOL]:
-            PROCESS[at.POOL] = _started_pool()
+    def __reduce__(self) -> tuple[object, ...]:
+        return Workers, ()
 
 
 def _started_pool() -> int:

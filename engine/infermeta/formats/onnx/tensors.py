@@ -7,13 +7,13 @@ from functools import partial
 from math import inf, prod
 from pathlib import Path
 
-from infermeta.formats.limits import limit_rank
+from infermeta.formats.limits import limit_rank, stored_bytes
 from infermeta.formats.literals import TRACKED
 from infermeta.formats.onnx.messages import SparseTensorProto, TensorProto
 from infermeta.formats.onnx.tensor_data import place, read_array, read_dense, read_sparse
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.formats.storage import ModelFolder
-from infermeta.graph.model import Constant
+from infermeta.graph.model import Constant, InFile
 from infermeta.meta import MAX_TRACKED, Meta, raw_meta, shape_text
 from infermeta.support.dtypes import FLOATS, INTEGER_RANGES, Array
 from infermeta.support.errors import InputError
@@ -46,7 +46,13 @@ class Tensors:
 
     def constant(self, tensor: TensorProto, name: str) -> Constant:
         try:
-            return Constant(self._meta(tensor), partial(read_dense, self.folder, tensor, name))
+            meta, read = self._meta(tensor), partial(read_dense, self.folder, tensor, name)
+            if tensor.data_location != TensorProto.EXTERNAL or meta.dtype == "string":
+                return Constant(meta, read)
+            file, offset, length = place(self.folder, tensor)
+            return Constant(
+                meta, InFile(file, offset, length or stored_bytes(tensor.dims, str(meta.dtype)), read)
+            )
         except InputError as error:
             raise InputError(f"tensor {name!r}: {error}") from None
 

@@ -45,6 +45,9 @@ class Definitions:
         self._files[file] = content
         self._changed()
 
+    def added_files(self) -> Mapping[str, FileSpec]:
+        return self._files
+
     def forget_files(self) -> None:
         """And the kernels that were registered."""
         if self._files or self._kernels:

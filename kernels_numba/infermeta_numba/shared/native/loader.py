@@ -93,7 +93,7 @@ def conv_tile_filters() -> int:
 
 
 @cache
-def _fingerprint() -> bytes:
+def code_fingerprint() -> bytes:
     """Of everything but a kernel's source that its code depends on."""
     processor = (binding.get_process_triple(), binding.get_host_cpu_name(), sorted(processor_features()))
     files = [Path(__file__).parents[2] / f"{name.replace('.', '/')}.py" for name in (*_INCLUDED, *LIBRARIES)]
@@ -107,7 +107,7 @@ def _object_code(source: str) -> bytes:
 
         return compile_source(source, ENTRY, LIBRARIES)
 
-    return cached_code("cpu", _fingerprint() + source.encode(), compile_code)
+    return cached_code("cpu", code_fingerprint() + source.encode(), compile_code)
 
 
 @cache
