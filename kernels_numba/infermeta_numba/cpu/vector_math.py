@@ -7,10 +7,9 @@ import math
 from collections.abc import Callable
 
 from numba import float32, int32, types
-from numba.extending import overload
 
 from infermeta_numba.shared.lowering import Compiled
-from infermeta_numba.shared.native.compiler import INLINED
+from infermeta_numba.shared.native.compiler import by_type
 from infermeta_numba.shared.native.intrinsics import (
     bits_float,
     float_bits,
@@ -51,16 +50,8 @@ def _for_float32(name: str) -> Callable[[Compiled], Compiled]:
     exact = math_function(name)
 
     def decorate(fast: Compiled) -> Compiled:
-        def for_one(x):  # type: ignore[no-untyped-def]
-            return fast if x == types.float32 else lambda x: exact(x)
-
-        def for_two(y, x):  # type: ignore[no-untyped-def]
-            return fast if x == types.float32 else lambda y, x: exact(y, x)
-
-        # numba wants the very same signature, annotations included, on all of these.
-        fast.__annotations__ = {}
-        overload(fast, jit_options=INLINED)(for_one if fast.__code__.co_argcount == 1 else for_two)
-        return fast
+        other = (lambda x: exact(x)) if fast.__code__.co_argcount == 1 else lambda y, x: exact(y, x)
+        return by_type(lambda *kinds: fast if kinds[-1] == types.float32 else other)
 
     return decorate
 

@@ -10,31 +10,63 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.base import BaseContext
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 from numba.core.typing import Signature
-from numba.extending import intrinsic, register_jitable
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin
 
+from infermeta.support.gc_pause import collector_paused
 from infermeta_numba.shared.formulas import MATH
 from infermeta_numba.shared.lowering import Compiled, Lowering, TypingContext
 from infermeta_numba.shared.native import intrinsics
+from infermeta_numba.shared.native.pipeline import CalleeLibrary, KernelLibrary, Types, compile_function
 
 _ACCESS = re.compile(r"(load|store)_([a-z]+\d+)_(\w+)")
 _KERNEL_PARAMETERS = 5
-_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-INLINED = {**_OPTIONS, "forceinline": True}
+
+
+def _callable(function: Compiled, chosen: Callable[..., Compiled], inline: bool) -> Compiled:
+    """Has a call of `function` go to `chosen(*types)`, which is compiled once for each choice of types."""
+
+    @cache
+    def compiled(*parameters: types.Type) -> CompileResult:
+        result = compile_function(chosen(*parameters), parameters, None, CalleeLibrary(), inline)
+        result.library.finalize()
+        return result
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, arguments: Types, keywords: object) -> Signature:
+            assert not keywords
+            return compiled(*map(types.unliteral, arguments)).signature
+
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+    ) -> ir.Value:
+        result = compiled(*signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, arguments)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, types.VarArg(types.Any))(lower)
+    return function
 
 
 def inlined(function: Compiled) -> Compiled:
     """A function that kernels may call. It leaves no call behind."""
-    return register_jitable(**INLINED)(function)
+    return _callable(function, lambda *_: function, inline=True)
 
 
 def shared(function: Compiled) -> Compiled:
     """A function that kernels may call, and that is too long to copy into each caller."""
-    return register_jitable(forceinline=False, **_OPTIONS)(function)
+    return _callable(function, lambda *_: function, inline=False)
+
+
+def by_type(choose: Callable[..., Compiled]) -> Compiled:
+    """Like `inlined`, for the function that `choose` gives for the types of a call's arguments."""
+    return _callable(choose, choose, inline=True)
 
 
 @cache
@@ -159,16 +191,7 @@ def _hint(builder: ir.IRBuilder, values: dict[str, ir.Value | None]) -> None:
     vars(builder.module).setdefault("loop_hints", []).append((builder.block, hints))
 
 
-class _Library(JITCodeLibrary):  # type: ignore[misc]
-    def add_ir_module(self, module: ir.Module) -> None:
-        """A hint belongs on the loop's last branch, which exists only now."""
-        for block, hints in getattr(module, "loop_hints", ()):
-            loop = ir.MDValue(module, hints, name=str(len(module.metadata)))
-            loop.operands = (loop, *hints)
-            block.terminator.set_metadata("llvm.loop", loop)
-        super().add_ir_module(module)
-
-
+@collector_paused()
 def compile_source(source: str, entry: str, libraries: tuple[str, ...]) -> bytes:
     """`source` defines `kernel`, a function from int64s to an int64 that starts by calling `export()`."""
     names: dict[str, Any] = {
@@ -182,15 +205,10 @@ def compile_source(source: str, entry: str, libraries: tuple[str, ...]) -> bytes
     for name in kernel.__code__.co_names:
         if name not in names and (meaning := _meaning(name, libraries)) is not None:
             names[name] = meaning
-    flags = Flags()
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
-    flags.error_model = "numpy"
-    parameters = (types.int64,) * kernel.__code__.co_argcount
     with global_compiler_lock:
-        typing, target = cpu_target.typing_context, cpu_target.target_context
-        library = _Library(target.codegen(), "kernel")
+        library = KernelLibrary()
         library.enable_object_caching()
-        compile_extra(typing, target, kernel, parameters, types.int64, flags, {}, library)
+        compile_function(kernel, (types.int64,) * kernel.__code__.co_argcount, types.int64, library)
         library.get_pointer_to_function(entry)
         _, _, (code, _) = library.serialize_using_object_code()
     return bytes(code)

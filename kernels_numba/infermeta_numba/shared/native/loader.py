@@ -30,6 +30,7 @@ LIBRARIES = (
 _INCLUDED = (
     "shared.native.compiler",
     "shared.native.loader",
+    "shared.native.pipeline",
     "shared.formulas",
     "shared.lowering",
     "shared.frames",
