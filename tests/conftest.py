@@ -7,12 +7,15 @@ from infermeta.ir.ops import Function
 from infermeta.ir.verifier import verify
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.runtime import executable
+from infermeta_numba.shared.native import processes
 from support.kernels import is_sampled, use_reference
 
 # The heap grows to millions of objects, and at the usual rate the collector walks them again and again.
 gc.set_threshold(100_000, 20, 100)
 # Tests replace parts of the planner, which no key would show.
 os.environ.setdefault("INFERMETA_PLAN_CACHE_MB", "0")
+# The tests use all the cores as it is.
+processes.KERNELS_PER_PROCESS = 1 << 30
 
 
 @pytest.fixture(autouse=True)

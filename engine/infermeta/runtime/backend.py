@@ -53,6 +53,9 @@ class CachingBackend(Backend, Protocol):
     def variants_written(self) -> int:
         """In this process so far."""
 
+    def prepare(self, nodes: int) -> None:
+        """A graph of so many nodes is about to be planned. What every program needs may be compiled meanwhile."""
+
 
 class OnDevice(Owned):
     """A tensor whose data is at hand."""

@@ -3,6 +3,7 @@
 An entry is a checksum and the content. One that is missing, damaged or cannot be written is made again.
 """
 
+import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,12 +46,21 @@ def trim(folder: str, most_bytes: int, most_files: int) -> None:
                 path.unlink(missing_ok=True)
 
 
-def cached_code(device: str, key: bytes, compile_code: Callable[[], bytes]) -> bytes:
-    """`key` holds all that the code depends on."""
+def _code_entry(device: str, key: bytes) -> str:
     # hashlib loads OpenSSL, which a check need not wait for.
     from hashlib import blake2b
 
-    name = f"{device}/{blake2b(key, digest_size=16).hexdigest()}.bin"
+    return f"{device}/{blake2b(key, digest_size=16).hexdigest()}.bin"
+
+
+def has_code(device: str, key: bytes) -> bool:
+    """It may still be damaged."""
+    return os.path.exists(cache_folder() / _code_entry(device, key))
+
+
+def cached_code(device: str, key: bytes, compile_code: Callable[[], bytes]) -> bytes:
+    """`key` holds all that the code depends on."""
+    name = _code_entry(device, key)
     code = read_entry(name)
     if code is None:
         code = compile_code()

@@ -33,7 +33,7 @@ from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.launch_table import record_of
 from infermeta_numba.cpu.matmul import matmul_jobs
 from infermeta_numba.cpu.memory import HostMemory
-from infermeta_numba.cpu.pool import PROCESS
+from infermeta_numba.cpu.pool import PROCESS, SERVE
 from infermeta_numba.cpu.routines import ROUTINES
 from infermeta_numba.cpu.sequences import argsort_jobs, scan_jobs
 from infermeta_numba.shared.frames import Frame
@@ -41,6 +41,7 @@ from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
 from infermeta_numba.shared.native.loader import (
     address_of_code,
     code_fingerprint,
+    compile_ahead,
     entry_point,
     multiplies_bytes,
 )
@@ -50,6 +51,8 @@ from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 from infermeta_numba.shared.workspace import Workspace
 
 _DRIVER = entry_point("run_call", ("owner", "arguments"), tuned=True)
+# Roughly, in published models.
+_NODES_PER_KERNEL = 30
 # All programs share the frames. There is one for each call that has ever run at the same time as another.
 _frames: dict[int, Frame] = {}
 
@@ -100,6 +103,9 @@ class CpuBackend:
 
     def variants_written(self) -> int:
         return LoadedProgram.variants_written
+
+    def prepare(self, nodes: int) -> None:
+        compile_ahead([_DRIVER, SERVE], nodes // _NODES_PER_KERNEL)
 
     def __reduce__(self) -> tuple[object, ...]:
         return devices.backend, (self.name,)

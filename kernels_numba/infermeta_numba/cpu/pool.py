@@ -17,7 +17,7 @@ from infermeta_numba.shared.native.python_api import (
     yield_address,
 )
 
-_SERVE = entry_point("serve", ("pool", "thread"))
+SERVE = entry_point("serve", ("pool", "thread"))
 _PYARRAY_EMPTY = 184
 _lock = ForkSafeLock()
 
@@ -42,7 +42,7 @@ def _started_pool() -> int:
     count = at.POOL_HEADER + thread_count() * at.THREAD_WORDS
     address = lasting_memory(8 * count)
     words = words_at(address, count)
-    serve = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(address_of_code(_SERVE))
+    serve = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(address_of_code(SERVE))
 
     def start() -> None:
         words[:] = 0

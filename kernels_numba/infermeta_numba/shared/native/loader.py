@@ -8,12 +8,13 @@ from pathlib import Path
 from llvmlite import binding
 
 from infermeta.planner import instructions
-from infermeta.support.disk_cache import cached_code
+from infermeta.support.disk_cache import cached_code, has_code
 from infermeta.support.fingerprint import fingerprint
 from infermeta.support.locks import ForkSafeLock
 from infermeta.support.progress import with_progress
 
 ENTRY = "infermeta_kernel"
+_ENTRY_POINT_LINES = 3
 # The modules whose functions a source may call by name, and the others that its code depends on.
 LIBRARIES = (
     "cpu.vector_math",
@@ -63,8 +64,32 @@ def address_of_code(source: str) -> int:
 
 
 def load_kernels(sources: Iterable[str]) -> None:
-    for source in with_progress(dict.fromkeys(sources), "Compiling kernels"):
-        address_of_code(source)
+    """Those that are not in the disk cache are compiled in parallel."""
+    if missing := compile_ahead(sources):
+        from infermeta_numba.shared.native.processes import idle_first
+
+        for source in with_progress(idle_first(missing), "Compiling kernels", len(missing)):
+            address_of_code(source)
+
+
+def compile_ahead(sources: Iterable[str], expected: int = 0) -> list[str]:
+    """Offers the missing ones to other processes, and gives them. If any is, `expected` more will be."""
+    unloaded = [source for source in dict.fromkeys(sources) if source not in _addresses]
+    missing = [source for source in unloaded if not has_code("cpu", _key(source))]
+    if missing:
+        from infermeta_numba.shared.native.processes import offer
+
+        # The longest go first, so that all end together. A single call is of a library's large function.
+        missing.sort(key=lambda source: (source.count("\n") > _ENTRY_POINT_LINES, -len(source)))
+        with _lock:
+            offer(missing, code_fingerprint(), len(missing) + expected)
+    return missing
+
+
+def serve_parent() -> None:
+    from infermeta_numba.shared.native.processes import serve
+
+    serve(code_fingerprint(), _compile_here)
 
 
 @cache
@@ -102,13 +127,23 @@ def code_fingerprint() -> bytes:
     return fingerprint(processor, ["intel-cmplr-lib-rt"], [*files, Path(instructions.__file__)])
 
 
+def _key(source: str) -> bytes:
+    return code_fingerprint() + source.encode()
+
+
 def _object_code(source: str) -> bytes:
     def compile_code() -> bytes:
-        from infermeta_numba.shared.native.compiler import compile_source
+        from infermeta_numba.shared.native.processes import result
 
-        return compile_source(source, ENTRY, LIBRARIES)
+        return result(source) or _compile_here(source)
 
-    return cached_code("cpu", code_fingerprint() + source.encode(), compile_code)
+    return cached_code("cpu", _key(source), compile_code)
+
+
+def _compile_here(source: str) -> bytes:
+    from infermeta_numba.shared.native.compiler import compile_source
+
+    return compile_source(source, ENTRY, LIBRARIES)
 
 
 @cache

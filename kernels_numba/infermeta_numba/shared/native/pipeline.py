@@ -13,7 +13,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import typed_passes, typing, untyped_passes
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompileResult, CompilerBase, Flags, compile_extra
+from numba.core.compiler import CompilerBase, CompileResult, Flags, compile_extra
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 
@@ -111,7 +111,11 @@ class CalleeLibrary(KernelLibrary):
 
 
 def compile_function(
-    function: Compiled, parameters: Types, result: types.Type | None, library: KernelLibrary, inline: bool = False
+    function: Compiled,
+    parameters: Types,
+    result: types.Type | None,
+    library: KernelLibrary,
+    inline: bool = False,
 ) -> CompileResult:
     """Without a `result`, its type is inferred."""
     flags, typing_context = Flags(), _Typing()
