@@ -25,6 +25,7 @@ from infermeta.runtime.backend import Array, Backend, Executable, OnDevice
 from infermeta.runtime.executable import build, with_stored_forms
 from infermeta.support.dtypes import dtype_name
 from infermeta.support.errors import UnsupportedError
+from infermeta.support.gc_pause import collector_paused
 from infermeta.support.locks import ForkSafeLock
 from infermeta.symbolic.dims import Dim
 
@@ -93,7 +94,7 @@ class CompiledFunction:
             if each is not self.specializations[0]:
                 self._put_first(each)
             return each, results
-        with writing:
+        with writing, collector_paused():
             each = self._specialized(arrays, seed)
         self._put_first(each)
         return each, each.run(*arrays, seed()) if each.draws else each.run(*arrays)

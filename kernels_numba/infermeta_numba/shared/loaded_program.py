@@ -16,6 +16,7 @@ from infermeta.planner.size_program.program import SizeProgram
 from infermeta.planner.words import Number, Writer, is_exactly
 from infermeta.runtime.backend import Array
 from infermeta.runtime.pickling import Deferred
+from infermeta.support.gc_pause import collector_paused
 from infermeta.support.locks import ForkSafeLock
 from infermeta_numba.shared import frames
 from infermeta_numba.shared.frames import Frame
@@ -101,7 +102,7 @@ class LoadedProgram:
         if number == ins.CHECK:
             raise self.program.checks[b].error(self.program.sizes(frame.registers.tolist()))
         if number == ins.GUARD:
-            with _lock:
+            with _lock, collector_paused():
                 self._add_variants(frame, address, b)
             return address
         if number == ins.EXACT:

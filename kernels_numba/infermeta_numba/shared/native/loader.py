@@ -156,7 +156,9 @@ def _target() -> binding.Target:
 def _link(code: bytes) -> int:
     # Each kernel has a linker of its own, as the names in objects from different processes may clash.
     machine = _target().create_target_machine(jit=True)
-    linker = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
+    linker = binding.create_mcjit_compiler(nothing := binding.parse_assembly(""), machine)
+    # It needs a module to start with, and would run the code generator on it.
+    linker.remove_module(nothing)
     linker.add_object_file(binding.ObjectFileRef.from_data(code))
     linker.finalize_object()
     address: int = linker.get_function_address(ENTRY)
