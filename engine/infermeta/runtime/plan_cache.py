@@ -64,7 +64,7 @@ class CachedFunction(CompiledFunction):
         specializations = self.specializations
         try:
             pickled = dumps([each._replace(function=None) for each in specializations])
-        except (pickle.PicklingError, RecursionError, InputError):
+        except (pickle.PicklingError, AttributeError, TypeError, RecursionError, InputError):
             return False
         # The model's files may have changed between the key and the reading of the weights.
         if any(each.function is not None for each in specializations) and self._key() != files.key:
