@@ -13,7 +13,7 @@ from numba.core import cgutils
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.cpu.block_moves import TRANSPOSE
 from infermeta_numba.cpu.records import NARROW_TILE_ROWS, TILE_ROWS
-from infermeta_numba.cpu.vectors import VECTOR_BYTES, Moves, lane_filler, spread
+from infermeta_numba.cpu.vectors import VECTOR_BYTES, Moves, in_order, lane_filler, spread
 from infermeta_numba.shared.lowering import Compiled, call, llvm_type
 from infermeta_numba.shared.native.compiler import inlined
 from infermeta_numba.shared.native.intrinsics import (
@@ -97,8 +97,11 @@ def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int, is_dep
             right = [moves.load(builder.add(first, INT64(k * VECTOR_BYTES))) for k in range(vectors)]
             emit_prefetch(builder, builder.add(ahead, builder.mul(inner, pace)))
             for (row, part), total in zip(parts, totals, strict=True):
-                terms = factor(builder.gep(starts[row], [along]), part), right[part]
-                builder.store(accumulate(builder, *terms, builder.load(total)), total)
+                if is_depthwise or not part:
+                    shared = factor(builder.gep(starts[row], [along]), part)
+                    shared = in_order(builder, shared) if vectors > 1 else shared
+                terms = shared, right[part]
+                builder.store(in_order(builder, accumulate(builder, *terms, builder.load(total))), total)
 
         def finish(mask: ir.Value | None) -> None:
             masks = [mask if part == vectors - 1 else None for _, part in parts]

@@ -20,6 +20,13 @@ def spread(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
     return builder.shuffle_vector(one, one, ir.VectorType(INT32, lanes)(None))
 
 
+def in_order(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    """The same vector, in a register and at this point. Short of integer registers, LLVM would load early and spill."""
+    if VECTOR_BYTES < 32:
+        return vector
+    return builder.asm(ir.FunctionType(vector.type, [vector.type]), "", "=v,0", [vector], side_effect=True)
+
+
 def shuffled(builder: ir.IRBuilder, first: ir.Value, second: ir.Value, lanes: list[int]) -> ir.Value:
     return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(lanes))
 
