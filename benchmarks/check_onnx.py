@@ -1,10 +1,12 @@
 """Times a check of ONNX models beside onnxruntime's symbolic_shape_infer and onnx-shape-inference.
 
-    python benchmarks/check_onnx.py FOLDER_OR_MODEL... [--command MODEL]
+    python benchmarks/check_onnx.py FOLDER_OR_MODEL... [--command]
 
 Each time is from file to result, as the first call in a fresh process after its imports; the best of several
-processes counts. The peers need `pip install onnxruntime onnx-shape-inference`. onnxruntime's script reads
-weights, so a model that comes without them is given zeros first, and all three get that same file.
+processes counts. With --command it is of the whole process: `infermeta check`, or a script that runs a peer.
+
+The peers need `pip install onnxruntime onnx-shape-inference`. onnxruntime's script reads weights, so a model that
+comes without them is given zeros first, and all three get that same file.
 """
 
 import argparse
@@ -14,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -44,21 +47,32 @@ print(time.perf_counter() - start)
 """
 
 
-def first_call(tool: str, model: Path, repeats: int) -> float | None:
-    """None if the tool fails, or needs over a minute."""
-    times = []
-    for _ in range(repeats):
-        command = [sys.executable, "-c", SCRIPT.format(*TOOLS[tool]), str(model)]
+def best_time(tool: str, model: Path, repeats: int, is_whole: bool, patience: float) -> float | None:
+    """None if the tool fails, and inf if a process takes longer than `patience`."""
+    words = ["-m", "infermeta", "check"] if is_whole and tool == OURS else ["-c", SCRIPT.format(*TOOLS[tool])]
+    command, times = [sys.executable, *words, str(model)], []
+    while len(times) < repeats and min(times, default=0) < 5:
+        started = time.perf_counter()
         try:
             done = subprocess.run(
-                command, capture_output=True, text=True, timeout=60, check=True, cwd=model.parent
+                command, capture_output=True, text=True, timeout=patience, check=True, cwd=model.parent
             )
-        except subprocess.SubprocessError:
+        except subprocess.TimeoutExpired:
+            return min(times, default=inf)
+        except subprocess.CalledProcessError:
             return None
-        times.append(float(done.stdout.split()[-1]))
-        if times[-1] > 5:
-            break
+        times.append(time.perf_counter() - started if is_whole else float(done.stdout.split()[-1]))
     return min(times)
+
+
+def race(model: Path, repeats: int, is_whole: bool) -> dict[str, float | None]:
+    """Of whole processes only the faster peer counts, so the other is stopped once it has lost."""
+    times: dict[str, float | None] = dict.fromkeys(TOOLS)
+    patience = 60.0
+    for tool in reversed(TOOLS):
+        seconds = times[tool] = best_time(tool, model, repeats, is_whole, 60 if tool == OURS else patience)
+        patience = min(patience, seconds) if is_whole and seconds else patience
+    return times
 
 
 def with_weights(source: Path, folder: Path) -> Path:
@@ -84,23 +98,12 @@ def with_weights(source: Path, folder: Path) -> Path:
     return target
 
 
-def whole_command(command: list[str], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(command, capture_output=True, check=True)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("paths", nargs="+", type=Path)
-    parser.add_argument(
-        "--command", type=Path, metavar="MODEL", help="also time the whole command on this model"
-    )
+    parser.add_argument("--command", action="store_true", help="time whole processes, imports included")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     sources = [
@@ -115,19 +118,15 @@ def main() -> None:
     for source in sources:
         with tempfile.TemporaryDirectory() as folder:
             model = with_weights(source, Path(folder))
-            times = {tool: first_call(tool, model, arguments.repeats) for tool in TOOLS}
-        ours, peers = times[OURS], [seconds for tool, seconds in times.items() if tool != OURS and seconds]
-        if ours is None:
+            times = race(model, arguments.repeats, arguments.command)
+        ours = times[OURS]
+        peers = [seconds for tool, seconds in times.items() if tool != OURS and seconds not in (None, inf)]
+        if ours in (None, inf):
             sys.exit(f"{OURS} fails on {source}")
         ratios += [min(peers) / ours] if peers else []
-        cells = ["fails" if seconds is None else f"{seconds * 1000:.1f}" for seconds in times.values()]
+        cells = [{None: "fails", inf: "slower"}.get(each) or f"{each * 1000:.1f}" for each in times.values()]
         print(f"| {model.stem} | {' | '.join(cells)} | {f'{ratios[-1]:.1f}' if peers else ''} |", flush=True)
     print(f"\ngeometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}")
-    if arguments.command:
-        ours = whole_command([sys.executable, "-m", "infermeta", "check", str(arguments.command)], 5)
-        script = SCRIPT.format(*TOOLS["onnx-shape-inference"])
-        theirs = whole_command([sys.executable, "-c", script, str(arguments.command)], 5)
-        print(f"whole command on {arguments.command.stem}: {ours:.2f} s; onnx-shape-inference {theirs:.2f} s")
 
 
 if __name__ == "__main__":
