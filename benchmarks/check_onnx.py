@@ -30,6 +30,8 @@ TOOLS = {
         "assert im.check(im.load(path)).ok",
     ),
     "symbolic_shape_infer": (
+        # Its package would import PyTorch where that is installed, and has no need of it.
+        "sys.modules['torch'] = None\n"
         "import onnx; from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference",
         "SymbolicShapeInference.infer_shapes(onnx.load(path), auto_merge=True)",
     ),

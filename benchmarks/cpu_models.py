@@ -1,13 +1,10 @@
-"""Whole models beside their frameworks: python benchmarks/cpu_models.py [minilm] [resnet] [start]
+"""Whole models beside their frameworks: python benchmarks/cpu_models.py [minilm] [resnet]
 
 Needs onnxruntime, paddlepaddle and huggingface_hub, which downloads MiniLM. Results are compared too.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +15,6 @@ THREADS = same_threads()
 import numpy as np  # noqa: E402
 
 import infermeta as im  # noqa: E402
-
-FIRST_RUN = """
-import sys, numpy, infermeta as im
-tokens = numpy.ones((8, 128), numpy.int64)
-im.compile(im.load(sys.argv[1]))(dict.fromkeys(["input_ids", "attention_mask", "token_type_ids"], tokens))
-"""
 
 
 def minilm_path() -> str:
@@ -100,20 +91,10 @@ def resnet() -> None:
                 )
 
 
-def start() -> None:
-    print_heading("MiniLM, from the start of a process to its result", "s")
-    command = [sys.executable, "-c", FIRST_RUN, minilm_path()]
-    with tempfile.TemporaryDirectory() as cache:
-        for state in ("empty cache", "warm cache"):
-            started = time.perf_counter()
-            subprocess.run(command, env={**os.environ, "INFERMETA_CACHE": cache}, check=True)
-            print_row([state, time.perf_counter() - started])
-
-
 def main() -> None:
     print(f"float32, {THREADS} threads, {processor()}")
     print_heading("model", "peer", "infermeta, ms", "peer, ms", "time over the peer's", "largest difference")
-    for part in (minilm, resnet, start):
+    for part in (minilm, resnet):
         if len(sys.argv) == 1 or part.__name__ in sys.argv:
             part()
 

@@ -1,4 +1,6 @@
-"""The public functions. Each imports what it needs when it is called, so that a check never loads the runtime."""
+"""The public functions. Each imports what it needs when it is called, so that a check never loads the runtime,
+nor a run the checker.
+"""
 
 import os
 import warnings
@@ -6,24 +8,25 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from infermeta.formats.load import load as load
-from infermeta.graph.checker import check_graph
 from infermeta.graph.model import Graph
-from infermeta.graph.pinning import chosen_inputs
-from infermeta.graph.report import Report
-from infermeta.language.evaluate.infer import Inference, infer_call, with_metas
 from infermeta.language.evaluate.rule import DEFAULT
 from infermeta.support.errors import InputError, did_you_mean
+from infermeta.support.gc_pause import collector_paused
 
 if TYPE_CHECKING:
     from infermeta.graph.costs import Costs
+    from infermeta.graph.report import Report
+    from infermeta.language.evaluate.infer import Inference
     from infermeta.sharding.search import Sharding
     from infermeta.solving.solution import Solution
 
 MAX_GRAD_ORDER = 8
 
 
-def infer(op: str, /, *positional: Any, **named: Any) -> Inference:
+def infer(op: str, /, *positional: Any, **named: Any) -> "Inference":
     """The output metas and the guards of one op, from its inputs (Metas, arrays or tensors) and its attributes."""
+    from infermeta.language.evaluate.infer import infer_call, with_metas
+
     rule = DEFAULT.rule(op) if positional else DEFAULT.called(op, named)
     return infer_call(rule, with_metas(rule, rule.signature.bind(positional, named)))
 
@@ -47,13 +50,16 @@ def check(
     assume: Any = (),
     allow_empty: bool = False,
     grad: int = 0,
-) -> Report:
+) -> "Report":
     """The meta of every value, the input contract, and the errors.
 
     `inputs` gives inputs a shape or a Meta and `values` their elements, each by a name or a pattern. `assume` adds
     facts such as "seq <= 128" (or sympy's), and `allow_empty` drops the assumption that input dims are at least 1.
     With `grad`, the backward graph of that order is checked.
     """
+    from infermeta.graph.checker import check_graph
+    from infermeta.graph.pinning import chosen_inputs
+
     assume = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else list(assume)
     if not 0 <= grad <= MAX_GRAD_ORDER:
         raise InputError(f"the order of a gradient is between 0 and {MAX_GRAD_ORDER}, not {grad}")
@@ -66,21 +72,23 @@ def check(
     return check_backward(DEFAULT, _graph(graph), grad, inputs, assume, allow_empty)
 
 
-def costs(report: Report) -> "Costs":
+def costs(report: "Report") -> "Costs":
     """The parameters, FLOPs and memory of a model that passed its check, as formulas in its dims."""
     from infermeta.graph.costs import costs_of
 
     return costs_of(DEFAULT, _passed(report))
 
 
-def solve(report: Report) -> "Solution":
+def solve(report: "Report") -> "Solution":
     """Answers about a model that passed its check: `ranges`, `refusals`, `fit`, `profile` and `elements`."""
     from infermeta.solving.solution import Solution
 
     return Solution(DEFAULT, _passed(report))
 
 
-def _passed(given: object) -> Report:
+def _passed(given: object) -> "Report":
+    from infermeta.graph.report import Report
+
     if not isinstance(given, Report):
         raise InputError(f"expected a report, as infermeta.check gives, not a {type(given).__name__}")
     if not given.ok:
@@ -98,6 +106,7 @@ class Model(Protocol):
     ) -> tuple[list[Any], dict[str, Any]]: ...
 
 
+@collector_paused()
 def compile(graph: Graph, device: str = "cpu") -> Model:
     """A function from the graph's inputs, by name, to the list of its outputs. Its `step` runs a training program."""
     from infermeta.runtime.compiled import CompiledGraph

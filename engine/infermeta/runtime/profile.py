@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from statistics import median
 from typing import NamedTuple
 
 from infermeta.graph.model import Graph, all_nodes
@@ -20,6 +19,8 @@ class Timing(NamedTuple):
 
 def timings(graph: Graph, run: Callable[[], object], stopwatch: Stopwatch, runs: int) -> list[Timing]:
     """The medians, longest first. A first run, which compiles, is not counted."""
+    from statistics import median
+
     run()
     times: dict[Step, list[float]] = defaultdict(list)
     for _ in range(runs):

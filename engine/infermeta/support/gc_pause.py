@@ -1,4 +1,4 @@
-"""Keeps Python's cycle collector from walking a large graph again and again while it is being built."""
+"""Keeps Python's cycle collector from walking the same new objects again and again: a graph's, a plan's, a module's."""
 
 import gc
 from collections.abc import Iterator

@@ -11,6 +11,10 @@ from infermeta.meta import shape_text
 from infermeta.support.dtypes import BITS, Array, numpy_dtype
 from infermeta.support.errors import InputError
 
+# The field that lists a tensor's elements, if it has no raw data.
+LISTS = {"int64": "int64_data", "float32": "float_data", "float64": "double_data"}
+LISTS |= dict.fromkeys(("int32", "int8", "uint8"), "int32_data")
+
 
 def place(folder: ModelFolder, tensor: TensorProto) -> tuple[Path, int, int | None]:
     """The file, offset and length of external data. An empty location is the model's own file."""
@@ -48,6 +52,8 @@ def read_array(folder: ModelFolder, tensor: TensorProto) -> Array:
             tensor = TensorProto(dims=shape, data_type=tensor.data_type, raw_data=data.tobytes())
         elif dtype != "string" and BITS[dtype] >= 8 and (raw := tensor.raw_data):
             return np.frombuffer(raw, numpy_dtype(dtype)).reshape(shape).copy()
+        elif dtype in LISTS:
+            return np.array(getattr(tensor, LISTS[dtype])[:]).astype(dtype).reshape(shape)
         from onnx import numpy_helper
 
         return np.array(numpy_helper.to_array(tensor), numpy_dtype(dtype)).reshape(shape)

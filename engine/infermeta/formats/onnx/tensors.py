@@ -10,7 +10,7 @@ from pathlib import Path
 from infermeta.formats.limits import limit_rank, stored_bytes
 from infermeta.formats.literals import TRACKED
 from infermeta.formats.onnx.messages import SparseTensorProto, TensorProto
-from infermeta.formats.onnx.tensor_data import place, read_array, read_dense, read_sparse
+from infermeta.formats.onnx.tensor_data import LISTS, place, read_array, read_dense, read_sparse
 from infermeta.formats.onnx.types import DTYPES
 from infermeta.formats.storage import ModelFolder
 from infermeta.graph.model import Constant, InFile
@@ -32,8 +32,6 @@ _STRUCT_CODES = {
     "float32": "f",
     "float16": "e",
 }
-_LISTS = {"int64": "int64_data", "float32": "float_data", "float64": "double_data"}
-_LISTS |= dict.fromkeys(("int32", "int8", "uint8"), "int32_data")
 _DATA_FIELDS = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data")
 
 
@@ -89,7 +87,7 @@ class Tensors:
         raw, code = tensor.raw_data, _STRUCT_CODES.get(str(meta.dtype))
         if code and count <= _MAX_UNPACKED and len(raw) == count * struct.calcsize(code):
             return _with_elements(meta, struct.unpack(f"<{count}{code}", raw))
-        listed = getattr(tensor, _LISTS[meta.dtype]) if meta.dtype in _LISTS and not raw else ()
+        listed = getattr(tensor, LISTS[meta.dtype]) if meta.dtype in LISTS and not raw else ()
         if len(listed) == count <= _MAX_UNPACKED and _fit(listed, str(meta.dtype)):
             return _with_elements(meta, tuple(listed[:]))
         # Some tools strip a model of its weights by clearing their data.
