@@ -14,7 +14,6 @@ import numpy as np
 
 from infermeta.autodiff.pullback import pullback_form
 from infermeta.graph.model import Constant, InMemory
-from infermeta.ir.lowering import Lowering
 from infermeta.ir.ops import AssumptionFailed, Function
 from infermeta.ir.recorder import Operation
 from infermeta.language.evaluate.rule import Registry
@@ -106,6 +105,8 @@ class CompiledFunction:
         ]
 
     def _specialized(self, arrays: Sequence[Array], seed: Callable[[], Array]) -> Specialization:
+        from infermeta.ir.lowering import Lowering
+
         backend, metas = self._backend, leaves(self._signature, Meta)
         dims = [
             pair

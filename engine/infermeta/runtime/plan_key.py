@@ -48,11 +48,11 @@ class _Describer(pickle.Pickler):
 
     def _elements(self, constant: Constant) -> object:
         if isinstance(read := constant.read, InFile):
-            starts = range(0, read.size, _PIECE_BYTES)
-            self.pieces += [
-                _Piece(read.file, read.offset + at, min(_PIECE_BYTES, read.size - at)) for at in starts
-            ]
-            return read.size
+            # A damaged model may state any size.
+            end = min(read.offset + read.size, os.path.getsize(read.file))
+            starts = range(read.offset, end, _PIECE_BYTES)
+            self.pieces += [_Piece(read.file, at, min(_PIECE_BYTES, end - at)) for at in starts]
+            return read.size, len(starts)
         if constant.meta.value is not None:
             return None
         array = np.ascontiguousarray(read()).reshape(-1)

@@ -1,7 +1,6 @@
 """Every error that infermeta raises on purpose."""
 
 from collections.abc import Callable, Iterable
-from difflib import get_close_matches
 
 # A file, a line and a column.
 Spot = tuple[str, int, int]
@@ -89,6 +88,8 @@ class RuleFault(InputError):
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
     """The end of a message about a misspelt name; empty when nothing is close."""
+    from difflib import get_close_matches
+
     by_folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(name.casefold(), by_folded, n=1)
     return f"; did you mean {by_folded[close[0]]}?" if close else ""

@@ -14,7 +14,6 @@ from infermeta.ir import storage
 from infermeta.ir.routines import Routine
 from infermeta.ir.user_kernels import Kernel
 from infermeta.planner import instructions as ins
-from infermeta.planner import launches
 from infermeta.planner.memory import width_of
 from infermeta.planner.size_program.program import SizeProgram
 from infermeta.planner.words import Number
@@ -24,18 +23,9 @@ from infermeta.support.cores import thread_count
 from infermeta.support.dtypes import FLOATS, numpy_dtype
 from infermeta_numba.cpu import records as at
 from infermeta_numba.cpu import user_kernels
-from infermeta_numba.cpu.attention import attention_jobs
-from infermeta_numba.cpu.conv import conv_jobs
 from infermeta_numba.cpu.foreign import from_dlpack
-from infermeta_numba.cpu.fused import fused_jobs
-from infermeta_numba.cpu.indexing import gather_jobs, scatter_jobs
-from infermeta_numba.cpu.jobs import Job
-from infermeta_numba.cpu.launch_table import record_of
-from infermeta_numba.cpu.matmul import matmul_jobs
 from infermeta_numba.cpu.memory import HostMemory
 from infermeta_numba.cpu.pool import PROCESS, SERVE
-from infermeta_numba.cpu.routines import ROUTINES
-from infermeta_numba.cpu.sequences import argsort_jobs, scan_jobs
 from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
 from infermeta_numba.shared.native.loader import (
@@ -46,7 +36,7 @@ from infermeta_numba.shared.native.loader import (
     multiplies_bytes,
 )
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
-from infermeta_numba.shared.shaping import Shaped, apart
+from infermeta_numba.shared.shaping import Shaped
 from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 from infermeta_numba.shared.workspace import Workspace
 
@@ -81,6 +71,8 @@ class CpuBackend:
         return kind in ("conv", "chain", "channels last") and dtype in FLOATS
 
     def routine(self, name: str) -> Routine | None:
+        from infermeta_numba.cpu.routines import ROUTINES
+
         return ROUTINES.get(name)
 
     def launch(self, kernel: Kernel, arguments: tuple[object, ...]) -> None:
@@ -133,33 +125,12 @@ def _owner(loaded: LoadedProgram, strided: Executable | None, dtypes: tuple[np.d
     return _Owner(header, partial(_serve, loaded), strided, dtypes, loaded)
 
 
-def _jobs(launch: Shaped, space: Workspace) -> list[Job]:
-    match launch:
-        case launches.Chain([launches.MatMul() as product, launches.Fused() as epilogue]):
-            return matmul_jobs(product, space, epilogue)
-        case launches.Chain([launches.Conv() as conv, launches.Fused() as epilogue]):
-            return conv_jobs(conv, space, epilogue)
-        case launches.Chain():
-            return attention_jobs(launch, space) or [
-                job for part in apart(launch, space) for job in _jobs(part, space)
-            ]
-        case launches.Fused():
-            return fused_jobs(launch, space)
-        case launches.MatMul():
-            return matmul_jobs(launch, space)
-        case launches.Conv():
-            return conv_jobs(launch, space)
-        case launches.Gather():
-            return gather_jobs(launch, space)
-        case launches.Scatter():
-            return scatter_jobs(launch, space)
-        case launches.Scan():
-            return scan_jobs(launch, space)
-    return argsort_jobs(launch, space)
-
-
 def _records(launch: Shaped, space: Workspace, number: int) -> list[list[Number]]:
-    return [record_of(job, space, number) for job in _jobs(launch, space)]
+    # A plan from the disk cache comes with its variants.
+    from infermeta_numba.cpu.launch_jobs import jobs_of
+    from infermeta_numba.cpu.launch_table import record_of
+
+    return [record_of(job, space, number) for job in jobs_of(launch, space)]
 
 
 def _serve(loaded: LoadedProgram, frame_address: int) -> int:
