@@ -105,11 +105,11 @@ def test_attention(b, monkeypatch, mask):
         (70, 1, (1, 1), 1, 1, 0),
         (8, 1, (1, 1), 2, 1, 0),
         (16, 2, (3, 3), 1, 1, 1),
-        (20, 20, (3, 2), 2, 1, 1),
-        (40, 20, (3, 3), 1, 1, 1),
+        (40, 40, (3, 2), 2, 1, 1),
+        (80, 40, (3, 3), 1, 1, 1),
         (3, 1, (3, 3), 1, 1, 1),
         (40, 1, (5,), 2, 3, 4),
-        (20, 20, (3,), 1, 1, 1),
+        (40, 40, (3,), 1, 1, 1),
     ],
 )
 def test_convolutions_with_their_channels_last(b, monkeypatch, filters, groups, taps, step, gap, pad):
@@ -117,10 +117,10 @@ def test_convolutions_with_their_channels_last(b, monkeypatch, filters, groups, 
     rank, (n, *space) = len(taps), b.symbols(" ".join("nhw"[: 1 + len(taps)]), ((1, 99999),), 40)
     ones, bias = (1,) * rank, (1,) * rank
     x = b.parameter((n, 3, *space))
-    first = b.conv(x, weight(b, (20, 3, *taps)), ones, ones, 1, (3,) * rank, (2,) * rank)
-    first = rectified(b, first, (20, *bias))
+    first = b.conv(x, weight(b, (40, 3, *taps)), ones, ones, 1, (3,) * rank, (2,) * rank)
+    first = rectified(b, first, (40, *bias))
     settings = (step,) * rank, (gap,) * rank, groups, (pad,) * rank, (pad // 2,) * rank
-    second = b.conv(first, weight(b, (filters, 20 // groups, *taps)), *settings)
+    second = b.conv(first, weight(b, (filters, 40 // groups, *taps)), *settings)
     out = b.reshape(
         b.transpose(rectified(b, second, (filters, *bias)), 0, *range(2, 2 + rank), 1),
         n,
@@ -131,7 +131,7 @@ def test_convolutions_with_their_channels_last(b, monkeypatch, filters, groups, 
     sizes = [(1, 9, 10), (3, 21, 14), (1, 47, 60)] if rank == 2 else [(3, 15), (1, 16), (2, 900)]
     agree(
         b,
-        [out, b.reduce("max", second, 2)] if filters == 80 else [out],
+        [out, b.reduce("max", second, 2)] if filters == 80 and groups == 1 else [out],
         [[(each[0], 3, *each[1:])] for each in sizes],
     )
     assert any(by_winograd) == (taps == (3, 3) and groups == 1 and filters > 16)

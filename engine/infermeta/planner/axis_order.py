@@ -4,7 +4,7 @@ A convolution is fastest with its channels last. What is computed from its resul
 is laid out alike, and is transposed only where an op or an output needs it.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 from infermeta.ir import ops
 from infermeta.planner.layout import View
@@ -14,9 +14,9 @@ from infermeta.symbolic.dims import Size
 SHORTEST_INNER_AXIS = 8
 
 
-def inner_axis(views: Iterable[View[Size]], preferred: Container[int] = ()) -> int | None:
-    """That of the first view that is not broadcast, or None for row-major. The `preferred` buffers come first."""
-    for view in sorted(views, key=lambda view: view.buffer not in preferred):
+def inner_axis(views: Iterable[View[Size]]) -> int | None:
+    """That of the first view that is not broadcast, or None for row-major."""
+    for view in views:
         long = [axis for axis, size in enumerate(view.shape) if size != 1]
         if long and all(view.strides[axis] != 0 for axis in long):
             dense = [axis for axis in long if view.strides[axis] == 1]
@@ -25,12 +25,12 @@ def inner_axis(views: Iterable[View[Size]], preferred: Container[int] = ()) -> i
 
 
 def convolved_inner_axis(op: ops.Conv, x: View[Size]) -> int | None:
-    """A depthwise convolution is as fast either way, and follows x."""
+    """One with few filters in a group is as fast either way, and follows x."""
     if len(x.shape) > 4:
         return None
-    if op.weight.shape[1] == 1 and op.groups == op.out.shape[1] != 1:
-        return 1 if inner_axis([x]) == 1 else None
-    return 1 if _is_long(op.out.shape[1] // op.groups) else None
+    filters, is_last = op.out.shape[1] // op.groups, inner_axis([x]) == 1
+    is_depthwise = op.weight.shape[1] == 1 and filters == 1 and op.groups != 1
+    return 1 if (is_last and (is_depthwise or _is_long(filters))) or _is_long(filters // 2) else None
 
 
 def _is_long(size: Size) -> bool:

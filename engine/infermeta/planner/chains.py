@@ -19,7 +19,11 @@ _OF_PRODUCTS = [MatMul, 0], [MatMul, 1, MatMul], [MatMul, 1, MatMul, 0]
 
 
 def with_chains(
-    launches: list[Launch[Size]], sources: list[Sources], lasting: Container[int], prover: Prover
+    launches: list[Launch[Size]],
+    sources: list[Sources],
+    lasting: Container[int],
+    constants: Container[int],
+    prover: Prover,
 ) -> tuple[list[Launch[Size]], list[Sources]]:
     """`lasting` are the buffers that are read after the segment."""
     uses = Counter(view.buffer for launch in launches for view in views_of(launch))
@@ -44,6 +48,10 @@ def with_chains(
             line = line_from(start)[:length]
             if len(line) < length or not taken.isdisjoint(line):
                 continue
+            first = launches[start]
+            # Attention reads its keys where they lie, but a weight is better packed.
+            if length > 2 and isinstance(first, MatMul) and first.y.buffer in constants:
+                continue
             prover.facts.refill()
             if parts := _aligned([launches[at] for at in line], prover):
                 taken.update(line)
@@ -58,9 +66,13 @@ def _aligned(line: Sequence[Launch[Size]], prover: Prover) -> tuple[Part[Size], 
     first, shape = line[0], [len(each.folded) if isinstance(each, Fused) else type(each) for each in line]
     if isinstance(first, Conv) and shape == [Conv, 0]:
         assert isinstance(line[1], Fused)
-        results = [permuted(first.out, with_last(len(first.out.shape), 1))]
-        ordered = _in_order_of(line[1], results[0])
-        parts = [first, ordered and _fused_over(ordered, results[0].shape, prover)]
+        rank = len(first.out.shape)
+        order = with_last(rank, 1 if first.out.strides[1] == 1 else rank - 1)
+        ordered = _in_order_of(line[1], first.out)
+        laid = ordered and _fused_over(ordered, permuted(first.out, order).shape, prover)
+        if laid is None or not _walks_rows(laid, prover):
+            return None
+        parts, results = [first, _with_axes(laid, [order.index(axis) for axis in range(rank)])], [first.out]
     elif shape in _OF_PRODUCTS:
         parts = _over_common_rows(line, prover)
         results = [written_by(part)[0] for part in parts[:-1] if part]
@@ -73,9 +85,14 @@ def _aligned(line: Sequence[Launch[Size]], prover: Prover) -> tuple[Part[Size], 
         if not (result in reader.loads if isinstance(reader, Fused) else result == reader.x):
             return None
     last = whole[-1]
-    # An epilogue that walked an operand across its rows would be slower than a launch of its own.
-    steps = [view.strides[-1] for view in views_of(last)] if isinstance(last, Fused) else []
-    return whole if all(prover.hint(step) == 1 for step in steps) else None
+    return (
+        whole if isinstance(first, Conv) or not isinstance(last, Fused) or _walks_rows(last, prover) else None
+    )
+
+
+def _walks_rows(epilogue: Fused[Size], prover: Prover) -> bool:
+    """One that leapt through an operand would be slower than a launch of its own."""
+    return all(prover.hint(view.strides[-1]) == 1 for view in views_of(epilogue))
 
 
 def _in_order_of(fused: Fused[Size], result: View[Size]) -> Fused[Size] | None:
@@ -91,10 +108,14 @@ def _in_order_of(fused: Fused[Size], result: View[Size]) -> Fused[Size] | None:
     rank = len(fused.kept)
     if len(order) != len(link.shape) or order[rank:] != list(range(rank, len(order))):
         return None
+    return _with_axes(fused, order)
+
+
+def _with_axes(fused: Fused[Size], order: Sequence[int]) -> Fused[Size]:
     loads, stores = (
         tuple([permuted(view, order) for view in views]) for views in (fused.loads, fused.stores)
     )
-    return fused._replace(kept=stores[0].shape[:rank], loads=loads, stores=stores)
+    return fused._replace(kept=stores[0].shape[: len(fused.kept)], loads=loads, stores=stores)
 
 
 def _over_common_rows(line: Sequence[Launch[Size]], prover: Prover) -> list[Part[Size] | None]:

@@ -1,7 +1,8 @@
 """Computes, once, what depends on weights alone. A value whose size is a formula stays an ordinary op."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from math import prod
 
 from infermeta.graph.model import Constant
 from infermeta.ir import dataflow, ops
@@ -36,7 +37,7 @@ def fold_constants(function: Function, run: Callable[[Function], list[Constant]]
     folded: dict[Value, None] = {}
     while wanted:
         value = wanted.pop()
-        if value in weighty and isinstance(makers[value], _FREE):
+        if value in weighty and _is_free(makers[value], makers):
             wanted += dataflow.operands(makers[value])
         elif value in weighty:
             folded[value] = None
@@ -57,3 +58,11 @@ def fold_constants(function: Function, run: Callable[[Function], list[Constant]]
 
 def _is_static(op: ops.Primitive) -> bool:
     return all(isinstance(number, int | float) for number in (*op.out.shape, *scalars_of(op)))
+
+
+def _is_free(op: ops.Primitive, makers: Mapping[Value, ops.Primitive]) -> bool:
+    """Not so a reshape that would have to copy a view in each call, unless it keeps a broadcast small."""
+    if isinstance(op, ops.Reshape) and isinstance(view := makers[op.x], ops.AsStrided):
+        ours, theirs = ([size for size in value.shape if size != 1] for value in (op.out, op.x))
+        return len(ours) >= len(theirs) or prod(op.x.shape) != prod(view.x.shape)
+    return isinstance(op, _FREE)

@@ -110,6 +110,12 @@ class FusedGroup:
         self._add(_Member(work, [each for each in arguments if each], result, stored))
         return True
 
+    def walks_densely(self, buffer: int) -> bool:
+        """Whether the buffer is read along the last axis, and that is folded if any is."""
+        last = len(self._space) - 1
+        is_dense = all(read.strides[last:] == (1,) for read in self._reads[buffer])
+        return is_dense and (not self._folded or last in self._folded)
+
     def _is_full(self) -> bool:
         return len(self._members) >= MOST_MEMBERS or self._operands >= MOST_OPERANDS
 

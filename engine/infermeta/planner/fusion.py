@@ -34,6 +34,12 @@ def fuse(
             reader = launches[first] if first >= 0 and buffer not in rewriter.pieced else None
             last = launches[-1] if launches else None
             prover.facts.refill()
+            if (
+                isinstance(reader, FusedGroup)
+                and buffer in rewriter.turned
+                and not reader.walks_densely(buffer)
+            ):
+                reader = last = None  # The work is better left as the epilogue of its convolution.
             if isinstance(reader, FusedGroup) and reader.inline(work, stored=len(reading) > 1):
                 position = first
             elif isinstance(last, FusedGroup) and first != len(launches) - 1 and last.adjoin(work):

@@ -141,7 +141,7 @@ class Chain(NamedTuple, Generic[N]):
 
     It is a product or a convolution and its epilogue, an elementwise launch. Or it is attention: a product, a launch
     that folds its rows, a product with that on the left, and maybe an epilogue. All have the same axes before their
-    last; the epilogue of a convolution has the channels as its last.
+    last.
     """
 
     parts: tuple[Part[N], ...]

@@ -116,7 +116,11 @@ class Stager:
         )
         if self._preferences.chains:
             segment.launches, segment.sources = with_chains(
-                segment.launches, segment.sources, current.lasting, self._prover
+                segment.launches,
+                segment.sources,
+                current.lasting,
+                set(self.buffers.constants.values()),
+                self._prover,
             )
         segment.allocations = [each for each in allocations.values() if each.buffer in current.lasting]
         temporaries = {buffer: each for buffer, each in allocations.items() if buffer not in current.lasting}

@@ -5,7 +5,7 @@ function `copy` writes its input into a view, which is how concat, pad and the o
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import count
 from math import gcd, prod
 from typing import NamedTuple
@@ -70,7 +70,7 @@ class Rewriter:
         # The node that each piece of work is for.
         self.sources: list[str] = []
         self._buffers, self._prover, self._uses = buffers, prover, uses
-        self._channels_last = channels_last
+        self._channels_last, self.turned = channels_last, buffers.turned
         self._among_zeros: dict[Value, list[_Piece]] = {}
         # The value that each buffer was last written for. A scatter takes over one that nothing else uses.
         self._holders: dict[int, Value] = {}
@@ -146,7 +146,7 @@ class Rewriter:
         buffer = next(self._buffers.numbers)
         self.allocations[buffer] = Allocation(buffer, dtype, shape)
         if inner is not None:
-            self._buffers.turned.add(buffer)
+            self.turned.add(buffer)
         return dense(buffer, dtype, shape, inner)
 
     def _result(self, value: Value, shape: Sizes, inner: int | None = None) -> View[Size]:
@@ -154,9 +154,6 @@ class Rewriter:
         if inner is None:
             self._holders[view.buffer] = value
         return view
-
-    def _inner_axis(self, views: Iterable[View[Size]]) -> int | None:
-        return inner_axis(views, self._buffers.turned)
 
     def _add(self, work: Fusible, inner: int | None) -> None:
         """With its axes in the order of its result's memory."""
@@ -213,7 +210,7 @@ class Rewriter:
                 return inputs[0]
             if exponent in _POWERS:
                 function, inputs = _POWERS[exponent], inputs[:1]
-        inner = self._inner_axis(inputs)
+        inner = inner_axis([view for view in inputs if view.buffer in self.turned])
         out = self._result(op.out, shape, inner)
         self._add(Fusible(function, tuple(inputs), out), inner)
         return out
@@ -229,7 +226,7 @@ class Rewriter:
             )
             if strides is not None:
                 return x._replace(shape=shape, strides=strides)
-            inner = self._inner_axis([x])
+            inner = inner_axis([x])
             if inner is not None and (strides := self._prover.reshaped(dense(0, "", x.shape, inner), shape)):
                 return self.dense_copy(x, inner)._replace(shape=shape, strides=strides)
             x = self.dense_copy(x)
@@ -251,7 +248,7 @@ class Rewriter:
         parts = [view for value in op.parts if 0 not in (view := self._buffers.views[value]).shape]
         if len(parts) == 1 and parts[0].shape == shape:
             return parts[0]
-        inner = self._inner_axis(parts)
+        inner = inner_axis(parts)
         out = self._result(op.out, shape, inner)
         self.pieced.add(out.buffer)
         offset: Size = 0
@@ -264,7 +261,7 @@ class Rewriter:
         x, starts, steps = pieces[0]
         if len(pieces) == 1 and x.shape == shape and set(starts) <= {0} and set(steps) <= {1}:
             return x
-        inner = self._inner_axis([x])
+        inner = inner_axis([x])
         out = self._result(value, shape, inner)
         self.pieced.add(out.buffer)
         for gap in self._gaps(out, pieces):
@@ -325,7 +322,7 @@ class Rewriter:
         if not axes:
             return x
         is_open = any(shape[axis] != 1 for axis in axes)
-        inner = None if is_open else self._inner_axis([x])
+        inner = None if is_open else inner_axis([x])
         out = self._result(
             op.out, tuple([shape[at] if at in axes else size for at, size in enumerate(x.shape)]), inner
         )
@@ -335,7 +332,7 @@ class Rewriter:
     def _gather(self, op: ops.Gather, shape: Sizes) -> View[Size]:
         x, axis = self._stored(op.x), op.axis
         x = self._prover.broadcast(x, (*shape[:axis], x.shape[axis], *shape[axis + 1 :]))
-        inner = self._inner_axis([x]) if x.strides[axis] != 1 else None
+        inner = inner_axis([x]) if x.strides[axis] != 1 else None
         out, order = (
             self._result(op.out, shape, inner),
             with_last(len(shape), len(shape) - 1 if inner is None else inner),

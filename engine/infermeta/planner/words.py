@@ -49,6 +49,8 @@ class Writer:
         self.next_register = first_register
         # Whether a number was too wide for a register.
         self.overflowed = False
+        # Whether the code runs in each turn of a loop, so that a variant more is worth some instructions less.
+        self.repeats = False
         self._launch = launch
         self._known: dict[tuple[int, ...], Word] = {}
         self._guarded: set[int] = set()

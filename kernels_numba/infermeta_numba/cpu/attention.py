@@ -5,12 +5,12 @@ are read where they lie, and the weights are already the packed panel that the s
 """
 
 from infermeta.planner.launches import Chain, Fused, MatMul
-from infermeta.planner.layout import POSITIONS, View
+from infermeta.planner.layout import View
 from infermeta.planner.words import Number, product
 from infermeta_numba.cpu.copies import offsets
-from infermeta_numba.cpu.epilogues import epilogue_job
-from infermeta_numba.cpu.fused import chunked_job, job_in_lanes
+from infermeta_numba.cpu.epilogues import add_epilogue
 from infermeta_numba.cpu.jobs import Job, Task, walked
+from infermeta_numba.cpu.lanes import add_in_lanes, transposed
 from infermeta_numba.cpu.packing import panel_width
 from infermeta_numba.cpu.products import Left, Right, product_job, product_work
 from infermeta_numba.shared.bodies import plain_copy
@@ -30,8 +30,8 @@ def attention_jobs(chain: Chain[Number], space: Workspace) -> list[Job]:
     task, width, still = Task(), panel_width("float32"), (0,) * len(batch)
     jobs: list[Job] = []
 
-    def panel(rows: Number, dtype: str = "float32") -> View[Number]:
-        return walked(task.private(rows * width, dtype), *still, width, 1)
+    def panel(rows: Number) -> View[Number]:
+        return walked(task.private(rows * width, "float32"), *still, width, 1)
 
     def add_product(y: View[Number], right: Right) -> View[Number]:
         """Of y transposed, by a matrix with a column for each query."""
@@ -44,35 +44,18 @@ def attention_jobs(chain: Chain[Number], space: Workspace) -> list[Job]:
         task.jobs.append(product_job("float32", (*batch, rows, queries), (rows, width), left, right, out))
         return out
 
-    def by_query(view: View[Number]) -> View[Number]:
-        return walked(view, *view.strides[:-2], view.strides[-1], view.strides[-2])
-
-    def in_lanes(view: View[Number]) -> View[Number]:
-        """The kernel reads whole vectors, so what differs from query to query is copied first."""
-        if view.buffer == POSITIONS or not view.strides[-2]:
-            return by_query(view)
-        rows = keys if view.strides[-1] else 1
-        copy = panel(rows, view.dtype)
-        task.jobs.append(
-            chunked_job(plain_copy(by_query(view), copy, (*batch, rows, queries)), (rows, width), space)
-        )
-        return copy if view.strides[-1] else walked(copy, *still, 0, 1)
-
     x = scoring.x
     scores = add_product(scoring.y, Right(walked(x, *x.strides[:-2], 0, x.strides[-2]), x.strides[-1]))
-    loads = [scores if view.buffer == scoring.out.buffer else in_lanes(view) for view in weighting.loads]
+    loads = tuple(
+        [transposed(scores) if view.buffer == scoring.out.buffer else view for view in weighting.loads]
+    )
     weights = panel(keys)
-    task.jobs.append(job_in_lanes(weighting._replace(loads=tuple(loads), stores=(weights,)), width, space))
-    work, mixed = task.jobs[-1].work, add_product(mixing.y, Right(weights))
+    work = add_in_lanes(task, weighting._replace(loads=loads, stores=(transposed(weights),)), width, space)
+    mixed = add_product(mixing.y, Right(weights))
 
     out, features = mixing.out, mixing.out.shape[-1]
     epilogue = rest[0] if rest else plain_copy(out, out, out.shape)
     assert isinstance(epilogue, Fused)
-    sums = by_query(mixed)
-    if len(epilogue.body.nodes) > 1:
-        turned = walked(task.private(width * features, "float32"), *still, features, 1)
-        task.jobs.append(chunked_job(plain_copy(sums, turned, out.shape), (width, features), space))
-        sums = turned
-    task.jobs.append(epilogue_job(epilogue, out.buffer, sums, (width, epilogue.kept[-1]), space))
-    work = work + product([*batch, product_work(keys, queries, x.shape[-1] + features, "float32")])
+    work += add_epilogue(task, epilogue, out.buffer, transposed(mixed), (width, epilogue.kept[-1]), space)
+    work += product([*batch, product_work(keys, queries, x.shape[-1] + features, "float32")])
     return [*jobs, task.job(work)]

@@ -4,13 +4,14 @@ from infermeta.planner.launches import Conv, Fused, MatMul
 from infermeta.planner.layout import View, permuted, row_major, with_last
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, is_exactly, product
+from infermeta_numba.cpu.depthwise import depthwise_jobs, suits_depthwise
 from infermeta_numba.cpu.direct_conv import direct_jobs
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.matmul import blocked_jobs, matmul_jobs
-from infermeta_numba.cpu.windows import is_depthwise, is_padded, window_jobs
+from infermeta_numba.cpu.windows import is_padded, window_jobs
 from infermeta_numba.cpu.winograd import suits_winograd, winograd_jobs
-from infermeta_numba.shared.bodies import merged
+from infermeta_numba.shared.bodies import merged, rearranged
 from infermeta_numba.shared.native.loader import vector_bytes
 from infermeta_numba.shared.workspace import Workspace
 
@@ -19,22 +20,27 @@ _FEWEST_VECTORS = 8
 
 
 def conv_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None = None) -> list[Job]:
-    out, x = conv.out, conv.x
-    is_pointwise = (
-        space.tuned and product([*conv.weight.shape[2:], *conv.strides]) == 1 and not is_padded(conv)
+    out, x, is_grouped = conv.out, conv.x, not is_exactly(conv.groups, 1)
+    last = epilogue and rearranged(epilogue, with_last(len(out.shape), 1), len(out.shape))
+    if not space.tuned:
+        return window_jobs(conv, space, last)
+    if suits_depthwise(conv, space):
+        return depthwise_jobs(conv, space, last)
+    is_pointwise = product([*conv.weight.shape[2:], *conv.strides]) == 1 and not is_padded(conv)
+    reads_last, writes_last = is_exactly(x.strides[1], 1), is_exactly(out.strides[1], 1)
+    if is_pointwise and reads_last and not is_grouped:
+        return matmul_jobs(_along_filters(conv), space, last)
+    if is_pointwise and not (reads_last or writes_last) and epilogue is None and _has_long_rows(x):
+        return _along_points(conv, space)
+    is_direct = (not writes_last if is_grouped else not reads_last) and (
+        not is_pointwise or _has_long_rows(x)
     )
-    reads_channels = is_exactly(x.strides[1], 1) and (is_exactly(conv.groups, 1) or is_depthwise(conv))
-    if space.tuned and not reads_channels and not is_exactly(out.strides[1], 1):
-        if epilogue is not None:
-            space.place(out)
-            return conv_jobs(conv, space) + fused_jobs(merged(epilogue), space)
-        if is_pointwise and _has_long_rows(x):
-            return _along_points(conv, space)
-        if not is_pointwise and (jobs := direct_jobs(conv, space)):
-            return jobs
-    if is_pointwise and reads_channels and is_exactly(conv.groups, 1):
-        return matmul_jobs(_along_filters(conv), space, epilogue)
-    return (winograd_jobs if suits_winograd(conv, space) else window_jobs)(conv, space, epilogue)
+    if is_direct and (jobs := direct_jobs(conv, space, last if writes_last else epilogue)):
+        return jobs
+    if epilogue is not None and not writes_last:
+        space.place(out)
+        return conv_jobs(conv, space) + fused_jobs(merged(epilogue), space)
+    return (winograd_jobs if suits_winograd(conv, space) else window_jobs)(conv, space, last)
 
 
 def _has_long_rows(x: View[Number]) -> bool:

@@ -1,14 +1,11 @@
 """What a kernel needs around it: an operand padded, made dense or given another dtype, and tables of offsets."""
 
-from collections.abc import Callable
-
 from infermeta.planner.layout import POSITIONS, View
 from infermeta.planner.words import Number, all_plain
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.memory import held, offset_table
 from infermeta_numba.shared.bodies import Operand, copy
-from infermeta_numba.shared.formulas import HALVES
 from infermeta_numba.shared.shaping import is_empty, stored_sizes
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
@@ -21,16 +18,6 @@ def dense_copy(view: View[Number], dtype: str, space: Workspace) -> tuple[list[J
     """Axes along which `view` is broadcast stay so."""
     dense = space.temporary(stored_sizes(view), dtype)
     return copy_jobs(view, dense, space), dense._replace(shape=view.shape)
-
-
-def in_wide_floats(
-    out: View[Number], space: Workspace, jobs_for: Callable[[View[Number]], list[Job]]
-) -> list[Job]:
-    """Has `jobs_for` write `out`, by way of float32 if that holds 16-bit floats."""
-    if out.dtype not in HALVES:
-        return jobs_for(out)
-    wide = space.temporary(out.shape, "float32")
-    return jobs_for(wide) + copy_jobs(wide, out, space)
 
 
 def offsets(shape: Numbers, strides: Numbers, space: Workspace) -> tuple[list[Job], Number]:

@@ -1,15 +1,17 @@
-"""The jobs of the direct convolution in `conv_tiles`, whose vectors lie along the points of a row-major result."""
+"""The jobs of the direct convolution in `conv_tiles`, whose vectors lie along the points."""
 
 from typing import NamedTuple
 
-from infermeta.planner.launches import Conv
-from infermeta.planner.layout import row_major
+from infermeta.planner.launches import Conv, Fused
+from infermeta.planner.layout import View, permuted, row_major, with_last
 from infermeta.planner.memory import width_of
-from infermeta.planner.words import Number, aligned, ceil_div, larger, product, smaller, where
-from infermeta_numba.cpu.copies import copy_jobs, dense_copy, in_wide_floats
-from infermeta_numba.cpu.jobs import TASKS_PER_THREAD, Job, even_chunk, position, threads_for
+from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, larger, product, smaller, where
+from infermeta_numba.cpu.copies import copy_jobs, dense_copy
+from infermeta_numba.cpu.epilogues import add_epilogue
+from infermeta_numba.cpu.jobs import TASKS_PER_THREAD, Job, Task, even_chunk, position, threads_for, walked
 from infermeta_numba.cpu.records import CONV_TILE_VECTORS
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS
+from infermeta_numba.shared.bodies import plain_copy, with_views
 from infermeta_numba.shared.formulas import computed_as
 from infermeta_numba.shared.native.loader import conv_tile_filters, entry_point, vector_bytes
 from infermeta_numba.shared.workspace import Workspace
@@ -39,8 +41,8 @@ class _Axis(NamedTuple):
     to_next_place: Number
 
 
-def direct_jobs(conv: Conv[Number], space: Workspace) -> list[Job]:
-    """There are none unless the kernel suits."""
+def direct_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
+    """There are none unless the kernel suits. The epilogue has its axes in the order of the result's memory."""
     axes = _direct_axes(conv)
     if axes is None:
         return []
@@ -55,9 +57,7 @@ def direct_jobs(conv: Conv[Number], space: Workspace) -> list[Job]:
     down, across = (
         axis._replace(x_stride=each) for axis, each in zip(axes, (0, *x.strides[2:])[-2:], strict=True)
     )
-    return jobs + in_wide_floats(
-        conv.out, space, lambda out: [_direct_job(conv._replace(out=out), down, across)]
-    )
+    return [*jobs, _direct_job(conv, down, across, epilogue, space)]
 
 
 def _direct_axes(conv: Conv[Number]) -> tuple[_Axis, _Axis] | None:
@@ -77,9 +77,11 @@ def _direct_axes(conv: Conv[Number]) -> tuple[_Axis, _Axis] | None:
     return axes[-2], axes[-1]
 
 
-def _direct_job(conv: Conv[Number], down: _Axis, across: _Axis) -> Job:
+def _direct_job(
+    conv: Conv[Number], down: _Axis, across: _Axis, epilogue: Fused[Number] | None, space: Workspace
+) -> Job:
     out, x, weight, groups = conv.out, conv.x, conv.weight, conv.groups
-    filters, channels, size = out.shape[1] // groups, weight.shape[1], width_of(out.dtype)
+    filters, channels, size = out.shape[1] // groups, weight.shape[1], width_of(x.dtype)
     height, width = (1, *out.shape[2:])[-2:]
     grid, points, depth = (out.shape[0], groups, height, width), height * width, product(weight.shape[1:])
     operands = [
@@ -103,6 +105,33 @@ def _direct_job(conv: Conv[Number], down: _Axis, across: _Axis) -> Job:
     pitch = columns + across.halo
     sums, copy = conv_tile_filters() * (rows * pitch + group), planes * (rows + down.halo) * pitch
     scratch = (sums + copy + 2 * group) * size + aligned(8 * depth)
-    source = entry_point(f"convolution_{out.dtype}", KERNEL_PARAMETERS, tuned=True)
-    parameters = (channels, filters, x.strides[1], points, *down, *across)
-    return Job(source, grid, (rows, columns), operands, parameters, work, scratch)
+    is_last, task, out_filter = is_exactly(out.strides[1], 1), Task(), points
+    stored = permuted(out, with_last(len(out.shape), 1)) if is_last else out
+    if epilogue is None and (is_last or out.dtype != x.dtype):
+        epilogue = plain_copy(stored, stored, stored.shape)
+    if epilogue is not None:
+        out_filter = rows * columns
+        operands[2] = walked(task.private(filters * out_filter, x.dtype), 0, 0, columns, 1)
+    source = entry_point(f"convolution_{x.dtype}", KERNEL_PARAMETERS, tuned=True)
+    parameters = (channels, filters, x.strides[1], out_filter, *down, *across)
+    task.jobs.append(Job(source, grid, (rows, columns), operands, parameters, 0, scratch))
+    if epilogue is not None:
+        rank = len(conv.strides)
+        block, steps = (rows, columns)[-rank:], (columns, 1)[-rank:]
+        if is_last:
+            chunks, result = (*block, filters), walked(operands[2], 0, *steps, out_filter)
+        else:
+            epilogue = _by_group(epilogue, groups, filters)
+            chunks, result = (filters, *block), walked(operands[2], 0, 0, out_filter, *steps)
+        work += add_epilogue(task, epilogue, out.buffer, result, chunks, space)
+    return task.job(work)
+
+
+def _by_group(epilogue: Fused[Number], groups: Number, filters: Number) -> Fused[Number]:
+    batch, _, *space = epilogue.kept
+
+    def split(view: View[Number]) -> View[Number]:
+        strides = view.strides[0], filters * view.strides[1], *view.strides[1:]
+        return view._replace(shape=(batch, groups, filters, *space), strides=strides)
+
+    return with_views(epilogue, split, len(space) + 3)

@@ -175,7 +175,7 @@ class _Writer:
             for k in folds:
                 self._keep(k, self._total_dtype(k), self._start(k))
         with code.block(*self.loops, columns):
-            self._compute(
+            computed = self._compute(
                 [self.nodes[k].arguments[0] for k in folds] + [k for _, k in within], set(), self._index
             )
             for k in folds:
@@ -184,6 +184,7 @@ class _Writer:
                 self._keep(k, self._total_dtype(k), f"total{k}")
             for name, node in within:
                 code.store(name, self._index(name), f"v{node}")
+            self._hint_loop(computed, False)
         rest = [store for store in self.stores if store not in within]
         with code.block(columns):
             code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}({self.kept_rows[k]})" for k in folds))
@@ -266,6 +267,11 @@ class _LaneWriter(_Writer):
         self.code.add(*(f"{name} = {name}_start" for name in self.walks))
         with self.code.block(f"for first in range(0, columns, {self._lanes})"):
             self._stages()
+            if once := [(name, node) for name, node in self.stores if not self.walks[name].within_row]:
+                with self._for_lanes():
+                    self._compute([node for _, node in once], set(), self._index)
+                    for name, node in once:
+                        self.code.store(name, self._index(name), f"v{node}")
 
     @contextmanager
     def _for_lanes(self) -> Iterator[None]:

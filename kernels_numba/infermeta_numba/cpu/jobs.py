@@ -4,6 +4,8 @@ Sizes are words of the size program here. What bears only on speed is chosen wit
 their variants.
 """
 
+# Work is counted in quarters of one float32 added in cache. Below this, waking a thread costs more.
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,9 +15,8 @@ from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, large
 from infermeta.support.cores import thread_count
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
-# Work is counted in quarters of one float32 added in cache. Below this, waking a thread costs more.
-SHARED_FROM = 1 << 18
-SMALLEST_TASK = 1 << 16
+SHARED_FROM = 1 << int(os.environ.get("SF", 18))
+SMALLEST_TASK = SHARED_FROM >> 2
 # Ctrl-C is seen only between two tasks.
 LONGEST_TASK = 1 << 27
 TASKS_PER_THREAD = 8
@@ -81,8 +82,17 @@ def at_least_two(
     return grid, [View(view.buffer, view.dtype, grid, zeros + walk, view.offset) for view, walk in pairs]
 
 
+def is_small(work: Number) -> bool:
+    """Whether it is known to be too little to share. Only a launch in a loop has variants of its own for that."""
+    return (isinstance(work, int) or work.writer.repeats) and bool(work < SHARED_FROM)
+
+
 def threads_for(work: Number) -> Number:
-    return 1 if thread_count() == 1 else larger(smaller(work // (SHARED_FROM // 2), thread_count()), 1)
+    return (
+        1
+        if thread_count() == 1 or is_small(work)
+        else larger(smaller(work // (SHARED_FROM // 2), thread_count()), 1)
+    )
 
 
 def cut(
@@ -91,7 +101,7 @@ def cut(
     """The chunks of the last two axes, and the work, if a point of the grid costs `cost`."""
     rows, columns = grid[-2:]
     work = product([*grid, cost])
-    if not space.tuned:
+    if not space.tuned or is_small(work):
         return (rows, columns), work
     threads = threads_for(work)
     share = where(threads > 1, larger(work // (threads * TASKS_PER_THREAD), SMALLEST_TASK), work)

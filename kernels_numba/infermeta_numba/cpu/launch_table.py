@@ -5,8 +5,13 @@ from functools import reduce
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, larger, product, smaller
 from infermeta_numba.cpu import records as at
+<<<<<<< HEAD
 from infermeta_numba.cpu.jobs import PRIVATE, Job, threads_for
 from infermeta_numba.cpu.pool import Workers
+=======
+from infermeta_numba.cpu.jobs import PRIVATE, Job, is_small, threads_for
+from infermeta_numba.cpu.pool import start_pool
+>>>>>>> f1b1d36 (Tune convolutions for few channels, and run short rows in lanes)
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
 # What a task of small work counts as.
@@ -17,7 +22,7 @@ def record_of(job: Job, space: Workspace, launch: int) -> list[Number]:
     """With the records of the jobs that follow it."""
     parts = job, *job.then
     tasks = product(map(ceil_div, job.grid, _all_chunks(job)))
-    threads = smaller(threads_for(job.work), tasks) if space.tuned else 1
+    threads = smaller(threads_for(job.work), tasks) if space.tuned and not is_small(job.work) else 1
     if not is_exactly(threads, 1):
         space.held.append(Workers())
     private_start = aligned(reduce(larger, [part.scratch_bytes for part in parts]))

@@ -7,11 +7,11 @@ from infermeta.planner.layout import View
 from infermeta.planner.words import Number, ceil_div, is_exactly, product
 from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.copies import copy_jobs, dense_copy, offsets
-from infermeta_numba.cpu.epilogues import epilogue_job
+from infermeta_numba.cpu.epilogues import add_epilogue
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.fused_source import total_dtype
 from infermeta_numba.cpu.jobs import Job, Task, cut, walked
-from infermeta_numba.cpu.packing import is_constant, packed, panel_width
+from infermeta_numba.cpu.packing import is_constant, packed, panel_width, split_for
 from infermeta_numba.cpu.products import (
     MOST_ROWS,
     Left,
@@ -96,9 +96,10 @@ def _over_result(
     return grid, [view._replace(shape=grid, strides=(*walk, view.strides[-1])) for view, walk in pairs]
 
 
-def right_matrix(y: View[Number], dtype: str, space: Workspace) -> tuple[list[Job], Right]:
+def _right(y: View[Number], x: View[Number], dtype: str, space: Workspace) -> tuple[list[Job], Right]:
     if is_constant(y, space):
-        return [], Right(packed(y, dtype, space))
+        split = split_for(y.shape[-1], y.shape[-2], dtype) if is_exactly(x.strides[-1], 1) else 1
+        return [], Right(packed(y, dtype, space, split=split), split=split)
     jobs, y = ([], y) if y.dtype == dtype else dense_copy(y, dtype, space)
     return jobs, Right(y, y.strides[-2])
 
@@ -110,10 +111,9 @@ def blocked_jobs(
     out, x, y, pack = launch
     dtype, depth = computed_as(out.dtype), x.shape[-1]
     width = panel_width(dtype)
-    jobs, right = right_matrix(y, dtype, space)
-    if x.dtype != dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > width):
-        copying, x = dense_copy(x, dtype, space)
-        jobs += copying
+    is_copied = x.dtype != dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > width)
+    for_left, x = dense_copy(x, dtype, space) if is_copied else ([], x)
+    for_right, right = _right(y, x, dtype, space)
     if epilogue is None and (out.dtype != dtype or (out.strides[-1] != 1 and out.shape[-1] != 1)):
         epilogue = plain_copy(out, out, out.shape)
     others = () if epilogue is None else epilogue.loads + epilogue.stores
@@ -128,7 +128,7 @@ def blocked_jobs(
     chunks = ceil_div(rows, down * TILE_ROWS) * TILE_ROWS, chunk_of_columns(columns, width, across)
     stride = left.strides[-2]
     for_rows, row_offsets = offsets((most_rows if isinstance(stride, int) else chunks[0],), (stride,), space)
-    for_depth, depth_offsets = offsets((depth,), x.strides[-1:], space)
+    for_depth, depth_offsets = offsets((depth // right.split,), (x.strides[-1] * right.split,), space)
     task = Task()
     if epilogue is not None:
         result = walked(task.private(product(chunks), dtype), *[0] * len(batch), chunks[1], 1)
@@ -137,6 +137,5 @@ def blocked_jobs(
     if epilogue is not None:
         count = len(epilogue.loads)
         over_grid = epilogue._replace(kept=grid, loads=tuple(views[:count]), stores=tuple(views[count:]))
-        task.jobs.append(epilogue_job(over_grid, out.buffer, result, chunks, space))
-        work = work + task.jobs[-1].work
-    return [*jobs, *for_rows, *for_depth, task.job(work)]
+        work += add_epilogue(task, over_grid, out.buffer, result, chunks, space)
+    return [*for_left, *for_right, *for_rows, *for_depth, task.job(work)]

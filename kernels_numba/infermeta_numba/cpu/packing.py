@@ -23,31 +23,48 @@ def panel_width(dtype: str) -> int:
     return 2 * vector_bytes() // width_of(dtype)
 
 
-def is_constant(weight: View[Number], space: Workspace) -> bool:
-    """Whether it has the same elements in every call, but for how often they are broadcast."""
+def is_constant(weight: View[Number], space: Workspace, whole: bool = False) -> bool:
+    """Whether it has the same elements in every call. Unless it must be so as a `whole`, its batch may be broadcast."""
     if weight.buffer not in space.constants or not all_plain((*weight.strides, weight.offset)):
         return False
-    return all_plain(stored_sizes(weight)[:-2] + weight.shape[-2:])
+    sizes = stored_sizes(weight)[:-2] + weight.shape[-2:]
+    return all_plain(sizes) and (not whole or (all_plain(weight.shape) and sizes == weight.shape))
+
+
+def split_for(columns: Number, run: Number, dtype: str) -> int:
+    """Into how many lanes each column of a constant is best split, if so many steps of the depth lie side by side."""
+    if not (isinstance(columns, int) and isinstance(run, int) and dtype == "float32" and run % 2 == 0):
+        return 1
+    width = panel_width(dtype)
+    return 2 if columns < 2 * width and 0 < columns % width <= 3 * width // 4 else 1
 
 
 def packed(
-    weight: View[Number], dtype: str, space: Workspace, arrange: Callable[[Array], Array] = np.asarray
+    weight: View[Number],
+    dtype: str,
+    space: Workspace,
+    arrange: Callable[[Array], Array] = np.asarray,
+    split: int = 1,
+    vectors: int = 2,
 ) -> View[Number]:
     """The matrices that `arrange` makes of a constant, as [*batch, panels, depth, width].
 
     The view has the strides that a grid of the batch, the rows of the result and its columns needs.
     """
-    constant, width = space.constants[weight.buffer], panel_width(dtype)
+    constant, width = space.constants[weight.buffer], vectors * vector_bytes() // width_of(dtype)
     sizes, strides, start = stored_sizes(weight)[:-2] + weight.shape[-2:], weight.strides, (weight.offset,)
     assert all_plain(sizes) and all_plain(strides) and all_plain(start)
 
     def make() -> Array:
         steps = [each * constant.itemsize for each in strides]
-        return _in_panels(arrange(as_strided(constant.reshape(-1)[start[0] :], sizes, steps)), width, dtype)
+        matrices = arrange(as_strided(constant.reshape(-1)[start[0] :], sizes, steps))
+        *batch, depth, columns = matrices.shape
+        dealt = matrices.reshape(*batch, depth // split, split, columns).swapaxes(-1, -2)
+        return _in_panels(dealt.reshape(*batch, depth // split, columns * split), width, dtype)
 
-    panels = derived(constant, (sizes, strides, start, dtype, width, arrange), make, space)
+    panels = derived(constant, (sizes, strides, start, dtype, width, arrange, split), make, space)
     *batch, _, depth, _ = panels.shape
-    walk = (*row_major(panels.shape)[: len(batch)], 0, depth)
+    walk = (*row_major(panels.shape)[: len(batch)], 0, depth * split)
     return View(space.buffer_at(held(panels, space)), dtype, (), walk, 0)
 
 

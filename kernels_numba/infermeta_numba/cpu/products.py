@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from infermeta.planner.layout import View
 from infermeta.planner.memory import width_of
-from infermeta.planner.words import Number, ceil_div, larger, smaller, where
+from infermeta.planner.words import Number, ceil_div, is_exactly, larger, smaller, where
 from infermeta_numba.cpu.jobs import TASKS_PER_THREAD, Job, even_chunk, threads_for
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS
 from infermeta_numba.shared.native.loader import entry_point, vector_bytes
@@ -31,24 +31,28 @@ class Left(NamedTuple):
 
 
 class Right(NamedTuple):
-    """`down` is its stride along the depth, or None if it is packed in panels."""
+    """`down` is its stride along the depth, or None if it is packed in panels.
+
+    A packed one may have each column `split` over two lanes. The left matrix then has an offset for each two steps.
+    """
 
     view: View[Number]
     down: Number | None = None
+    split: int = 1
 
 
 def product_job(
     terms: str, grid: Numbers, chunks: Numbers, left: Left, right: Right, out: View[Number]
 ) -> Job:
     """`terms` names the kernel. The job's work is left for its task to state."""
-    panel_row = 2 * vector_bytes()
-    block = even_chunk(left.depth, _PANEL_BYTES // panel_row, 4)
+    panel_row, depth = 2 * vector_bytes(), left.depth // right.split
+    block = even_chunk(depth, _PANEL_BYTES // panel_row, 4)
     following = right.view.strides[-3] if len(grid) > 2 else 0
     parameters = (
-        *(left.depth, block, left.depths, left.rows, left.points, out.strides[-2] // left.points),
+        *(depth, block, left.depths, left.rows, left.points, out.strides[-2] // left.points),
         *(right.down is None, 0 if right.down is None else right.down, following),
     )
-    source = entry_point(f"product_{terms}", KERNEL_PARAMETERS, tuned=True)
+    source = entry_point(f"product_{terms if right.split == 1 else 'split'}", KERNEL_PARAMETERS, tuned=True)
     scratch = 0 if right.down is None else block * panel_row
     return Job(source, grid, chunks, [left.view, right.view, out], parameters, 0, scratch)
 
@@ -67,6 +71,8 @@ def cuts(
     does better to keep to its rows, which the launches before and after give it too.
     """
     threads = threads_for(work)
+    if is_exactly(threads, 1):
+        return ceil_div(rows, most_rows), ceil_div(panels, _MOST_PANELS)
     wanted = where(threads > 1, ceil_div(threads * (TASKS_PER_THREAD // 2), batch), 1)
     for_threads = smaller(where(is_tall, wanted, ceil_div(wanted, panels)), rows // _FEWEST_ROWS)
     down = larger(ceil_div(rows, most_rows), for_threads)

@@ -6,6 +6,7 @@ as they are needed.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -13,7 +14,7 @@ from numba.core import cgutils
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.cpu.block_moves import TRANSPOSE
 from infermeta_numba.cpu.records import NARROW_TILE_ROWS, TILE_ROWS
-from infermeta_numba.cpu.vectors import VECTOR_BYTES, Moves, in_order, lane_filler, spread
+from infermeta_numba.cpu.vectors import VECTOR_BYTES, Moves, in_order, lane_filler, shuffled, spread
 from infermeta_numba.shared.lowering import Compiled, call, llvm_type
 from infermeta_numba.shared.native.compiler import inlined
 from infermeta_numba.shared.native.intrinsics import (
@@ -61,12 +62,25 @@ def _quads(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Valu
     return call(builder, f"llvm.x86.avx512.vpdpbusd.{8 * VECTOR_BYTES}", sums.type, sums, left, right)
 
 
-def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int, is_depthwise: bool) -> Compiled:
+class _Terms(NamedTuple):
+    """What a kernel sums.
+
+    With a `split` of 2 each column has two lanes, for the even and the odd steps of the depth. So few fill a vector.
+    """
+
+    dtype: str
+    accumulate: _Accumulate = _floats
+    split: int = 1
+
+
+def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
     """It stores `count` columns. Rows past `last_row` repeat that one.
 
-    Each step of the sums prefetches `ahead`, and moves that by `pace`.
+    It prefetches from `ahead` on, `pace` bytes for each step of the sums.
     """
+    dtype, accumulate, split = terms
     scalar, size = llvm_type(dtype), BITS[dtype] // 8
+    last_part = (vectors - 1) // split
 
     def emit(builder: ir.IRBuilder, *words: ir.Value) -> None:
         left, row_offsets, depth_offsets, panel, depth, out, out_row, last_row, count, adds, ahead, pace = (
@@ -77,63 +91,81 @@ def _tile(dtype: str, accumulate: _Accumulate, height: int, vectors: int, is_dep
         def offset(table: ir.Value, index: ir.Value) -> ir.Value:
             return builder.load(element(builder, INT64, table, index))
 
-        def factor(start: ir.Value, part: int) -> ir.Value:
-            if not is_depthwise:
-                return spread(builder, builder.load(start, align=1), moves.lanes)
-            return builder.load(
-                builder.gep(builder.bitcast(start, moves.vector.as_pointer()), [INT64(part)]), align=1
-            )
+        def factor(start: ir.Value) -> ir.Value:
+            word = builder.load(builder.bitcast(start, ir.IntType(8 * size * split).as_pointer()), align=1)
+            return builder.bitcast(spread(builder, word, moves.lanes // split), moves.vector)
 
         rows = [call(builder, "llvm.smin.i64", INT64, INT64(row), last_row) for row in range(height)]
         starts = [element(builder, scalar, left, offset(row_offsets, row)) for row in rows]
         parts = [(row, part) for row in range(height) for part in range(vectors)]
         totals = [cgutils.alloca_once_value(builder, moves.vector(None)) for _ in parts]
 
-        def step(inner: ir.Value) -> None:
+        def step(inner: ir.Value, fetches: bool = True) -> None:
             first, along = (
                 builder.add(panel, builder.mul(inner, INT64(_PANEL_BYTES))),
                 offset(depth_offsets, inner),
             )
             right = [moves.load(builder.add(first, INT64(k * VECTOR_BYTES))) for k in range(vectors)]
-            emit_prefetch(builder, builder.add(ahead, builder.mul(inner, pace)))
+            if fetches:
+                emit_prefetch(builder, builder.add(ahead, builder.mul(inner, pace)))
             for (row, part), total in zip(parts, totals, strict=True):
-                if is_depthwise or not part:
-                    shared = factor(builder.gep(starts[row], [along]), part)
+                if not part:
+                    shared = factor(builder.gep(starts[row], [along]))
                     shared = in_order(builder, shared) if vectors > 1 else shared
-                terms = shared, right[part]
-                builder.store(in_order(builder, accumulate(builder, *terms, builder.load(total))), total)
+                sums = accumulate(builder, shared, right[part], builder.load(total))
+                builder.store(in_order(builder, sums), total)
+
+        def finished(row: int) -> list[ir.Value]:
+            sums = [builder.load(total) for total in totals[row * vectors : (row + 1) * vectors]]
+            if split == 1:
+                return sums
+            even, odd = (
+                shuffled(builder, sums[0], sums[-1], list(range(k, 2 * moves.lanes, 2))) for k in (0, 1)
+            )
+            return [builder.fadd(even, odd)]
+
+        def store(mask: ir.Value | None, is_added: bool) -> None:
+            lines = [builder.add(out, builder.mul(row, builder.mul(out_row, INT64(size)))) for row in rows]
+            stores = []
+            for row, line in enumerate(lines):
+                for part, value in enumerate(finished(row)):
+                    place, lanes = (
+                        builder.add(line, INT64(part * VECTOR_BYTES)),
+                        mask if part == last_part else None,
+                    )
+                    if is_added:
+                        value = (builder.fadd if dtype in FLOATS else builder.add)(
+                            value, moves.load(place, lanes)
+                        )
+                    stores.append((place, value, lanes))
+            # Only now, as a row that is repeated would be added twice.
+            for each in stores:
+                moves.store(*each)
 
         def finish(mask: ir.Value | None) -> None:
-            masks = [mask if part == vectors - 1 else None for _, part in parts]
-            lines = [builder.add(out, builder.mul(row, builder.mul(out_row, INT64(size)))) for row in rows]
-            places = [builder.add(lines[row], INT64(part * VECTOR_BYTES)) for row, part in parts]
-            with builder.if_then(builder.icmp_signed("!=", adds, INT64(0))):
-                for total, place, each in zip(totals, places, masks, strict=True):
-                    add = builder.fadd if dtype in FLOATS else builder.add
-                    builder.store(add(builder.load(total), moves.load(place, each)), total)
-            for total, place, each in zip(totals, places, masks, strict=True):
-                moves.store(place, builder.load(total), each)
+            with builder.if_else(builder.icmp_signed("!=", adds, INT64(0))) as arms:
+                for arm, is_added in zip(arms, (True, False), strict=True):
+                    with arm:
+                        store(mask, is_added)
 
         unrolled = builder.and_(depth, INT64(-_UNROLLED))
         with cgutils.for_range_slice(builder, INT64(0), unrolled, INT64(_UNROLLED)) as (inner, _):
             for later in range(_UNROLLED):
-                step(builder.add(inner, INT64(later)))
+                step(builder.add(inner, INT64(later)), height < TILE_ROWS or later % 2 == 0)
         with cgutils.for_range_slice(builder, unrolled, depth, INT64(1)) as (inner, _):
             step(inner)
-        moves.for_first(builder.sub(count, INT64((vectors - 1) * moves.lanes)), finish)
+        moves.for_first(builder.sub(count, INT64(last_part * moves.lanes)), finish)
 
     return of_words(emit)
 
 
-def _product(dtype: str, accumulate: _Accumulate, is_depthwise: bool = False) -> Compiled:
-    """In a depthwise one, each column of the result has a left matrix of its own, which is one element further on."""
-    size = BITS[dtype] // 8
+def _product(terms: _Terms) -> Compiled:
+    size, split = BITS[terms.dtype] // 8, terms.split
     lanes = VECTOR_BYTES // size
     width = 2 * lanes
     read, write = loader(f"uint{8 * size}", "any"), storer(f"uint{8 * size}", "any")
     full_tile, middle_tile, short_tile, narrow_tile = (
-        _tile(dtype, accumulate, *shape, is_depthwise)
-        for shape in ((TILE_ROWS, 2), (4, 2), (2, 2), (NARROW_TILE_ROWS, 1))
+        _tile(terms, *shape) for shape in ((TILE_ROWS, 2), (4, 2), (2, 2), (NARROW_TILE_ROWS, 1))
     )
     fill, transpose = lane_filler(size, 1), TRANSPOSE[size]
 
@@ -159,6 +191,7 @@ def _product(dtype: str, accumulate: _Accumulate, is_depthwise: bool = False) ->
         rows, out_row, packed, down, following = (
             lines * _word(own, 4), _word(own, 5), _word(own, 6), _word(own, 7), _word(own, 8)
         )  # fmt: skip
+        columns *= split
         # While a panel is used, the next is fetched. Of a packed one, each tile asks for an equal part.
         tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
         pace, start = (_PANEL_BYTES + tiles - 1) // tiles, 0
@@ -177,11 +210,11 @@ def _product(dtype: str, accumulate: _Accumulate, is_depthwise: bool = False) ->
                     panel, corner = scratch, right + size * (start * down + column * along)
                     pack(panel, corner, down, along, steps, count)
                     ahead, pace = corner + size * (2 * width - 1) * along, size * down
-                row, first = 0, left + size * column * is_depthwise
+                row = 0
                 while row < rows:
-                    last, target = rows - row - 1, out + size * (row * out_row + column)
-                    inputs = (first, row_offsets + 8 * row, depth_offsets + 8 * start, panel, steps)
-                    words = inputs + (target, out_row, last, count, start, ahead, pace)
+                    last, target = rows - row - 1, out + size * (row * out_row + column // split)
+                    inputs = (left, row_offsets + 8 * row, depth_offsets + 8 * start, panel, steps)
+                    words = inputs + (target, out_row, last, count // split, start, ahead, pace)
                     if count <= lanes:
                         narrow_tile(words)
                         row += NARROW_TILE_ROWS
@@ -202,9 +235,8 @@ def _product(dtype: str, accumulate: _Accumulate, is_depthwise: bool = False) ->
     return inlined(product)
 
 
-product_float32, product_float64 = _product("float32", _floats), _product("float64", _floats)
-product_int32, product_pairs = _product("int32", _integers), _product("int32", _pairs)
-product_quads = _product("int32", _quads)
-product_depthwise_float32, product_depthwise_float64 = (
-    _product(each, _floats, True) for each in ("float32", "float64")
+product_float32, product_float64 = _product(_Terms("float32")), _product(_Terms("float64"))
+product_split = _product(_Terms("float32", split=2))
+product_int32, product_pairs, product_quads = (
+    _product(_Terms("int32", each)) for each in (_integers, _pairs, _quads)
 )

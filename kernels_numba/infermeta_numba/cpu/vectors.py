@@ -60,6 +60,9 @@ class Moves:
         else:
             call(builder, f"llvm.masked.store.{self._suffix}", VOID, value, pointer, INT32(1), mask)
 
+    def multiply_add(self, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
+        return call(self.builder, f"llvm.fmuladd.{self._suffix.removesuffix('.p0')}", self.vector, a, b, c)
+
     def for_first(self, count: ir.Value, emit: Callable[[ir.Value | None], None]) -> None:
         """Has `emit` write its moves of `count` lanes, with a mask and, for a whole vector, without.
 

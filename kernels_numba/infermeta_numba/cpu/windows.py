@@ -10,11 +10,11 @@ from typing import NamedTuple
 from infermeta.planner.launches import Conv, Element, Fused
 from infermeta.planner.layout import View, dense, permuted, row_major, with_last
 from infermeta.planner.memory import width_of
-from infermeta.planner.words import Number, all_plain, ceil_div, is_exactly, larger, product
+from infermeta.planner.words import Number, ceil_div, is_exactly, larger, product, smaller
 from infermeta_numba.cpu.copies import copy_jobs, offsets
-from infermeta_numba.cpu.epilogues import epilogue_job
-from infermeta_numba.cpu.jobs import Job, Task, position, walked
-from infermeta_numba.cpu.packing import Array, is_constant, packed, panel_width
+from infermeta_numba.cpu.epilogues import add_epilogue
+from infermeta_numba.cpu.jobs import Job, Task, even_chunk, position, threads_for, walked
+from infermeta_numba.cpu.packing import Array, is_constant, packed, panel_width, split_for
 from infermeta_numba.cpu.products import (
     MOST_ROWS,
     Left,
@@ -56,11 +56,6 @@ def is_padded(conv: Conv[Number]) -> bool:
     return bool(reduce(add, conv.before + conv.after, 0))
 
 
-def is_depthwise(conv: Conv[Number]) -> bool:
-    sizes = conv.weight.shape[1], conv.groups, conv.out.shape[1]
-    return all_plain(sizes) and len(conv.strides) <= 2 and sizes[0] == 1 and sizes[1] == sizes[2] > 1
-
-
 def axes_of(conv: Conv[Number]) -> list[Axis]:
     x, settings = conv.x, (conv.strides, conv.weight.shape[2:], conv.dilations, conv.before)
     return [
@@ -90,7 +85,7 @@ def copied_block(
     is_planar = bool(channel_stride != 1)
     planes, point = (channels, 1) if is_planar else (1, larger(across.stride, channels))
     pitch, width = extents[1] * point, (across.size - 1) * point + channels // planes
-    # Kernels write, and read, up to a vector past the end.
+    # The copy writes, and the transform of windows reads, up to a vector past the end.
     block = task.private(product([planes, extents[0], pitch]) + vector_bytes(), x.dtype)
     starts = [
         position((0, axis.step * unit * (at == cut), 0), -axis.before * unit)
@@ -104,11 +99,10 @@ def copied_block(
 
 
 def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
-    dtype, depthwise = computed_as(conv.out.dtype), is_depthwise(conv)
+    dtype, groups = computed_as(conv.out.dtype), conv.groups
     jobs, conv = _readable(conv, space)
     for_weight, right, is_by_tap = _weight(conv, dtype, space)
     x, out = conv.x, permuted(conv.out, with_last(len(conv.out.shape), 1))
-    groups = 1 if depthwise else conv.groups
     filters, depth = out.shape[-1] // groups, product(conv.weight.shape[1:])
     # `outer` has an image for each point, and `axes` are the lines of that and the points of a line, if there are any.
     *outer, down, across = Axis(x.shape[0], x.strides[0], x.shape[0]), *axes_of(conv)
@@ -121,21 +115,25 @@ def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | 
         product(axis.windows for axis in axes[1:]),
     )
     rows, width = lines * points, panel_width(dtype)
-    work = product([*batch, groups, product_work(rows, filters, depth * (1 + depthwise), dtype)])
+    work = product([*batch, groups, product_work(rows, filters, depth, dtype)])
     most_rows = larger(_TASK_ELEMENTS // (x.shape[1] + out.shape[-1]), MOST_ROWS)
-    parts = cuts(
-        product(batch), rows, ceil_div(filters, width), work, most_rows, depthwise or rows >= filters
+    parts = cuts(product(batch), rows, ceil_div(filters, width), work, most_rows, rows >= filters)
+    # The lines that two tasks share are copied by both.
+    shared = (axes[0].extent(1) - axes[0].step) // axes[0].step
+    height = even_chunk(
+        lines,
+        larger(
+            ceil_div(lines, parts[0]),
+            smaller(2 * shared, ceil_div(lines * product(batch), threads_for(work))),
+        ),
     )
-    height = ceil_div(lines, parts[0])
-    columns = (
-        chunk_of_columns(filters, width, parts[1]) if is_exactly(groups, 1) and not depthwise else filters
-    )
+    columns = chunk_of_columns(filters, width, parts[1]) if is_exactly(groups, 1) else filters
     counts, task = [height, *[axis.windows for axis in axes[1:]]], Task()
 
     left = walked(
         x, *[axis.step * axis.stride for axis in outer], x.strides[1], *[axis.stride for axis in axes]
     )
-    if depthwise or is_padded(conv):
+    if is_padded(conv):
         both, extents = [Axis(1, 0, 1), *axes][-2:], (1, *map(Axis.extent, axes, counts))[-2:]
         grid = product(batch), lines, filters
         block = copied_block(task, x, both, extents, 2 - len(axes), grid, (height, columns))
@@ -144,7 +142,7 @@ def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | 
     steps = tuple([axis.step * stride for axis, stride in zip(axes, strides, strict=True)])
     all_strides = (*[axis.stride for axis in outer], *strides)
     taps = [(axis.taps, axis.dilation * each) for axis, each in zip(outer + axes, all_strides, strict=True)]
-    taps.insert(len(taps) if is_by_tap else 0, (conv.weight.shape[1], channel))
+    taps.insert(len(taps) if is_by_tap else 0, (conv.weight.shape[1] // right.split, channel * right.split))
     for_rows, row_offsets = offsets(tuple(counts), steps, space)
     for_taps, tap_offsets = offsets(tuple([n for n, _ in taps]), tuple([by for _, by in taps]), space)
     left = walked(left, *left.strides[: len(outer)], conv.weight.shape[1] * channel, steps[0], 0)
@@ -163,9 +161,8 @@ def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | 
     )
     right = right._replace(view=walked(right.view, *[0] * len(outer), *right.view.strides))
     matrices = Left(left, row_offsets, tap_offsets, depth, points), right, result
-    terms = f"depthwise_{dtype}" if depthwise else dtype
     task.jobs.append(
-        product_job(terms, (*batch, groups, lines, filters), (groups, height, columns), *matrices)
+        product_job(dtype, (*batch, groups, lines, filters), (groups, height, columns), *matrices)
     )
     if epilogue is not None:
         chunks = (
@@ -173,8 +170,7 @@ def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | 
             *epilogue.kept[len(outer) + 1 : -1],
             epilogue.kept[-1] if columns is filters else columns,
         )
-        task.jobs.append(epilogue_job(epilogue, out.buffer, sums, chunks, space))
-        work = work + task.jobs[-1].work
+        work += add_epilogue(task, epilogue, out.buffer, sums, chunks, space)
     return [*jobs, *for_weight, *for_rows, *for_taps, task.job(work)]
 
 
@@ -187,7 +183,7 @@ def _readable(conv: Conv[Number], space: Workspace) -> tuple[list[Job], Conv[Num
     """With an x that the kernels can read. Over three axes or more, that has its padding."""
     x, dtype = conv.x, computed_as(conv.out.dtype)
     if len(conv.strides) <= 2 or not is_padded(conv):
-        is_read = x.dtype == dtype and not is_depthwise(conv) and (not is_padded(conv) or x.strides[-1] == 1)
+        is_read = x.dtype == dtype and (not is_padded(conv) or x.strides[-1] == 1)
         return ([], conv) if is_read else with_channels_last(conv, space)
     shape = (*x.shape[:2], *map(sum, zip(conv.before, x.shape[2:], conv.after, strict=True)))
     whole = space.temporary((product(shape),), dtype)
@@ -201,19 +197,20 @@ def _readable(conv: Conv[Number], space: Workspace) -> tuple[list[Job], Conv[Num
 
 def _weight(conv: Conv[Number], dtype: str, space: Workspace) -> tuple[list[Job], Right, bool]:
     """Over the groups, the lines and the filters. Also whether its depth goes tap by tap, and not by channel."""
-    weight, groups = conv.weight, 1 if is_depthwise(conv) else conv.groups
+    weight, groups = conv.weight, conv.groups
     filters, depth = weight.shape[0] // groups, product(weight.shape[1:])
-    if (
-        all_plain((groups, *weight.shape))
-        and is_constant(weight, space)
-        and all(weight.strides[k] or size == 1 for k, size in enumerate(weight.shape))
-    ):
+    if isinstance(groups, int) and is_constant(weight, space, whole=True):
         # The channels of a point are then read one after another.
         is_by_tap = is_exactly(conv.x.strides[1], 1)
         shape, strides = (groups, filters, *weight.shape[1:]), (filters * weight.strides[0], *weight.strides)
         by_group = weight._replace(shape=shape, strides=strides)
         order = [0, *range(3, len(shape)), 2, 1] if is_by_tap else with_last(len(shape), 1)
-        return [], Right(packed(permuted(by_group, order), dtype, space, _as_matrices)), is_by_tap
+        split = split_for(filters, weight.shape[1], dtype) if is_by_tap else 1
+        return (
+            [],
+            Right(packed(permuted(by_group, order), dtype, space, _as_matrices, split), split=split),
+            is_by_tap,
+        )
     jobs: list[Job] = []
     if weight.dtype != dtype or weight.strides != row_major(weight.shape):
         weight = space.temporary(weight.shape, dtype)

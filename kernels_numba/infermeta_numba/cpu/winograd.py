@@ -10,7 +10,7 @@ from infermeta.planner.launches import Conv, Fused
 from infermeta.planner.layout import permuted, with_last
 from infermeta.planner.words import Number, all_plain, ceil_div, larger, product, smaller, where
 from infermeta_numba.cpu.copies import offsets
-from infermeta_numba.cpu.epilogues import epilogue_job
+from infermeta_numba.cpu.epilogues import add_epilogue
 from infermeta_numba.cpu.jobs import Job, Task, threads_for, walked
 from infermeta_numba.cpu.packing import Array, is_constant, packed, panel_width
 from infermeta_numba.cpu.products import Left, Right, chunk_of_columns, product_job, product_work
@@ -24,7 +24,7 @@ from infermeta_numba.shared.workspace import Workspace
 
 _SIDE, _PLACES = 4, 36
 # With fewer channels or filters the transforms cost what they save. A larger weight would take too much memory.
-_FEWEST_CHANNELS, _LARGEST_MATRIX = 16, 256 * 256
+_FEWEST_CHANNELS, _LARGEST_MATRIX = 32, 256 * 256
 # A task takes enough tiles to pay for reading the weight, and so few that they stay in cache.
 _FEWEST_TILES, _TASK_ELEMENTS = 12, 3 << 10
 
@@ -33,13 +33,13 @@ def suits_winograd(conv: Conv[Number], space: Workspace) -> bool:
     shape, settings = conv.weight.shape, (*conv.strides, *conv.dilations, conv.groups)
     if not (all_plain(shape) and all_plain(settings) and shape[2:] == (3, 3) and set(settings) == {1}):
         return False
-    if not (space.tuned and computed_as(conv.out.dtype) == "float32" and is_constant(conv.weight, space)):
+    if not (
+        space.tuned
+        and computed_as(conv.out.dtype) == "float32"
+        and is_constant(conv.weight, space, whole=True)
+    ):
         return False
-    fits = (
-        min(shape[:2]) >= _FEWEST_CHANNELS
-        and shape[0] * shape[1] <= _LARGEST_MATRIX
-        and all(conv.weight.strides)
-    )
+    fits = min(shape[:2]) >= _FEWEST_CHANNELS and shape[0] * shape[1] <= _LARGEST_MATRIX
     # Tiles at the edges are partly wasted.
     tiles = product(ceil_div(size, _SIDE) for size in conv.out.shape[2:])
     return fits and bool((tiles >= _FEWEST_TILES) & (10 * tiles <= product(conv.out.shape[2:])))
@@ -63,7 +63,7 @@ def winograd_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] 
     lines, points = ceil_div(height, _SIDE), ceil_div(width, _SIDE)
     work = product([batch, _PLACES, product_work(lines * points, filters, channels, "float32")])
     threads = threads_for(work)
-    most_tiles = larger(_TASK_ELEMENTS // (channels + filters), 2 * _FEWEST_TILES)
+    most_tiles = larger(_TASK_ELEMENTS // (channels + filters), 4 * _FEWEST_TILES)
     down = larger(
         ceil_div(lines * points, most_tiles), smaller(ceil_div(threads, batch), lines * points // filters)
     )
@@ -110,5 +110,5 @@ def winograd_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] 
     ]
     source = entry_point("winograd_points", KERNEL_PARAMETERS, tuned=True)
     task.jobs.append(Job(source, grid, chunks, operands, (line, sums_tile, sums_place), 0))
-    task.jobs.append(epilogue_job(epilogue, out.buffer, result, (_SIDE * tall, width, columns), space))
+    add_epilogue(task, epilogue, out.buffer, result, (_SIDE * tall, width, columns), space)
     return [*jobs, *for_rows, task.job(work)]

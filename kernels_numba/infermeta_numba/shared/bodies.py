@@ -1,12 +1,13 @@
 """Builds fused launches, and takes them apart."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
+from itertools import product
 
 from infermeta.planner.launches import Body, Element, Fused, Node
 from infermeta.planner.layout import POSITIONS, View, merge_axes
-from infermeta.planner.words import Number, is_exactly
-from infermeta_numba.shared.formulas import HALVES, NEVER_ROUND
+from infermeta.planner.words import Number, all_plain, is_exactly
+from infermeta_numba.shared.formulas import COMBINERS, HALVES, NEVER_ROUND
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
 Operand = View[Number] | Element
@@ -106,6 +107,43 @@ def rounded(body: Body) -> Body:
             nodes.append(Node("map", "cast", node.dtype, (len(nodes) - 1,)))
         numbers.append(len(nodes) - 1)
     return Body(tuple(nodes), tuple([numbers[k] for k in body.results]))
+
+
+def unrolled(fused: Fused[Number]) -> Fused[Number]:
+    """Elementwise, with nodes for each point of a row. The folded sizes are plain, and each store is one for a row."""
+    rank, sizes = len(fused.kept), fused.folded
+    assert all_plain(sizes)
+    points = list(product(*map(range, sizes)))
+    nodes, loads = list[Node](), list[View[Number]]()
+    # For each node: what stands for it at each point, or at all of them.
+    copies: list[list[int]] = []
+
+    def add(node: Node, *arguments: int) -> int:
+        nodes.append(node._replace(arguments=arguments))
+        return len(nodes) - 1
+
+    def at(view: View[Number], point: Sequence[int]) -> View[Number]:
+        offset = view.offset + sum(k * stride for k, stride in zip(point, view.strides[rank:], strict=True))
+        return View(view.buffer, view.dtype, fused.kept, view.strides[:rank], offset)
+
+    for node in fused.body.nodes:
+        if node.kind == "scalar":
+            copies.append([add(node, *node.arguments)])
+        elif node.is_read:
+            view, first = fused.loads[node.arguments[0]], len(loads)
+            loads += [at(view, point) for point in (points if moves_in_rows(view, rank) else points[:1])]
+            copies.append([add(node, number) for number in range(first, len(loads))])
+        elif node.kind == "map":
+            operands = [copies[k] for k in node.arguments]
+            count = max(map(len, operands))
+            copies.append([add(node, *[each[k % len(each)] for each in operands]) for k in range(count)])
+        else:
+            terms = copies[node.arguments[0]]
+            step = Node("map", COMBINERS[node.function], node.dtype, ())
+            copies.append([reduce(partial(add, step), terms * (len(points) // len(terms)))])
+    body = Body(tuple(nodes), tuple([copies[k][0] for k in fused.body.results]))
+    stores = tuple([at(view, points[0]) for view in fused.stores])
+    return Fused(body, fused.kept, (), tuple(loads), fused.scalars, stores)
 
 
 def one_step(

@@ -149,6 +149,7 @@ class LoadedProgram:
     def _variant(self, number: int, after: int, guard: int, registers: list[int]) -> Variant:
         site, plan = self.program.sites[number], self.program.plan
         writer = Writer(site.free_register, number)
+        writer.repeats = site.is_in_loop
         writer.add(ins.FRAME)
         launch, addresses = site.in_call(writer, registers)
         used = {

@@ -44,7 +44,7 @@ helpers:
       raised: prim.exp(scores - prim.where(top == -inf, 0, top))
       own: prim.reduce(raised, [-1], 'sum', True)
       total: own if sink is None else own + prim.exp(sink - top)
-    return: raised / prim.where(total == 0, 1, total)
+    return: raised * (1 / prim.where(total == 0, 1, total))
 
   attention(queries, keys, values, scale, softcap, bias, hidden, sink, softmax_dtype):
     doc: >-

@@ -117,7 +117,7 @@ ops:
     outputs:
       out: {shape: x.shape, dtype: T}
     compute:
-      out: prim.exp(shifted) / total
+      out: prim.exp(shifted) * (1 / total)
     grad:
       x: out * (out_grad - prim.reduce(out_grad * out, [at], 'sum', True))
 

@@ -42,6 +42,7 @@ class _Assembler:
         self._plan, self._poison = planned, poison
         self._program, self._writer = SizeProgram(planned, stopwatch=stopwatch), Writer(0)
         self._writer.add(ins.FRAME)
+        self._loops = 0
         self._inputs = [self._input(position, view) for position, view in enumerate(planned.inputs)]
         for stage in plan.all_stages(planned.stages):
             names = stage.symbols if isinstance(stage, plan.Read | plan.Assign) else ()
@@ -106,7 +107,9 @@ class _Assembler:
                     writer.aim(to_end)
                 case plan.Repeat():
                     start, leaving = writer.add(ins.TURN), list[int]()
+                    self._loops += 1
                     self._stages(stage.body, leaving)
+                    self._loops -= 1
                     writer.add(ins.JUMP_UNLESS, start, 0)
                     for jump in leaving:
                         writer.aim(jump)
@@ -264,7 +267,9 @@ class _Assembler:
             kind = type(launch.parts[0] if isinstance(launch, Chain) else launch).__name__
             with self._timed(Step(kind.removeprefix("Open").lower(), nodes)):
                 entry = writer.add(ins.GUARD, 0, 0, site)
-            program.sites.append(LaunchSite(launch, own, entry, writer.next_register, together))
+            program.sites.append(
+                LaunchSite(launch, own, entry, writer.next_register, together, self._loops > 0)
+            )
         writer.add(ins.RUN)
 
     @contextmanager

@@ -29,6 +29,7 @@ class LaunchSite(NamedTuple):
     entry: int
     free_register: int
     segment: range
+    is_in_loop: bool
 
     def in_call(self, writer: Writer, registers: Sequence[int]) -> tuple[Launch[Number], dict[int, Number]]:
         """The launch and the addresses as words of a variant, which know their values."""

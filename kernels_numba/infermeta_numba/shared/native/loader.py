@@ -26,6 +26,7 @@ LIBRARIES = (
     "cpu.block_moves",
     "cpu.tiles",
     "cpu.winograd_tiles",
+    "cpu.depthwise_tiles",
     "cpu.conv_tiles",
 )
 _INCLUDED = (
