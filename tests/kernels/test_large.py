@@ -13,7 +13,17 @@ from support.programs import Builder, assert_close, sample
 from support.random_programs import random_program
 
 # In units of the last place. docs/cpu.md states the same.
-BOUNDS = {"exp": 1.5, "log": 1, "erf": 6, "tanh": 6, "atan2": 2.5}
+BOUNDS = {
+    "exp": 1.5,
+    "expm1": 2.5,
+    "log": 1,
+    "log1p": 2,
+    "sin": 1,
+    "cos": 1,
+    "erf": 6,
+    "tanh": 6,
+    "atan2": 2.5,
+}
 
 
 def softmax(builder, x, axis):

@@ -166,11 +166,10 @@ class Reference:
                 axes = (*op.axes, *[axis for axis in op.open_axes if shape[axis] == 1])
                 start = _identity(op.function, x.dtype)
                 return _FOLDS[op.function].reduce(x, axes, x.dtype, keepdims=True, initial=start)
+            case ops.MatMul(pack=4 | 8) if op.out.dtype == "float32":
+                return np.broadcast_to(x @ _dequantised(arrays[1], op.pack, x.shape[-1]), shape)
             case ops.MatMul(pack=2 | 4):
-                rows = (
-                    np.ascontiguousarray(arrays[1].swapaxes(-1, -2)).view(f"i{4 // op.pack}").swapaxes(-1, -2)
-                )
-                return np.broadcast_to(x.astype(np.int32) @ rows, shape)
+                return np.broadcast_to(x.astype(np.int32) @ _unpacked(arrays[1], -2, op.pack), shape)
             case ops.MatMul():
                 return np.broadcast_to(x @ arrays[1], shape)
             case ops.Gather():
@@ -190,7 +189,25 @@ class Reference:
                 ranks = np.unique(x, return_inverse=True)[1].reshape(shape)
                 return np.argsort(-ranks if op.descending else ranks, op.axis, stable=True)
         settings = map(numbers, (op.strides, op.dilations, op.before, op.after))
-        return _convolution(shape, *arrays, *settings, *numbers([op.groups]))
+        weight = _unpacked(arrays[1], 1, op.pack) if op.pack != 1 else arrays[1]
+        return _convolution(shape, x, weight, *settings, *numbers([op.groups]))
+
+
+def _unpacked(words, axis, pack):
+    return (
+        np.ascontiguousarray(words.swapaxes(-1, axis))
+        .view(f"i{4 // pack}")
+        .swapaxes(-1, axis)
+        .astype(np.int32)
+    )
+
+
+def _dequantised(words, pack, depth):
+    *batch, rows, columns = words.shape
+    blocks, bits = words.reshape(*batch, (rows - depth // pack) // 2, -1, 1, columns), 32 // pack
+    levels = blocks[..., 2:, :, :] >> np.arange(0, 32, bits)[:, None] & (1 << bits) - 1
+    weight = (levels - blocks[..., 1:2, :, :]) * blocks[..., :1, :, :].view(np.float32)
+    return weight.reshape(*batch, depth, columns)
 
 
 def _identity(function, dtype):

@@ -50,14 +50,14 @@ def _constant(array):
     return Constant(raw_meta(array.shape, array.dtype.name), InMemory(array))
 
 
+def by_reference(part):
+    """The results of a function that has no input, as constants."""
+    verify(part)
+    return list(map(_constant, run_function(part, [])))
+
+
 def folded(function):
-    """The function with its constants folded by the reference."""
-
-    def computed(part):
-        verify(part)
-        return list(map(_constant, run_function(part, [])))
-
-    return fold_constants(function, computed)
+    return fold_constants(function, by_reference)
 
 
 def _broadcast(*shapes):

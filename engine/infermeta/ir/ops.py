@@ -19,6 +19,8 @@ from infermeta.symbolic.spans import Spans
 Sizes = tuple[Size, ...]
 # What a check may raise beside the refusals of rules.
 UNSUPPORTED, RULE_FAULT = "UnsupportedError", "RuleFault"
+# The rows before each block of a MatMul's quantised levels.
+BLOCK_HEADER = 2
 
 
 @dataclass(eq=False, slots=True)
@@ -126,8 +128,10 @@ class Reduce(Primitive):
 class MatMul(Primitive):
     """Of the output's rank, which is at least 2. Batch axes broadcast.
 
-    With a `pack` of 2 or 4 the result is int32, and x is int16 or uint8. Each int32 of y then holds so many rows, as
-    int16s or int8s, with the first in its lowest bits.
+    With a `pack` above 1, each int32 of y holds so many rows, with the first in its lowest bits. If the result is
+    int32, they are 2 int16s and x is int16, or 4 int8s and x is uint8. If it is float32, they are unsigned levels, in
+    blocks of equal length. A block starts with a row of the bits of float32 scales and one of zero points, and a level
+    stands for `(level - zero point) * scale`. With no pack, the y of a float32 result may be a 16-bit float.
     """
 
     x: Value
@@ -183,7 +187,10 @@ class ArgSort(Primitive):
 
 @dataclass(eq=False, slots=True)
 class Conv(Primitive):
-    """x is [batch, channels, *space], with zeros before and after, and weight [filters, channels / groups, *taps]."""
+    """x is [batch, channels, *space], with zeros before and after, and weight [filters, channels / groups, *taps].
+
+    `pack` is as for an int32 MatMul, along the channels.
+    """
 
     x: Value
     weight: Value
@@ -192,6 +199,7 @@ class Conv(Primitive):
     before: Sizes
     after: Sizes
     groups: Size
+    pack: int = 1
 
 
 # Ops on sizes

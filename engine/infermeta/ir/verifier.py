@@ -12,6 +12,7 @@ from infermeta.symbolic.dims import Dim, Symbol
 from infermeta.symbolic.reals import Real, Scalar, symbols_in
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isnan")
+_NARROW_WEIGHTS = ("float32", 1), ("float16", 1), ("bfloat16", 1), ("int32", 4), ("int32", 8)
 _FOLDS = ("sum", "prod", "max", "min")
 _INDICES = ("int32", "int64")
 _BINARY = (
@@ -60,7 +61,9 @@ def _dtypes(op: ops.Primitive, operands: tuple[Value, ...]) -> Iterator[bool]:
         yield dtypes.pop(1) in _INDICES
     elif isinstance(op, ops.ArgSort | ops.Iota):
         dtypes = ["int64"]
-    elif isinstance(op, ops.MatMul) and op.pack != 1:
+    elif isinstance(op, ops.MatMul) and wanted == "float32":
+        yield (dtypes.pop(), op.pack) in _NARROW_WEIGHTS
+    elif isinstance(op, ops.MatMul | ops.Conv) and op.pack != 1:
         yield (wanted, op.pack, dtypes.pop(0)) in (("int32", 2, "int16"), ("int32", 4, "uint8"))
     elif isinstance(op, ops.Weight):
         yield op.constant.meta.dtype == wanted
@@ -93,7 +96,9 @@ def _of_one_rank(op: ops.Primitive) -> Iterator[Truth]:
             )
         case ops.MatMul():
             yield len(shape) >= 2
-            yield _same((*op.x.shape[-2:], op.y.shape[-1]), (shape[-2], op.pack * op.y.shape[-2], shape[-1]))
+            yield _same((op.x.shape[-2], op.y.shape[-1]), shape[-2:])
+            has_headers = op.pack != 1 and op.out.dtype == "float32"
+            yield (below if has_headers else equal)(op.x.shape[-1], op.pack * op.y.shape[-2])
             yield from (_spreads(value.shape[:-2], shape[:-2]) for value in (op.x, op.y))
         case ops.Gather():
             yield _spreads(op.index.shape, shape)
@@ -113,7 +118,9 @@ def _convolution(op: ops.Conv) -> Iterator[Truth]:
     yield len(out) - 2 == len(op.strides) == len(op.dilations) == len(op.before) == len(op.after) >= 1
     yield all_of([at_most(1, size) for size in (op.groups, *op.strides, *op.dilations, *weight[2:])])
     yield all_of([at_most(0, size) for size in (*op.before, *op.after)])
-    yield _same((x[0], weight[0], x[1], weight[0] % op.groups), (out[0], out[1], weight[1] * op.groups, 0))
+    yield _same(
+        (x[0], weight[0], x[1], weight[0] % op.groups), (out[0], out[1], weight[1] * op.groups * op.pack, 0)
+    )
     for at, (stride, dilation) in enumerate(zip(op.strides, op.dilations, strict=True), 2):
         last = (out[at] - 1) * stride + (weight[at] - 1) * dilation
         yield below(last, op.before[at - 2] + x[at] + op.after[at - 2])

@@ -11,29 +11,32 @@ from infermeta.ir.verifier import scalars_of
 
 # These cost nothing at run time, and folding one would make a copy.
 _FREE = (ops.Weight, ops.Fill, ops.Iota, ops.Reshape, ops.AsStrided)
+# It gives the results of a function that has no input.
+Run = Callable[[Function], list[Constant]]
 
 
-def fold_constants(function: Function, run: Callable[[Function], list[Constant]]) -> Function:
-    """`run` gives the results of a function that has no input."""
+def static_makers(function: Function) -> dict[Value, ops.Primitive]:
+    """The op that makes each value that is the same in every call, in order."""
     makers: dict[Value, ops.Primitive] = {}
-    weighty: set[Value] = set()
-    wanted = list(function.body.results)
     outermost = set(function.body.ops)
     for op in dataflow.all_ops(function.body):
-        operands = dataflow.operands(op)
         # An index may be out of range in a block that never runs.
         may_fail = isinstance(op, ops.Gather | ops.Scatter) and op not in outermost
-        if (
-            isinstance(op, ops.Primitive)
-            and not may_fail
-            and _is_static(op)
-            and all(v in makers for v in operands)
-        ):
+        is_given = not may_fail and all(value in makers for value in dataflow.operands(op))
+        if is_given and isinstance(op, ops.Primitive) and _is_static(op):
             makers[op.out] = op
-            if isinstance(op, ops.Weight) or not weighty.isdisjoint(operands):
-                weighty.add(op.out)
-        else:
+    return makers
+
+
+def fold_constants(function: Function, run: Run) -> Function:
+    makers, weighty = static_makers(function), set[Value]()
+    wanted = list(function.body.results)
+    for op in dataflow.all_ops(function.body):
+        operands = dataflow.operands(op)
+        if not (isinstance(op, ops.Primitive) and op.out in makers):
             wanted += [*operands, *[value for block in dataflow.blocks(op) for value in block.results]]
+        elif isinstance(op, ops.Weight) or not weighty.isdisjoint(operands):
+            weighty.add(op.out)
     folded: dict[Value, None] = {}
     while wanted:
         value = wanted.pop()

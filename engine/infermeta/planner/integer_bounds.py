@@ -1,10 +1,14 @@
 """The least and the greatest element that an integer tensor can have, from the ops that make it."""
 
+from math import prod
+
 from infermeta.ir import dataflow, ops
 from infermeta.ir.ops import Function, Value
 from infermeta.support.dtypes import INTEGER_RANGES
 
 _Bounds = tuple[int, int]
+# So small a weight may be a zero point, and is worth reading.
+_MOST_READ = 1 << 14
 _MOVES = (ops.Reshape, ops.AsStrided, ops.Concat, ops.Pad)
 
 
@@ -19,6 +23,9 @@ class IntegerBounds:
 
     def fits(self, value: Value, dtype: str) -> bool:
         return _fits(self._of(value), dtype)
+
+    def largest(self, value: Value) -> int:
+        return max(map(abs, self._of(value)))
 
     def _of(self, value: Value) -> _Bounds:
         """A float may be cast to anything."""
@@ -35,6 +42,11 @@ def _bounds(op: ops.Primitive, given: list[_Bounds]) -> _Bounds | None:
     if isinstance(op, _MOVES):
         return min(low for low, _ in given), max(high for _, high in given)
     match op, given:
+        case ops.Weight(), _ if (
+            0 < prod(size for size in op.out.shape if isinstance(size, int)) <= _MOST_READ
+        ):
+            elements = op.constant.read()
+            return int(elements.min()), int(elements.max())
         case ops.Fill(value=int(number)), _:
             return number, number
         case ((ops.Gather() | ops.Map(function="cast")), [x, *_]):

@@ -131,6 +131,7 @@ class Conv(NamedTuple, Generic[N]):
     before: tuple[N, ...]
     after: tuple[N, ...]
     groups: N
+    pack: int = 1
 
 
 Part = MatMul[N] | Conv[N] | Fused[N]

@@ -1,4 +1,4 @@
-"""Finds the int32 products whose factors fit in 16 or 8 bits, as those of quantised models do, and packs them.
+"""Finds the int32 products and convolutions whose factors fit in 16 or 8 bits, as in quantised models, and packs them.
 
 A processor multiplies two or four such neighbours and adds them up in one instruction. The packing is ordinary ops, so
 that of a weight is folded.
@@ -6,12 +6,17 @@ that of a weight is folded.
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial, reduce
+from math import prod
 from typing import NamedTuple
 
 from infermeta.ir import dataflow, ops
-from infermeta.ir.ops import Function, Op, Sizes, Value
+from infermeta.ir.ops import Function, Op, Value
 from infermeta.planner.integer_bounds import IntegerBounds
-from infermeta.symbolic.dims import Size
+from infermeta.planner.steps import Steps, with_size
+
+# With fewer in a group, a convolution is faster in float32, whose sums are exact up to that bound.
+_FEWEST_CHANNELS, _EXACT_IN_FLOAT32 = 8, 1 << 24
 
 
 class _Factor(NamedTuple):
@@ -22,55 +27,22 @@ class _Factor(NamedTuple):
     sums: Value
 
 
-class _Steps(list[Op]):
-    """Ops that are written for a node."""
+def _padded(steps: Steps, x: Value, axis: int, pack: int) -> Value:
+    shape = with_size(x.shape, axis, (x.shape[axis] + pack - 1) // pack * pack)
+    return steps.pad(x, shape, steps.number(0, x.dtype), (0,) * len(shape))
 
-    def __init__(self, source: str) -> None:
-        self._source = source
 
-    def new(self, shape: Sizes, dtype: str = "int32") -> Value:
-        return Value(shape, dtype, self._source)
-
-    def add(self, op: ops.Primitive) -> Value:
-        self.append(op)
-        return op.out
-
-    def number(self, value: int, dtype: str = "int32") -> Value:
-        return self.add(ops.Fill(self.new((), dtype), value))
-
-    def map(self, function: str, x: Value, other: Value | int) -> Value:
-        """It has the shape of x."""
-        second = self.number(other) if isinstance(other, int) else other
-        return self.add(ops.Map(self.new(x.shape), function, (x, second)))
-
-    def sums(self, x: Value, axis: int) -> Value:
-        return self.add(ops.Reduce(self.new(_with(x.shape, axis, 1)), "sum", x, (axis,)))
-
-    def padded(self, x: Value, axis: int, pack: int) -> Value:
-        shape, rank = _with(x.shape, axis, (x.shape[axis] + pack - 1) // pack * pack), len(x.shape)
-        if shape == x.shape:
-            return x
-        return self.add(
-            ops.Pad(self.new(shape, x.dtype), x, self.number(0, x.dtype), (0,) * rank, (1,) * rank)
+def _packed_along(steps: Steps, x: Value, axis: int, pack: int) -> Value:
+    rank, bits = len(x.shape), 32 // pack
+    x, zeros = _padded(steps, x, axis, pack), (0,) * rank
+    shape, walk = with_size(x.shape, axis, x.shape[axis] // pack), with_size((1,) * rank, axis, pack)
+    fields = []
+    for at in range(pack):
+        part = steps.add(
+            ops.AsStrided(steps.new(shape), x, tuple(range(rank)), walk, with_size(zeros, axis, at))
         )
-
-    def packed_rows(self, x: Value, pack: int) -> Value:
-        rank, bits = len(x.shape), 32 // pack
-        x, zeros = self.padded(x, rank - 2, pack), (0,) * rank
-        shape, steps = _with(x.shape, -2, x.shape[-2] // pack), _with((1,) * rank, -2, pack)
-        whole = None
-        for at in range(pack):
-            part = self.add(
-                ops.AsStrided(self.new(shape), x, tuple(range(rank)), steps, _with(zeros, -2, at))
-            )
-            field = self.map("shift_left", self.map("bit_and", part, (1 << bits) - 1), at * bits)
-            whole = field if whole is None else self.map("bit_or", whole, field)
-        assert whole is not None
-        return whole
-
-
-def _with(sizes: Sizes, axis: int, size: Size) -> Sizes:
-    return tuple([size if at == axis % len(sizes) else each for at, each in enumerate(sizes)])
+        fields.append(steps.map("shift_left", steps.map("bit_and", part, (1 << bits) - 1), at * bits))
+    return reduce(partial(steps.map, "bit_or"), fields)
 
 
 def with_packed_products(function: Function, takes_bytes: bool) -> Function:
@@ -78,12 +50,17 @@ def with_packed_products(function: Function, takes_bytes: bool) -> Function:
     products = [
         op
         for op in dataflow.all_ops(function.body)
-        if isinstance(op, ops.MatMul) and op.out.dtype == "int32" and op.pack == 1
+        if isinstance(op, ops.MatMul | ops.Conv) and op.out.dtype == "int32" and op.pack == 1
     ]
     if not products:
         return function
     packer = _Packer(function)
-    replaced: dict[Op, list[Op]] = {op: packer.product(op, takes_bytes) for op in products}
+    replaced: dict[Op, list[Op]] = {
+        op: packer.product(op, takes_bytes)
+        if isinstance(op, ops.MatMul)
+        else packer.convolution(op, takes_bytes)
+        for op in products
+    }
 
     def changed(op: Op) -> list[Op]:
         return [*replaced.get(op, [op]), *(packer.after[op.out] if isinstance(op, ops.Primitive) else ())]
@@ -108,7 +85,7 @@ class _Packer:
         else:
             return [op]
         left, right = (self._factor(*side, pack) for side in sides)
-        steps = _Steps(op.out.source)
+        steps = Steps(op.out.source)
         total = steps.add(ops.MatMul(steps.new(op.out.shape), left.packed, right.packed, pack))
         # (x + a) @ (y + b) is x @ y + a * sums(y) + sums(x + a) * b.
         if left.zero is not None:
@@ -118,6 +95,52 @@ class _Packer:
             excess = steps.add(ops.Map(steps.new(shape), "multiply", (left.sums, right.zero)))
             total = steps.map("subtract", total, excess)
         return [*steps, ops.Reshape(op.out, total)]
+
+    def convolution(self, op: ops.Conv, takes_bytes: bool) -> list[Op]:
+        steps, bounds, channels = Steps(op.out.source), self._bounds, op.weight.shape[1]
+        depth = prod(op.weight.shape[1:])
+        packs = [
+            pack
+            for pack in (2, 4)
+            if isinstance(channels, int) and channels >= _FEWEST_CHANNELS and channels % pack == 0
+        ]
+        parts = [each for each in self._as_bytes(op.x, True) or () if each]
+        # The zero point is the padding, so it must be a byte like x.
+        is_bytes = parts and bounds.fits(parts[-1], "uint8" if bounds.fits(parts[0], "uint8") else "int8")
+        if takes_bytes and 4 in packs and is_bytes and bounds.fits(op.weight, "int8"):
+            return self._of_bytes(op)
+        if packs and bounds.fits(op.x, "int16") and bounds.fits(op.weight, "int16"):
+            x, weight = steps.cast(op.x, "int16"), _packed_along(steps, op.weight, 1, 2)
+            return [*steps, replace(op, x=x, weight=weight, pack=2)]
+        if (
+            isinstance(depth, int)
+            and depth * bounds.largest(op.x) * bounds.largest(op.weight) <= _EXACT_IN_FLOAT32
+        ):
+            x, weight = steps.cast(op.x, "float32"), steps.cast(op.weight, "float32")
+            sums = steps.add(replace(op, out=steps.new(op.out.shape, "float32"), x=x, weight=weight))
+            return [*steps, ops.Map(op.out, "cast", (sums,))]
+        return [op]
+
+    def _of_bytes(self, op: ops.Conv) -> list[Op]:
+        steps, rank = Steps(op.out.source), len(op.out.shape)
+        x, zero = self._centred(steps, op.x, True)
+        x, weight = steps.cast(x, "uint8"), _packed_along(steps, op.weight, 1, 4)
+        if zero is None:
+            return [*steps, replace(op, x=x, weight=weight, pack=4)]
+        # The padding must stand for 0.
+        shape = (*x.shape[:2], *map(sum, zip(op.before, x.shape[2:], op.after, strict=True)))
+        x, none = (
+            steps.pad(x, shape, steps.cast(steps.reshape(zero, ()), "uint8"), (0, 0, *op.before)),
+            (0,) * (rank - 2),
+        )
+        total = steps.add(
+            replace(op, out=steps.new(op.out.shape), x=x, weight=weight, before=none, after=none, pack=4)
+        )
+        sums = steps.reshape(
+            steps.sums(op.weight, *range(1, rank)), with_size((1,) * rank, 1, op.out.shape[1])
+        )
+        excess = steps.map("multiply", sums, zero)
+        return [*steps, ops.Map(op.out, "subtract", (total, excess))]
 
     def _as_bytes(self, value: Value, is_left: bool) -> tuple[Value, Value | None] | None:
         """Bytes and a zero point whose difference, reshaped, is the matrix. A right one may have one a column."""
@@ -142,30 +165,28 @@ class _Packer:
 
     def _factor(self, value: Value, is_left: bool, pack: int) -> _Factor:
         if (value, is_left, pack) not in self._factors:
-            steps, last = _Steps(value.source), len(value.shape) - 1
+            steps, last = Steps(value.source), len(value.shape) - 1
             x, zero = self._centred(steps, value, is_left) if pack == 4 else (value, None)
             if is_left:
-                narrow = steps.add(
-                    ops.Map(steps.new(x.shape, "uint8" if pack == 4 else "int16"), "cast", (x,))
-                )
+                narrow = steps.cast(x, "uint8" if pack == 4 else "int16")
                 # From the narrow matrix, so that the wide one need not be stored.
-                sums = steps.sums(steps.add(ops.Map(steps.new(x.shape), "cast", (narrow,))), last)
-                factor = _Factor(steps.padded(narrow, last, pack), zero, sums)
+                sums = steps.sums(steps.cast(narrow, "int32"), last)
+                factor = _Factor(_padded(steps, narrow, last, pack), zero, sums)
             else:
-                factor = _Factor(steps.packed_rows(x, pack), zero, steps.sums(value, last - 1))
+                factor = _Factor(_packed_along(steps, x, last - 1, pack), zero, steps.sums(value, last - 1))
             self._factors[value, is_left, pack] = factor
             self.after[value] += steps
         return self._factors[value, is_left, pack]
 
-    def _centred(self, steps: _Steps, value: Value, is_left: bool) -> tuple[Value, Value | None]:
+    def _centred(self, steps: Steps, value: Value, is_left: bool) -> tuple[Value, Value | None]:
         """The matrix plus a zero point, in unsigned bytes on the left and signed ones on the right, and that point."""
         found = self._as_bytes(value, is_left)
         assert found is not None
         x, zero = found
         shift = 0 if self._bounds.fits(x, "uint8" if is_left else "int8") else 128 if is_left else -128
-        x = steps.add(ops.Reshape(steps.new(value.shape), x))
+        x = steps.reshape(x, value.shape)
         if shift:
             x, zero = steps.map("add", x, shift), steps.map("add", zero or steps.number(0), shift)
         if zero is not None:
-            zero = steps.add(ops.Reshape(steps.new(zero.shape[-1:] or (1,)), zero))
+            zero = steps.reshape(zero, zero.shape[-1:] or (1,))
         return x, zero

@@ -138,7 +138,7 @@ class Rewriter:
                 return launches.ArgSort(out, self._stored(op.x), op.axis, op.descending)
         assert isinstance(op, ops.Conv)
         settings = sizes(op.strides), sizes(op.dilations), sizes(op.before), sizes(op.after)
-        return launches.Conv(out, self._stored(op.x), self._stored(op.weight), *settings, op.groups)
+        return launches.Conv(out, self._stored(op.x), self._stored(op.weight), *settings, op.groups, op.pack)
 
     # Buffers
 

@@ -12,6 +12,7 @@ from infermeta.ir.strings import CONSTANT_STRINGS, decoded, encoded
 from infermeta.meta import Meta, raw_meta
 from infermeta.planner.constants import fold_constants
 from infermeta.planner.narrow_products import with_packed_products
+from infermeta.planner.narrow_weights import with_narrow_weights
 from infermeta.planner.plan import Preferences
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
@@ -37,6 +38,8 @@ def build(
 
     if backend.offers("packed matmul", "int16", 2):
         function = with_packed_products(function, backend.offers("packed matmul", "uint8", 2))
+    if backend.offers("narrow weight", "float32", 2):
+        function = with_narrow_weights(function, computed)
     folded = fold_constants(function, computed)
     return _load(folded, backend, hints, _Strided(folded, backend, hints, stopwatch), stopwatch)
 

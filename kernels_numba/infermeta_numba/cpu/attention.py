@@ -25,7 +25,7 @@ def attention_jobs(chain: Chain[Number], space: Workspace) -> list[Job]:
     scoring, weighting, mixing, *rest = chain.parts
     assert isinstance(scoring, MatMul) and isinstance(weighting, Fused) and isinstance(mixing, MatMul)
     *batch, queries, keys = scoring.out.shape
-    if {scoring.out.dtype, mixing.out.dtype} != {"float32"} or queries < _FEWEST_QUERIES:
+    if {scoring.y.dtype, mixing.y.dtype} != {"float32"} or queries < _FEWEST_QUERIES:
         return []
     task, width, still = Task(), panel_width("float32"), (0,) * len(batch)
     jobs: list[Job] = []

@@ -4,11 +4,12 @@ from infermeta.planner.launches import Conv, Fused, MatMul
 from infermeta.planner.layout import View, permuted, row_major, with_last
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, is_exactly, product
+from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.depthwise import depthwise_jobs, suits_depthwise
 from infermeta_numba.cpu.direct_conv import direct_jobs
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.jobs import Job
-from infermeta_numba.cpu.matmul import blocked_jobs, matmul_jobs
+from infermeta_numba.cpu.matmul import blocked_jobs, in_words, matmul_jobs
 from infermeta_numba.cpu.windows import is_padded, window_jobs
 from infermeta_numba.cpu.winograd import suits_winograd, winograd_jobs
 from infermeta_numba.shared.bodies import merged, rearranged
@@ -22,6 +23,11 @@ _FEWEST_VECTORS = 8
 def conv_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None = None) -> list[Job]:
     out, x, is_grouped = conv.out, conv.x, not is_exactly(conv.groups, 1)
     last = epilogue and rearranged(epilogue, with_last(len(out.shape), 1), len(out.shape))
+    if conv.pack != 1 and x.dtype != out.dtype:
+        order = with_last(len(x.shape), 1)
+        jobs, words = in_words(permuted(x, order), conv.pack, space)
+        x = permuted(words, [order.index(axis) for axis in range(len(order))])
+        return jobs + conv_jobs(conv._replace(x=x), space, epilogue)
     if not space.tuned:
         return window_jobs(conv, space, last)
     if suits_depthwise(conv, space):
@@ -29,7 +35,9 @@ def conv_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | No
     is_pointwise = product([*conv.weight.shape[2:], *conv.strides]) == 1 and not is_padded(conv)
     reads_last, writes_last = is_exactly(x.strides[1], 1), is_exactly(out.strides[1], 1)
     if is_pointwise and reads_last and not is_grouped:
-        return matmul_jobs(_along_filters(conv), space, last)
+        return (matmul_jobs if conv.pack == 1 else blocked_jobs)(_along_filters(conv), space, last)
+    if out.dtype not in FLOATS:
+        return window_jobs(conv, space, last)
     if is_pointwise and not (reads_last or writes_last) and epilogue is None and _has_long_rows(x):
         return _along_points(conv, space)
     is_direct = (not writes_last if is_grouped else not reads_last) and (
@@ -53,7 +61,7 @@ def _along_filters(conv: Conv[Number]) -> MatMul[Number]:
     out, x = (permuted(view, with_last(len(view.shape), 1)) for view in (conv.out, conv.x))
     batch, weight = out.shape[:-2], conv.weight
     strides = (0,) * len(batch) + weight.strides[1::-1]
-    return MatMul(out, x, weight._replace(shape=batch + weight.shape[1::-1], strides=strides))
+    return MatMul(out, x, weight._replace(shape=batch + weight.shape[1::-1], strides=strides), conv.pack)
 
 
 def _along_points(conv: Conv[Number], space: Workspace) -> list[Job]:

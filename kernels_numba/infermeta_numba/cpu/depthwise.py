@@ -15,7 +15,6 @@ from infermeta_numba.cpu.records import DEPTHWISE_TILE_POINTS
 from infermeta_numba.cpu.source import Source
 from infermeta_numba.cpu.windows import Axis, axes_of
 from infermeta_numba.shared.bodies import plain_copy
-from infermeta_numba.shared.formulas import computed_as
 from infermeta_numba.shared.native.loader import vector_bytes
 from infermeta_numba.shared.workspace import Workspace
 
@@ -30,7 +29,7 @@ def suits_depthwise(conv: Conv[Number], space: Workspace) -> bool:
     if not (all_plain(shape) and all_plain(along) and is_exactly(conv.x.strides[1], 1) and len(shape) <= 4):
         return False
     is_depthwise = shape[1] == 1 and shape[0] == along[0] > 1
-    is_wide = conv.x.dtype == computed_as(conv.x.dtype)
+    is_wide = conv.x.dtype in ("float32", "float64")
     return (
         is_depthwise and is_wide and shape[-1] <= _MOST_TAPS and is_constant(conv.weight, space, whole=True)
     )
@@ -82,7 +81,7 @@ def depthwise_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number]
         sums = walked(task.private(product([*chunks, channels]), dtype), 0, *strides)
     operands = [
         walked(x, x.strides[0], 0, 0),
-        walked(packed(conv.weight, dtype, space, _by_tap, vectors=1), 0, 0, 0),
+        walked(packed(conv.weight, dtype, space, _by_tap, width=vector_bytes() // width_of(dtype)), 0, 0, 0),
         walked(sums, sums.strides[0], *sums.strides[-3:-1]),
         position((0, down.step, 0), -down.before),
         position((0, 0, across.step), -across.before),

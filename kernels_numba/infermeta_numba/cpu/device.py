@@ -68,7 +68,7 @@ class CpuBackend:
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
         if kind == "packed matmul":
             return dtype == "int16" or multiplies_bytes()
-        return kind in ("conv", "chain", "channels last") and dtype in FLOATS
+        return kind in ("conv", "chain", "channels last", "narrow weight") and dtype in (*FLOATS, "int32")
 
     def routine(self, name: str) -> Routine | None:
         from infermeta_numba.cpu.routines import ROUTINES

@@ -23,7 +23,7 @@ from infermeta_numba.shared.snippets import combining, start_of
 # A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
 SUM_BLOCK = 1024
 
-_POLYNOMIALS = ("exp", "log", "erf", "tanh", "atan2", "sigmoid")
+_POLYNOMIALS = ("exp", "expm1", "log", "log1p", "sin", "cos", "erf", "tanh", "atan2", "sigmoid")
 _CHEAP = ("floor", "ceil", "trunc")
 COSTLY = frozenset((*MATH, "sigmoid", "power", "rsqrt", "remainder", "floor_divide")).difference(_CHEAP)
 

@@ -5,13 +5,8 @@ from functools import reduce
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, larger, product, smaller
 from infermeta_numba.cpu import records as at
-<<<<<<< HEAD
-from infermeta_numba.cpu.jobs import PRIVATE, Job, threads_for
-from infermeta_numba.cpu.pool import Workers
-=======
 from infermeta_numba.cpu.jobs import PRIVATE, Job, is_small, threads_for
-from infermeta_numba.cpu.pool import start_pool
->>>>>>> f1b1d36 (Tune convolutions for few channels, and run short rows in lanes)
+from infermeta_numba.cpu.pool import Workers
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
 # What a task of small work counts as.

@@ -2,8 +2,10 @@
 
 from functools import cache
 
+from infermeta.ir.ops import BLOCK_HEADER
 from infermeta.planner.launches import Fused, MatMul
 from infermeta.planner.layout import View
+from infermeta.planner.narrow_weights import SMALLEST_WEIGHT
 from infermeta.planner.words import Number, ceil_div, is_exactly, product
 from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.copies import copy_jobs, dense_copy, offsets
@@ -20,13 +22,15 @@ from infermeta_numba.cpu.products import (
     cuts,
     product_job,
     product_work,
+    terms_of,
 )
 from infermeta_numba.cpu.records import TILE_ROWS
 from infermeta_numba.cpu.source import Source
 from infermeta_numba.cpu.vector_products import is_vector_product, vector_product_jobs
 from infermeta_numba.shared.axes import batch_and_rows
 from infermeta_numba.shared.bodies import merged, plain_copy
-from infermeta_numba.shared.formulas import computed_as, require_dtype, statements
+from infermeta_numba.shared.formulas import HALVES, computed_as, require_dtype, statements
+from infermeta_numba.shared.native.loader import widens_float16
 from infermeta_numba.shared.shaping import stored_sizes
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
@@ -54,9 +58,11 @@ def matmul_jobs(launch: MatMul[Number], space: Workspace, epilogue: Fused[Number
     if epilogue is not None and _is_plain_store(epilogue):
         return matmul_jobs(launch._replace(out=epilogue.stores[0]), space)
     out, x, y, pack = launch
-    if pack != 1:
+    if pack != 1 and out.dtype == "int32":
         jobs, words = in_words(x, pack, space)
         return jobs + blocked_jobs(MatMul(out, words, y, pack), space, epilogue)
+    if y.dtype != x.dtype:
+        return blocked_jobs(launch, space, epilogue)
     is_blocked = space.tuned and out.dtype in (*FLOATS, "int32")
     if is_blocked and not is_vector_product(launch, space):
         return blocked_jobs(launch, space, epilogue)
@@ -96,7 +102,23 @@ def _over_result(
     return grid, [view._replace(shape=grid, strides=(*walk, view.strides[-1])) for view, walk in pairs]
 
 
-def _right(y: View[Number], x: View[Number], dtype: str, space: Workspace) -> tuple[list[Job], Right]:
+def _is_widened(launch: MatMul[Number], space: Workspace) -> bool:
+    """Whether its weight stays narrow in memory."""
+    out, _, y, pack = launch
+    if pack != 1 or y.dtype not in HALVES:
+        return pack != 1 and out.dtype == "float32"
+    is_large = is_constant(y, space) and y.shape[-2] * y.shape[-1] >= SMALLEST_WEIGHT
+    return bool(is_large) and (y.dtype == "bfloat16" or widens_float16())
+
+
+def _right(launch: MatMul[Number], dtype: str, space: Workspace) -> tuple[list[Job], Right]:
+    _, x, y, pack = launch
+    if _is_widened(launch, space):
+        stored, depth = y.shape[-2], x.shape[-1]
+        assert isinstance(stored, int) and isinstance(depth, int)
+        length = 4 if pack == 1 else BLOCK_HEADER * depth // (stored - depth // pack)
+        panels = packed(y, y.dtype, space, width=panel_width(dtype))
+        return [], Right(panels, widening={8: "nibbles", 4: "bytes"}.get(pack, y.dtype), length=length)
     if is_constant(y, space):
         split = split_for(y.shape[-1], y.shape[-2], dtype) if is_exactly(x.strides[-1], 1) else 1
         return [], Right(packed(y, dtype, space, split=split), split=split)
@@ -111,16 +133,19 @@ def blocked_jobs(
     out, x, y, pack = launch
     dtype, depth = computed_as(out.dtype), x.shape[-1]
     width = panel_width(dtype)
-    is_copied = x.dtype != dtype or (abs(x.strides[-1]) > 1 and out.shape[-1] > width)
+    if _is_widened(launch, space):
+        is_copied = x.dtype != dtype or bool(x.strides[-1] != 1)
+    else:
+        is_copied = x.dtype != dtype or bool(abs(x.strides[-1]) > 1 and out.shape[-1] > width)
     for_left, x = dense_copy(x, dtype, space) if is_copied else ([], x)
-    for_right, right = _right(y, x, dtype, space)
+    for_right, right = _right(launch._replace(x=x), dtype, space)
     if epilogue is None and (out.dtype != dtype or (out.strides[-1] != 1 and out.shape[-1] != 1)):
         epilogue = plain_copy(out, out, out.shape)
     others = () if epilogue is None else epilogue.loads + epilogue.stores
     grid, (left, y, result, *views) = _over_result(x, right.view, out, *others)
     *batch, rows, columns = grid
     work = product([*batch, product_work(rows, columns, depth, dtype)])
-    is_packed, panels = right.down is None, ceil_div(columns, width)
+    is_packed, panels = right.down is None and not right.widening, ceil_div(columns, width)
     most_rows = (
         MOST_ROWS if is_packed and not (isinstance(panels, int) and panels <= 2) else _MOST_ROWS_OF_TALL_TASKS
     )
@@ -133,7 +158,7 @@ def blocked_jobs(
     if epilogue is not None:
         result = walked(task.private(product(chunks), dtype), *[0] * len(batch), chunks[1], 1)
     matrices = Left(left, row_offsets, depth_offsets, depth), right._replace(view=y), result
-    task.jobs.append(product_job({1: dtype, 2: "pairs", 4: "quads"}[pack], grid, chunks, *matrices))
+    task.jobs.append(product_job(terms_of(dtype, pack), grid, chunks, *matrices))
     if epilogue is not None:
         count = len(epilogue.loads)
         over_grid = epilogue._replace(kept=grid, loads=tuple(views[:count]), stores=tuple(views[count:]))

@@ -45,13 +45,13 @@ def packed(
     space: Workspace,
     arrange: Callable[[Array], Array] = np.asarray,
     split: int = 1,
-    vectors: int = 2,
+    width: int | None = None,
 ) -> View[Number]:
     """The matrices that `arrange` makes of a constant, as [*batch, panels, depth, width].
 
     The view has the strides that a grid of the batch, the rows of the result and its columns needs.
     """
-    constant, width = space.constants[weight.buffer], vectors * vector_bytes() // width_of(dtype)
+    constant, width = space.constants[weight.buffer], width or panel_width(dtype)
     sizes, strides, start = stored_sizes(weight)[:-2] + weight.shape[-2:], weight.strides, (weight.offset,)
     assert all_plain(sizes) and all_plain(strides) and all_plain(start)
 

@@ -33,12 +33,20 @@ class Left(NamedTuple):
 class Right(NamedTuple):
     """`down` is its stride along the depth, or None if it is packed in panels.
 
-    A packed one may have each column `split` over two lanes. The left matrix then has an offset for each two steps.
+    A packed one may have each column `split` over two lanes, and the left matrix then has an offset for each two steps.
+    Or it may be narrow, and name its `widening`. The depth is cut only at multiples of `length`.
     """
 
     view: View[Number]
     down: Number | None = None
     split: int = 1
+    widening: str = ""
+    length: int = 4
+
+
+def terms_of(dtype: str, pack: int) -> str:
+    """The name of the kernel for sums of this dtype."""
+    return {2: "pairs", 4: "quads"}.get(pack, dtype)
 
 
 def product_job(
@@ -46,14 +54,15 @@ def product_job(
 ) -> Job:
     """`terms` names the kernel. The job's work is left for its task to state."""
     panel_row, depth = 2 * vector_bytes(), left.depth // right.split
-    block = even_chunk(depth, _PANEL_BYTES // panel_row, 4)
+    block = even_chunk(depth, _PANEL_BYTES // panel_row // right.length * right.length, right.length)
     following = right.view.strides[-3] if len(grid) > 2 else 0
     parameters = (
         *(depth, block, left.depths, left.rows, left.points, out.strides[-2] // left.points),
-        *(right.down is None, 0 if right.down is None else right.down, following),
+        *(right.down is None, right.length if right.down is None else right.down, following),
     )
-    source = entry_point(f"product_{terms if right.split == 1 else 'split'}", KERNEL_PARAMETERS, tuned=True)
-    scratch = 0 if right.down is None else block * panel_row
+    kernel = f"of_{right.widening}" if right.widening else "split" if right.split > 1 else terms
+    source = entry_point(f"product_{kernel}", KERNEL_PARAMETERS, tuned=True)
+    scratch = 0 if right.down is None and not right.widening else block * panel_row
     return Job(source, grid, chunks, [left.view, right.view, out], parameters, 0, scratch)
 
 

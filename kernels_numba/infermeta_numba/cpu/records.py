@@ -46,6 +46,8 @@ MOST_OPERANDS = 64
 # The rows of a tile of a matrix product, and of one that has a single vector in a row.
 TILE_ROWS, NARROW_TILE_ROWS = 6, 8
 DEPTHWISE_TILE_POINTS = 8
+# With more rows, a narrow weight is widened into cache and not in registers.
+MOST_WIDENING_ROWS = 2
 # Winograd's F(4, 3) interpolates at 0, at infinity, and at these with both signs. They err less than 1 and 2.
 WINOGRAD_POINTS = (0.625, 1.5)
 # The vectors of points in a tile of a direct convolution.

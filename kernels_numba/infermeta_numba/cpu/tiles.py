@@ -6,6 +6,7 @@ as they are needed.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -30,6 +31,7 @@ from infermeta_numba.shared.native.intrinsics import (
 _word = loader("int64", "words")
 _PANEL_BYTES = 2 * VECTOR_BYTES
 _UNROLLED = 4
+_Words = tuple[int, ...]
 
 
 # From a vector of the left matrix, one of the right and the sums so far, the next sums.
@@ -159,14 +161,59 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
     return of_words(emit)
 
 
-def _product(terms: _Terms) -> Compiled:
+@cache
+def _panel_product(terms: _Terms) -> Compiled:
     size, split = BITS[terms.dtype] // 8, terms.split
+    lanes, shapes = VECTOR_BYTES // size, ((TILE_ROWS, 2), (4, 2), (2, 2), (NARROW_TILE_ROWS, 1))
+    full_tile, middle_tile, short_tile, narrow_tile = (_tile(terms, *shape) for shape in shapes)
+
+    def multiply(
+        inputs: _Words, out: int, out_row: int, rows: int, count: int, adds: int, fetching: _Words
+    ) -> int:
+        """The `inputs` are the tiles' first. `fetching` is their last two, and the pace of those after the first."""
+        left, row_offsets, depth_offsets, panel, steps = inputs
+        ahead, pace, later_pace = fetching
+        row = 0
+        while row < rows:
+            last, target = rows - row - 1, out + size * row * out_row
+            words = (
+                left,
+                row_offsets + 8 * row,
+                depth_offsets,
+                panel,
+                steps,
+                target,
+                out_row,
+                last,
+                count // split,
+                adds,
+                ahead,
+                pace,
+            )
+            if count <= lanes:
+                narrow_tile(words)
+                row += NARROW_TILE_ROWS
+            # Two tiles of the middle height are faster than a tall one and a short one.
+            elif last >= 4 and last | 1 != 7:
+                full_tile(words)
+                row += TILE_ROWS
+            elif last >= 2:
+                middle_tile(words)
+                row += 4
+            else:
+                short_tile(words)
+                row += 2
+            ahead, pace = ahead + steps * later_pace, later_pace
+        return 0
+
+    return inlined(multiply)
+
+
+def _product(terms: _Terms) -> Compiled:
+    size, split, multiply_panel = BITS[terms.dtype] // 8, terms.split, _panel_product(terms)
     lanes = VECTOR_BYTES // size
     width = 2 * lanes
     read, write = loader(f"uint{8 * size}", "any"), storer(f"uint{8 * size}", "any")
-    full_tile, middle_tile, short_tile, narrow_tile = (
-        _tile(terms, *shape) for shape in ((TILE_ROWS, 2), (4, 2), (2, 2), (NARROW_TILE_ROWS, 1))
-    )
     fill, transpose = lane_filler(size, 1), TRANSPOSE[size]
 
     @inlined
@@ -210,31 +257,18 @@ def _product(terms: _Terms) -> Compiled:
                     panel, corner = scratch, right + size * (start * down + column * along)
                     pack(panel, corner, down, along, steps, count)
                     ahead, pace = corner + size * (2 * width - 1) * along, size * down
-                row = 0
-                while row < rows:
-                    last, target = rows - row - 1, out + size * (row * out_row + column // split)
-                    inputs = (left, row_offsets + 8 * row, depth_offsets + 8 * start, panel, steps)
-                    words = inputs + (target, out_row, last, count // split, start, ahead, pace)
-                    if count <= lanes:
-                        narrow_tile(words)
-                        row += NARROW_TILE_ROWS
-                    # Two tiles of the middle height are faster than a tall one and a short one.
-                    elif last >= 4 and last | 1 != 7:
-                        full_tile(words)
-                        row += TILE_ROWS
-                    elif last >= 2:
-                        middle_tile(words)
-                        row += 4
-                    else:
-                        short_tile(words)
-                        row += 2
-                    ahead, pace = (ahead + steps * pace, pace) if packed else (panel, 0)
+                inputs, target = (
+                    (left, row_offsets, depth_offsets + 8 * start, panel, steps),
+                    out + size * column // split,
+                )
+                multiply_panel(inputs, target, out_row, rows, count, start, (ahead, pace, pace * packed))
             start += block
         return 0
 
     return inlined(product)
 
 
+multiply_float32_panel = _panel_product(_Terms("float32"))
 product_float32, product_float64 = _product(_Terms("float32")), _product(_Terms("float64"))
 product_split = _product(_Terms("float32", split=2))
 product_int32, product_pairs, product_quads = (

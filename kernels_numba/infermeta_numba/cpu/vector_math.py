@@ -6,10 +6,10 @@ The coefficients are minimax fits of the relative error, lowest power first. doc
 import math
 from collections.abc import Callable
 
-from numba import float32, int32, types
+from numba import float32, float64, int32, types
 
 from infermeta_numba.shared.lowering import Compiled
-from infermeta_numba.shared.native.compiler import by_type
+from infermeta_numba.shared.native.compiler import by_type, inlined
 from infermeta_numba.shared.native.intrinsics import (
     bits_float,
     float_bits,
@@ -19,7 +19,7 @@ from infermeta_numba.shared.native.intrinsics import (
     select,
 )
 
-_fabs, _copysign = math_function("fabs"), math_function("copysign")
+_fabs, _copysign, _rint = map(math_function, ("fabs", "copysign", "rint"))
 
 # The first part has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 0.693359375
@@ -37,6 +37,11 @@ _LOG = polynomial(
 _ATAN = polynomial(
     -0.33333153, 0.19993773, -0.14211056, 0.106660046, -0.07552214, 0.04321186, -0.016367925, 0.0029206919
 )
+# The binary digits of 1 / pi, 28 at a time, which are enough for the largest float32.
+_DIGITS = (0x517CC1B, 0x727220A, 0x94FE13A, 0xBE8FA9A, 0x6EE06DB, 0x14ACC9E, 0x21C820F)
+_PARTS_OF_INVERSE_PI = tuple([digits / 2 ** (28 * k) for k, digits in enumerate(_DIGITS, 1)])
+# sin(pi t) / t in t^2, by Taylor's series, for |t| <= 1/2
+_SINE = polynomial(*[(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(7)])
 # erf(x) / x and tanh(x) / x, as quotients in x^2, up to where the functions round to 1
 _ERF_END, _TANH_END = 3.92, 9.02
 _ERF_ABOVE = polynomial(1.1283791, 0.19040668, 0.05274876, 0.0037656277, 0.00028488322, 2.050089e-06)
@@ -70,6 +75,19 @@ def exp(x: float) -> float:
     return near_one * bits_float(int32(half << 23)) * bits_float(int32(other << 23))
 
 
+@_for_float32("expm1")
+def expm1(x: float) -> float:
+    held = select(x < float32(-18), float32(-18), select(x > float32(89), float32(89), x))
+    rounded = multiply_add(held, float32(1 / math.log(2)), float32(_ROUNDER))
+    whole = rounded - float32(_ROUNDER)
+    rest = multiply_add(whole, float32(-_LN2_LOW), multiply_add(whole, float32(-_LN2_HIGH), held))
+    near_zero = multiply_add(_EXP(rest), rest * rest, rest)
+    # Half of the power of 2, which does not overflow.
+    half = bits_float(int32(int32(float_bits(rounded) - 128) << 23))
+    result = multiply_add(half, near_zero, half - float32(0.5)) * float32(2)
+    return _copysign(select(whole == float32(0), near_zero, result), x)
+
+
 @_for_float32("log")
 def log(x: float) -> float:
     subnormal = x < float32(2.0**-126)
@@ -81,6 +99,46 @@ def log(x: float) -> float:
     result = multiply_add(whole, float32(_LN2_HIGH), multiply_add(whole, float32(_LN2_LOW), tail) + rest)
     result = select(x < float32(math.inf), result, x)
     return select(x <= float32(0), select(x < float32(0), float32(math.nan), float32(-math.inf)), result)
+
+
+@_for_float32("log1p")
+def log1p(x: float) -> float:
+    total = float32(1) + x
+    # What the sum has rounded away counts by the slope of the logarithm.
+    lost = select(
+        (total > float32(0)) & (total < float32(2.0**24)), (x - (total - float32(1))) / total, float32(0)
+    )
+    return select(x == float32(0), x, log(total) + lost)
+
+
+@inlined
+def _remainder(x: float, part: int) -> float:
+    """By 2, of a float32 times a part of 1 / pi. It is exact."""
+    term = x * _PARTS_OF_INVERSE_PI[part]
+    return multiply_add(-2.0, _rint(term * 0.5), term)
+
+
+@inlined
+def _sine(x: float, quarter_turns: float) -> float:
+    """Of x plus so many quarters of a turn."""
+    wide, half_turns = float64(x), quarter_turns * 0.5
+    # Written out, as a loop would not vectorise.
+    half_turns += _remainder(wide, 0) + _remainder(wide, 1) + _remainder(wide, 2) + _remainder(wide, 3)
+    half_turns += _remainder(wide, 4) + _remainder(wide, 5) + _remainder(wide, 6)
+    whole = _rint(half_turns)
+    rest = half_turns - whole
+    sine = float32(rest * _SINE(rest * rest))
+    return select(_rint(whole * 0.5) * 2.0 == whole, sine, -sine)
+
+
+@_for_float32("sin")
+def sin(x: float) -> float:
+    return select(x == float32(0), x, _sine(x, 0.0))
+
+
+@_for_float32("cos")
+def cos(x: float) -> float:
+    return _sine(x, 1.0)
 
 
 @_for_float32("erf")

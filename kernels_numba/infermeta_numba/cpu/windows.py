@@ -23,6 +23,7 @@ from infermeta_numba.cpu.products import (
     cuts,
     product_job,
     product_work,
+    terms_of,
 )
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS
 from infermeta_numba.shared.bodies import plain_copy
@@ -162,7 +163,9 @@ def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | 
     right = right._replace(view=walked(right.view, *[0] * len(outer), *right.view.strides))
     matrices = Left(left, row_offsets, tap_offsets, depth, points), right, result
     task.jobs.append(
-        product_job(dtype, (*batch, groups, lines, filters), (groups, height, columns), *matrices)
+        product_job(
+            terms_of(dtype, conv.pack), (*batch, groups, lines, filters), (groups, height, columns), *matrices
+        )
     )
     if epilogue is not None:
         chunks = (

@@ -282,7 +282,7 @@ ops:
       attention_bias: "None"
       past_sequence_length: "None"
       qkv_hidden_sizes: "None"
-      sums: prim.cast(less_zero_point(input, input_zero_point, 2) @ less_zero_point(weights, weight_zero_point, 1), float32)
+      sums: prim.cast(product_of(less_zero_point(input, input_zero_point, 2), less_zero_point(weights, weight_zero_point, 1)), float32)
       projected: plus(sums * (widened(input_scale) * widened(weight_scale)), bias)
     require:
       - use: "[one_or_each(single, 1) for single in [input_scale, input_zero_point]]"

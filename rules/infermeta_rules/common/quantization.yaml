@@ -71,10 +71,9 @@ helpers:
         else: "{x} must hold one number, or one for each of {count} channels"
 
   less_zero_point(x, zero_point, axis):
-    doc: In float64, whose sums of such products are exact.
     let:
-      wide: prim.cast(x, float64)
-    return: wide if zero_point is None else wide - along_axis(prim.cast(zero_point, float64), axis, x.rank)
+      wide: prim.cast(x, int32)
+    return: wide if zero_point is None else wide - along_axis(prim.cast(zero_point, int32), axis, x.rank)
 
   dynamically_quantized(x):
     doc: x as uint8, with the scale and the zero point that just cover its elements and 0.

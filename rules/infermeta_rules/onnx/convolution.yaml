@@ -80,7 +80,7 @@ ops:
     outputs:
       y: {shape: result_shape, dtype: int32}
     compute:
-      y: prim.cast(prim.cast(sums, int64), int32)
+      y: sums
     flops: 2 * y.numel * prod(W.shape[1:])
     examples:
       - given: {x: "uint8[n, 3, 8]", w: "int8[4, 3, 3]", w_zero_point: "int8[4]"}

@@ -238,9 +238,8 @@ ops:
     attrs: {before: "list[int]", after: "list[int]"}
     let:
       kept: "[max(dim + min(low, 0) + min(high, 0), 0) for dim, low, high in zip(x.shape, before, after)]"
-      cut: >-
-        prim.slice(x, [max(-low, 0) for low in before], kept, [1] * x.rank)
-        if any(count < 0 for count in before + after) else x
+      # Neither this nor the padding is under an `if`, whose result would have to be stored.
+      cut: prim.slice(x, [max(-low, 0) for low in before], kept, [1] * x.rank)
     require:
       - id: filler-rank
         that: filler.rank == 0
@@ -251,9 +250,7 @@ ops:
         shape: valid_shape([dim + low + high for dim, low, high in zip(x.shape, before, after)])
         dtype: T
     compute:
-      out: >-
-        prim.pad(cut, filler, out.shape, [max(low, 0) for low in before], [1] * x.rank)
-        if any(count > 0 for count in before + after) else cut
+      out: prim.pad(cut, filler, out.shape, [max(low, 0) for low in before], [1] * x.rank)
     flops: "0"
     examples:
       - given: {x: "float32[n, 4]", filler: "float32[]", before: [1, -1], after: [2, 0]}

@@ -69,7 +69,7 @@ ops:
   conv:
     extends: sliding
     doc: Cross-correlates x, padded with zeros, with a weight of [filters, channels / groups, *taps].
-    types: {T: floats}
+    types: {T: [floats, int32]}
     inputs: {x: T, weight: T}
     attrs:
       groups: {type: int, default: 1}

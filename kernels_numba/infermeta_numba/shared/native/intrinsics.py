@@ -234,15 +234,17 @@ def leading_zeros(context: TypingContext, x: types.Type) -> Lowering:
 
 
 def polynomial(*coefficients: float) -> Compiled:
-    """The float32 polynomial with these coefficients, lowest power first."""
+    """The polynomial with these coefficients, lowest power first."""
 
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         total = x.type(coefficients[-1])
         for coefficient in reversed(coefficients[:-1]):
-            total = call(builder, "llvm.fmuladd.f32", x.type, total, x, x.type(coefficient))
+            total = call(
+                builder, f"llvm.fmuladd.{x.type.intrinsic_name}", x.type, total, x, x.type(coefficient)
+            )
         return total
 
-    return intrinsic(lambda context, x: instruction(types.float32, (types.float32,), emit))
+    return intrinsic(lambda context, x: instruction(x, (x,), emit))
 
 
 def _of_numbers(name: str) -> Compiled:

@@ -25,6 +25,7 @@ LIBRARIES = (
     "cpu.driver",
     "cpu.block_moves",
     "cpu.tiles",
+    "cpu.widening_tiles",
     "cpu.winograd_tiles",
     "cpu.depthwise_tiles",
     "cpu.conv_tiles",
@@ -112,6 +113,11 @@ def vector_bytes() -> int:
 def multiplies_bytes() -> bool:
     """Whether the widest vectors have VNNI."""
     return {64: "avx512vnni", 32: "avxvnni"}.get(vector_bytes()) in processor_features()
+
+
+def widens_float16() -> bool:
+    """Whether one instruction does."""
+    return not processor_features().isdisjoint(("f16c", "neon"))
 
 
 def conv_tile_filters() -> int:
