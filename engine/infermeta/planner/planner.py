@@ -1,6 +1,6 @@
 """Runs the stages of planning in order."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import prod
 
 from infermeta.ir import dataflow
@@ -14,8 +14,8 @@ from infermeta.planner.strided_rewrites import Buffers
 from infermeta.symbolic.dims import Size
 from infermeta.symbolic.spans import EVERYTHING
 
-# Work is worth kernels of its own once an operand has this many elements. Weights count, so a model uses the same
-# kernels at every input size.
+# Work is worth kernels of its own once an operand has this many elements. Weights count four times, and all
+# together, so a model uses the same kernels at every input size.
 TUNED_FROM = 1 << 14
 
 
@@ -45,6 +45,11 @@ def make_plan(
     share_blocks(stages, places, stager.aliases)
     made = [value for op in dataflow.all_ops(function.body) for value in dataflow.outputs(op)]
     shapes = {value.shape for value in (*function.inputs, *made)}
-    tuned = any(prod(size for size in shape if isinstance(size, int)) >= TUNED_FROM for shape in shapes)
+    weights = sum(_plain_count(each.meta.shape or ()) for each in buffers.constants)
+    tuned = max(4 * weights, *map(_plain_count, shapes), 0) >= TUNED_FROM
     dtypes = tuple([value.dtype for value in function.body.results])
     return Plan(tuple(inputs), strided, tuple(buffers.constants), dtypes, places, stages, tuned)
+
+
+def _plain_count(shape: Iterable[object]) -> int:
+    return prod(size for size in shape if isinstance(size, int))

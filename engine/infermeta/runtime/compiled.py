@@ -24,6 +24,7 @@ from infermeta.runtime.functions import CompiledFunction, FunctionTable, Special
 from infermeta.runtime.plan_cache import CachedFunction
 from infermeta.runtime.profile import Timing, timings
 from infermeta.runtime.proxies import to_tensor, to_user
+from infermeta.runtime.shortcut import Shortcut
 from infermeta.runtime.state import as_step, step_inputs
 from infermeta.support.errors import InputError, RuleTypeError, RuleValueError, UnsupportedError, did_you_mean
 from infermeta.symbolic.conditions import equal
@@ -74,13 +75,25 @@ class CompiledGraph:
         self._call = _GraphCall(graph, self._inputs, stopwatch)
         is_cached = stopwatch is None and isinstance(self._backend, CachingBackend)
         self._functions = FunctionTable(partial(CachedFunction, graph)) if is_cached else self._call.functions
+        self._shortcut: Shortcut | None = None
         self._variants: dict[frozenset[str], CompiledGraph] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickled, (self._graph, self._backend.name)
 
     def __call__(self, inputs: Mapping[str, object]) -> list[DeviceArray]:
+        shortcut = self._shortcut
+        if shortcut and (arrays := shortcut.arrays_of(inputs, self._registry.generation)) is not None:
+            made, results = shortcut.function(arrays)
+            return (
+                results if all(type(each) is Meta for each in made.results) else self._for_user(made, results)
+            )
         return [to_user(result) for result in self.results(inputs)]
+
+    def _for_user(self, made: Specialization, arrays: list[DeviceArray]) -> list[DeviceArray]:
+        return [
+            to_user(each) for each in filled_in(made.results, [Array(self._backend, each) for each in arrays])
+        ]
 
     def step(
         self, inputs: Mapping[str, object], state: Mapping[str, object] | None = None
@@ -139,7 +152,14 @@ class CompiledGraph:
         metas = iter([_matched(name, meta, tensor.meta, sizes) for name, meta, tensor in declared])
         signature = map_leaves(lambda _: next(metas), tensors)
         function = functions.get(self._registry, self._call, signature, self._backend)
-        return function([data_on(self._backend, array) for array in leaves(tensors, Array)])
+        arrays = [data_on(self._backend, array) for array in leaves(tensors, Array)]
+        if functions is self._functions and all(
+            type(each) is Meta for each in (*self._inputs.values(), *signature)
+        ):
+            self._shortcut = Shortcut(
+                function, self._registry.generation, list(self._inputs), leaves(signature, Meta), arrays
+            )
+        return function(arrays)
 
     def _require_names(self, inputs: object) -> None:
         if not isinstance(inputs, Mapping):

@@ -22,6 +22,7 @@ from infermeta_numba.shared.snippets import combining, start_of
 
 # A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
 SUM_BLOCK = 1024
+_SHORT_BODY = 12
 
 _POLYNOMIALS = ("exp", "expm1", "log", "log1p", "sin", "cos", "erf", "tanh", "atan2", "sigmoid")
 _CHEAP = ("floor", "ceil", "trunc")
@@ -133,6 +134,9 @@ class _Writer:
         later: set[int],
     ) -> None:
         code = self.code
+        if self.tuned and not (folds or later) and self._is_short_and_masked(wanted, known):
+            self._walk_whole_vectors_first(stores, wanted, known)
+            return
         sums = [k for k in folds if self.nodes[k].function == "sum" and self.nodes[k].dtype in FLOATS]
         blocked = [k for k in sums if self.tuned and self.nodes[k].dtype != "float64"]
         extremes = [
@@ -167,6 +171,26 @@ class _Writer:
             *(f"v{k} = select(nans{k} != 0, {computed_as(self.nodes[k].dtype)}(nan), v{k})" for k in extremes)
         )
 
+    def _is_short_and_masked(self, wanted: list[int], known: set[int]) -> bool:
+        nodes = [self.nodes[k] for k in needed(self.nodes, wanted, known, self.kept_rows)]
+        return (
+            self._masks() and len(nodes) <= _SHORT_BODY and not any(node.function in COSTLY for node in nodes)
+        )
+
+    def _walk_whole_vectors_first(
+        self, stores: list[tuple[str, int]], wanted: list[int], known: set[int]
+    ) -> None:
+        """The mask would cost as much as a short body does."""
+        for span, hint in (("columns & -16", "one_vector(16)"), ("columns & -16, columns", "mask_tail()")):
+            with self.code.block(*self.loops, f"for column in range({span})"):
+                self._compute(wanted, set(known), self._index)
+                for name, node in stores:
+                    self.code.store(name, self._index(name), f"v{node}")
+                self.code.add(hint)
+
+    def _masks(self) -> bool:
+        return vector_bytes() == 64 and all(walk.stride in (0, 1) for walk in self.walks.values())
+
     def across_rows(self) -> None:
         code, folds = self.code, reductions(self.body, 1)
         columns = "for column in range(columns)"
@@ -198,9 +222,8 @@ class _Writer:
         is_long = any(
             self.nodes[k].function in _POLYNOMIALS and self.nodes[k].dtype != "float64" for k in computed
         )
-        is_dense = all(walk.stride in (0, 1) for walk in self.walks.values())
         # A short reduction waits on its own total, unless LLVM is left to keep several.
-        if vector_bytes() == 64 and is_dense and (is_long or not reduces):
+        if self._masks() and (is_long or not reduces):
             self.code.add("mask_tail()")
         elif is_long:
             self.code.add("interleave()")

@@ -213,10 +213,10 @@ def _cast(source: str, result: str) -> str:
         return "{a} != {t}(0)"
     if result in HALVES:
         return decoded(encoded("float32({a})", result), result)
-    if source in FLOATS and result not in FLOATS and BITS[result] <= 16:
+    if source in FLOATS and result not in FLOATS and (BITS[result] <= 16 or result == "int32"):
         # By way of int32, which vectorises.
         wide = computed_as(source)
-        return f"{result}(int32(select(fabs({{a}}) < {wide}({2.0**31}), {{a}}, {wide}(0))))"
+        return f"{result}(int32(select(fabs({{a}}) < {wide}({2.0**31}), {{a}}, {wide}({-(2.0**31)}))))"
     if source in FLOATS and result not in FLOATS:
         return "truncate_uint64({a})" if result == "uint64" else result + "(truncate_int64({a}))"
     return result + "({a})"
