@@ -4,8 +4,6 @@ Sizes are words of the size program here. What bears only on speed is chosen wit
 their variants.
 """
 
-# Work is counted in quarters of one float32 added in cache. Below this, waking a thread costs more.
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,8 +13,9 @@ from infermeta.planner.words import Number, aligned, ceil_div, is_exactly, large
 from infermeta.support.cores import thread_count
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
-SHARED_FROM = 1 << int(os.environ.get("SF", 18))
-SMALLEST_TASK = SHARED_FROM >> 2
+# Work is counted in quarters of one float32 added in cache. Below this, waking a thread costs more.
+SHARED_FROM = 1 << 17
+SMALLEST_TASK = 1 << 15
 # Ctrl-C is seen only between two tasks.
 LONGEST_TASK = 1 << 27
 TASKS_PER_THREAD = 8
