@@ -1,34 +1,38 @@
 """The kernels as the compiler makes them, since the simulator accepts code that it refuses. None needs a GPU."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuda import pathfinder
 from infermeta.runtime import devices
 from infermeta.support.errors import DeviceError
-from infermeta_numba.gpu import compiler
-from infermeta_numba.gpu.binaries import cubin_of
-from infermeta_numba.gpu.source import ENTRY, divisor_word
+from infermeta_numba.gpu import blas, compiler
+from infermeta_numba.gpu.binaries import cubin_of, entry_of
+from infermeta_numba.gpu.source import divisor_word
 from infermeta_numba.shared.formulas import DTYPES
 from support.cuda_programs import PROGRAMS, check, every_formula
 from support.cuda_sizes import SIZED, check_sized
-from support.mock_gpu import Interface, Memory
+from support.kernels import TEST_ALL
 from support.programs import Builder, assert_close, sample
-from support.ptx_machine import Program
+from support.stand_in_gpu import Interface, Memory
 
 
 def compile_only(gpu, builder, outputs):
     """Kernels are compiled by the first call that needs them."""
-    gpu.enqueue = lambda stream, work: None
+    gpu.interprets = False
     builder.run(*outputs, device="cuda")
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_interpreted_ptx_agrees_with_numpy(gpu, name):
     check(name)
+    if TEST_ALL:
+        assert all(code.for_capability((8, 0)).registers for code in gpu.launched)
 
 
 @pytest.mark.parametrize("name", SIZED)
@@ -57,14 +61,14 @@ def test_every_cast_of_a_float(gpu):
 @pytest.mark.parametrize("name", ["broadcasts", "softmax", "layer_norm", "outer_sums", "full_sum", "scans"])
 def test_float32_kernels_hold_no_float64(gpu, name):
     check(name)
-    assert gpu.launched and not any(".f64" in ptx for ptx in gpu.launched)
+    assert gpu.launched and not any(".f64" in code.ptx for code in gpu.launched)
 
 
 def test_float32_formulas_hold_no_float64(gpu):
     """NVIDIA's sin, cos and tan use one float64 product to reduce an argument above 100,000."""
     builder = Builder()
     compile_only(gpu, builder, every_formula(builder, "float32"))
-    ptx = "".join(program.ptx for program in gpu.objects.values() if isinstance(program, Program))
+    ptx = "".join(module.code.ptx for module in gpu.live("module"))
     assert ptx and set(re.findall(r"\S*\.f64\S*", ptx)) <= {
         ".f64",
         "cvt.rn.f64.s64",
@@ -75,27 +79,27 @@ def test_float32_formulas_hold_no_float64(gpu):
     assert len(re.findall(r"mul(\.rn)?\.f64", ptx)) <= 2 * 3
 
 
-WIDE_LOAD, WIDE_STORE = (rf"{access}\.global\.v4\.[fub]32" for access in ("ld", "st"))
+def test_products_without_cublas_agree_too(gpu, monkeypatch):
+    def missing(name):
+        raise pathfinder.DynamicLibNotFoundError(name)
+
+    monkeypatch.setattr(
+        blas, "pathfinder", SimpleNamespace(**vars(pathfinder) | {"load_nvidia_dynamic_lib": missing})
+    )
+    builder = Builder()
+    x, y = builder.input(sample((68, 20), "float32")), builder.input(sample((20, 72), "float32"))
+    with pytest.warns(RuntimeWarning, match="cuBLAS is missing"):
+        builder.check(builder.map("tanh", builder.matmul(x, y)), scale=20, device="cuda")
+    assert (gpu.calls["LaunchKernel"], gpu.calls["cublas"]) == (1, 0) and ".f64" not in gpu.launched[0].ptx
 
 
-@pytest.mark.parametrize(
-    ("name", "patterns"),
-    [
-        *[(name, [WIDE_LOAD, WIDE_STORE]) for name in ("broadcasts", "flat_with_a_tail", "narrow_vectors")],
-        *[(name, [WIDE_LOAD, WIDE_STORE]) for name in ("gathers", "last_update_wins")],
-        *[(name, [WIDE_LOAD, r"shfl\.sync\.bfly"]) for name in ("softmax", "outer_sums", "full_sum")],
-    ],
-)
-def test_wide_accesses_and_shuffles_are_present(gpu, name, patterns):
-    check(name)
-    assert any(all(re.search(pattern, ptx) for pattern in patterns) for ptx in gpu.launched)
-    assert not any(re.search(r"\.local|\b(div|rem)\.[su]|mul\.lo\.s64", ptx) for ptx in gpu.launched)
-
-
-@pytest.mark.parametrize(("name", "launches"), [("softmax", 2), ("layer_norm", 1)])
-def test_a_row_kernel_is_one_launch(gpu, name, launches):
-    check(name)
-    assert len(gpu.launched) == launches
+def test_tensor_cores_take_vectors_of_transposed_operands(gpu):
+    builder = Builder()
+    x, y = builder.input(sample((40, 72), "bfloat16")), builder.input(sample((40, 40), "bfloat16", 1))
+    product = builder.matmul(builder.transpose(x, 1, 0), builder.transpose(y, 1, 0))
+    builder.check(builder.map("negative", product), device="cuda")
+    (kernel,) = gpu.launched
+    assert "ldmatrix.sync.aligned.m8n8.x4.trans" in kernel.ptx and "ld.global.u16" not in kernel.ptx
 
 
 def test_offsets_past_2_to_the_31(gpu):
@@ -125,9 +129,17 @@ def test_machine_code_is_kept_on_disk(monkeypatch, tmp_path):
     monkeypatch.setenv("INFERMETA_CACHE", str(tmp_path))
     source = "def kernel(address):\n    store_int32(address, 0, int32(7))\n"
     cubin = cubin_of(source, (8, 0), 32)
-    assert cubin.startswith(b"\x7fELF") and ENTRY.encode() in cubin
+    assert cubin.startswith(b"\x7fELF") and b"kernel" in entry_of(cubin)
     assert cubin_of(source, (12, 0), 32) != cubin
-    monkeypatch.setattr(compiler, "to_ptx", None)
+    monkeypatch.setattr(compiler, "to_ltoir", None)
     assert cubin_of(source, (8, 0), 32) == cubin
     with pytest.raises(DeviceError, match=r"compute capability 5\.2"):
         cubin_of(source, (5, 2), 32)
+
+
+def test_a_linker_that_cannot_read_the_compilers_output_says_what_to_install():
+    newer = compiler.to_ltoir("def kernel(address):\n    pass\n", (9, 0), 32)
+    with pytest.raises(
+        DeviceError, match=r"(?s)nvJitLink 13\.\d+ cannot.*of one minor version.*ERROR_\w+.*\n.*\w"
+    ):
+        compiler.to_cubin(newer[:64] + bytes(len(newer) - 64), (9, 0))

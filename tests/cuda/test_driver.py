@@ -1,8 +1,7 @@
-"""The layer that only a real GPU reaches, against a mock of NVIDIA's driver."""
+"""The layer that only a real GPU reaches, through NVIDIA's bindings to a stand-in for its driver."""
 
-import gc
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,145 +9,71 @@ import pytest
 import infermeta as im
 from infermeta.runtime import devices
 from infermeta.support.errors import DeviceError, RuleIndexError, UnsupportedError
-from infermeta_numba.gpu import blas, driver, faults, graphs
-from support import cuda_programs, cuda_sizes
+from infermeta_numba.gpu import driver, faults, uploads
+from support import cuda_programs
 from support.cuda_devices import has_gpu
-from support.mock_gpu import STATUS
 from support.programs import Builder, assert_close, sample
+from support.stand_in_gpu import STATUS
 
 
 def on_gpu(shape, seed=0, dtype="float32"):
     return im.to_device(sample(shape, dtype, seed), "cuda")
 
 
-def chain_of_products(dtype="float32"):
-    """A function of enough commands to be worth a graph, and what it must give."""
-    builder, weight = Builder(), sample((4, 4), dtype, 9)
-    x, factor = builder.input(sample((4, 4), dtype)), builder.constant(weight)
-    for _ in range(2):
-        x = builder.map("negative", builder.matmul(x, factor))
-    return builder.build(x, device="cuda"), lambda array: array @ weight @ weight
-
-
-def test_a_loop_is_replayed_as_a_graph_with_each_calls_data(gpu):
-    run, expected = chain_of_products()
-    for seed in range(20):
-        before = gpu.calls.copy()
-        (result,) = run(on_gpu((4, 4), seed))
-        assert_close(im.to_numpy(result), expected(sample((4, 4), "float32", seed)), 20)
-    last_call = gpu.calls - before
-    assert last_call["GraphLaunch"] == 1
-    assert not last_call.keys() & {"LaunchKernel", "cublas", "MemAlloc", "GraphInstantiate"}
-
-
-def squared_twice(builder, x, *sizes):
-    for _ in range(2):
-        x = builder.map("negative", builder.matmul(x, builder.transpose(x, 1, 0)))
-    return [x]
-
-
-def test_a_graph_is_not_replayed_for_another_size_at_the_same_addresses(gpu):
-    check = cuda_sizes.checker(squared_twice)
-    for seed in range(6):
-        check((4, 4), seed)
-    before = gpu.calls.copy()
-    check((4, 4))
-    assert (gpu.calls - before)["GraphLaunch"] == 1
-    for shape in [(3, 4), (4, 3), (2, 2)]:
-        before = gpu.calls.copy()
-        check(shape)
-        assert not (gpu.calls - before).keys() & {"GraphLaunch", "MemAlloc"}
-    for shape in [(3, 4), (4, 4)] * 6:
-        before = gpu.calls.copy()
-        check(shape)
-    assert "LaunchKernel" not in gpu.calls - before
-
-
-def test_a_size_that_stays_takes_the_place_of_an_old_graph(gpu, monkeypatch):
-    monkeypatch.setattr(graphs, "MOST_GRAPHS", 2)
-    monkeypatch.setattr(graphs, "RUNS_PER_REPLACEMENT", 8)
-    check = cuda_sizes.checker(squared_twice)
-    for shape in [(4, 4)] * 4 + [(3, 4)] * 4 + [(2, 4)] * 20:
-        before = gpu.calls.copy()
-        check(shape)
-    assert (gpu.calls - before)["GraphLaunch"] == 1
-    assert gpu.calls["GraphInstantiate"] - gpu.calls["GraphExecDestroy"] == 2
-
-
-def test_the_body_of_a_loop_becomes_a_graph(gpu):
-    def turns(builder, x, rows, columns):
-        def body(turn, y):
-            return [
-                builder.map("tanh", *squared_twice(builder, builder.map("multiply", y, builder.fill(0.5))))
-            ]
-
-        return builder.loop(5 * columns, body, [builder.matmul(x, builder.transpose(x, 1, 0))])[:1]
-
-    cuda_sizes.checker(turns)((4, 4))
-    # The carried value has two buffers, so there are two graphs.
-    assert (gpu.calls["GraphInstantiate"], gpu.calls["GraphLaunch"]) == (2, 18)
-
-
-def test_a_stack_that_grows_stays_on_the_gpu(gpu):
-    cuda_sizes.checker(cuda_sizes.loop)((9, 64))
-    assert gpu.calls["MemcpyDtoDAsync"] > 0 and (gpu.calls["MemcpyHtoD"], gpu.calls["MemcpyDtoH"]) == (1, 2)
-
-
-def test_threads_share_a_plan_at_different_sizes(gpu):
-    check = cuda_sizes.checker(squared_twice)
-    with ThreadPoolExecutor(3) as threads:
-        list(threads.map(check, [(4, 4), (3, 4), (4, 8)] * 8, range(24)))
-
-
-def test_results_that_are_kept_are_never_written_again(gpu):
-    run, expected = chain_of_products()
-    x = on_gpu((4, 4))
-    for _ in range(3):
-        run(x)
-    results = [run(on_gpu((4, 4), seed))[0] for seed in range(5)]
-    for seed, result in enumerate(results):
-        assert_close(im.to_numpy(result), expected(sample((4, 4), "float32", seed)), 20)
-
-
-def test_graphs_are_bounded_and_destroyed(gpu, monkeypatch):
-    monkeypatch.setattr(graphs, "MOST_GRAPHS", 2)
-    run, _ = chain_of_products()
-    for x in [on_gpu((4, 4)) for _ in range(4)] * 3:
-        run(x)
-    assert gpu.calls["GraphInstantiate"] == gpu.calls["GraphDestroy"] == 2
-    del run
-    gc.collect()
-    chain_of_products()
-    assert gpu.calls["GraphExecDestroy"] == 2
-
-
-@pytest.mark.parametrize("failing", ["StreamBeginCapture", "GraphInstantiate"])
-def test_a_capture_that_fails_leaves_plain_launches(gpu, failing):
-    gpu.failures[failing] = STATUS.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-    (run, expected), x = chain_of_products(), on_gpu((4, 4))
-    with pytest.warns(RuntimeWarning, match="one by one.*STREAM_CAPTURE_UNSUPPORTED") as warned:
-        for _ in range(6):
-            assert_close(im.to_numpy(run(x)[0]), expected(im.to_numpy(x)), 20)
-    assert (gpu.calls[failing], gpu.calls["GraphLaunch"], len(warned)) == (1, 0, 1)
-
-
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
 def test_a_batch_with_one_weight_is_one_call_of_cublas(gpu, dtype):
     builder = Builder()
-    x, weight = builder.input(sample((2, 3, 4), dtype)), builder.input(sample((1, 5, 4), dtype, 1))
+    x, weight = builder.input(sample((3, 3, 4), dtype)), builder.input(sample((1, 9, 4), dtype, 1))
     builder.check(builder.matmul(x, builder.transpose(weight, 0, 2, 1)), device="cuda")
     assert (gpu.calls["cublas"], gpu.calls["LaunchKernel"]) == (1, 0)
 
 
-def test_products_run_without_cublas(gpu, monkeypatch):
-    def missing():
-        raise RuntimeError("not found")
+def test_cublas_gets_the_pools_idle_memory_and_its_failures_are_named(gpu):
+    gpu.room, x = 48 << 20, on_gpu((9, 9))
+    im.to_device(np.zeros(24 << 20, np.uint8), "cuda")
+    assert_close(im.to_numpy(im.ops.prim.matmul(x, x)), im.to_numpy(x) @ im.to_numpy(x), 9)
+    gpu.failures["cublasGemmStridedBatchedEx"] = [13]
+    with pytest.raises(DeviceError, match="cuBLAS failed with EXECUTION_FAILED"):
+        im.ops.prim.matmul(x, x)
 
-    monkeypatch.setattr(blas, "_library", missing)
-    builder = Builder()
-    x = builder.input(sample((5, 5), "float32"))
-    builder.check(builder.matmul(x, x), scale=5, device="cuda")
-    assert gpu.calls["LaunchKernel"] == 1 and ".f64" not in gpu.launched[0]
+
+def test_the_first_op_calls_the_driver_in_the_documented_order(gpu):
+    assert im.to_numpy(im.ops.prim.negative(im.to_device(np.ones(4, np.int32), "cuda"))).tolist() == [-1] * 4
+    assert list(gpu.calls) == [
+        *(
+            "Init",
+            "DriverGetVersion",
+            "DeviceGet",
+            "DeviceGetAttribute",
+            "DevicePrimaryCtxRetain",
+            "CtxPushCurrent",
+        ),
+        *("MemHostAlloc", "EventCreate", "CtxPopCurrent", "MemAlloc", "MemcpyHtoDAsync", "MemsetD8Async"),
+        *("ModuleLoadData", "ModuleGetFunction", "LaunchKernel", "MemcpyDtoH"),
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "float64"])
+def test_a_number_takes_no_copy(gpu, dtype):
+    number = im.to_device(np.array(-3, dtype), "cuda")
+    assert not any(name.startswith("Memcpy") for name in gpu.calls) and im.to_numpy(number) == -3
+
+
+def test_a_warm_op_with_a_number_neither_copies_nor_waits(gpu):
+    x = on_gpu((8,))
+    im.ops.paddle.add(x, 2.0)
+    before, result = gpu.calls.copy(), im.ops.paddle.add(x, 2.0)
+    assert gpu.stalls == 0 and not any(name.startswith("Memcpy") for name in gpu.calls - before)
+    assert_close(im.to_numpy(result), sample((8,), "float32") + 2)
+
+
+def test_uploads_wait_only_when_the_pinned_buffer_is_full(gpu):
+    host, arrays = np.empty(uploads.HALF_BYTES // 3, np.uint8), []
+    for turn in range(14):
+        assert gpu.stalls == max(turn - 4, 0) // 3
+        host[:] = turn
+        arrays.append(im.to_device(host, "cuda"))
+    assert [set(np.unique(im.to_numpy(each))) for each in arrays] == [{turn} for turn in range(14)]
 
 
 def test_compiled_kernels_raise_the_flag(gpu):
@@ -181,17 +106,20 @@ def test_a_routine_of_the_hosts_is_refused_by_name_before_anything_runs(gpu, op,
     assert not gpu.calls.keys() & {"LaunchKernel", "MemcpyDtoH"}
 
 
-def test_a_chain_that_is_never_read_still_meets_its_fault(gpu):
-    builder = Builder()
-    x, index = builder.input(sample((4, 8), "float32")), builder.input(np.zeros((4, 1), np.int64))
-    run = builder.build(builder.gather(x, index, 0), device="cuda")
-    x, good = on_gpu((4, 8)), im.to_device(np.zeros((4, 1), np.int64), "cuda")
-    (x,) = run(x, im.to_device([[9]] * 4, "cuda"))
-    for _ in range(faults.MOST_UNREAD - 1):
-        (x,) = run(x, good)
-    assert gpu.calls["MemcpyDtoH"] == 0
-    with pytest.raises(RuleIndexError, match="index 9"):
-        run(x, good)
+@pytest.mark.parametrize("bad_turns", [(), (0, 1), (5, 9), (12,)])
+def test_a_chain_that_is_never_read_does_not_wait_and_keeps_its_first_fault(gpu, monkeypatch, bad_turns):
+    monkeypatch.setattr(faults, "MOST_UNREAD", 4)
+    x = on_gpu((4, 8))
+    for turn in range(13):
+        index = im.to_device([[100 + turn if turn in bad_turns else 0]] * 4, "cuda")
+        x = im.ops.prim.gather(x, index, 0) if turn % 2 else im.ops.prim.scatter(x, index, x, 0, "sum")
+    assert gpu.stalls == 0 and len(x.flags) <= 4
+    if not bad_turns:
+        assert im.to_numpy(x).shape == (4, 8)
+        return
+    op = "gather" if bad_turns[0] % 2 else "scatter"
+    with pytest.raises(RuleIndexError, match=f"prim.{op}.*index {100 + bad_turns[0]} is out"):
+        im.to_numpy(x)
 
 
 def test_unused_memory_is_given_back_before_the_gpu_counts_as_full(gpu):
@@ -205,7 +133,7 @@ def test_unused_memory_is_given_back_before_the_gpu_counts_as_full(gpu):
 
 
 def test_the_memory_that_calls_work_in_is_given_back_too(gpu):
-    gpu.room, gpu.enqueue = 3 << 20, lambda stream, work: None
+    gpu.room, gpu.interprets = 3 << 20, False
     builder = Builder()
     builder.run(builder.slice(builder.scan("sum", builder.iota(1 << 17), 0), 0, 0, 1), device="cuda")
     assert im.to_numpy(im.to_device(np.ones(5 << 19, np.uint8), "cuda")).all()
@@ -213,7 +141,7 @@ def test_the_memory_that_calls_work_in_is_given_back_too(gpu):
 
 
 def test_the_memory_of_a_call_grows_no_further_than_there_is_room(gpu):
-    gpu.room, gpu.enqueue = 11 << 18, lambda stream, work: None
+    gpu.room, gpu.interprets = 11 << 18, False
     builder = Builder()
     (size,) = builder.symbols("size")
     builder.parameter((0, size))
@@ -234,7 +162,7 @@ def test_an_eager_op_that_was_seen_before_is_one_launch_and_no_rule(gpu, monkeyp
 
 
 def test_a_failed_launch_is_named(gpu):
-    gpu.failures["LaunchKernel"] = STATUS.CUDA_ERROR_ECC_UNCORRECTABLE
+    gpu.failures["LaunchKernel"] = [STATUS.CUDA_ERROR_ECC_UNCORRECTABLE]
     with pytest.raises(DeviceError, match="CUDA_ERROR_ECC_UNCORRECTABLE"):
         cuda_programs.check("flat_with_a_tail")
 
@@ -252,7 +180,7 @@ def test_strings_are_refused(gpu):
     ],
 )
 def test_a_driver_that_cannot_start(idle_gpu, status, message):
-    idle_gpu.failures["Init"] = status
+    idle_gpu.failures["Init"] = [status]
     with pytest.raises(DeviceError, match=message):
         driver.Gpu()
 
@@ -268,6 +196,12 @@ def test_a_machine_without_a_gpu_says_what_to_do():
         pytest.skip("there is a GPU")
     with pytest.raises(DeviceError, match=r"was found.*NUMBA_ENABLE_CUDASIM=1"):
         driver.Gpu()
+
+
+def test_a_python_that_numba_cuda_lacks_is_named(monkeypatch):
+    monkeypatch.setattr("infermeta_numba.gpu.sys", SimpleNamespace(version_info=(3, 15, 0)))
+    with pytest.raises(DeviceError, match=r"use Python 3\.14 or earlier"):
+        devices.backend.__wrapped__("cuda")
 
 
 def test_a_missing_extra_is_named(monkeypatch):

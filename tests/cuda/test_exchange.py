@@ -1,6 +1,8 @@
-"""Arrays that come from and go to other libraries, against a mock of NVIDIA's driver."""
+"""Arrays that come from and go to other libraries, against a stand-in for NVIDIA's driver."""
 
 import weakref
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,9 +11,9 @@ import infermeta as im
 from infermeta.support.errors import InputError, RuleIndexError
 from infermeta_numba.shared.dlpack import tensor_in
 from support.cuda_sizes import of_matrix, reductions
-from support.mock_gpu import Interface
 from support.plan_reference import run_function
 from support.programs import assert_close, sample
+from support.stand_in_gpu import Interface
 
 
 class Tensor:
@@ -23,7 +25,7 @@ class Tensor:
     def __dlpack_device__(self):
         return 2, 0
 
-    def __dlpack__(self, *, stream):
+    def __dlpack__(self, *, stream, max_version):
         self.streams.append(stream)
         return self.array.__dlpack__(stream=stream)
 
@@ -33,9 +35,9 @@ class Tensor:
 def test_dlpack_shares_memory_both_ways(gpu, dtype, shape):
     host = sample(shape, dtype)
     theirs = Tensor(im.to_device(host, "cuda"))
-    copies = gpu.calls["MemcpyHtoD"], gpu.calls["MemAlloc"]
+    before = gpu.calls.copy()
     ours = im.to_device(theirs, "cuda")
-    assert (gpu.calls["MemcpyHtoD"], gpu.calls["MemAlloc"]) == copies
+    assert not any(name.startswith("Mem") for name in gpu.calls - before)
     assert theirs.streams == [1]
     np.testing.assert_array_equal(im.to_numpy(ours), host, strict=True)
 
@@ -52,16 +54,49 @@ def test_a_capsule_describes_the_array_and_keeps_it_alive(gpu):
     assert alive() is None
 
 
-def test_another_stream_waits_for_ours_and_is_waited_for_before_the_memory_is_used_again(gpu):
+@pytest.mark.parametrize(
+    ("export", "waits", "is_lent"),
+    [
+        (lambda array: array.__dlpack__(), [], False),
+        (lambda array: array.__dlpack__(stream=1), [], False),
+        (lambda array: array.__dlpack__(stream=-1), [], True),
+        (lambda array: array.__cuda_array_interface__, [], True),
+        (lambda array: array.__dlpack__(stream=0x77), [(0x77, "waits for", 1)], True),
+    ],
+)
+def test_memory_that_another_stream_may_read_is_waited_for_before_it_is_used_again(
+    gpu, export, waits, is_lent
+):
     array = im.to_device(np.ones(3), "cuda")
-    for stream in (None, -1, 1):
-        array.__dlpack__(stream=stream)
-    assert gpu.waits == []
-    array.__dlpack__(stream=0x77)
-    assert gpu.waits == [(0x77, "waits for", 1)]
+    export(array)
+    assert gpu.waits == waits
     address = array.address
     del array
-    assert (im.to_device(np.ones(3), "cuda").address, gpu.calls["CtxSynchronize"]) == (address, 1)
+    assert (im.to_device(np.ones(3), "cuda").address, gpu.calls["CtxSynchronize"]) == (address, is_lent)
+
+
+def test_dlpack_copies_when_it_is_asked_to(gpu):
+    host = sample((4, 6), "float32")
+    whole = im.to_device(host, "cuda")
+    array = im.to_device(Interface(whole.address + 72, (4, 3), strides=(-24, 8), version=2), "cuda")
+    np.testing.assert_array_equal(np.from_dlpack(array, device="cpu"), host[::-1, ::2], strict=True)
+    copy = im.to_device(Tensor(SimpleNamespace(__dlpack__=partial(array.__dlpack__, copy=True))), "cuda")
+    gpu.drain()
+    gpu.memory.span(whole.address, host.nbytes)[:] = 0
+    np.testing.assert_array_equal(im.to_numpy(copy), host[::-1, ::2])
+    for request in ({"dl_device": (1, 0), "copy": False}, {"dl_device": (2, 1)}):
+        with pytest.raises(BufferError, match="shared on GPU 0, or copied to the host"):
+            array.__dlpack__(**request)
+
+
+def test_a_capsules_offset_counts(gpu):
+    def without_the_first(stream):
+        capsule = array.__dlpack__(stream=stream)
+        tensor_in(capsule).byte_offset, tensor_in(capsule).shape[0] = 4, 2
+        return capsule
+
+    array = im.to_device(np.int32([1, 2, 3]), "cuda")
+    assert im.to_numpy(Tensor(SimpleNamespace(__dlpack__=without_the_first))).tolist() == [2, 3]
 
 
 def test_the_array_interface_shares_memory_in_stream_order(gpu):
@@ -121,9 +156,10 @@ def test_a_result_with_a_fault_is_not_handed_over(gpu):
     ("change", "message"),
     [
         ({"data": (0x1000, True)}, "not in the memory of GPU 0"),
-        ({"strides": (6,)}, "not aligned"),
+        ({"strides": (6,)}, "divisible by itemsize"),
+        ({"data": (0x7F00_0000_0002, True)}, "not aligned"),
         ({"typestr": "|O"}, "no plain numbers"),
-        ({"mask": object()}, "masked"),
+        ({"mask": object()}, "mask is not supported"),
     ],
 )
 def test_what_cannot_be_shared_is_refused(gpu, change, message):

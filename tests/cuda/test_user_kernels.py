@@ -1,4 +1,4 @@
-"""Registered kernels of numba.cuda: on a GPU or the simulator, and as compiled PTX on the mock GPU."""
+"""Registered kernels of numba.cuda: on a GPU or the simulator, and as compiled PTX on the stand-in."""
 
 import struct
 from contextlib import nullcontext
@@ -43,12 +43,13 @@ def test_numba_gets_arrays_over_the_plans_memory_and_a_grid_that_covers_them(gpu
             assert gpu.depth, "our context is not current"
             types = tuple(map(kernel.typeof_pyval, arguments))
             program = Program(cuda.compile_ptx(kernel.py_func, types, cc=(9, 0), launch_bounds=grid[1])[0])
+            gpu.drain()
             Launch(program, *grid, [word for each in arguments for word in words_of(each)], gpu.memory).run()
 
         grids.append(grid)
         return launch
 
-    # numba reaches the driver by ways of its own, which the mock does not cover.
+    # numba reaches the driver by ways of its own, which the stand-in does not cover.
     kernel = checks.axpy_kernel()
     monkeypatch.setattr(type(kernel), "__getitem__", interpreted)
     monkeypatch.setattr(devices._runtime, "ensure_context", nullcontext)

@@ -30,6 +30,22 @@ def flat_with_a_tail(builder, unit):
     return [builder.map("negative", builder.input(sample((8 * unit + 3,), "float32")))]
 
 
+def odd_last_axis(builder, unit):
+    x, row, column = (
+        builder.input(sample(shape, "float32")) for shape in ((9, unit - 1), (unit - 1,), (9, 1))
+    )
+    x = builder.map("add", builder.map("multiply", x, column), row)
+    return [builder.map("add", x, builder.iota(unit - 1, "float32"))]
+
+
+def transposes(builder, unit):
+    side = unit // 8 + 3
+    x, flags = (builder.input(sample((2, side, side + 2), dtype)) for dtype in ("float64", "bool"))
+    other, halves = builder.input(sample((side,), "float64")), builder.input(sample((side, side), "float16"))
+    chosen = builder.map("where", builder.transpose(flags, 0, 2, 1), builder.transpose(x, 0, 2, 1), other)
+    return [chosen, builder.transpose(halves, 1, 0)]
+
+
 def narrow_vectors(builder, unit):
     small, half = (builder.input(sample((size,), dtype)) for size, dtype in ((48, "int8"), (24, "float16")))
     return [builder.map("abs", small), builder.map("less", half, builder.fill(0.25, "float16"))]
@@ -41,13 +57,28 @@ def pieces(builder, unit):
     return [builder.concat(1, x, x), padded, builder.iota(unit + 5, "float32"), builder.iota(0)]
 
 
+def _softmax(builder, x):
+    raised = builder.map("exp", builder.map("subtract", x, builder.reduce("max", x, 1)))
+    return builder.map("divide", raised, builder.reduce("sum", raised, 1))
+
+
 def softmax(builder, unit):
+    return [
+        _softmax(builder, builder.input(sample(shape, "float32")))
+        for shape in ((3, 4 * unit + 8), (unit + 1, 8))
+    ]
+
+
+def odd_rows(builder, unit):
+    """Rows that are held, and one that is too long for that. The mask is aligned like no row but the first."""
     outputs = []
-    for shape in ((3, 4 * unit + 8), (unit + 1, 8)):
-        x = builder.input(sample(shape, "float32"))
-        raised = builder.map("exp", builder.map("subtract", x, builder.reduce("max", x, 1)))
-        outputs.append(builder.map("divide", raised, builder.reduce("sum", raised, 1)))
-    return outputs
+    for shape in ((5, 2 * unit + 15), (3, 32 * unit + 7)):
+        x, mask = builder.input(sample(shape, "float32")), builder.input(sample(shape[1:], "float32"))
+        outputs.append(_softmax(builder, builder.map("add", x, mask)))
+    return [
+        *outputs,
+        builder.reduce("max", builder.slice(builder.input(sample((3, 70), "int16")), 1, 3, 67), 1),
+    ]
 
 
 def rounded_products(builder, unit):
@@ -122,23 +153,80 @@ def sorts(builder, unit):
 
 def integer_product(builder, unit):
     rows = 4 * int(unit**0.5) + 3
-    x, y = builder.input(sample((2, 1, rows, 19), "int32")), builder.input(sample((1, 2, 5, 19), "int32"))
+    x, y = builder.input(sample((2, 1, rows, 5), "int8")), builder.input(sample((1, 2, 9, 5), "int8"))
     return [builder.matmul(x, builder.transpose(y, 0, 1, 3, 2))]
 
 
 def float_products(builder, unit):
-    x, weight = builder.input(sample((2, 3, 4), "float32")), builder.constant(sample((1, 4, 5), "float32"))
-    row, turned = builder.slice(x, 1, 1, 1), builder.transpose(x, 0, 2, 1)
-    pairs = [(x, weight), (x, turned), (turned, x), (row, turned), (turned, builder.slice(x, 2, 2, 1))]
-    return [builder.matmul(*pair) for pair in [*pairs, (builder.slice(x, 2, 3, 4, -1), weight)]]
+    x, weight = builder.input(sample((2, 9, 10), "float32")), builder.constant(sample((1, 10, 9), "float32"))
+    turned = builder.transpose(x, 0, 2, 1)
+    return [builder.matmul(*pair) for pair in [(x, weight), (x, turned), (turned, x)]]
+
+
+def dense_layer(builder, x, weight):
+    bias = builder.input(sample(weight.shape[-1:], x.dtype, 2))
+    shifted = builder.map("add", builder.matmul(x, weight), bias)
+    return builder.map("maximum", shifted, builder.fill(-1.0, x.dtype))
+
+
+def few_rows(builder, unit):
+    """One row, four rows at a time, and one column."""
+    x, weight = builder.input(sample((8, 1, 12), "float16")), builder.constant(sample((1, 12, 36), "float16"))
+    row, turned = builder.slice(x, 0, 1, 1), builder.transpose(weight, 0, 2, 1)
+    column = builder.matmul(turned, builder.transpose(row, 0, 2, 1))
+    return [builder.matmul(row, weight), dense_layer(builder, x, weight), column]
+
+
+def half_products(builder, unit):
+    """Each operand both ways round, by vectors and by elements. There is more than one tile each way."""
+    rows, columns = 8 * (unit // 32 + 5), 8 * (unit // 16 + 5)
+    rows, columns, depth = (rows, columns, 40) if unit > 4 else (9, 10, 3)
+    x, y = (
+        builder.input(sample((rows, depth), "float16")),
+        builder.input(sample((depth, columns), "float16", 1)),
+    )
+    a, b = (
+        builder.input(sample((depth - 1, 9), "bfloat16")),
+        builder.input(sample((11, depth - 1), "bfloat16", 1)),
+    )
+    return [
+        dense_layer(builder, x, y),
+        dense_layer(builder, builder.transpose(a, 1, 0), builder.transpose(b, 1, 0)),
+    ]
+
+
+def convolutions(builder, unit):
+    """In tiles, with groups and an epilogue; depthwise; and pointwise, which is a plain product."""
+
+    def convolved(shape, weight, *settings, dtype="float32"):
+        return builder.conv(
+            builder.input(sample(shape, dtype)), builder.input(sample(weight, dtype, 1)), *settings
+        )
+
+    grouped = convolved((3, 4, 5, 4), (18, 2, 2, 2), (2, 1), (1, 2), 2, (1, 0), (0, 1))
+    return [
+        builder.map("add", grouped, builder.input(sample(grouped.shape[1:], "float32"))),
+        convolved((1, 4, 11), (9, 4, 2), (1,), (1,), 1, (0,), (0,), dtype="float16"),
+        convolved((2, 3, 4, 4), (3, 1, 3, 3), (1, 1), (1, 1), 3, (1, 1), (1, 1)),
+        convolved((2, 3, 3, 3), (9, 3, 1, 1), (1, 1), (1, 1), 1, (0, 0), (0, 0)),
+    ]
 
 
 PROGRAMS = {
     function.__name__: function
     for function in (
-        *(broadcasts, flat_with_a_tail, narrow_vectors, pieces, softmax, layer_norm, outer_sums, full_sum),
-        *(other_reductions, gathers, last_update_wins, merging_scatters, scans, sorts, integer_product),
-        *(float_products, rounded_products),
+        *(broadcasts, flat_with_a_tail, odd_last_axis, transposes, narrow_vectors, pieces, softmax, odd_rows),
+        *(layer_norm, outer_sums, full_sum, other_reductions, gathers, last_update_wins, merging_scatters),
+        *(
+            scans,
+            sorts,
+            integer_product,
+            float_products,
+            few_rows,
+            half_products,
+            convolutions,
+            rounded_products,
+        ),
     )
 }
 

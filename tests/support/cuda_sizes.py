@@ -5,6 +5,8 @@ Each takes a builder, a float32 matrix x and its sizes, and returns the outputs.
 
 import random
 
+import numpy as np
+
 import infermeta as im
 from infermeta.runtime import devices
 from infermeta.support.errors import RuleIndexError
@@ -100,13 +102,16 @@ def checker(make):
 
 
 def check_sized(name):
-    check_sizes(*of_matrix(SIZED[name]), [{"rows": a, "columns": b} for a, b in SHAPES], 20, "cuda")
+    # A product of 11 rows is already one of tiles, and the simulator takes milliseconds for each.
+    most = 11 if name == "products" else 70
+    points = [{"rows": min(rows, most), "columns": min(columns, most)} for rows, columns in SHAPES]
+    check_sizes(*of_matrix(SIZED[name]), points, 20, "cuda")
 
 
 class _ForGpu(RandomFunction):
     def moves(self):
-        """The backend offers no convolution, and the extern is a function of the host's arrays."""
-        return [move for move in super().moves() if move not in (self.convolve, self.extern)]
+        """The extern is a function of the host's arrays."""
+        return [move for move in super().moves() if move != self.extern]
 
 
 def check_random(seed):
@@ -115,6 +120,28 @@ def check_random(seed):
     outputs = function.results(6)
     points = [function.completed(each) for each in rng.sample(grid(n=(0, 1, 4), m=(0, 1, 2, 3), k=(1, 2)), 4)]
     check_sizes(function.builder, outputs, points, device="cuda")
+
+
+def decoding(first, last, width=8):
+    """Takes a step of attention with a growing cache before each yield. After the last, it checks all the results."""
+    builder, table = Builder(), sample((5, width), "float32")
+    (length,) = builder.symbols("length")
+    past, token = builder.parameter((length, width)), builder.parameter((1, 1), "int64")
+    x = builder.gather(builder.constant(table), token, 0)
+    keys = builder.concat(0, past, x)
+    (odds,) = softmax(builder, builder.matmul(x, builder.transpose(keys, 1, 0)), 1, length)
+    outputs = keys, builder.map("add", builder.matmul(odds, keys), x)
+    run, function = builder.build(*outputs, device="cuda"), builder.function(*outputs)
+    expected = sample((first, width), "float32")
+    cache, pairs = devices.to_device(expected, "cuda"), []
+    for step in range(first, last):
+        token = np.array([[step % 5]])
+        cache, result = run(cache, devices.to_device(token, "cuda"))
+        expected, wanted = run_function(function, [expected, token])
+        pairs.append((result, wanted))
+        yield
+    for result, wanted in pairs:
+        assert_close(devices.to_numpy(result), wanted, 20)
 
 
 def fault_before_read():

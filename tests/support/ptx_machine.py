@@ -1,12 +1,14 @@
 """Interprets the PTX of a kernel with NumPy, all threads side by side, to try compiled code without a GPU.
 
 It knows the instructions that the tested kernels reach. It refuses an access that is stray or not aligned, and a
-barrier or shuffle that only some of its threads come to.
+barrier, shuffle or matrix instruction that only some of its threads come to.
 """
 
 import re
 
 import numpy as np
+
+from infermeta.support.dtypes import numpy_dtype
 
 _TYPES = {"pred": np.dtype(np.uint8)} | {
     f"{letter}{bits}": np.dtype(f"{kind}{bits // 8}")
@@ -37,13 +39,34 @@ _PLAIN = {
     "div": lambda a, b: a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b,
 }
 _OPERAND = re.compile(r"\{[^}]*\}|[^,\s][^,]*")
+_TOGETHER = ("bar", "shfl", "ldmatrix", "mma")
+
+
+def _fragments(lanes, values):
+    """Where in a matrix each value of each thread of a warp lies. Both are (size, stride) pairs, fastest first."""
+
+    def places(layout):
+        digits = np.unravel_index(
+            np.arange(np.prod([size for size, _ in layout])), [size for size, _ in layout], "F"
+        )
+        return sum(digit * stride for digit, (_, stride) in zip(digits, layout, strict=True))
+
+    return places(lanes)[:, None] + places(values)
+
+
+# Those of mma.m16n8k16, in which a is [k, m], b is [k, n] and c is [n, m]; and of ldmatrix.x4, by [thread, element].
+_A = _fragments([(4, 32), (8, 1)], [(2, 16), (2, 8), (2, 128)])
+_B = _fragments([(4, 16), (8, 1)], [(2, 8), (2, 64)])
+_C = _fragments([(4, 32), (8, 1)], [(2, 16), (2, 8)])
+_LOADED = _fragments([(4, 2), (8, 8)], [(2, 1), (4, 64)])
+_LOADED_TRANSPOSED = _fragments([(4, 16), (8, 1)], [(2, 8), (4, 64)])
 
 
 class Program:
     def __init__(self, ptx):
         head, body = ptx[ptx.index(".entry") :].split("{", 1)
         self.ptx = ptx
-        self.name = re.match(r"\.entry (\w+)", head)[1]
+        self.name = re.match(r"\.entry ([\w$]+)", head)[1]
         self.parameters = re.findall(r"\.param \.(\w+) (\w+)", head)
         self.most_threads = int(re.search(r"\.maxntid (\d+)", head)[1])
         self.shared_bytes = sum(map(int, re.findall(r"\.shared .*\[(\d+)\]", ptx)))
@@ -76,7 +99,7 @@ class Launch:
     def run(self):
         instructions, places = self.program.instructions, self.places
         end, joins = len(instructions), set(self.program.labels.values())
-        waits = np.array([opcode[0] in ("bar", "shfl") for _, _, opcode, _ in instructions] + [True])
+        waits = np.array([opcode[0] in _TOGETHER for _, _, opcode, _ in instructions] + [True])
         with np.errstate(all="ignore"):
             while (first := places.min()) < end:
                 free = places[~waits[places]]
@@ -111,7 +134,9 @@ class Launch:
 
     def execute(self, name, options, operands):
         types = [_TYPES[option] for option in options if option in _TYPES]
-        if name in _PLAIN:
+        if name == "mma":
+            self._mma(options, *operands)
+        elif name in _PLAIN:
             self.write(operands[0], _PLAIN[name](*(self.read(each, types[0]) for each in operands[1:])))
         else:
             getattr(self, f"_{name}")(options, *types, *operands)
@@ -125,6 +150,7 @@ class Launch:
         assert ((addresses >= 0) & (addresses + count * dtype.itemsize <= size)).all(), (
             "a stray shared access"
         )
+        assert not (addresses % (count * dtype.itemsize)).any(), "a shared access that is not aligned"
         return self.shared.view(dtype), (addresses + self.active // self.threads * size) // dtype.itemsize
 
     def _ld(self, options, dtype, target, address):
@@ -168,6 +194,34 @@ class Launch:
         mask = self.read(mask, dtype)
         assert (mask < 32).all()
         self.write(target.split("|")[0], self.read(value, dtype)[np.arange(len(mask)) ^ mask])
+
+    def _ldmatrix(self, options, dtype, target, address):
+        assert options[:4] == ["sync", "aligned", "m8n8", "x4"]
+        self._all_of_each(32)
+        elements, positions = self._locate(options, dtype, address, 8)
+        lines = elements[positions[:, None] + np.arange(8)].reshape(-1, 256)
+        own = np.ascontiguousarray(lines[:, _LOADED_TRANSPOSED if "trans" in options else _LOADED])
+        for register, words in zip(_parts(target), own.view(np.uint32).reshape(-1, 4).T, strict=True):
+            self.write(register, words)
+
+    def _mma(self, options, target, a, b, c):
+        assert options[:6] + options[8:] == ["sync", "aligned", "m16n8k16", "row", "col", "f32", "f32"]
+        self._all_of_each(32)
+        half = numpy_dtype({("f16", "f16"): "float16", ("bf16", "bf16"): "bfloat16"}[tuple(options[6:8])])
+
+        def matrices(operand, dtype, fragments, columns):
+            own = np.stack([self.read(each, _TYPES["u32"]) for each in _parts(operand)], 1).view(dtype)
+            whole = np.empty((len(own) // 32, fragments.size), np.float32)
+            whole[:, fragments] = own.reshape(-1, *fragments.shape)
+            return whole.reshape(len(whole), -1, columns)
+
+        sums = matrices(b, half, _B, 8).swapaxes(1, 2) @ matrices(a, half, _A, 16) + matrices(
+            c, np.float32, _C, 16
+        )
+        for register, values in zip(
+            _parts(target), sums.reshape(-1, 128)[:, _C].reshape(-1, 4).T, strict=True
+        ):
+            self.write(register, np.ascontiguousarray(values))
 
     def _mov(self, options, dtype, target, source):
         targets, sources = _parts(target), _parts(source)

@@ -1,6 +1,7 @@
 """The machine code of kernels, from the disk cache where it can be had."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def cubin_of(source: str, capability: tuple[int, int], block: int) -> bytes:
             raise DeviceError(f"NVIDIA's compiler is missing; {install_advice('cuda')}") from error
         from numba.cuda.cudadrv.nvrtc import get_lowest_supported_cc
 
-        from infermeta_numba.gpu.compiler import to_cubin, to_ptx
+        from infermeta_numba.gpu.compiler import to_cubin, to_ltoir
 
         if capability < (lowest := get_lowest_supported_cc()):
             raise DeviceError(
@@ -40,6 +41,13 @@ def cubin_of(source: str, capability: tuple[int, int], block: int) -> bytes:
                 )
                 + "run on the CPU or a newer GPU"
             )
-        return to_cubin(to_ptx(source, capability, block), capability)
+        return to_cubin(to_ltoir(source, capability, block), capability)
 
     return cached_code("cuda", _fingerprint() + repr((source, capability, block)).encode(), compile_source)
+
+
+def entry_of(cubin: bytes) -> bytes:
+    """The name that numba gave the kernel, from that of its section."""
+    names: set[bytes] = set(re.findall(rb"\0\.text\.(_ZN7kernels6kernel[\w$]*)", cubin))
+    (name,) = names
+    return name

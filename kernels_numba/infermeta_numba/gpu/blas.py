@@ -1,88 +1,80 @@
-"""Matrix products by cuBLAS, which has no binding in NVIDIA's packages for the driver."""
+"""Matrix products by cuBLAS."""
 
-import ctypes
-from collections.abc import Callable, Sequence
-from ctypes import c_double, c_float, c_int, c_longlong, c_size_t, c_void_p
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from cuda.bindings import driver
+from nvmath.bindings import cublas
 
 from cuda import pathfinder
 from infermeta.support.dtypes import FLOATS
 from infermeta.support.errors import DeviceError
+from infermeta.support.extras import install_advice
 from infermeta_numba.gpu.commands import Matrices
+from infermeta_numba.gpu.context import OutOfMemory, checked
 
+# Of the type cudaDataType.
 _DATA_TYPES = {"float32": 0, "float64": 1, "float16": 2, "bfloat16": 14}
-_COMPUTE_32F, _COMPUTE_64F = 68, 70
-_DEFAULT_ALGORITHM = -1
-_NO_REDUCED_PRECISION_REDUCTION = 16
 # With memory of its own to work in, cuBLAS allocates none while a graph is captured.
 _WORKSPACE_BYTES = 32 << 20
-
-_MATRICES = (c_void_p, c_int, c_int, c_longlong)
-_PARAMETERS = {
-    "cublasCreate_v2": (ctypes.POINTER(c_void_p),),
-    "cublasSetMathMode": (c_void_p, c_int),
-    "cublasSetStream_v2": (c_void_p, c_void_p),
-    "cublasSetWorkspace_v2": (c_void_p, c_void_p, c_size_t),
-    "cublasGemmStridedBatchedEx": (
-        *(c_void_p, c_int, c_int, c_int, c_int, c_int),
-        *(c_void_p, *_MATRICES, *_MATRICES, c_void_p, *_MATRICES),
-        *(c_int, c_int, c_int),
-    ),
-}
 _TRANSPOSED = Matrices._fields.index("transposed")
-_SINGLES, _DOUBLES = (c_float(1), c_float(0)), (c_double(1), c_double(0))
+# The factors of the product and of what the output held.
+_SINGLES, _DOUBLES = np.array([1, 0], np.float32), np.array([1, 0], np.float64)
 
 
-def _library() -> ctypes.CDLL:
-    return ctypes.CDLL(pathfinder.load_nvidia_dynamic_lib("cublas").abs_path)
-
-
-def load_blas(allocate: Callable[[int], int | None]) -> "Blas | None":
+def load_blas() -> "Blas | None":
     """None if cuBLAS is not installed. The GPU's context must be current."""
     try:
-        library = _library()
-    except (OSError, RuntimeError):
+        pathfinder.load_nvidia_dynamic_lib("cublas")
+    except pathfinder.DynamicLibNotFoundError:
+        message = f"cuBLAS is missing, so matrix products are slower; {install_advice('cuda')}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
         return None
-    workspace = allocate(_WORKSPACE_BYTES)
-    if workspace is None:
-        raise DeviceError(
-            "the GPU has no room for cuBLAS; drop arrays that you no longer need, or run on the CPU"
-        )
-    return Blas(library, workspace)
+    workspace = int(checked(driver.cuMemAlloc(_WORKSPACE_BYTES)))
+    try:
+        handle = cublas.create()
+        cublas.set_math_mode(handle, cublas.Math.DISALLOW_REDUCED_PRECISION_REDUCTION)
+    except cublas.cuBLASError as error:
+        driver.cuMemFree(workspace)
+        # cublasCreate reports a lack of memory by either.
+        if error.status in (cublas.Status.ALLOC_FAILED, cublas.Status.NOT_INITIALIZED):
+            raise OutOfMemory(f"cuBLAS cannot start ({error}), and the GPU may be full") from error
+        raise DeviceError(f"cuBLAS cannot start ({error})") from error
+    return Blas(handle, workspace)
 
 
 class Blas:
-    def __init__(self, library: ctypes.CDLL, workspace: int) -> None:
-        self._library, self._workspace = library, workspace
-        for name, parameters in _PARAMETERS.items():
-            getattr(library, name).argtypes = parameters
-        self._handle = c_void_p()
+    def __init__(self, handle: int, workspace: int) -> None:
+        self._handle, self._workspace = handle, workspace
         self._stream: int | None = None
-        self._call("cublasCreate_v2", ctypes.pointer(self._handle))
-        self._call("cublasSetMathMode", self._handle, _NO_REDUCED_PRECISION_REDUCTION)
-
-    def _call(self, name: str, *arguments: object) -> None:
-        if status := getattr(self._library, name)(*arguments):
-            raise DeviceError(f"{name} failed with status {status}; the GPU may be out of memory")
 
     def multiply(self, words: Sequence[int], stream: int) -> None:
         """`words` are those of a product's record."""
-        if stream != self._stream:
-            # Setting the stream resets the workspace.
-            self._call("cublasSetStream_v2", self._handle, stream)
-            self._call("cublasSetWorkspace_v2", self._handle, self._workspace, _WORKSPACE_BYTES)
-            self._stream = stream
         dtype, (batch, rows, depth, columns) = FLOATS[words[0]], words[1:5]
-        (one, zero), compute = (_DOUBLES, _COMPUTE_64F) if dtype == "float64" else (_SINGLES, _COMPUTE_32F)
         x, y, out = words[5:9], words[9:13], words[13:]
+        factors, compute = (
+            (_DOUBLES, cublas.ComputeType.COMPUTE_64F)
+            if dtype == "float64"
+            else (_SINGLES, cublas.ComputeType.COMPUTE_32F)
+        )
+        one, zero = factors.ctypes.data, factors.ctypes.data + factors.itemsize
 
         def described(matrices: Sequence[int]) -> tuple[int, ...]:
             address, _, row_stride, batch_stride = matrices
             return address, _DATA_TYPES[dtype], row_stride, batch_stride
 
-        # cuBLAS reads by columns, and so sees each matrix transposed: it is asked for y' x', which is out'.
-        self._call(
-            "cublasGemmStridedBatchedEx",
-            *(self._handle, y[_TRANSPOSED], x[_TRANSPOSED], columns, rows, depth),
-            *(ctypes.addressof(one), *described(y), *described(x), ctypes.addressof(zero), *described(out)),
-            *(batch, compute, _DEFAULT_ALGORITHM),
-        )
+        try:
+            if stream != self._stream:
+                # Setting the stream resets the workspace.
+                cublas.set_stream(self._handle, stream)
+                cublas.set_workspace(self._handle, self._workspace, _WORKSPACE_BYTES)
+                self._stream = stream
+            # cuBLAS reads by columns, and so sees each matrix transposed: it is asked for y' x', which is out'.
+            cublas.gemm_strided_batched_ex(
+                *(self._handle, y[_TRANSPOSED], x[_TRANSPOSED], columns, rows, depth),
+                *(one, *described(y), *described(x), zero, *described(out)),
+                *(batch, compute, cublas.GemmAlgo.DEFAULT),
+            )
+        except cublas.cuBLASError as error:
+            raise DeviceError(f"cuBLAS failed with {error}") from error

@@ -70,11 +70,11 @@ class GpuProgram:
                 return self._strided(*inputs)
             flags += array.flags
         if flags:
-            flags = inherited(flags)
+            flags = inherited(flags, self._pool)
         frame = self._pool.take_frame()
         try:
             if self._may_fault:
-                flags += (flag := Flag(self._pool, self._program),)
+                flags += (flag := Flag(self._pool, {id(self._program): self._program}),)
                 frame.blocks[2 * ins.FAULT_BLOCK] = flag.address
             return self._outputs_of(frame, words, flags)
         finally:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +10,10 @@ from infermeta.ir.routines import Routine
 from infermeta.ir.user_kernels import Kernel
 from infermeta.planner.size_program.program import SizeProgram
 from infermeta.runtime.backend import Executable
-from infermeta.support.dtypes import PARTS
+from infermeta.support.dtypes import FLOATS, PARTS
 from infermeta.support.errors import UnsupportedError
 from infermeta_numba.gpu.arrays import DeviceArray
 from infermeta_numba.gpu.calls import GpuProgram
-from infermeta_numba.gpu.exchange import describe
 from infermeta_numba.gpu.faults import check_all
 from infermeta_numba.gpu.machine import Machine
 from infermeta_numba.gpu.pool import Pool, size_class
@@ -36,10 +34,7 @@ class CudaBackend:
     def adopt(self, foreign: object) -> DeviceArray:
         if isinstance(foreign, DeviceArray):
             return foreign
-        owner, address, shape, dtype, layout, stream = describe(foreign)
-        if prod(shape):
-            self.machine.accept(address, stream)
-        return DeviceArray(self._pool, owner, address, shape, dtype, layout)
+        return DeviceArray(self._pool, *self.machine.accept(foreign))
 
     def upload(self, host: NDArray[np.generic]) -> DeviceArray:
         if host.dtype.hasobject or host.dtype.kind in "SUT":
@@ -51,21 +46,10 @@ class CudaBackend:
         return DeviceArray(self._pool, block, block.address, host.shape, host.dtype)
 
     def download(self, array: DeviceArray) -> NDArray[np.generic]:
-        check_all(array.flags)
-        shape, dtype, layout = array.shape, array.dtype, array.layout
-        if layout is None:
-            host = np.empty(shape, dtype)
-            if host.size:
-                self.machine.read(array.address, host)
-            return host
-        reaches = [stride * (size - 1) for size, stride in zip(shape, layout, strict=True)]
-        before = -sum(min(reach, 0) for reach in reaches) * dtype.itemsize
-        span = np.empty((sum(map(abs, reaches)) + 1) * dtype.itemsize, np.uint8)
-        self.machine.read(array.address - before, span)
-        return np.ndarray(shape, dtype, span, before, [stride * dtype.itemsize for stride in layout]).copy()
+        return array.on_host()
 
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
-        return False
+        return kind in ("conv", "chain") and dtype in FLOATS
 
     def routine(self, name: str) -> Routine | None:
         return partial(ROUTINES[name], self.machine) if name in ROUTINES else None

@@ -5,19 +5,20 @@ It is the first visible GPU. Work goes into the default stream of its primary co
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from infermeta.support.errors import DeviceError, InputError
-from infermeta_numba.gpu.binaries import cubin_of
-from infermeta_numba.gpu.blas import load_blas
-from infermeta_numba.gpu.context import PrimaryContext, checked
-from infermeta_numba.gpu.graphs import SegmentGraphs
+from infermeta.support.errors import DeviceError
+from infermeta_numba.gpu.binaries import cubin_of, entry_of
+from infermeta_numba.gpu.context import PrimaryContext, checked, new_event
+from infermeta_numba.gpu.exchange import Foreign, describe
+from infermeta_numba.gpu.graphs import Graph, SegmentGraphs
 from infermeta_numba.gpu.launcher import Launcher
 from infermeta_numba.gpu.machine import Geometry
-from infermeta_numba.gpu.source import ENTRY
+from infermeta_numba.gpu.uploads import Uploader
 
 _WITHOUT_GPU = 'use device="cpu", or set NUMBA_ENABLE_CUDASIM=1 to simulate one slowly'
 _BLOCK = 256
@@ -58,12 +59,17 @@ class Gpu:
 
         self._capability = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
         threads = attribute("MULTIPROCESSOR_COUNT") * attribute("MAX_THREADS_PER_MULTIPROCESSOR")
-        self.geometry = Geometry(32, _BLOCK, threads, _MOST_BLOCKS)
+        self.geometry = Geometry(32, _BLOCK, threads, _MOST_BLOCKS, tensor_cores=self._capability >= (8, 0))
         self._context, self._launcher = PrimaryContext(device), Launcher(_BLOCK)
         self.exclusive: AbstractContextManager[object] = self._context
         self._numbers: dict[str, int] = {}
         self._looked_for_blas = False
-        self._unused_graphs: list[driver.CUgraphExec] = []
+        self._unused_graphs: list[Graph] = []
+        with self._context:
+            self._uploader = Uploader(self._context)
+
+    def when_full(self, make_room: Callable[[], None]) -> None:
+        self._context.make_room = make_room
 
     def allocate(self, size: int) -> int | None:
         with self._context:
@@ -76,7 +82,7 @@ class Gpu:
 
     def write(self, address: int, host: NDArray[np.generic]) -> None:
         with self._context:
-            checked(driver.cuMemcpyHtoD(address, host.ctypes.data, host.nbytes))
+            self._uploader.write(address, host)
 
     def read(self, address: int, host: NDArray[np.generic]) -> None:
         with self._context:
@@ -94,53 +100,45 @@ class Gpu:
         return None
 
     def has_blas(self) -> bool:
+        from infermeta_numba.gpu.blas import load_blas
+
         with self._context:
             if not self._looked_for_blas:
-                self._launcher.blas, self._looked_for_blas = load_blas(self.allocate), True
+                self._launcher.blas, self._looked_for_blas = self._context.with_room(load_blas), True
             return self._launcher.blas is not None
 
     def kernel_number(self, source: str) -> int:
         if source not in self._numbers:
             cubin, functions = cubin_of(source, self._capability, _BLOCK), self._launcher.functions
             with self._context:
-                module = checked(driver.cuModuleLoadData(cubin))
-                functions.append(checked(driver.cuModuleGetFunction(module, ENTRY.encode())))
+                module = self._context.with_room(lambda: checked(driver.cuModuleLoadData(cubin)))
+                # The driver may put off loading the code until it is asked for the function.
+                find = partial(driver.cuModuleGetFunction, module, entry_of(cubin))
+                functions.append(self._context.with_room(lambda: checked(find())))
                 self._numbers[source] = len(functions) - 1
         return self._numbers[source]
 
     def segment(self) -> Callable[[bytes], None]:
         with self._context:
             while self._unused_graphs:
-                checked(driver.cuGraphExecDestroy(self._unused_graphs.pop()))
+                self._unused_graphs.pop().destroy()
         return SegmentGraphs(self._context, self._launcher, self._unused_graphs).run
 
-    def accept(self, address: int, stream: int | None) -> None:
+    def accept(self, foreign: object) -> Foreign:
         with self._context:
-            which = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-            status, number = driver.cuPointerGetAttribute(which, address)
-            if status or number != 0:
-                raise InputError(
-                    "this array is not in the memory of GPU 0, where infermeta runs; "
-                    "move it there, or choose the GPU with CUDA_VISIBLE_DEVICES"
-                )
-            if stream is not None:
-                _order(driver.CUstream(stream), self._context.stream)
+            return describe(foreign)
 
     def hand_over(self, stream: int | None) -> None:
-        if stream is not None:
-            with self._context:
-                _order(self._context.stream, driver.CUstream(stream))
+        if stream is None:
+            return
+        with self._context:
+            event = new_event()
+            try:
+                checked(driver.cuEventRecord(event, self._context.stream))
+                checked(driver.cuStreamWaitEvent(driver.CUstream(stream), event, 0))
+            finally:
+                driver.cuEventDestroy(event)
 
     def synchronize(self) -> None:
         with self._context:
             checked(driver.cuCtxSynchronize())
-
-
-def _order(first: driver.CUstream, second: driver.CUstream) -> None:
-    """Later work in the stream `second` waits for what is now in `first`."""
-    event = checked(driver.cuEventCreate(int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING)))
-    try:
-        checked(driver.cuEventRecord(event, first))
-        checked(driver.cuStreamWaitEvent(second, event, 0))
-    finally:
-        driver.cuEventDestroy(event)

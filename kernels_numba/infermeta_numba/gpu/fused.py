@@ -4,21 +4,24 @@ from functools import reduce
 
 from infermeta.planner.launches import Fused
 from infermeta.planner.layout import POSITIONS, View
-from infermeta.planner.words import Number, ceil_div, larger, product, smaller, where
+from infermeta.planner.words import Number, ceil_div, larger, plain, product, smaller, where
 from infermeta_numba.gpu.commands import Command
-from infermeta_numba.gpu.fused_source import Layout, fused_kernel
-from infermeta_numba.gpu.variant import WIDEST_ACCESS, LaunchVariant
+from infermeta_numba.gpu.elementwise import elementwise_kernel
+from infermeta_numba.gpu.rows import Layout, rows_kernel
+from infermeta_numba.gpu.variant import LaunchVariant, longest_vector
 from infermeta_numba.shared.analysis import stages_of
-from infermeta_numba.shared.bodies import merged, moves_in_rows, rearranged, with_views
+from infermeta_numba.shared.bodies import merged, moves_in_rows, rearranged
 from infermeta_numba.shared.splitting import split_fold, walks_rows_once
 from infermeta_numba.shared.workspace import Numbers
 
-# The body is written out for each element of a vector, and compile time grows with that.
-_MOST_UNROLLED_NODES = 256
+# A lane holds so many elements of a row at most, and the body is written out for each.
+_MOST_HELD, _MOST_HELD_NODES = 32, 1024
+# A row must have this many vectors for its edges to be worth taking apart.
+_FEWEST_VECTORS = 8
 # Fewer neighbouring threads would use only a part of each cache line that they read.
 _FEWEST_NEIGHBOURS = 8
-# A lane should walk this many vectors for each time that it joins its totals with the others'. A row that is walked
-# again is spread wider, so that the rows at work on a multiprocessor stay in its cache.
+# A lane should walk this many vectors for each time that it joins its totals with the others'. A row that is needed
+# again is spread wider, so that it fits in registers, or else stays in the cache.
 _ITEMS_PER_LANE, _ITEMS_PER_LANE_AGAIN = 8, 4
 # A split reduction fills the machine this many times, so that the last blocks leave little of it idle.
 _WAVES = 4
@@ -36,9 +39,14 @@ def fused_commands(fused: Fused[Number], variant: LaunchVariant) -> list[Command
         # Rows with no reduction only spare some work, which is not worth the threads that they would tie up.
         fused = merged(rearranged(fused, axes, len(axes)))
     if not fused.folded:
-        return _with_tail_apart(fused, variant)
+        return [elementwise_kernel(fused, variant)]
     parts = _split(_in_memory_order(fused), variant)
-    return [fused_kernel(part, _layout(part, variant), variant) for part in parts]
+    return [
+        rows_kernel(part, _layout(part, variant), variant)
+        if part.folded
+        else elementwise_kernel(part, variant)
+        for part in parts
+    ]
 
 
 def _distances(fused: Fused[Number]) -> Numbers:
@@ -64,68 +72,58 @@ def _in_memory_order(fused: Fused[Number]) -> Fused[Number]:
     return merged(_greatest_first(fused, _distances(fused)[len(fused.kept) :]))
 
 
-def _vector(fused: Fused[Number], axis: int, size: Number, variant: LaunchVariant) -> int:
-    most = max(_MOST_UNROLLED_NODES // len(fused.body.nodes), 4)
-    return variant.vector_length(fused.loads + fused.stores, axis, size, most)
-
-
-def _with_tail_apart(fused: Fused[Number], variant: LaunchVariant) -> list[Command]:
-    """A long flat launch leaves the elements past its last whole vector to another."""
-    long_from = max(variant.geometry.threads, WIDEST_ACCESS)
-    if variant.tuned and len(fused.kept) == 1:
-        (size,), vector = fused.kept, _vector(fused, 0, WIDEST_ACCESS, variant)
-        tail = size % vector
-        if vector > 1 and (size >= long_from) & (tail != 0):
-            return [
-                fused_kernel(_stretch(fused, 0, size - tail), Layout(True, vector, 1), variant),
-                fused_kernel(_stretch(fused, size - tail, tail), Layout(True, 1, 1), variant),
-            ]
-    return [fused_kernel(fused, _layout(fused, variant), variant)]
-
-
-def _stretch(flat: Fused[Number], start: Number, size: Number) -> Fused[Number]:
-    def moved(view: View[Number]) -> View[Number]:
-        return view._replace(shape=(size,), offset=view.offset + start * view.strides[0])
-
-    return with_views(flat, moved, 1)
-
-
 def _power_of_two(least: Number) -> Number:
     return 1 << (least - 1).bit_length()
 
 
 def _goes_across(fused: Fused[Number]) -> bool:
-    if not fused.folded or not fused.kept:
-        return not fused.folded
     distances = _distances(fused)
-    return bool(distances[len(fused.kept) - 1] < distances[-1])
+    return bool(fused.kept and distances[len(fused.kept) - 1] < distances[-1])
 
 
 def _layout(fused: Fused[Number], variant: LaunchVariant) -> Layout:
-    warp, block, threads, _ = variant.geometry
+    warp, block, threads, *_ = variant.geometry
     across = _goes_across(fused)
     axes = fused.kept if across else fused.kept + fused.folded
-    vector = _vector(fused, len(axes) - 1, axes[-1], variant) if axes else 1
-    if not fused.folded:
-        return Layout(across, vector, 1)
+    longest = longest_vector(fused, len(axes) - 1) if variant.tuned else 1
+    vector = variant.vector_length(fused.loads + fused.stores, len(axes) - 1, axes[-1], longest)
     rows, items = product(fused.kept), product(fused.folded)
     if across:
         rows //= vector
         wanted = _power_of_two(smaller(ceil_div(threads, rows), items))
         neighbours = smaller(min(warp, _FEWEST_NEIGHBOURS), _power_of_two(rows))
         return Layout(across, vector, smaller(wanted, block // neighbours))
+    # The edges of a row take up to two vectors' worth of lanes.
+    longest = min(longest, block // 2)
+    lead = _lead(fused) if vector < longest and items >= _FEWEST_VECTORS * longest else None
+    vector = longest if lead else vector
     items //= vector
-    enough = _ITEMS_PER_LANE if walks_rows_once(fused) else _ITEMS_PER_LANE_AGAIN
+    once = walks_rows_once(fused)
+    enough = items // _ITEMS_PER_LANE if once else _power_of_two(ceil_div(items, _ITEMS_PER_LANE_AGAIN))
     # More lanes than this would each have too little to do, and are not needed to fill the machine.
-    most = larger(larger(items // enough, threads // rows), _FEWEST_NEIGHBOURS)
-    return Layout(across, vector, smaller(smaller(_power_of_two(items), block), 1 << most.bit_length() - 1))
+    most = larger(larger(enough, threads // rows), _FEWEST_NEIGHBOURS)
+    lanes = smaller(smaller(_power_of_two(items), block), 1 << most.bit_length() - 1)
+    lanes = larger(lanes, 2 * vector) if lead else lanes
+    if once or not variant.tuned:
+        return Layout(across, vector, lanes, 0, lead)
+    most_held = min(_MOST_HELD, _MOST_HELD_NODES // len(fused.body.nodes)) // vector
+    held = plain(_power_of_two(ceil_div(items, lanes)), [1 << bits for bits in range(most_held.bit_length())])
+    return Layout(across, vector, lanes, held or 0, lead)
+
+
+def _lead(fused: Fused[Number]) -> View[Number] | None:
+    """An operand whose rows are dense, and not shared."""
+    views = [
+        view for view in fused.loads + fused.stores if view.buffer != POSITIONS and len(fused.folded) == 1
+    ]
+    return next((x for x in views if (x.strides[-1] == 1) & product([by != 0 for by in x.strides])), None)
 
 
 def _split(fused: Fused[Number], variant: LaunchVariant) -> list[Fused[Number]]:
     """Rows too few to fill the machine are cut into parts, whose totals a second launch joins."""
     if not (variant.tuned and walks_rows_once(fused)):
         return [fused]
-    across, vector, lanes = _layout(fused, variant)
+    across, vector, lanes, *_ = _layout(fused, variant)
     busy = product(fused.kept) * lanes // (vector if across else 1)
     work = product(fused.kept + fused.folded) // vector
     longest = reduce(larger, fused.folded)

@@ -11,7 +11,6 @@ from infermeta.planner.words import Number, product
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.gpu import faults
 from infermeta_numba.gpu.commands import Command, Kernel
-from infermeta_numba.gpu.fused_source import combine
 from infermeta_numba.gpu.source import NARROW_BELOW, Operand, Source, from_bits
 from infermeta_numba.gpu.variant import LaunchVariant, between_vectors, in_vectors
 from infermeta_numba.shared.axes import with_axis
@@ -139,7 +138,7 @@ def _merge_by_swapping(code: Source, out: Operand, function: str) -> None:
     code.add(f"seen = load_{word}(place, 0)")
     with code.block("while True"):
         code.add(f"before = {bits}(seen >> shift)", f"merged = {from_bits('before', dtype)}")
-        combine(code, "merged", "value", function, dtype)
+        code.combine("merged", "value", function, dtype)
         after = (
             f"as_{bits}(merged)" if dtype in FLOATS and width >= 4 else f"{bits}({encoded('merged', dtype)})"
         )

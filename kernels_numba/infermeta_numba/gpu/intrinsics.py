@@ -42,9 +42,10 @@ def _type(dtype: str) -> types.Type:
 def _ptx(
     builder: ir.IRBuilder, text: str, result: ir.Type, *arguments: ir.Value, effects: bool = False
 ) -> ir.Value:
-    """One instruction of PTX. Its operands are `$0`, `$1` and so on, the result first."""
+    """One instruction of PTX. Its operands are `$0`, `$1` and so on, the results first."""
     registers = {"i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d"}
-    constraints = [f"={registers[str(result)]}"] if result != ir.VoidType() else []
+    results = [] if result == ir.VoidType() else getattr(result, "elements", [result])
+    constraints = [f"={registers[str(each)]}" for each in results]
     constraints += [registers[str(argument.type)] for argument in arguments] + ["~{memory}"] * effects
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.asm(signature, text, ",".join(constraints), arguments, effects)
@@ -122,22 +123,68 @@ def _shared_element(builder: ir.IRBuilder, dtype: str, size: int, index: ir.Valu
     if memory is None:
         kind = ir.ArrayType(ir.IntType(8), size)
         memory = cgutils.add_global_variable(builder.module, kind, "block_memory", _SHARED)
-        memory.align, memory.initializer = 8, kind(ir.Undefined)
+        memory.align, memory.initializer = 16, kind(ir.Undefined)
     return builder.gep(builder.bitcast(memory, ir.PointerType(llvm_type(dtype), _SHARED)), [index])
 
 
-def _load_shared(dtype: str, size: int) -> Compiled:
+def _shared_vector(builder: ir.IRBuilder, dtype: str, size: int, count: int, index: ir.Value) -> ir.Value:
+    kind = ir.VectorType(llvm_type(dtype), count)
+    return builder.bitcast(_shared_element(builder, dtype, size, index), ir.PointerType(kind, _SHARED))
+
+
+def _load_shared(dtype: str, size: int, count: int = 1) -> Compiled:
     def emit(builder: ir.IRBuilder, index: ir.Value) -> ir.Value:
-        return builder.load(_shared_element(builder, dtype, size, index))
+        if count == 1:
+            return builder.load(_shared_element(builder, dtype, size, index))
+        whole = builder.load(
+            _shared_vector(builder, dtype, size, count, index), align=count * BITS[dtype] // 8
+        )
+        return cgutils.pack_array(
+            builder, [builder.extract_element(whole, _INT32(at)) for at in range(count)]
+        )
 
-    return _instruction(_type(dtype), (types.int32,), emit)
+    return _instruction(_value_type(dtype, count), (types.int32,), emit)
 
 
-def _store_shared(dtype: str, size: int) -> Compiled:
+def _store_shared(dtype: str, size: int, count: int = 1) -> Compiled:
     def emit(builder: ir.IRBuilder, index: ir.Value, value: ir.Value) -> None:
-        builder.store(value, _shared_element(builder, dtype, size, index))
+        if count == 1:
+            builder.store(value, _shared_element(builder, dtype, size, index))
+            return
+        pointer = _shared_vector(builder, dtype, size, count, index)
+        whole = pointer.type.pointee(ir.Undefined)
+        for at, element in enumerate(cgutils.unpack_tuple(builder, value, count)):
+            whole = builder.insert_element(whole, element, _INT32(at))
+        builder.store(whole, pointer, align=count * BITS[dtype] // 8)
 
-    return _instruction(types.none, (types.int32, _type(dtype)), emit)
+    return _instruction(types.none, (types.int32, _value_type(dtype, count)), emit)
+
+
+def _four_results(builder: ir.IRBuilder, text: str, kind: ir.Type, *arguments: ir.Value) -> ir.Value:
+    """Of an instruction that all threads of a warp must reach together, and that so may not be moved."""
+    results = _ptx(builder, text, ir.LiteralStructType([kind] * 4), *arguments, effects=True)
+    return cgutils.pack_array(builder, [builder.extract_value(results, at) for at in range(4)])
+
+
+def _load_matrices(option: str, dtype: str, size: int) -> Compiled:
+    def emit(builder: ir.IRBuilder, index: ir.Value) -> ir.Value:
+        address = builder.ptrtoint(_shared_element(builder, dtype, size, index), _INT32)
+        text = f"ldmatrix.sync.aligned.m8n8.x4{option}.shared.b16 {{$0, $1, $2, $3}}, [$4];"
+        return _four_results(builder, text, _INT32, address)
+
+    return _instruction(_value_type("uint32", 4), (types.int32,), emit)
+
+
+def _mma(dtype: str) -> Compiled:
+    kind, totals = "f16" if dtype == "float16" else "bf16", _value_type("float32", 4)
+    operands = "{$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13}"
+
+    def emit(builder: ir.IRBuilder, *tuples: ir.Value) -> ir.Value:
+        text = f"mma.sync.aligned.m16n8k16.row.col.f32.{kind}.{kind}.f32 {operands};"
+        parts = [part for each in tuples for part in cgutils.unpack_tuple(builder, each)]
+        return _four_results(builder, text, ir.FloatType(), *parts)
+
+    return _instruction(totals, (_value_type("uint32", 4), _value_type("uint32", 2), totals), emit)
 
 
 def _shuffle(dtype: str) -> Compiled:
@@ -258,6 +305,9 @@ _MAKERS: dict[str, Callable[..., Compiled]] = {
     "store": _store,
     "load_shared": _load_shared,
     "store_shared": _store_shared,
+    "load_shared_matrices": partial(_load_matrices, ""),
+    "load_shared_transposes": partial(_load_matrices, ".trans"),
+    "mma": _mma,
     "shuffle": _shuffle,
     "atomic_add": partial(_atomic, "add"),
     "atomic_max": partial(_atomic, "max"),

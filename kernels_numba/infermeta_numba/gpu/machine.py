@@ -10,20 +10,20 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-# In the driver and in both protocols of exchange, this names the default stream that PyTorch and CuPy use too.
-LEGACY_STREAM = 1
+from infermeta_numba.gpu.exchange import Foreign
 
 
 class Geometry(NamedTuple):
     """Threads in a warp, in a block and at work at once, and the most blocks in a grid.
 
-    `warp` is a power of 2, and `block` a power of 4.
+    `warp` is a power of 2, and `block` a power of 4. `tensor_cores` are those of compute capability 8.0 and later.
     """
 
     warp: int
     block: int
     threads: int
     most_blocks: int
+    tensor_cores: bool = False
 
 
 class Machine(Protocol):
@@ -34,13 +34,16 @@ class Machine(Protocol):
     # Inside `with` it, numba may launch kernels here, and no other thread launches any.
     exclusive: AbstractContextManager[object]
 
+    def when_full(self, make_room: Callable[[], None]) -> None:
+        """The machine may call this if it finds no memory for its own needs."""
+
     def allocate(self, size: int) -> int | None:
         """The address of so many bytes, aligned to 256, or None if there is no room."""
 
     def free(self, address: int) -> None: ...
 
     def write(self, address: int, host: NDArray[np.generic]) -> None:
-        """`host` is dense, and may change once this returns."""
+        """`host` is dense, and may change once this returns. The address is that of a new allocation."""
 
     def read(self, address: int, host: NDArray[np.generic]) -> None:
         """Waits for all the work in the stream."""
@@ -61,8 +64,8 @@ class Machine(Protocol):
     def segment(self) -> Callable[[bytes], None]:
         """A function that puts a queue of records in the stream. It may remember queues that come again."""
 
-    def accept(self, address: int, stream: int | None) -> None:
-        """Refuses foreign memory that kernels cannot reach, and has later work wait for `stream`."""
+    def accept(self, foreign: object) -> Foreign:
+        """Refuses another library's array if kernels cannot reach it, and has later work wait for its stream."""
 
     def hand_over(self, stream: int | None) -> None:
         """Has later work in another library's `stream` wait for ours."""

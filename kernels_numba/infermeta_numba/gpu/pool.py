@@ -37,6 +37,7 @@ class Pool:
         self._free: defaultdict[int, list[int]] = defaultdict(list)
         # Blocks that another stream may still be using.
         self._returned: defaultdict[int, list[int]] = defaultdict(list)
+        machine.when_full(self.release)
 
     def take(self, size: int) -> Block:
         """`size` is a size class."""
@@ -71,7 +72,7 @@ class Pool:
             return address
         address = self.machine.allocate(size)
         if address is None:
-            self._release()
+            self.release()
             address = self.machine.allocate(size)
         if address is None:
             raise DeviceError(
@@ -80,7 +81,8 @@ class Pool:
             )
         return address
 
-    def _release(self) -> None:
+    def release(self) -> None:
+        """Gives all idle memory back to the driver."""
         self.idle_frames.clear()
         gc.collect()
         lists = [*self._free.values(), *self._returned.values()]

@@ -7,11 +7,11 @@ from infermeta.planner.launches import ArgSort, Scan
 from infermeta.planner.layout import View, merge_axes
 from infermeta.planner.words import Number, ceil_div, product
 from infermeta_numba.gpu.commands import Command, Kernel
-from infermeta_numba.gpu.fused_source import combine, start_total
 from infermeta_numba.gpu.source import Source
 from infermeta_numba.gpu.variant import LaunchVariant
 from infermeta_numba.shared.axes import with_axis
 from infermeta_numba.shared.formulas import HALVES
+from infermeta_numba.shared.snippets import start_of
 
 # One thread scans a run of this many elements, and a sort starts from runs of it.
 RUN = 32
@@ -77,14 +77,14 @@ def _scan_runs(views: dict[str, View[Number]], axis: int, function: str, variant
     scan = _Along(variant, views, axis, ceil_div(x.shape[axis], RUN))
     code = scan.code
     with scan.places():
-        start_total(code, "total", function, x.dtype)
+        code.add(f"total = {start_of(function, x.dtype)}")
         if "carried" in views:
             with code.block("if place_point > 0"):
                 scan.load("total", "carried", "place_point - 1")
         scan.clamp("end", f"(place_point + 1) * {RUN}")
         with code.counting("at", f"place_point * {RUN}", "end", "1"):
             scan.load("term", "x", "at")
-            combine(code, "total", "term", function, x.dtype)
+            code.combine("total", "term", function, x.dtype)
             if "out" in views:
                 scan.store("out", "at", "total")
         if "totals" in views:

@@ -1,4 +1,4 @@
-"""What `intrinsics` gives a compiled kernel, in plain Python for the simulator.
+"""What `intrinsics` gives a compiled kernel, in plain Python for the simulator, which has no tensor cores.
 
 An access outside an allocation, or one that is not aligned, is an error here, as it is on a GPU.
 """
@@ -7,6 +7,7 @@ import math
 import threading
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, SupportsInt
 
 import numpy as np
@@ -71,15 +72,20 @@ def _store(dtype: str, count: int = 1) -> Simulated:
     return store
 
 
-def _load_shared(dtype: str, size: int) -> Simulated:
-    return lambda index: _shared[dtype, int(index)]
+def _shared_places(dtype: str, size: int, index: SupportsInt, count: int) -> list[tuple[str, int]]:
+    if int(index) % count or not 0 <= int(index) <= size * 8 // BITS[dtype] - count:
+        raise MemoryError(f"an access to {count} {dtype} at element {index} of {size} shared bytes")
+    return [(dtype, int(index) + each) for each in range(count)]
 
 
-def _store_shared(dtype: str, size: int) -> Simulated:
+def _load_shared(dtype: str, size: int, count: int = 1) -> Simulated:
+    return lambda index: itemgetter(*_shared_places(dtype, size, index, count))(_shared)
+
+
+def _store_shared(dtype: str, size: int, count: int = 1) -> Simulated:
     def store(index: SupportsInt, value: Item) -> None:
-        if not 0 <= int(index) < size * 8 // BITS[dtype]:
-            raise MemoryError(f"an access to {dtype} {index} of {size} shared bytes")
-        _shared[dtype, int(index)] = value
+        places = _shared_places(dtype, size, index, count)
+        _shared.update(zip(places, [value] if count == 1 else value, strict=True))
 
     return store
 

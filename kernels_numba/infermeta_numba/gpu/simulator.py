@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 from numba import cuda
@@ -57,6 +57,9 @@ class Simulator:
         self._sources: list[str] = []
         self._numbers: dict[str, int] = {}
 
+    def when_full(self, make_room: Callable[[], None]) -> None:
+        """It needs no memory of its own."""
+
     def allocate(self, size: int) -> int | None:
         number = next(_numbers)
         try:
@@ -104,7 +107,7 @@ class Simulator:
             for number, start, end in records_in(words):
                 _simulated(self._sources[number])[words[start], block](block > 1, *words[start + 1 : end])
 
-    def accept(self, address: int, stream: int | None) -> None:
+    def accept(self, foreign: object) -> NoReturn:
         raise DeviceError("the CUDA simulator cannot reach a GPU's memory; unset NUMBA_ENABLE_CUDASIM")
 
     def hand_over(self, stream: int | None) -> None:

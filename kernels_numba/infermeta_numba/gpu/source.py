@@ -6,7 +6,8 @@ use `cuda`, `barrier()` and these, where T is a dtype and an index counts elemen
 
 load_T(address, index), store_T(address, index, value)
 load_TxN, store_TxN                 a tuple of N elements, in one aligned access
-load_shared_T(index), store_shared_T(index, value)     of the block's SHARED_BYTES
+load_shared_T(index), store_shared_T(index, value)     of the block's SHARED_BYTES, and likewise TxN
+load_shared_matrices_uint16(index), load_shared_transposes_uint16(index), mma_T(a, b, c)     see `tensor_cores`
 shuffle_T(value, mask)              the value of the thread of the warp whose number differs by xor with `mask`
 atomic_add_T(address, index, value), atomic_max_T(address, index, value)
 swap_if_T(address, expected, value)     atomically; it gives what was there
@@ -18,22 +19,31 @@ quotient_T(value, divisor)          of a value that is not negative, and a word 
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
+from string import digits
 from types import ModuleType
 from typing import NamedTuple, cast
 
 from infermeta.planner.layout import POSITIONS, View
 from infermeta.planner.words import Number, ceil_div, is_exactly, larger, product, smaller
+from infermeta.support.dtypes import BITS
 from infermeta.support.errors import UnsupportedError
 from infermeta_numba.gpu.commands import Kernel
 from infermeta_numba.gpu.variant import LaunchVariant
-from infermeta_numba.shared.formulas import DTYPES, MATH, decoded, encoded, require_dtype, stored_as
+from infermeta_numba.shared.formulas import (
+    DTYPES,
+    MATH,
+    computed_as,
+    decoded,
+    encoded,
+    require_dtype,
+    stored_as,
+)
 from infermeta_numba.shared.lines import Lines
+from infermeta_numba.shared.snippets import combining
 from infermeta_numba.shared.workspace import Numbers
 
-# The name of every compiled kernel.
-ENTRY = "infermeta_kernel"
 # Below this, a position and the stride of a whole grid add up within int32.
 NARROW_BELOW = 1 << 30
 # A kernel's parameters must fit in 4 KiB.
@@ -66,8 +76,8 @@ def define_kernel(source: str, library: ModuleType) -> Callable[..., None]:
     for name in kernel.__code__.co_names:
         if typed := _TYPED_NAME.fullmatch(name):
             family, dtype, count = typed.groups()
-            extra = (names["SHARED_BYTES"],) if "shared" in family else (int(count),) if count else ()
-            names[name] = library.FAMILIES[family](dtype, *extra)
+            size = [names["SHARED_BYTES"]] if "shared" in family else []
+            names[name] = library.FAMILIES[family](dtype, *size, *([int(count)] if count else []))
         elif name in MATH:
             names[name] = library.math_function(name)
         elif name in library.NAMES:
@@ -85,6 +95,19 @@ class Source(Lines):
         self._head: dict[str, str] = {}
         # The counts and the extents that the index type must hold.
         self._reaches: list[Number] = []
+        self._variables = 0
+
+    def fresh(self) -> str:
+        """The name of a new variable."""
+        self._variables += 1
+        return f"v{self._variables}"
+
+    def let(self, expression: str) -> str:
+        self.add(f"{(name := self.fresh())} = {expression}")
+        return name
+
+    def combine(self, total: str, term: str, function: str, dtype: str) -> None:
+        self.add(*combining(total, function, total, term, dtype))
 
     def word(self, name: str, value: Number) -> str:
         self._words[name] = value
@@ -100,10 +123,18 @@ class Source(Lines):
         self._reaches.append(value)
         return self.number(name, value)
 
-    def operand(self, name: str, view: View[Number], axis: int = 0, count: int = 1) -> Operand:
+    def operand(
+        self,
+        name: str,
+        view: View[Number],
+        axis: int = 0,
+        count: int = 1,
+        is_whole: Callable[[View[Number]], Number] | None = None,
+    ) -> Operand:
         """`name` becomes the address of the view, of which a thread takes `count` neighbours along `axis`.
 
-        For a view of the positions, it becomes the first of them.
+        For a view of the positions, it becomes the first of them. `is_whole` says whether one access takes the
+        neighbours, for a kernel in which they need not start at a multiple of `count`.
         """
         require_dtype(view.dtype)
         is_memory = view.buffer != POSITIONS
@@ -112,7 +143,7 @@ class Source(Lines):
         self._reaches.append(sum([abs(stride) * (size - 1) for size, stride in walks]))
         if count == 1 or not view.strides[axis]:
             return Operand(name, view.dtype, 1, None)
-        if is_memory and self.variant.moves_whole(view, axis, count):
+        if is_memory and (is_whole(view) if is_whole else self.variant.moves_whole(view, axis, count)):
             return Operand(name, view.dtype, count, None)
         return Operand(name, view.dtype, count, self.number(name + "_step", view.strides[axis]))
 
@@ -145,35 +176,39 @@ class Source(Lines):
             yield
             self.add(f"{name} = INDEX({name} + {step})")
 
+    def striding(self, name: str, start: str, end: str) -> AbstractContextManager[None]:
+        """The threads of the grid share out the numbers from `start` to below `end`."""
+        block = self.variant.geometry.block
+        first = f"{start} + cuda.blockIdx.x * {block} + cuda.threadIdx.x"
+        return self.counting(name, first, end, f"cuda.gridDim.x * {block}")
+
     @contextmanager
     def each(self, name: str, shape: Numbers, walks: Mapping[str, Numbers]) -> Iterator[None]:
         """The threads of the grid share out the points of `shape`. Each walk's offset is `{walk}_{name}`."""
-        block = self.variant.geometry.block
-        start, end = f"cuda.blockIdx.x * {block} + cuda.threadIdx.x", self.count(f"{name}s", product(shape))
-        with self.counting(name, start, end, f"cuda.gridDim.x * {block}"):
+        with self.striding(name, "0", self.count(f"{name}s", product(shape))):
             self.locate(name, shape, walks)
             yield
 
     def locate(self, position: str, shape: Numbers, walks: Mapping[str, Numbers]) -> None:
-        """Sets `{walk}_{position}` to the offset of the point of `shape` with that row-major position."""
-        tuned = self.variant.tuned
+        """Sets `{walk}_{position}` to the offset of the point of `shape` with that row-major position.
+
+        Positions whose names differ only in their last digits are in one shape, and share their parameters.
+        """
+        tuned, space = self.variant.tuned, position.rstrip(digits)
         padding = 0 if tuned else max(_SHARED_RANK - len(shape), 0)
         shape, left = (1,) * padding + shape, position
         coordinates = []
         for axis in range(len(shape) - 1, 0, -1):
-            name = f"{position}{axis}"
-            self._divisors.append(self.word(f"{name}_divisor", shape[axis]))
-            self.add(f"{name}_left = quotient_INDEX({left}, {name}_divisor)")
-            size = self.number(f"{name}_minus_size", -shape[axis])
-            self.add(f"{name} = mad_INDEX({name}_left, {size}, {left})")
-            coordinates.append(name)
-            left = f"{name}_left"
+            self._divisors.append(divisor := self.word(f"{space}{axis}_divisor", shape[axis]))
+            size = self.number(f"{space}{axis}_minus_size", -shape[axis])
+            whole, left = left, self.let(f"quotient_INDEX({left}, {divisor})")
+            coordinates.append(self.let(f"mad_INDEX({left}, {size}, {whole})"))
         coordinates = [left, *reversed(coordinates)]
         for walk, strides in walks.items():
             offset = "INDEX(0)"
             for axis, stride in enumerate((0,) * padding + strides):
                 if not (tuned and is_exactly(stride, 0)):
-                    by = self.number(f"{walk}_{position}_by{axis}", stride)
+                    by = self.number(f"{walk}_{space}_by{axis}", stride)
                     offset = f"mad_INDEX({coordinates[axis]}, {by}, {offset})"
             self.add(f"{walk}_{position} = {offset}")
 
@@ -203,3 +238,8 @@ def from_bits(bits: str, dtype: str) -> str:
     if dtype in ("float32", "float64"):
         return f"as_{dtype}(uint{dtype[-2:]}({bits}))"
     return decoded(f"{stored_as(dtype)}({bits})", dtype)
+
+
+def carrier_of(dtype: str) -> str:
+    """The type of 32 or 64 bits in which a value goes from thread to thread."""
+    return "int32" if BITS[dtype] < 32 and computed_as(dtype) != "float32" else computed_as(dtype)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
+from infermeta.planner.launches import Fused
 from infermeta.planner.layout import POSITIONS, View
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number
@@ -16,6 +17,8 @@ from infermeta_numba.shared.axes import with_axis
 from infermeta_numba.shared.workspace import Numbers, Workspace
 
 WIDEST_ACCESS = 16
+# A body is written out for each element of a vector, and compile time grows with that.
+_MOST_UNROLLED_NODES = 256
 
 
 class LaunchVariant:
@@ -35,16 +38,28 @@ class LaunchVariant:
         self, views: Sequence[View[Number]], axis: int, size: Number, most: int = WIDEST_ACCESS
     ) -> int:
         """How many neighbours along `axis`, which has `size` elements, a thread should take at a time."""
-        moving = [view for view in views if self.tuned and view.buffer != POSITIONS and view.strides[axis]]
-        count = min(
-            WIDEST_ACCESS // max([width_of(view.dtype) for view in moving], default=WIDEST_ACCESS), most
-        )
-        count = 1 << count.bit_length() - 1
+        moving = _moving(views, axis) if self.tuned else []
+        count = _longest(moving, most)
         while count > 1 and not (
             (size % count == 0) & reduce(or_, [self.moves_whole(view, axis, count) for view in moving])
         ):
             count //= 2
         return count
+
+
+def _moving(views: Sequence[View[Number]], axis: int) -> list[View[Number]]:
+    return [view for view in views if view.buffer != POSITIONS and view.strides[axis]]
+
+
+def _longest(moving: Sequence[View[Number]], most: int) -> int:
+    count = WIDEST_ACCESS // max([width_of(view.dtype) for view in moving], default=WIDEST_ACCESS)
+    return 1 << min(count, most).bit_length() - 1
+
+
+def longest_vector(fused: Fused[Number], axis: int) -> int:
+    """What its dtypes and its body allow along `axis`, whatever the sizes and addresses."""
+    most = max(_MOST_UNROLLED_NODES // len(fused.body.nodes), 4)
+    return _longest(_moving(fused.loads + fused.stores, axis), most)
 
 
 def in_vectors(shape: Numbers, axis: int, length: int) -> Numbers:

@@ -3,8 +3,8 @@
 import ctypes
 from typing import Any
 
-# The kinds of element.
-INT, UINT, FLOAT, BFLOAT, COMPLEX, BOOL = 0, 1, 2, 4, 5, 6
+# The kinds of element that are changed into each other, as NumPy has no bfloat16.
+UINT, BFLOAT = 1, 4
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
