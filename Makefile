@@ -8,7 +8,7 @@ NEWEST ?= python3.15
 QUICK := tests/symbolic tests/language tests/graph tests/formats tests/cli tests/autodiff tests/kernels/test_calls.py \
 	tests/lint/test_command.py tests/lint/test_testing.py tests/onnx/test_backend.py tests/test_packaging.py
 
-.PHONY: demo test test-all test-bounds test-oldest test-newest test-gpu bench-gpu lint docs
+.PHONY: demo test test-all test-bounds test-oldest test-newest test-gpu bench-gpu bring-up-gpu lint docs
 
 demo: $(VENV)/installed
 	$(BIN)/infermeta check examples/tagger/tagger.json
@@ -36,12 +36,16 @@ test-newest: $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(VENV)/newest --editable '.[testing]' hatchling jsonschema pytest scipy
 	$(VENV)/newest/bin/python -m pytest $(QUICK)
 
-test-gpu: $(VENV)/installed-gpu
-	INFERMETA_REQUIRE_GPU=1 $(BIN)/python -m pytest tests/cuda
+# These three install nothing, and use what PYTHON has.
+test-gpu:
+	INFERMETA_REQUIRE_GPU=1 $(PYTHON) -m pytest tests/cuda
 
-bench-gpu: $(VENV)/installed-gpu
-	$(BIN)/python benchmarks/cuda_ops.py
-	$(BIN)/python benchmarks/cuda_decoder.py
+bench-gpu:
+	$(PYTHON) benchmarks/cuda_ops.py
+	$(PYTHON) benchmarks/cuda_decoder.py
+
+bring-up-gpu:
+	$(PYTHON) benchmarks/cuda_bring_up.py
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -66,7 +70,3 @@ $(VENV)/installed: pyproject.toml | $(BIN)/python
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ $(VENV)/installed
-
-$(VENV)/installed-gpu: $(VENV)/installed-dev
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[cuda]' torch
-	touch $@
