@@ -24,6 +24,7 @@ from infermeta.support.files import atomic_write, cache_folder, chunks_of
 _FOLDER = "plans"
 _DEFAULT_MEGABYTES = 8192
 _MOST_FILES = 1024
+_SMALL_BYTES = 1 << 16
 # The checksum of the file that is being written, while it is not known.
 _NEW = -1
 
@@ -120,7 +121,9 @@ class PlanFiles:
         """Gives what `load` would. None if it is too large, or cannot be written."""
         present = {file for file in self._mapped if os.path.exists(self._path(file))}
         layout = _Layout([each for each in self._buffers.items() if each[0].file in present])
-        places = list(map(layout.place, buffers))
+        # To touch a page maps its neighbours too, so the small ones do not lie between weights that are never read.
+        order = sorted(range(len(buffers)), key=lambda at: len(buffers[at]) > _SMALL_BYTES)
+        places = [place for _, place in sorted((at, layout.place(buffers[at])) for at in order)]
         if len(stream) + sum(place.size + ALIGNMENT for place in set(places)) > size_limit():
             return None
         new = _checksum(layout.parts)

@@ -36,6 +36,7 @@ from infermeta_numba.shared.native.loader import (
     multiplies_bytes,
 )
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
+from infermeta_numba.shared.native.residency import release_llvm
 from infermeta_numba.shared.shaping import Shaped
 from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 from infermeta_numba.shared.workspace import Workspace
@@ -52,6 +53,9 @@ class CpuBackend:
     is_simulated = False
     kernel_dtypes = NUMBA_DTYPES
     sources = os.path.dirname(os.path.dirname(__file__))
+
+    def __init__(self) -> None:
+        release_llvm()
 
     def adopt(self, foreign: Any) -> NDArray[Any]:
         array = np.asarray(foreign) if isinstance(foreign, np.ndarray) else from_dlpack(foreign)
@@ -117,12 +121,21 @@ class _Owner(NamedTuple):
         return builtin_method(address_of_code(_DRIVER), self)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _owner, (self.loaded, self.strided, self.dtypes)
+        return _unpickled, (self.loaded, self.strided, self.dtypes)
 
 
 def _owner(loaded: LoadedProgram, strided: Executable | None, dtypes: tuple[np.dtype[Any], ...]) -> _Owner:
     header = np.array([loaded.start, len(dtypes), PROCESS.ctypes.data], np.int64)
     return _Owner(header, partial(_serve, loaded), strided, dtypes, loaded)
+
+
+def _unpickled(
+    loaded: LoadedProgram, strided: Executable | None, dtypes: tuple[np.dtype[Any], ...]
+) -> _Owner:
+    """The kernels of its variants are linked by now."""
+    address_of_code(_DRIVER)
+    release_llvm()
+    return _owner(loaded, strided, dtypes)
 
 
 def _records(launch: Shaped, space: Workspace, number: int) -> list[list[Number]]:
