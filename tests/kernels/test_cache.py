@@ -12,7 +12,7 @@ import pytest
 from infermeta.support import cores, fingerprint, progress
 from infermeta.support.errors import InputError
 from infermeta_numba.gpu import binaries
-from infermeta_numba.shared.native import compiler, loader
+from infermeta_numba.shared.native import compiler, loader, residency
 from support.programs import Builder, sample
 
 SOURCE = "def kernel(x):\n    export()\n    return x + 1\n"
@@ -167,3 +167,15 @@ def test_progress_shows_on_a_terminal_after_a_wait(monkeypatch, terminal, patien
     monkeypatch.setattr(progress, "PATIENCE_SECONDS", patience)
     assert list(progress.with_progress([1, 2, 3], "Compiling")) == [1, 2, 3]
     assert ("Compiling" in stream.getvalue()) == shown
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/smaps"), reason="needs Linux")
+def test_llvm_leaves_the_resident_memory_and_still_works(compiled, monkeypatch):
+    def resident_pages():
+        return int(Path("/proc/self/statm").read_text().split()[2])
+
+    assert add_one_in_a_new_process(monkeypatch, 1) == 2
+    before = resident_pages()
+    residency.release_llvm()
+    assert resident_pages() < before - 100
+    assert add_one_in_a_new_process(monkeypatch, 2) == 3
