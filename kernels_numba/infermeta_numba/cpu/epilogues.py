@@ -2,7 +2,7 @@
 
 from infermeta.planner.launches import Body, Fused, Node
 from infermeta.planner.layout import View
-from infermeta.planner.words import Number, is_exactly, product
+from infermeta.planner.words import Number, is_exactly, product, where
 from infermeta_numba.cpu.fused_kernels import chunked_job
 from infermeta_numba.cpu.jobs import PRIVATE, Task, walked
 from infermeta_numba.shared.bodies import plain_copy
@@ -33,21 +33,31 @@ def add_epilogue(
     loads[at] = sums
     chunks = (1,) * (len(epilogue.kept) - len(chunks)) + chunks
     views = [*loads, *epilogue.stores]
-    axes: list[tuple[Number, Number, Numbers]] = []
-    for axis, (size, chunk) in enumerate(zip(epilogue.kept, chunks, strict=True)):
-        walk = tuple([view.strides[axis] for view in views])
-        # Whole rows that follow each other in every operand make one long row.
-        is_inner = bool(axes) and not is_exactly(axes[-1][1], 1)
-        if is_inner and axes[-1][2] == tuple([stride * size for stride in walk]) and chunk >= size:
-            outer_size, outer_chunk, _ = axes.pop()
-            size, chunk = outer_size * size, outer_chunk * size
-        if not is_exactly(size, 1) or axis == len(chunks) - 1:
-            axes.append((size, chunk, walk))
-    grid, chunks, walks = zip(*axes, strict=True)
-    views = [view._replace(strides=each) for view, each in zip(views, zip(*walks, strict=True), strict=True)]
+    grid, chunks, walks = _with_long_rows(epilogue.kept, chunks, [view.strides for view in views])
+    views = [view._replace(strides=each) for view, each in zip(views, walks, strict=True)]
     fused = Fused(body, grid, (), tuple(views[: len(loads)]), epilogue.scalars, tuple(views[len(loads) :]))
     task.jobs.append(chunked_job(fused, chunks, space))
     return work + task.jobs[-1].work
+
+
+def _with_long_rows(
+    grid: Numbers, chunks: Numbers, strides: list[Numbers]
+) -> tuple[Numbers, Numbers, list[Numbers]]:
+    """The same tasks, in which whole rows that follow each other in every operand make one. It writes no guard."""
+    axes: list[tuple[Number, Number, Numbers]] = []
+    for at, (size, chunk, walk) in enumerate(zip(grid, chunks, zip(*strides, strict=True), strict=True)):
+        if is_exactly(size, 1) and at < len(grid) - 1:
+            continue
+        if axes and not is_exactly(axes[-1][1], 1):
+            outer_size, outer_chunk, outer_walk = axes.pop()
+            follows = [outer == inner * size for outer, inner in zip(outer_walk, walk, strict=True)]
+            joins = product([chunk == size, *follows])
+            if not is_exactly(joins, 1):
+                axes.append((where(joins, 1, outer_size), where(joins, 1, outer_chunk), outer_walk))
+            size, chunk = size * where(joins, outer_size, 1), chunk * where(joins, outer_chunk, 1)
+        axes.append((size, chunk, walk))
+    grid, chunks, walks = zip(*axes, strict=True)
+    return grid, chunks, list(zip(*walks, strict=True))
 
 
 def _cast_from(body: Body, load: int, dtype: str) -> Body:

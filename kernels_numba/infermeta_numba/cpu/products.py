@@ -90,8 +90,8 @@ def cuts(
 
 
 def chunk_of_columns(columns: Number, width: int, parts: Number) -> Number:
-    """Whole panels, or else the very number `columns`, by which an epilogue sees that it has whole rows."""
-    if isinstance(columns, int) and columns <= width:
-        return columns
-    chunk = ceil_div(columns, parts * width) * width
-    return smaller(chunk, columns) if not isinstance(columns, int) or chunk < columns else columns
+    return (
+        columns
+        if isinstance(columns, int) and columns <= width
+        else smaller(ceil_div(columns, parts * width) * width, columns)
+    )

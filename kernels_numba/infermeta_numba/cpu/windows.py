@@ -168,11 +168,6 @@ def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | 
         )
     )
     if epilogue is not None:
-        chunks = (
-            height,
-            *epilogue.kept[len(outer) + 1 : -1],
-            epilogue.kept[-1] if columns is filters else columns,
-        )
         work += add_epilogue(task, epilogue, out.buffer, sums, chunks, space)
     return [*jobs, *for_weight, *for_rows, *for_taps, task.job(work)]
 
