@@ -7,6 +7,7 @@ from infermeta.planner import planner
 from infermeta.planner.launches import Chain
 from infermeta.planner.plan import Preferences
 from infermeta.planner.planner import make_plan
+from infermeta.symbolic.conditions import equal
 from infermeta_numba.cpu import conv as conv_module
 from infermeta_numba.cpu import device
 from support.plan_reference import run_function
@@ -150,3 +151,17 @@ def test_what_follows_a_convolution_keeps_its_channels_last(b):
     (gather,) = [each for each in segment.launches if type(each).__name__ == "Gather"]
     assert gather.x.shape[-1] == 16 and gather.x.strides[-1] == 1
     agree(b, [out], [[(2, 3, 2, 30)], [(3, 3, 41, 30)]], 500)
+
+
+def test_a_branch_keeps_the_channels_last(b):
+    n, h = b.symbols("n h", ((1, 999),))
+    x = b.conv(b.parameter((n, 3, h, 4)), weight(b, (16, 3, 1, 1)), (1, 1), (1, 1), 1, (0, 0), (0, 0))
+
+    def inner():
+        return b.branch(equal(h, 2), lambda: [b.map("negative", x)], lambda: [b.parameter(x.shape)])
+
+    (joined,) = b.branch(equal(n, 2), lambda: [b.fill(1.5, shape=x.shape)], inner)
+    out = b.gather(joined, b.constant(np.arange(8).reshape(1, 1, 1, 8) // 2), 3)
+    last = make_plan(b.function(out), b.hints, preferences=Preferences(True, True)).stages[-1]
+    assert last.launches[0].x.shape[-1] == 16
+    agree(b, [out], [[(n, 3, h, 4), (n, 16, h, 4)] for n, h in ((2, 3), (1, 2), (3, 3))])

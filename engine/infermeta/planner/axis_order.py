@@ -28,7 +28,9 @@ def convolved_inner_axis(op: ops.Conv, x: View[Size]) -> int | None:
     """One with few filters in a group is as fast either way, and follows x."""
     if len(x.shape) > 4:
         return None
-    filters, is_last = op.out.shape[1] // op.groups, inner_axis([x]) == 1 or op.pack != 1
+    # Points that are far apart, and packed channels, are not read in vectors either.
+    is_sparse = isinstance(op.strides[-1], int) and op.strides[-1] > 2 and op.groups == 1
+    filters, is_last = op.out.shape[1] // op.groups, inner_axis([x]) == 1 or op.pack != 1 or is_sparse
     is_depthwise = op.weight.shape[1] == 1 and filters == 1 and op.groups != 1
     return 1 if (is_last and (is_depthwise or _is_long(filters))) or _is_long(filters // 2) else None
 

@@ -10,6 +10,7 @@ from infermeta.ir import dataflow, ops
 from infermeta.ir.ops import Block, Sizes, Value
 from infermeta.language.evaluate.guards import Complaint, Site
 from infermeta.planner import plan
+from infermeta.planner.axis_order import inner_axis
 from infermeta.planner.chains import with_chains
 from infermeta.planner.fusion import fuse
 from infermeta.planner.layout import View, dense, row_major
@@ -60,6 +61,9 @@ class Stager:
         self._preferences = preferences
         # Buffers that are written in place of another, which saves a copy.
         self.aliases: dict[int, int] = {}
+        # The results of branches. Each takes the order of axes that its first arm gives it.
+        self._unordered: set[int] = set()
+        self._inner_axes: dict[int, int | None] = {}
 
     def stages(self, block: Block, targets: Sequence[Target], premise: Truth = True) -> list[Stage]:
         facts = self._prover.facts
@@ -131,24 +135,31 @@ class Stager:
         self, current: _OpenSegment, view: View[Size], target: Target, may_alias: bool = True
     ) -> None:
         rewriter = current.rewriter
+        # One number throughout is the same in any order.
+        if target.buffer in self._unordered and view.buffer not in self.buffers.scalars:
+            self._unordered.remove(target.buffer)
+            self._inner_axes[target.buffer] = (
+                inner_axis([view]) if view.buffer in self.buffers.turned else None
+            )
+        inner = self._inner_axes.get(target.buffer)
         made = rewriter.allocations.get(view.buffer)
         is_free = may_alias and target.turn is None and view.buffer not in self.aliases
-        if is_free and made is not None and self._fills(view, made):
+        if is_free and made is not None and self._fills(view, made, inner):
             self.aliases[view.buffer] = target.buffer
             rewriter.allocations[view.buffer] = made._replace(shape=view.shape)
             current.lasting.add(view.buffer)
             return
-        out = dense(target.buffer, view.dtype, view.shape)
+        out = dense(target.buffer, view.dtype, view.shape, inner)
         rewriter.allocations[out.buffer] = Allocation(out.buffer, out.dtype, out.shape)
         if target.turn is not None:
             whole = target.room, *out.shape
             current.limit(whole, target.source)
             rewriter.allocations[out.buffer] = Allocation(out.buffer, out.dtype, whole, True)
             out = out._replace(offset=target.turn * prod(out.shape))
-        current.lasting.add(rewriter.copy(view, out).buffer)
+        current.lasting.add(rewriter.copy(view, out, inner).buffer)
 
-    def _fills(self, view: View[Size], made: Allocation) -> bool:
-        is_dense = view.strides == row_major(view.shape) and view.offset == 0
+    def _fills(self, view: View[Size], made: Allocation, inner: int | None) -> bool:
+        is_dense = view == dense(view.buffer, view.dtype, view.shape, inner)
         return is_dense and self._prover.same(prod(view.shape), prod(made.shape))
 
     def _dense(self, current: _OpenSegment, value: Value) -> View[Size]:
@@ -162,7 +173,12 @@ class Stager:
 
     def _define(self, values: Sequence[Value], targets: Sequence[Target]) -> None:
         for value, target in zip(values, targets, strict=True):
-            self.buffers.views[value] = dense(target.buffer, value.dtype, self._prover.sizes(value.shape))
+            inner = self._inner_axes.get(target.buffer)
+            self.buffers.views[value] = dense(
+                target.buffer, value.dtype, self._prover.sizes(value.shape), inner
+            )
+            if inner is not None:
+                self.buffers.turned.add(target.buffer)
 
     def _targets(self, count: int) -> list[Target]:
         return [Target(next(self.buffers.numbers)) for _ in range(count)]
@@ -189,10 +205,13 @@ class Stager:
         assert isinstance(op, ops.If)
         stages = self._closed(current)
         targets = [direct.get(value) or Target(next(self.buffers.numbers)) for value in op.outputs]
+        own = {target.buffer for target in targets if target not in direct.values()}
+        self._unordered |= own
         then, otherwise = (
             self.stages(arm, targets, premise) + _assign(op.symbols, arm.sizes)
             for arm, premise in ((op.then, op.condition), (op.otherwise, negate(op.condition)))
         )
+        self._unordered -= own
         self._define(op.outputs, targets)
         return [*stages, plan.Branch(op.condition, then, otherwise)]
 

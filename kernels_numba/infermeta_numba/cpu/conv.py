@@ -43,7 +43,11 @@ def conv_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | No
     is_direct = (not writes_last if is_grouped else not reads_last) and (
         not is_pointwise or _has_long_rows(x)
     )
-    if is_direct and (jobs := direct_jobs(conv, space, last if writes_last else epilogue)):
+    if (
+        is_direct
+        and not (writes_last and conv.strides[-1] > 2)
+        and (jobs := direct_jobs(conv, space, last if writes_last else epilogue))
+    ):
         return jobs
     if epilogue is not None and not writes_last:
         space.place(out)

@@ -23,8 +23,8 @@ from infermeta_numba.shared.native.loader import entry_point, vector_bytes
 from infermeta_numba.shared.workspace import Workspace
 
 _SIDE, _PLACES = 4, 36
-# With fewer channels or filters the transforms cost what they save. A larger weight would take too much memory.
-_FEWEST_CHANNELS, _LARGEST_MATRIX = 32, 256 * 256
+# With fewer channels and filters the transforms cost what they save. A larger weight would take too much memory.
+_FEWEST_CHANNELS, _SMALLEST_MATRIX, _LARGEST_MATRIX = 16, 16 * 32, 256 * 256
 # A task takes enough tiles to pay for reading the weight, and so few that they stay in cache.
 _FEWEST_TILES, _TASK_ELEMENTS = 12, 3 << 10
 
@@ -39,7 +39,7 @@ def suits_winograd(conv: Conv[Number], space: Workspace) -> bool:
         and is_constant(conv.weight, space, whole=True)
     ):
         return False
-    fits = min(shape[:2]) >= _FEWEST_CHANNELS and shape[0] * shape[1] <= _LARGEST_MATRIX
+    fits = min(shape[:2]) >= _FEWEST_CHANNELS and _SMALLEST_MATRIX <= shape[0] * shape[1] <= _LARGEST_MATRIX
     # Tiles at the edges are partly wasted.
     tiles = product(ceil_div(size, _SIDE) for size in conv.out.shape[2:])
     return fits and bool((tiles >= _FEWEST_TILES) & (10 * tiles <= product(conv.out.shape[2:])))

@@ -83,9 +83,7 @@ def shaped(launch: launches.Launch[Number], space: Workspace) -> list[Shaped]:
 def _chain(chain: Chain[Number], space: Workspace) -> list[Shaped]:
     """One that stays whole has no empty operand, and its axes are as the planner left them."""
     products = [part for part in chain.parts if not isinstance(part, Fused)]
-    if not space.tuned or is_empty(
-        tuple([size for part in products for size in part.out.shape + part.x.shape])
-    ):
+    if not space.tuned or any(is_empty(view.shape) for part in products for view in (part.out, part.x)):
         return apart(chain, space)
     parts = [
         part._replace(body=rounded(part.body))
