@@ -5,11 +5,12 @@ import pytest
 
 from infermeta.planner import planner
 from infermeta.planner.launches import Chain
+from infermeta.planner.operand_scales import with_scales_on_the_left
 from infermeta.planner.plan import Preferences
 from infermeta.planner.planner import make_plan
 from infermeta.symbolic.conditions import equal
 from infermeta_numba.cpu import conv as conv_module
-from infermeta_numba.cpu import device
+from infermeta_numba.cpu import launch_jobs
 from support.plan_reference import run_function
 from support.programs import Builder, assert_close, sample
 
@@ -70,7 +71,7 @@ def test_a_product_that_is_read_twice_or_across_its_rows_is_stored(b):
 
 @pytest.mark.parametrize("mask", ["none", "of keys", "of both"])
 def test_attention(b, monkeypatch, mask):
-    jobs = results_of(monkeypatch, device, "attention_jobs")
+    jobs = results_of(monkeypatch, launch_jobs, "attention_jobs")
     n, q, k = b.symbols("n q k")
     queries, keys, values = (
         b.transpose(b.parameter((n, length, 3, width)), 0, 2, 1, 3)
@@ -165,3 +166,17 @@ def test_a_branch_keeps_the_channels_last(b):
     last = make_plan(b.function(out), b.hints, preferences=Preferences(True, True)).stages[-1]
     assert last.launches[0].x.shape[-1] == 16
     agree(b, [out], [[(n, 3, h, 4), (n, 16, h, 4)] for n, h in ((2, 3), (1, 2), (3, 3))])
+
+
+def test_a_cache_is_not_copied_to_repeat_or_to_scale_it(b):
+    n, q, k = b.symbols("n q k")
+    queries, cache = b.parameter((n, 6, q, 8)), b.parameter((n, 2, k, 8))
+    repeated = b.reshape(b.view(cache, (n, 2, 3, k, 8), (0, 1, -1, 2, 3), (1,) * 5, (0,) * 4), n, 6, k, 8)
+    scaled = [b.map("multiply", each, b.fill(0.6)) for each in (queries, b.transpose(repeated, 0, 1, 3, 2))]
+    out = b.matmul(*scaled)
+    (segment,) = make_plan(with_scales_on_the_left(b.function(out)), b.hints).stages
+    scaling, product = segment.launches
+    assert scaling.loads[0].buffer == 0 and product.y.buffer == 1
+    agree(
+        b, [out], [[(n, 6, q, 8), (n, 2, k, 8)] for n, q, k in ((1, 1, 9), (2, 5, 40), (2, 3, 0), (1, 2, 1))]
+    )

@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Container, Sequence
 
 from infermeta.ir.ops import Sizes
+from infermeta.planner.common_axes import product_over, refined
 from infermeta.planner.launches import Chain, Conv, Fused, Launch, MatMul, Part, views_of, written_by
 from infermeta.planner.layout import View, permuted, with_last
-from infermeta.planner.proofs import Prover, quotient
+from infermeta.planner.proofs import Prover
 from infermeta.symbolic.dims import Size
 
 Sources = tuple[str, ...]
@@ -126,7 +127,7 @@ def _over_common_rows(line: Sequence[Launch[Size]], prover: Prover) -> list[Part
         if isinstance(launch, Fused):
             result = written_by(parts[-1])[0]
             ordered = _in_order_of(launch, result)
-            split = ordered and _refined(ordered.kept + ordered.folded, result.shape, prover)
+            split = ordered and refined(ordered.kept + ordered.folded, result.shape, prover)
             if ordered is None or not split or not prover.same(split[-1], result.shape[-1]):
                 return []
             launch, own = ordered, split[:-1]
@@ -134,55 +135,18 @@ def _over_common_rows(line: Sequence[Launch[Size]], prover: Prover) -> list[Part
             assert isinstance(launch, MatMul)
             own = launch.out.shape[:-1]
         parts.append(launch)
-        rows = None if rows is None else _refined(rows, own, prover)
+        rows = None if rows is None else refined(rows, own, prover)
     if rows is None:
         return []
     # The last of the axes must be rows that share a right matrix.
     shared = bool(rows) and all(part.out.shape[-2] != 1 for part in parts if isinstance(part, MatMul))
     rows = rows if shared else (*rows, 1)
     return [
-        _product_over(part, rows, prover)
+        product_over(part, rows, prover)
         if isinstance(part, MatMul)
         else _fused_over(part, (*rows, written_by(parts[at - 1])[0].shape[-1]), prover)
         for at, part in enumerate(parts)
     ]
-
-
-def _refined(first: Sizes, second: Sizes, prover: Prover) -> Sizes | None:
-    """The fewest axes into which both shapes split."""
-    ours, theirs = ([size for size in shape if size != 1] for shape in (first, second))
-    sizes: list[Size] = []
-    while ours and theirs:
-        a, b = ours.pop(), theirs.pop()
-        if prover.same(a, b):
-            sizes.append(a)
-        elif (rest := quotient(a, b)) is not None:
-            sizes.append(b)
-            ours.append(rest)
-        elif (rest := quotient(b, a)) is not None:
-            sizes.append(a)
-            theirs.append(rest)
-        else:
-            return None
-    return None if ours or theirs else tuple(sizes[::-1])
-
-
-def _with_rows(view: View[Size], rows: Sizes, prover: Prover) -> View[Size] | None:
-    """With these axes in place of all but its last."""
-    strides = prover.reshaped(view._replace(shape=view.shape[:-1], strides=view.strides[:-1]), rows)
-    if strides is None:
-        return None
-    return view._replace(shape=(*rows, view.shape[-1]), strides=(*strides, view.strides[-1]))
-
-
-def _product_over(product: MatMul[Size], rows: Sizes, prover: Prover) -> MatMul[Size] | None:
-    y = product.y
-    by_row = y._replace(shape=product.out.shape, strides=(*y.strides[:-2], 0, y.strides[-1]))
-    out, x, right = (_with_rows(view, rows, prover) for view in (product.out, product.x, by_row))
-    if out is None or x is None or right is None or right.strides[-2] != 0:
-        return None
-    y = y._replace(shape=rows[:-1] + y.shape[-2:], strides=right.strides[:-2] + y.strides[-2:])
-    return product._replace(out=out, x=x, y=y)
 
 
 def _fused_over(fused: Fused[Size], shape: Sizes, prover: Prover) -> Fused[Size] | None:

@@ -19,6 +19,7 @@ from infermeta.planner.launches import Element, Unfused, identity
 from infermeta.planner.layout import POSITIONS, View, dense, permuted, row_major, with_last
 from infermeta.planner.plan import Allocation
 from infermeta.planner.proofs import Prover
+from infermeta.planner.repeats import reading_source
 from infermeta.support.dtypes import FLOATS
 from infermeta.symbolic.conditions import at_most, below, choice, equal, negate
 from infermeta.symbolic.dims import Dim, Size
@@ -71,6 +72,8 @@ class Rewriter:
         self.sources: list[str] = []
         self._buffers, self._prover, self._uses = buffers, prover, uses
         self._channels_last, self.turned = channels_last, buffers.turned
+        # The broadcast view that each such buffer is a dense copy of.
+        self._repeated: dict[int, View[Size]] = {}
         self._among_zeros: dict[Value, list[_Piece]] = {}
         # The value that each buffer was last written for. A scatter takes over one that nothing else uses.
         self._holders: dict[int, Value] = {}
@@ -131,7 +134,8 @@ class Rewriter:
                 x, y = (
                     broadcast(each, shape[:-2] + each.shape[-2:]) for each in map(self._stored, (op.x, op.y))
                 )
-                return launches.MatMul(out, x, y, op.pack)
+                product, source = launches.MatMul(out, x, y, op.pack), self._repeated.get(y.buffer)
+                return (source and reading_source(product, source, self._prover)) or product
             case ops.Scan():
                 return launches.Scan(out, self._stored(op.x), op.function, op.axis)
             case ops.ArgSort():
@@ -229,7 +233,9 @@ class Rewriter:
             inner = inner_axis([x])
             if inner is not None and (strides := self._prover.reshaped(dense(0, "", x.shape, inner), shape)):
                 return self.dense_copy(x, inner)._replace(shape=shape, strides=strides)
-            x = self.dense_copy(x)
+            source, x = x, self.dense_copy(x)
+            if self.is_memory(source) and 0 in source.strides:
+                self._repeated[x.buffer] = source
         return x._replace(shape=shape, strides=row_major(shape))
 
     def _as_strided(self, op: ops.AsStrided, shape: Sizes) -> View[Size]:

@@ -13,6 +13,7 @@ from infermeta.meta import Meta, raw_meta
 from infermeta.planner.constants import fold_constants
 from infermeta.planner.narrow_products import with_packed_products
 from infermeta.planner.narrow_weights import with_narrow_weights
+from infermeta.planner.operand_scales import with_scales_on_the_left
 from infermeta.planner.plan import Preferences
 from infermeta.planner.planner import make_plan
 from infermeta.planner.size_program.assembler import assemble
@@ -40,7 +41,7 @@ def build(
         function = with_packed_products(function, backend.offers("packed matmul", "uint8", 2))
     if backend.offers("narrow weight", "float32", 2):
         function = with_narrow_weights(function, computed)
-    folded = fold_constants(function, computed)
+    folded = with_scales_on_the_left(fold_constants(function, computed))
     return _load(folded, backend, hints, _Strided(folded, backend, hints, stopwatch), stopwatch)
 
 

@@ -11,6 +11,8 @@ from infermeta_numba.shared.workspace import Numbers, Workspace
 
 # What a task of small work counts as.
 _SMALL_WORK = 1 << 10
+# The processor reads ahead by pages, and would take the lines that the next thread is writing.
+_BETWEEN_THREADS = 8 << 10
 
 
 def record_of(job: Job, space: Workspace, launch: int) -> list[Number]:
@@ -22,6 +24,8 @@ def record_of(job: Job, space: Workspace, launch: int) -> list[Number]:
         space.held.append(Workers())
     private_start = aligned(reduce(larger, [part.scratch_bytes for part in parts]))
     scratch_bytes = private_start + job.private_bytes
+    if not is_exactly(scratch_bytes, 0) and not is_exactly(threads, 1):
+        scratch_bytes += _BETWEEN_THREADS
     words = [word for part in parts for word in _words(part, space, private_start, part is not parts[-1])]
     words[at.RECORD_TASKS], words[at.RECORD_THREADS], words[at.RECORD_LAUNCH] = tasks, threads, launch
     words[at.RECORD_TASK_WORK] = job.work // tasks if space.tuned else _SMALL_WORK

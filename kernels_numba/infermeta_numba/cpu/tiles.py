@@ -31,6 +31,8 @@ from infermeta_numba.shared.native.intrinsics import (
 _word = loader("int64", "words")
 _PANEL_BYTES = 2 * VECTOR_BYTES
 _UNROLLED = 4
+# Of so few elements, it is the next matrix of the batch that is fetched.
+_SMALL_MATRIX = 1 << 14
 _Words = tuple[int, ...]
 
 
@@ -76,7 +78,7 @@ class _Terms(NamedTuple):
 
 
 def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
-    """It stores `count` columns. Rows past `last_row` repeat that one.
+    """It stores `count` columns. Rows past `last_row` repeat that one, but a tile of the usual height has none.
 
     It prefetches from `ahead` on, `pace` bytes for each step of the sums.
     """
@@ -97,7 +99,9 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
             word = builder.load(builder.bitcast(start, ir.IntType(8 * size * split).as_pointer()), align=1)
             return builder.bitcast(spread(builder, word, moves.lanes // split), moves.vector)
 
-        rows = [call(builder, "llvm.smin.i64", INT64, INT64(row), last_row) for row in range(height)]
+        rows = [INT64(row) for row in range(height)]
+        if height != TILE_ROWS:
+            rows = [call(builder, "llvm.smin.i64", INT64, row, last_row) for row in rows]
         starts = [element(builder, scalar, left, offset(row_offsets, row)) for row in rows]
         parts = [(row, part) for row in range(height) for part in range(vectors)]
         totals = [cgutils.alloca_once_value(builder, moves.vector(None)) for _ in parts]
@@ -170,9 +174,9 @@ def _panel_product(terms: _Terms) -> Compiled:
     def multiply(
         inputs: _Words, out: int, out_row: int, rows: int, count: int, adds: int, fetching: _Words
     ) -> int:
-        """The `inputs` are the tiles' first. `fetching` is their last two, and the pace of those after the first."""
+        """`inputs` are the tiles' first words. `fetching` is their last two, and the step of `ahead` between tiles."""
         left, row_offsets, depth_offsets, panel, steps = inputs
-        ahead, pace, later_pace = fetching
+        ahead, pace, advance = fetching
         row = 0
         while row < rows:
             last, target = rows - row - 1, out + size * row * out_row
@@ -194,7 +198,7 @@ def _panel_product(terms: _Terms) -> Compiled:
                 narrow_tile(words)
                 row += NARROW_TILE_ROWS
             # Two tiles of the middle height are faster than a tall one and a short one.
-            elif last >= 4 and last | 1 != 7:
+            elif last >= TILE_ROWS - 1 and last | 1 != 7:
                 full_tile(words)
                 row += TILE_ROWS
             elif last >= 2:
@@ -203,7 +207,7 @@ def _panel_product(terms: _Terms) -> Compiled:
             else:
                 short_tile(words)
                 row += 2
-            ahead, pace = ahead + steps * later_pace, later_pace
+            ahead += advance
         return 0
 
     return inlined(multiply)
@@ -244,6 +248,7 @@ def _product(terms: _Terms) -> Compiled:
         pace, start = (_PANEL_BYTES + tiles - 1) // tiles, 0
         while start < depth:
             steps = min(block, depth - start)
+            advance = steps * pace
             for column in range(0, columns, width):
                 count = min(width, columns - column)
                 if packed:
@@ -256,12 +261,15 @@ def _product(terms: _Terms) -> Compiled:
                 else:
                     panel, corner = scratch, right + size * (start * down + column * along)
                     pack(panel, corner, down, along, steps, count)
-                    ahead, pace = corner + size * (2 * width - 1) * along, size * down
+                    ahead = right + size * (following + column * depth)
+                    if depth * columns > _SMALL_MATRIX or not following:
+                        # Tiles fetch every other row, so the next takes those between, and a little further on.
+                        ahead, pace, advance = corner + size * width * along, size * down, size * down + 32
                 inputs, target = (
                     (left, row_offsets, depth_offsets + 8 * start, panel, steps),
                     out + size * column // split,
                 )
-                multiply_panel(inputs, target, out_row, rows, count, start, (ahead, pace, pace * packed))
+                multiply_panel(inputs, target, out_row, rows, count, start, (ahead, pace, advance))
             start += block
         return 0
 

@@ -46,6 +46,14 @@ helpers:
     doc: Rows of the past and the new tokens, which are counted as one. Where no token is held, there are zeros.
     return: prim.where(held, prim.gather(appended(past, new, None), prim.where(held, sources, 0), 2), 0)
 
+  cache_after(past, new, kept, shape):
+    doc: So many past tokens of each sequence, then its new ones, and then zeros. The past is copied only once.
+    let:
+      old: >-
+        prim.full(shape, 0, new.dtype) if past is None
+        else prim.pad(prim.where(prim.iota_along(past.shape, 2) < kept, past, 0), 0, shape, [0] * 4, [1] * 4)
+    return: prim.scatter(old, kept + prim.iota_along(new.shape, 2), new, 2)
+
   cache_scale(scale, heads):
     return: prim.reshape(scale, [] if scale.numel == 1 else [heads, 1, scale.numel // heads])
 
@@ -173,6 +181,7 @@ ops:
       offsets: rows + (ends - count) - (starts - kept) if slides else rows
       caches: >-
         [cache_rows(past, part, prim.where(offsets < kept, offsets, offsets - kept + capacity), rows < count)
+         if slides or is_chunk else cache_after(past, part, kept, present_shape)
          for past, part in zip([past_key, past_value], new)]
       # A sliding cache may drop tokens that the first queries still see.
       stored: >-

@@ -1,4 +1,8 @@
-"""Fourier transforms along one axis, with no scaling in either direction."""
+"""Fourier transforms along one axis, with no scaling in either direction.
+
+That of real numbers is made in float64. In float32 the bins of a flat signal come out as exactly 0, and a model that
+divides one part by the other for a phase gets NaN.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +21,7 @@ def fft(x: Complexes, axis: int, inverse: bool, out: Complexes) -> None:
 
 def rfft(x: Reals, axis: int, out: Complexes) -> None:
     if x.size:
-        np.fft.rfft(x, axis=axis, out=out)
+        np.fft.rfft(x.astype(np.float64, copy=False), axis=axis, out=out)
     else:
         out[...] = 0
 
