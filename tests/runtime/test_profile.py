@@ -26,8 +26,7 @@ def path(tmp_path):
 def test_each_step_names_its_nodes_and_the_longest_comes_first(path):
     timings = im.compile(im.load(path)).profile({"x": X}, runs=2)
     steps = {(each.kind, each.nodes, each.ops) for each in timings}
-    assert ("matmul", ("square",), ("onnx.MatMul",)) in steps
-    assert ("fused", ("shift", "clip"), ("onnx.Add", "onnx.Relu")) in steps
+    assert ("matmul", ("square", "shift", "clip"), ("onnx.MatMul", "onnx.Add", "onnx.Relu")) in steps
     assert ("extern", ("volume",), ("onnx.Det",)) in steps
     assert [each.seconds for each in timings] == sorted([each.seconds for each in timings], reverse=True)
 
@@ -40,8 +39,8 @@ def test_the_time_that_a_stop_takes_is_not_counted(path, monkeypatch):
 def test_the_command(path, tmp_path):
     np.savez(tmp_path / "in.npz", x=X)
     words = "run", path, "--inputs", tmp_path / "in.npz", "--profile"
-    assert "shift to clip (2 nodes)" in command(*words).out
-    assert ["square"] in [step["nodes"] for step in as_json(*words)["profile"]]
+    assert "square to clip (3 nodes)" in command(*words).out
+    assert ["square", "shift", "clip"] in [step["nodes"] for step in as_json(*words)["profile"]]
 
 
 @pytest.mark.parametrize("runs", [0, 1.5, "3"])

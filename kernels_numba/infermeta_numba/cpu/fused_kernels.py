@@ -84,6 +84,8 @@ def fused_job(fused: Fused[Number], space: Workspace) -> Job:
         columns = [operand.strides[-1] for operand in operands]
         # A stride that depends on the call is 2 only by chance.
         steps = [plain(stride, (1, 0) if isinstance(stride, Word) else (1, 0, 2)) for stride in columns]
+        if not folded and 0 in steps[-len(fused.stores) :]:
+            steps = [0] * len(steps)  # There is one column.
         within = [any(view.strides[rank:]) for view in views] if folded else [step != 0 for step in steps]
         walks = tuple(map(Walk, steps, within))
     else:
