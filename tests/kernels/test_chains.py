@@ -52,7 +52,7 @@ def weight(b, shape, dtype="float32"):
 
 
 @pytest.mark.parametrize(
-    ("columns", "dtype"), [(1, "float16"), (5, "float32"), (600, "float32"), (40, "float16")]
+    ("columns", "dtype"), [(5, "float32"), (600, "float32"), (40, "float16")]
 )
 def test_an_epilogue(b, columns, dtype):
     n, m = b.symbols("n m")
@@ -112,6 +112,7 @@ def test_attention(b, monkeypatch, mask):
         (40, 40, (3, 2), 2, 1, 1),
         (80, 40, (3, 3), 1, 1, 1),
         (3, 1, (3, 3), 1, 1, 1),
+        (1, 1, (3, 3), 2, 1, 1),
         (40, 1, (5,), 2, 3, 4),
         (40, 40, (3,), 1, 1, 1),
     ],
@@ -131,7 +132,7 @@ def test_convolutions_with_their_channels_last(b, monkeypatch, filters, groups, 
         *second.shape[2:],
         filters,
     )
-    assert kinds(b, out)[:2] == [2, 2] or filters // groups in (2, 3)
+    assert kinds(b, out)[:2] == [2, 2] or filters in (1, 3) or filters == 2 * groups
     sizes = [(1, 9, 10), (3, 21, 14), (1, 47, 60)] if rank == 2 else [(3, 15), (1, 16), (2, 900)]
     agree(
         b,

@@ -11,7 +11,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from infermeta.graph.model import Constant, InMemory
+from infermeta.graph.model import Constant, Converted, InMemory
 from infermeta.ir import dataflow, ops
 from infermeta.ir.ops import Block, Function, Op, Value
 from infermeta.meta import raw_meta
@@ -57,6 +57,8 @@ def _is_whole(value: Value, makers: _Makers) -> bool:
     match makers[before_moves(value, makers)[0]]:
         case ops.Map(function="cast" | "subtract", operands=[x, *_]):
             return x.dtype in INTEGER_RANGES or _is_whole(x, makers)
+        case ops.Weight(constant=Constant(read=Converted())):
+            return True
     return False
 
 
