@@ -51,9 +51,7 @@ def weight(b, shape, dtype="float32"):
     return b.constant((sample(shape, "float64") / np.sqrt(np.prod(shape[1:]))).astype(dtype))
 
 
-@pytest.mark.parametrize(
-    ("columns", "dtype"), [(5, "float32"), (600, "float32"), (40, "float16")]
-)
+@pytest.mark.parametrize(("columns", "dtype"), [(5, "float32"), (600, "float32"), (40, "float16")])
 def test_an_epilogue(b, columns, dtype):
     n, m = b.symbols("n m")
     x, skip = b.parameter((n, m, 200), dtype), b.parameter((n, m, columns), dtype)

@@ -31,6 +31,8 @@ from infermeta_numba.shared.native.intrinsics import (
 _word = loader("int64", "words")
 _PANEL_BYTES = 2 * VECTOR_BYTES
 _UNROLLED = 4
+# A few rows use nothing twice, and read the weight in longer pieces.
+_STREAMED_STEPS = 1024
 # Of so few elements, it is the next matrix of the batch that is fetched.
 _SMALL_MATRIX = 1 << 14
 _Words = tuple[int, ...]
@@ -106,14 +108,22 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
         parts = [(row, part) for row in range(height) for part in range(vectors)]
         totals = [cgutils.alloca_once_value(builder, moves.vector(None)) for _ in parts]
 
-        def step(inner: ir.Value, fetches: bool = True) -> None:
+        def fetch(inner: ir.Value, later: int) -> None:
+            """A low tile may be the only one, and then waits for memory, which is fastest in several streams."""
+            if height >= TILE_ROWS:
+                at, lines = builder.add(inner, INT64(later)), [0][later % 2 :]
+            else:
+                at = builder.add(builder.udiv(inner, INT64(_UNROLLED)), builder.mul(quarter, INT64(later)))
+                lines = list(range(0, _PANEL_BYTES, 64))
+            for line in lines:
+                emit_prefetch(builder, builder.add(builder.add(ahead, builder.mul(at, pace)), INT64(line)))
+
+        def step(inner: ir.Value) -> None:
             first, along = (
                 builder.add(panel, builder.mul(inner, INT64(_PANEL_BYTES))),
                 offset(depth_offsets, inner),
             )
             right = [moves.load(builder.add(first, INT64(k * VECTOR_BYTES))) for k in range(vectors)]
-            if fetches:
-                emit_prefetch(builder, builder.add(ahead, builder.mul(inner, pace)))
             for (row, part), total in zip(parts, totals, strict=True):
                 if not part:
                     shared = factor(builder.gep(starts[row], [along]))
@@ -154,10 +164,11 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
                     with arm:
                         store(mask, is_added)
 
-        unrolled = builder.and_(depth, INT64(-_UNROLLED))
+        unrolled, quarter = builder.and_(depth, INT64(-_UNROLLED)), builder.udiv(depth, INT64(_UNROLLED))
         with cgutils.for_range_slice(builder, INT64(0), unrolled, INT64(_UNROLLED)) as (inner, _):
             for later in range(_UNROLLED):
-                step(builder.add(inner, INT64(later)), height < TILE_ROWS or later % 2 == 0)
+                fetch(inner, later)
+                step(builder.add(inner, INT64(later)))
         with cgutils.for_range_slice(builder, unrolled, depth, INT64(1)) as (inner, _):
             step(inner)
         moves.for_first(builder.sub(count, INT64(last_part * moves.lanes)), finish)
@@ -246,6 +257,7 @@ def _product(terms: _Terms) -> Compiled:
         # While a panel is used, the next is fetched. Of a packed one, each tile asks for an equal part.
         tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
         pace, start = (_PANEL_BYTES + tiles - 1) // tiles, 0
+        block = _STREAMED_STEPS if packed and rows < TILE_ROWS else block
         while start < depth:
             steps = min(block, depth - start)
             advance = steps * pace
