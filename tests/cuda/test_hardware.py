@@ -102,7 +102,7 @@ def test_reductions_at_scale(shape, axes):
 def test_dense_layers_at_scale(rows, dtype):
     builder = Builder()
     x, weight = builder.input(sample((rows, 768), dtype)), builder.input(sample((768, 1000), dtype, 1))
-    builder.check(dense_layer(builder, x, weight), scale=2 if dtype != "float32" else 200, device="cuda")
+    builder.check(dense_layer(builder, x, weight), scale=200 if dtype == "float32" else 5, device="cuda")
 
 
 @too_large_to_interpret

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from infermeta_numba.shared.formulas import DTYPES
+from support.cuda_devices import STAND_IN
 from support.cuda_programs import PROGRAMS, check, index_faults
 from support.cuda_sizes import SIZED, check_random, check_sized, fault_before_read, turned_bits
 
@@ -41,6 +42,8 @@ def test_every_kind_of_step(on_device, dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_formula(on_device, dtype):
+    if STAND_IN and dtype == "float64":
+        pytest.skip("its math functions are calls, which the stand-in cannot follow")
     on_device(check, "every_formula", dtype)
 
 

@@ -10,10 +10,12 @@ from numba.cuda.cudadrv import devices
 
 import infermeta as im
 from support import cuda_user_kernels as checks
+from support.cuda_devices import STAND_IN
 from support.ptx_machine import Launch, Program
 from support.rule_text import load_rules
 
 
+@pytest.mark.skipif(STAND_IN, reason="the stand-in knows only the machine code of our own kernels")
 @pytest.mark.parametrize(
     "check",
     [
