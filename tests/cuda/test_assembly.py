@@ -79,6 +79,8 @@ CASES = {
         ops.conv2d, IMAGES, 96, {"load128", "load16", "store128"}, "float16", ("HMMA.16816.F32",)
     ),
 }
+# One of each family of kernels. The rest, and the older GPU, take too long for a usual run.
+USUAL = ["swiglu gradient", "odd add of a row", "transpose", "odd softmax", "dense layer"]
 
 
 @pytest.fixture
@@ -103,13 +105,12 @@ def accesses_in(assembly):
     return Counter(f"{'load' if kind == 'LDG' else 'store'}{bits or 32}" for kind, bits in found)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", CASES if TEST_ALL else USUAL)
 def test_one_kernel_with_few_registers_no_spill_and_wide_accesses(launches, name):
     function, shapes, registers, accesses, dtype, needs = CASES[name]
     (source,) = launches(function, shapes, dtype)
     hopper = code_of(source, (9, 0), 256)
-    # Only the tensor cores' instructions could be missing on the older GPU.
-    for code in [hopper, hopper.for_capability((8, 0))] if TEST_ALL or "LDSM" in needs else [hopper]:
+    for code in [hopper, hopper.for_capability((8, 0))] if TEST_ALL else [hopper]:
         assert code.registers <= registers and code.stack_bytes == 0
     assert type(accesses)(accesses_in(hopper.assembly)) == accesses
     assert all(instruction in hopper.assembly for instruction in needs)

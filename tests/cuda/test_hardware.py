@@ -79,7 +79,7 @@ def test_pytorch_shares_memory_in_stream_order():
             ("last_update_wins", 1 << 18),
             ("transposes", 1 << 13),
             ("odd_rows", 1 << 11),
-            ("half_products", 1 << 12),
+            ("half_product", 1 << 12),
         ],
     ],
 )

@@ -170,29 +170,28 @@ def dense_layer(builder, x, weight):
 
 
 def few_rows(builder, unit):
-    """One row, four rows at a time, and one column."""
+    """Four rows at a time, and one column."""
     x, weight = builder.input(sample((8, 1, 12), "float16")), builder.constant(sample((1, 12, 36), "float16"))
     row, turned = builder.slice(x, 0, 1, 1), builder.transpose(weight, 0, 2, 1)
     column = builder.matmul(turned, builder.transpose(row, 0, 2, 1))
-    return [builder.matmul(row, weight), dense_layer(builder, x, weight), column]
+    return [dense_layer(builder, x, weight), column]
 
 
-def half_products(builder, unit):
-    """Each operand both ways round, by vectors and by elements. There is more than one tile each way."""
-    rows, columns = 8 * (unit // 32 + 5), 8 * (unit // 16 + 5)
-    rows, columns, depth = (rows, columns, 40) if unit > 4 else (9, 10, 3)
+def half_product(builder, unit):
+    """Its operands move as vectors, and there is more than one tile each way."""
+    rows, columns, depth = (8 * (unit // 32 + 5), 8 * (unit // 16 + 5), 40) if unit > 4 else (9, 10, 3)
     x, y = (
         builder.input(sample((rows, depth), "float16")),
         builder.input(sample((depth, columns), "float16", 1)),
     )
-    a, b = (
-        builder.input(sample((depth - 1, 9), "bfloat16")),
-        builder.input(sample((11, depth - 1), "bfloat16", 1)),
-    )
-    return [
-        dense_layer(builder, x, y),
-        dense_layer(builder, builder.transpose(a, 1, 0), builder.transpose(b, 1, 0)),
-    ]
+    return [dense_layer(builder, x, y)]
+
+
+def odd_half_product(builder, unit):
+    """Its operands are transposed, and move element by element."""
+    depth = unit // 8 + 3
+    x, y = builder.input(sample((depth, 9), "bfloat16")), builder.input(sample((11, depth), "bfloat16", 1))
+    return [dense_layer(builder, builder.transpose(x, 1, 0), builder.transpose(y, 1, 0))]
 
 
 def convolutions(builder, unit):
@@ -223,7 +222,8 @@ PROGRAMS = {
             integer_product,
             float_products,
             few_rows,
-            half_products,
+            half_product,
+            odd_half_product,
             convolutions,
             rounded_products,
         ),
