@@ -93,9 +93,7 @@ def test_a_size_that_stays_takes_the_place_of_an_old_graph(gpu, with_blas, monke
 def test_the_body_of_a_loop_becomes_a_graph(gpu, with_blas):
     def turns(builder, x, rows, columns):
         def body(turn, y):
-            return [
-                builder.map("tanh", *squared_twice(builder, builder.map("multiply", y, builder.fill(0.5))))
-            ]
+            return [builder.map("tanh", *squared_twice(builder, builder.map("atan", y)))]
 
         return builder.loop(5 * columns, body, [builder.matmul(x, builder.transpose(x, 1, 0))])[:1]
 
