@@ -181,3 +181,8 @@ def test_a_cache_is_not_copied_to_repeat_or_to_scale_it(b):
     agree(
         b, [out], [[(n, 6, q, 8), (n, 2, k, 8)] for n, q, k in ((1, 1, 9), (2, 5, 40), (2, 3, 0), (1, 2, 1))]
     )
+
+
+def test_channels_that_overlap_the_points(b):
+    windows = b.view(b.input(sample((1, 9, 70), "float32")), (1, 60, 9, 11), (0, 2, 1, 2), (1,) * 4, (0,) * 3)
+    b.check(b.conv(windows, weight(b, (20, 60, 2, 2)), (1, 1), (1, 1), 1, (1, 1), (1, 1)), scale=20)

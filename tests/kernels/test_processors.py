@@ -15,12 +15,19 @@ from support.programs import Builder, sample
 def check_kernels():
     planner.TUNED_FROM = 0
     b, random = Builder(), np.random.default_rng(0)
-    x = b.input(sample((1, 4, 9, 21), "float32"))
-    direct, windows = (b.constant(sample((filters, 4, 3, 3), "float32")) for filters in (9, 50))
+
+    def conv(x, filters, channels, steps, groups=1):
+        weight = b.constant(sample((filters, channels, 3, 3), "float32") / channels)
+        return b.conv(x, weight, steps, (1, 1), groups, (1, 1), (1, 1))
+
+    direct = conv(b.input(sample((1, 4, 16, 31), "float32")), 18, 4, (1, 2))
+    winograd = conv(conv(direct, 18, 1, (1, 1), groups=18), 30, 18, (1, 1))
     left = b.cast(b.input(random.integers(200, 256, (7, 13), np.uint8)), "int32")
     right = b.cast(b.constant(random.integers(100, 128, (13, 21), np.int8)), "int32")
-    convolved = [b.conv(x, weight, (1, 2), (1, 1), 1, (1, 1), (1, 1)) for weight in (direct, windows)]
-    b.check(*convolved, b.matmul(left, right), scale=10)
+    x = b.input(sample((19, 5), "float32"))
+    scores = b.matmul(x, b.transpose(x, 1, 0))
+    attended = b.matmul(b.map("subtract", scores, b.reduce("max", scores, 1)), x)
+    b.check(conv(winograd, 3, 30, (2, 1)), b.matmul(left, right), attended, scale=100)
 
 
 @pytest.mark.parametrize(("features", "width"), [("+avx,+avx2,+fma", 32), ("", 16)])

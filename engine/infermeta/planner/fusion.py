@@ -5,7 +5,6 @@ it. Either way it only moves later, and never past a reader, so the order stays 
 """
 
 from collections.abc import Iterable, Mapping
-from itertools import zip_longest
 
 from infermeta.planner.fused_group import FusedGroup
 from infermeta.planner.launches import Element, Gather, Launch, Scatter, Unfused, views_of
@@ -23,7 +22,7 @@ def fuse(
     launches: list[FusedGroup | Unfused[Size]] = []  # last first
     readers: dict[int, set[int]] = {buffer: {_AFTER_THE_SEGMENT} for buffer in lasting}
     sources: dict[int, list[str]] = {}
-    for work, source in reversed(list(zip_longest(rewriter.work, rewriter.sources))):
+    for work, source in reversed(rewriter.work):
         buffer = work.out.buffer
         reading = readers.get(buffer)
         if not reading and not isinstance(work, Gather | Scatter):

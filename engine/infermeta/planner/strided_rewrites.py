@@ -64,12 +64,12 @@ class Buffers:
 
 class Rewriter:
     def __init__(self, buffers: Buffers, prover: Prover, uses: Counter[Value], channels_last: bool) -> None:
-        self.work: list[Fusible | Unfused[Size]] = []
+        # Each with the node that it is for.
+        self.work: list[tuple[Fusible | Unfused[Size], str]] = []
         self.allocations: dict[int, Allocation] = {}
         # Buffers that are written in parts, or more than once.
         self.pieced: set[int] = set()
-        # The node that each piece of work is for.
-        self.sources: list[str] = []
+        self._source = ""
         self._buffers, self._prover, self._uses = buffers, prover, uses
         self._channels_last, self.turned = channels_last, buffers.turned
         # The broadcast view that each such buffer is a dense copy of.
@@ -79,13 +79,12 @@ class Rewriter:
         self._holders: dict[int, Value] = {}
 
     def rewrite(self, op: ops.Primitive) -> None:
-        shape = self._prover.sizes(op.out.shape)
+        shape, self._source = self._prover.sizes(op.out.shape), op.out.source
         if 0 in shape and not isinstance(op, ops.Gather | ops.Scatter):
             view = self._filled(shape, op.out.dtype, 0)
         else:
             view = self._rewritten(op, shape)
-        self._buffers.views[op.out] = view
-        self.sources += [op.out.source] * (len(self.work) - len(self.sources))
+        self._buffers.views[op.out], self._source = view, ""
 
     def _rewritten(self, op: ops.Primitive, shape: Sizes) -> View[Size]:
         views, sizes = self._buffers.views, self._prover.sizes
@@ -124,7 +123,7 @@ class Rewriter:
             else None
         )
         out = self._result(op.out, shape, inner)
-        self.work.append(self._unfused(op, out))
+        self._add(self._unfused(op, out))
         return out
 
     def _unfused(self, op: ops.Primitive, out: View[Size]) -> Unfused[Size]:
@@ -159,14 +158,14 @@ class Rewriter:
             self._holders[view.buffer] = value
         return view
 
-    def _add(self, work: Fusible, inner: int | None) -> None:
+    def _add(self, work: Fusible | Unfused[Size], inner: int | None = None) -> None:
         """With its axes in the order of its result's memory."""
-        if inner is not None:
+        if inner is not None and isinstance(work, Fusible):
             order = with_last(len(work.out.shape), inner)
             inputs = tuple([permuted(view, order) for view in work.inputs])
             axes = tuple(sorted(map(order.index, work.axes)))
             work = work._replace(inputs=inputs, out=permuted(work.out, order), axes=axes)
-        self.work.append(work)
+        self.work.append((work, self._source))
 
     def _filled(self, shape: Sizes, dtype: str, value: Scalar) -> View[Size]:
         buffer = next(self._buffers.numbers)
@@ -344,7 +343,7 @@ class Rewriter:
             with_last(len(shape), len(shape) - 1 if inner is None else inner),
         )
         views = [permuted(view, order) for view in (out, x, self._stored(op.index))]
-        self.work.append(launches.Gather(views[0], views[1], views[2], order.index(axis), op.origin))
+        self._add(launches.Gather(views[0], views[1], views[2], order.index(axis), op.origin))
         return out
 
     def _scatter(self, op: ops.Scatter, shape: Sizes) -> View[Size]:
@@ -353,7 +352,7 @@ class Rewriter:
             out = self.dense_copy(out)
         self.pieced.add(out.buffer)
         self._holders[out.buffer] = op.out
-        self.work.append(launches.Scatter(out, index, updates, op.function, op.axis, op.origin))
+        self._add(launches.Scatter(out, index, updates, op.function, op.axis, op.origin))
         return out
 
 

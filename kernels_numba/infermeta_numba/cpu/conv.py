@@ -6,7 +6,7 @@ from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, is_exactly, product
 from infermeta.support.dtypes import FLOATS
 from infermeta_numba.cpu.depthwise import depthwise_jobs, suits_depthwise
-from infermeta_numba.cpu.direct_conv import direct_jobs
+from infermeta_numba.cpu.direct_conv import direct_jobs, suits_direct
 from infermeta_numba.cpu.fused import fused_jobs
 from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.matmul import blocked_jobs, in_words, matmul_jobs
@@ -21,38 +21,46 @@ _FEWEST_VECTORS = 8
 
 
 def conv_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None = None) -> list[Job]:
-    out, x, is_grouped = conv.out, conv.x, not is_exactly(conv.groups, 1)
-    last = epilogue and rearranged(epilogue, with_last(len(out.shape), 1), len(out.shape))
-    if conv.pack != 1 and x.dtype != out.dtype:
-        order = with_last(len(x.shape), 1)
+    out, x, order = conv.out, conv.x, with_last(len(conv.out.shape), 1)
+    if x.dtype != out.dtype:
         jobs, words = in_words(permuted(x, order), conv.pack, space)
         x = permuted(words, [order.index(axis) for axis in range(len(order))])
         return jobs + conv_jobs(conv._replace(x=x), space, epilogue)
+    by_point = epilogue and rearranged(epilogue, order, len(order))
     if not space.tuned:
-        return window_jobs(conv, space, last)
+        return window_jobs(conv, space, by_point)
     if suits_depthwise(conv, space):
-        return depthwise_jobs(conv, space, last)
-    is_pointwise = product([*conv.weight.shape[2:], *conv.strides]) == 1 and not is_padded(conv)
-    reads_last, writes_last = is_exactly(x.strides[1], 1), is_exactly(out.strides[1], 1)
-    if is_pointwise and reads_last and not is_grouped:
-        return (matmul_jobs if conv.pack == 1 else blocked_jobs)(_along_filters(conv), space, last)
-    if out.dtype not in FLOATS:
-        return window_jobs(conv, space, last)
-    if is_pointwise and not (reads_last or writes_last) and epilogue is None and _has_long_rows(x):
-        return _along_points(conv, space)
-    is_direct = (not writes_last if is_grouped else not reads_last) and (
-        not is_pointwise or _has_long_rows(x)
-    )
-    if (
-        is_direct
-        and not (writes_last and conv.strides[-1] > 2)
-        and (jobs := direct_jobs(conv, space, last if writes_last else epilogue))
-    ):
-        return jobs
-    if epilogue is not None and not writes_last:
+        return depthwise_jobs(conv, space, by_point)
+    if _is_last(x) and is_exactly(conv.groups, 1) and _is_pointwise(conv):
+        return (matmul_jobs if conv.pack == 1 else blocked_jobs)(_along_filters(conv), space, by_point)
+    if _suits_points(conv):
+        if epilogue is None and not (_is_last(x) or _is_last(out)) and _is_pointwise(conv):
+            return _along_points(conv, space)
+        if suits_direct(conv):
+            return direct_jobs(conv, space, by_point if _is_last(out) else epilogue)
+    if epilogue is not None and not _is_last(out):
+        # It would walk a row-major result by its channels.
         space.place(out)
         return conv_jobs(conv, space) + fused_jobs(merged(epilogue), space)
-    return (winograd_jobs if suits_winograd(conv, space) else window_jobs)(conv, space, last)
+    return (winograd_jobs if suits_winograd(conv, space) else window_jobs)(conv, space, by_point)
+
+
+def _is_last(view: View[Number]) -> bool:
+    """Whether the plan has its channels last."""
+    return is_exactly(view.strides[1], 1)
+
+
+def _is_pointwise(conv: Conv[Number]) -> bool:
+    return bool(product([*conv.weight.shape[2:], *conv.strides]) == 1) and not is_padded(conv)
+
+
+def _suits_points(conv: Conv[Number]) -> bool:
+    """Whether vectors may lie along the points."""
+    if conv.out.dtype not in FLOATS or _is_last(conv.x if is_exactly(conv.groups, 1) else conv.out):
+        return False
+    return (
+        _has_long_rows(conv.x) if _is_pointwise(conv) else not (_is_last(conv.out) and conv.strides[-1] > 2)
+    )
 
 
 def _has_long_rows(x: View[Number]) -> bool:

@@ -1,5 +1,6 @@
 """The jobs of the direct convolution in `conv_tiles`, whose vectors lie along the points."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from infermeta.planner.launches import Conv, Fused
@@ -41,11 +42,16 @@ class _Axis(NamedTuple):
     to_next_place: Number
 
 
+def suits_direct(conv: Conv[Number]) -> bool:
+    if len(conv.strides) > 2 or conv.out.shape[1] // conv.groups > _MOST_DIRECT_FILTERS:
+        return False
+    # Most of the copy, or of the sums, would go unused.
+    pairs = zip(_axes(conv), conv.out.shape[2:], strict=True)
+    return not any((axis.phases > axis.taps) | (axis.halo > 4 * axis.taps + points) for axis, points in pairs)
+
+
 def direct_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
-    """There are none unless the kernel suits. The epilogue has its axes in the order of the result's memory."""
-    axes = _direct_axes(conv)
-    if axes is None:
-        return []
+    """The epilogue has its axes in the order of the result's memory."""
     jobs: list[Job] = []
     dtype, x, weight = computed_as(conv.out.dtype), conv.x, conv.weight
     if weight.dtype != dtype or weight.strides != row_major(weight.shape):
@@ -54,27 +60,16 @@ def direct_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | 
     if x.dtype != dtype or abs(x.strides[-1]) > 1:
         copying, x = dense_copy(x, dtype, space)
         jobs, conv = jobs + copying, conv._replace(x=x)
-    down, across = (
-        axis._replace(x_stride=each) for axis, each in zip(axes, (0, *x.strides[2:])[-2:], strict=True)
-    )
+    down, across = [_Axis(1, 0, 1, 1, 0, 0, 1, 0, 0), *_axes(conv)][-2:]
     return [*jobs, _direct_job(conv, down, across, epilogue, space)]
 
 
-def _direct_axes(conv: Conv[Number]) -> tuple[_Axis, _Axis] | None:
-    """None unless the direct kernel suits."""
-    if len(conv.strides) > 2 or conv.out.shape[1] // conv.groups > _MOST_DIRECT_FILTERS:
-        return None
-    axes = [_Axis(1, 0, 1, 1, 0, 0, 1, 0, 0)]
+def _axes(conv: Conv[Number]) -> Iterator[_Axis]:
     for at, (step, dilation) in enumerate(zip(conv.strides, conv.dilations, strict=True), 2):
         taps = conv.weight.shape[at]
         reach = (taps - 1) * dilation
-        phases, halo = smaller(step, reach + 1), reach // step
-        # Most of the copy, or of the sums, would go unused.
-        if (phases > taps) | (halo > 4 * taps + conv.out.shape[at]):
-            return None
-        place = conv.x.shape[at], conv.x.strides[at], step, phases, conv.before[at - 2]
-        axes.append(_Axis(*place, halo, taps, dilation % step, dilation // step))
-    return axes[-2], axes[-1]
+        place = conv.x.shape[at], conv.x.strides[at], step, smaller(step, reach + 1), conv.before[at - 2]
+        yield _Axis(*place, reach // step, taps, dilation % step, dilation // step)
 
 
 def _direct_job(

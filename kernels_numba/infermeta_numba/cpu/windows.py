@@ -10,7 +10,7 @@ from typing import NamedTuple
 from infermeta.planner.launches import Conv, Element, Fused
 from infermeta.planner.layout import View, dense, permuted, row_major, with_last
 from infermeta.planner.memory import width_of
-from infermeta.planner.words import Number, ceil_div, is_exactly, larger, product, smaller
+from infermeta.planner.words import Number, ceil_div, is_exactly, larger, product, smaller, where
 from infermeta_numba.cpu.copies import copy_jobs, offsets
 from infermeta_numba.cpu.epilogues import add_epilogue
 from infermeta_numba.cpu.jobs import Job, Task, even_chunk, position, threads_for, walked
@@ -35,6 +35,8 @@ from infermeta_numba.shared.workspace import Numbers, Workspace
 _SHORT_SEQUENCE = 32
 # With few channels a task takes more rows than a matrix product's, up to so many elements of x and of the result.
 _TASK_ELEMENTS = 1 << 14
+# A slice of the channels is copied with those between, unless they are more than so many times its own.
+_MOST_UNUSED = 4
 
 
 class Axis(NamedTuple):
@@ -67,7 +69,11 @@ def axes_of(conv: Conv[Number]) -> list[Axis]:
 def with_channels_last(conv: Conv[Number], space: Workspace) -> tuple[list[Job], Conv[Number]]:
     """Also in the dtype of the sums."""
     x, dtype = conv.x, computed_as(conv.out.dtype)
-    if x.dtype == dtype and x.strides[1] == 1 and (x.shape[-1] == 1 or x.strides[-1] >= x.shape[1]):
+    if (
+        x.dtype == dtype
+        and x.strides[1] == 1
+        and (x.shape[-1] == 1 or x.shape[1] <= x.strides[-1] <= _MOST_UNUSED * x.shape[1])
+    ):
         return [], conv
     copy = dense(space.temporary(x.shape, dtype).buffer, dtype, x.shape, 1)
     order = with_last(len(x.shape), 1)
@@ -84,7 +90,7 @@ def copied_block(
     """
     (down, across), channels, channel_stride = axes, x.shape[1], x.strides[1]
     is_planar = bool(channel_stride != 1)
-    planes, point = (channels, 1) if is_planar else (1, larger(across.stride, channels))
+    planes, point = (channels, 1) if is_planar else (1, where(across.size == 1, channels, across.stride))
     pitch, width = extents[1] * point, (across.size - 1) * point + channels // planes
     # The copy writes, and the transform of windows reads, up to a vector past the end.
     block = task.private(product([planes, extents[0], pitch]) + vector_bytes(), x.dtype)
@@ -99,77 +105,120 @@ def copied_block(
     return walked(block, extents[0] * pitch if is_planar else 1, pitch, point)
 
 
-def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
-    dtype, groups = computed_as(conv.out.dtype), conv.groups
-    jobs, conv = _readable(conv, space)
-    for_weight, right, is_by_tap = _weight(conv, dtype, space)
-    x, out = conv.x, permuted(conv.out, with_last(len(conv.out.shape), 1))
-    filters, depth = out.shape[-1] // groups, product(conv.weight.shape[1:])
-    # `outer` has an image for each point, and `axes` are the lines of that and the points of a line, if there are any.
+class _Lines(NamedTuple):
+    """The axes of a convolution as a task sees them. `outer` has an image at each point.
+
+    `inner` is the image's lines and, if a line has more than one, its points.
+    """
+
+    outer: list[Axis]
+    inner: list[Axis]
+
+    @property
+    def batch(self) -> Numbers:
+        return tuple([axis.windows for axis in self.outer])
+
+    @property
+    def line(self) -> Numbers:
+        return tuple([axis.windows for axis in self.inner[1:]])
+
+
+def _lines_of(conv: Conv[Number]) -> _Lines:
+    x = conv.x
     *outer, down, across = Axis(x.shape[0], x.strides[0], x.shape[0]), *axes_of(conv)
-    axes = [down, across]
-    if not outer and across.windows > _SHORT_SEQUENCE:
-        outer, axes = [down], [across]
-    batch, lines, points = (
-        [axis.windows for axis in outer],
-        axes[0].windows,
-        product(axis.windows for axis in axes[1:]),
+    return (
+        _Lines(outer, [down, across])
+        if outer or across.windows <= _SHORT_SEQUENCE
+        else _Lines([down], [across])
     )
-    rows, width = lines * points, panel_width(dtype)
-    work = product([*batch, groups, product_work(rows, filters, depth, dtype)])
-    most_rows = larger(_TASK_ELEMENTS // (x.shape[1] + out.shape[-1]), MOST_ROWS)
-    parts = cuts(product(batch), rows, ceil_div(filters, width), work, most_rows, rows >= filters)
-    # The lines that two tasks share are copied by both.
-    shared = (axes[0].extent(1) - axes[0].step) // axes[0].step
-    height = even_chunk(
-        lines,
-        larger(
-            ceil_div(lines, parts[0]),
-            smaller(2 * shared, ceil_div(lines * product(batch), threads_for(work))),
-        ),
-    )
-    columns = chunk_of_columns(filters, width, parts[1]) if is_exactly(groups, 1) else filters
-    counts, task = [height, *[axis.windows for axis in axes[1:]]], Task()
 
-    left = walked(
-        x, *[axis.step * axis.stride for axis in outer], x.strides[1], *[axis.stride for axis in axes]
-    )
-    if is_padded(conv):
-        both, extents = [Axis(1, 0, 1), *axes][-2:], (1, *map(Axis.extent, axes, counts))[-2:]
-        grid = product(batch), lines, filters
-        block = copied_block(task, x, both, extents, 2 - len(axes), grid, (height, columns))
-        left = walked(block, *[0] * len(outer), block.strides[0], *block.strides[-len(axes) :])
-    channel, strides = left.strides[len(outer)], left.strides[len(outer) + 1 :]
-    steps = tuple([axis.step * stride for axis, stride in zip(axes, strides, strict=True)])
-    all_strides = (*[axis.stride for axis in outer], *strides)
-    taps = [(axis.taps, axis.dilation * each) for axis, each in zip(outer + axes, all_strides, strict=True)]
-    taps.insert(len(taps) if is_by_tap else 0, (conv.weight.shape[1] // right.split, channel * right.split))
-    for_rows, row_offsets = offsets(tuple(counts), steps, space)
-    for_taps, tap_offsets = offsets(tuple([n for n, _ in taps]), tuple([by for _, by in taps]), space)
-    left = walked(left, *left.strides[: len(outer)], conv.weight.shape[1] * channel, steps[0], 0)
 
-    sums, chunks = out, (*counts, columns if is_exactly(groups, 1) else out.shape[-1])
+def window_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
+    """The grid of the product is the images, the groups, the lines and the filters of a group."""
+    dtype, groups, task = computed_as(conv.out.dtype), conv.groups, Task()
+    for_x, conv = _readable(conv, space)
+    for_weight, right, is_by_tap = _weight(conv, dtype, space)
+    axes, out = _lines_of(conv), permuted(conv.out, with_last(len(conv.out.shape), 1))
+    lines, points, filters, still = (
+        axes.inner[0].windows,
+        product(axes.line),
+        out.shape[-1] // groups,
+        (0,) * len(axes.outer),
+    )
+    work = product(
+        [*axes.batch, groups, product_work(lines * points, filters, product(conv.weight.shape[1:]), dtype)]
+    )
+    height, columns = _chunks(conv, axes, filters, work)
+    x = _in_task(conv, axes, task, (lines, filters), (height, columns))
+    for_offsets, left = _windows(conv, x, axes, height, is_by_tap, right.split, space)
+
+    sums, chunks = out, (height, *axes.line, groups * columns)
     if epilogue is None and (out.dtype != dtype or out.strides != row_major(out.shape)):
         epilogue = plain_copy(out, out, out.shape)
     if epilogue is not None:
-        sums = walked(task.private(product(chunks), dtype), *[0] * len(outer), *_row_major(chunks))
+        sums = walked(task.private(product(chunks), dtype), *still, *_row_major(chunks))
     result = walked(
-        sums,
-        *sums.strides[: len(outer)],
-        filters,
-        points * chunks[-1] if epilogue else points * out.shape[-1],
-        1,
+        sums, *sums.strides[: len(still)], filters, points * (chunks if epilogue else out.shape)[-1], 1
     )
-    right = right._replace(view=walked(right.view, *[0] * len(outer), *right.view.strides))
-    matrices = Left(left, row_offsets, tap_offsets, depth, points), right, result
+    right = right._replace(view=walked(right.view, *still, *right.view.strides))
+    grid = *axes.batch, groups, lines, filters
     task.jobs.append(
-        product_job(
-            terms_of(dtype, conv.pack), (*batch, groups, lines, filters), (groups, height, columns), *matrices
-        )
+        product_job(terms_of(dtype, conv.pack), grid, (groups, height, columns), left, right, result)
     )
     if epilogue is not None:
         work += add_epilogue(task, epilogue, out.buffer, sums, chunks, space)
-    return [*jobs, *for_weight, *for_rows, *for_taps, task.job(work)]
+    return [*for_x, *for_weight, *for_offsets, task.job(work)]
+
+
+def _chunks(conv: Conv[Number], axes: _Lines, filters: Number, work: Number) -> Numbers:
+    """Of the lines and the filters. A task takes all groups, and then all their filters."""
+    down, batch, width = axes.inner[0], product(axes.batch), panel_width(computed_as(conv.out.dtype))
+    rows = down.windows * product(axes.line)
+    most_rows = larger(_TASK_ELEMENTS // (conv.x.shape[1] + conv.out.shape[1]), MOST_ROWS)
+    parts, across = cuts(batch, rows, ceil_div(filters, width), work, most_rows, rows >= filters)
+    # The lines that two tasks share are copied by both.
+    fewest = smaller(2 * (down.extent(1) // down.step - 1), ceil_div(down.windows * batch, threads_for(work)))
+    height = even_chunk(down.windows, larger(ceil_div(down.windows, parts), fewest))
+    return height, chunk_of_columns(filters, width, across) if is_exactly(conv.groups, 1) else filters
+
+
+def _in_task(conv: Conv[Number], axes: _Lines, task: Task, grid: Numbers, chunks: Numbers) -> View[Number]:
+    """x where the task finds it, with strides for the outer axes, the channels and the inner axes."""
+    outer, inner = axes
+    if not is_padded(conv):
+        return walked(
+            conv.x, *[axis.stride for axis in outer], conv.x.strides[1], *[axis.stride for axis in inner]
+        )
+    both, extents = [Axis(1, 0, 1), *inner][-2:], (1, *map(Axis.extent, inner, (chunks[0], *axes.line)))[-2:]
+    block = copied_block(task, conv.x, both, extents, 2 - len(inner), (product(axes.batch), *grid), chunks)
+    return walked(block, *[0] * len(outer), block.strides[0], *block.strides[-len(inner) :])
+
+
+def _windows(
+    conv: Conv[Number],
+    x: View[Number],
+    axes: _Lines,
+    height: Number,
+    is_by_tap: bool,
+    split: int,
+    space: Workspace,
+) -> tuple[list[Job], Left]:
+    """The left matrix of a task that has so many lines, and the jobs that fill its tables."""
+    rank, channels = len(axes.outer), conv.weight.shape[1]
+    channel, walks = (
+        x.strides[rank],
+        list(zip(axes.outer + axes.inner, x.strides[:rank] + x.strides[rank + 1 :], strict=True)),
+    )
+    steps = tuple([axis.step * stride for axis, stride in walks])
+    depth = [(axis.taps, axis.dilation * stride) for axis, stride in walks]
+    depth.insert(len(depth) if is_by_tap else 0, (channels // split, channel * split))
+    counts, strides = zip(*depth, strict=True)
+    (for_rows, rows), (for_taps, taps) = (
+        offsets((height, *axes.line), steps[rank:], space),
+        offsets(counts, strides, space),
+    )
+    view = walked(x, *steps[:rank], channels * channel, steps[rank], 0)
+    return for_rows + for_taps, Left(view, rows, taps, product(conv.weight.shape[1:]), product(axes.line))
 
 
 def _row_major(shape: Numbers) -> Numbers:
@@ -181,7 +230,7 @@ def _readable(conv: Conv[Number], space: Workspace) -> tuple[list[Job], Conv[Num
     """With an x that the kernels can read. Over three axes or more, that has its padding."""
     x, dtype = conv.x, computed_as(conv.out.dtype)
     if len(conv.strides) <= 2 or not is_padded(conv):
-        is_read = x.dtype == dtype and (not is_padded(conv) or x.strides[-1] == 1)
+        is_read = x.dtype == dtype and (not is_padded(conv) or (x.strides[-1] == 1 and x.strides[1] != 1))
         return ([], conv) if is_read else with_channels_last(conv, space)
     shape = (*x.shape[:2], *map(sum, zip(conv.before, x.shape[2:], conv.after, strict=True)))
     whole = space.temporary((product(shape),), dtype)
@@ -204,11 +253,8 @@ def _weight(conv: Conv[Number], dtype: str, space: Workspace) -> tuple[list[Job]
         by_group = weight._replace(shape=shape, strides=strides)
         order = [0, *range(3, len(shape)), 2, 1] if is_by_tap else with_last(len(shape), 1)
         split = split_for(filters, weight.shape[1], dtype) if is_by_tap else 1
-        return (
-            [],
-            Right(packed(permuted(by_group, order), dtype, space, _as_matrices, split), split=split),
-            is_by_tap,
-        )
+        panels = packed(permuted(by_group, order), dtype, space, _as_matrices, split)
+        return [], Right(panels, split=split), is_by_tap
     jobs: list[Job] = []
     if weight.dtype != dtype or weight.strides != row_major(weight.shape):
         weight = space.temporary(weight.shape, dtype)
