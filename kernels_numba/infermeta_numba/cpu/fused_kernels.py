@@ -98,8 +98,8 @@ def fused_job(fused: Fused[Number], space: Workspace) -> Job:
     ]
     chunks, work = cut(grid, product([cost_of(body), *folded[: len(loops)]]), space, whole_rows=bool(folded))
     if across:
-        chunks = (chunks[0], even_chunk(grid[-1], WIDEST_TOTALS, 16))
-    return Job(source, grid, chunks, operands, parameters, work, 8 * scratch_rows * chunks[1])
+        chunks = (*chunks[:-1], even_chunk(grid[-1], WIDEST_TOTALS, 16))
+    return Job(source, grid, chunks, operands, parameters, work, 8 * scratch_rows * chunks[-1])
 
 
 def chunked_job(fused: Fused[Number], chunks: Numbers, space: Workspace) -> Job:

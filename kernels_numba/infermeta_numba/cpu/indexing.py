@@ -120,10 +120,10 @@ def scatter_jobs(launch: Scatter[Number], space: Workspace) -> list[Job]:
     grid, operands = at_least_two(before + after[:-1] + (shape[axis],) + after[-1:], views, walks)
     is_dense = space.tuned and [view.strides[-1] for view in operands[:2]] == [1, 0]
     row_stride = plain(operands[2].strides[-1], (1, 0)) if is_dense else None
-    chunks = grid[-2], grid[-1]
+    chunks = grid[-2:]
     work = product([*grid, _COST_ALONE if row_stride is None else _COST_IN_ROWS])
     if not after:
-        chunks = cut(grid, _COST_ALONE, space, whole_rows=True)[0]
+        chunks = cut(grid, _COST_ALONE, space, whole_rows=True)[0][-2:]
     threads = threads_for(work)
     owners = 1 if row_stride is None else where(product(grid[:-1]) // chunks[0] < threads, threads, 1)
     operands = [view._replace(strides=(0, *view.strides)) for view in operands]

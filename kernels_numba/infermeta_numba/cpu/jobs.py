@@ -94,19 +94,19 @@ def threads_for(work: Number) -> Number:
     )
 
 
-def cut(
-    grid: Numbers, cost: Number, space: Workspace, whole_rows: bool = False
-) -> tuple[tuple[Number, Number], Number]:
-    """The chunks of the last two axes, and the work, if a point of the grid costs `cost`."""
+def cut(grid: Numbers, cost: Number, space: Workspace, whole_rows: bool = False) -> tuple[Numbers, Number]:
+    """The chunks of the last two or three axes, and the work, if a point of the grid costs `cost`."""
     rows, columns = grid[-2:]
     work = product([*grid, cost])
     if not space.tuned or is_small(work):
-        return (rows, columns), work
+        return grid[-3:], work
     threads = threads_for(work)
     share = where(threads > 1, larger(work // (threads * TASKS_PER_THREAD), SMALLEST_TASK), work)
     points = larger(smaller(share, LONGEST_TASK) // cost, 1)
+    layers = [larger(points // (rows * columns), 1)] * (len(grid) > 2)
     height = even_chunk(rows, larger(points // columns, 1))
-    return (height, columns if whole_rows else even_chunk(columns, points, where(points < 64, 1, 64))), work
+    width = columns if whole_rows else even_chunk(columns, points, where(points < 64, 1, 64))
+    return (*layers, height, width), work
 
 
 def even_chunk(size: Number, most: Number, multiple: Number = 1) -> Number:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from infermeta.planner.launches import Body, Conv, Element, Fused, MatMul, Node
+from infermeta.planner.launches import Conv, Element, Fused, MatMul, Node
 from infermeta.planner.layout import View, merge_axes
 from infermeta.planner.words import Number
 from infermeta_numba.shared.axes import with_axis
-from infermeta_numba.shared.bodies import Store, merged, pruned, stores_of, with_views
+from infermeta_numba.shared.bodies import Store, merged, plain_copy, pruned, stores_of, with_views
 from infermeta_numba.shared.formulas import HALVES
 from infermeta_numba.shared.workspace import Numbers
 
@@ -68,8 +68,7 @@ def _grouped(
 
 def _after_sums(out: View[Number], epilogue: Fused[Number] | None) -> Fused[Number]:
     """With the sums as node 0, rounded to the dtype of `out` where that was loaded."""
-    if epilogue is None:
-        epilogue = Fused(Body((Node("load", "", out.dtype, (0,)),), (0,)), out.shape, (), (out,), (), (out,))
+    epilogue = epilogue or plain_copy(out, out, out.shape)
     body, kept, _, loads, scalars, _ = epilogue
     nodes = [Node("scalar", "", _total_dtype(out.dtype), (len(scalars),))]
     for node in body.nodes:
