@@ -40,6 +40,12 @@ helpers:
       prim.border(prim.reshape(woven, shape[:2] + sizes), 0, [0, 0] + [-low for low in before],
                   [0, 0] + [wanted + low - size for wanted, low, size in zip(shape[2:], before, sizes)])
 
+  transposed_filtered(x, weight, shape, steps, spacing, before, after, group):
+    doc: A transposed convolution whose result has that shape.
+    return: >-
+      transposed_by_phase(x, weight, steps, before, shape, group) if max(spacing) == 1
+      else prim.conv_transpose(x, weight, steps, spacing, before, after, group)
+
   deformably_filtered(x, weight, offset, mask, counts, steps, spacing, before, offset_groups, groups):
     doc: >-
       A convolution with so many windows, in which each tap of each is moved by an offset, read by linear interpolation
@@ -156,9 +162,7 @@ templates:
         split_padding([max(whole - count, 0) for whole, count in zip(uncut, counts)], auto_pad)
         if output_shape or keeps_size else stated_pads
       after: "[whole - more - low - count for whole, more, low, count in zip(uncut, extra, before, counts)]"
-      sums: >-
-        transposed_by_phase(widened(X), widened(W), steps, before, result_shape, group) if max(spacing) == 1
-        else prim.conv_transpose(widened(X), widened(W), steps, spacing, before, after, group)
+      sums: transposed_filtered(widened(X), widened(W), result_shape, steps, spacing, before, after, group)
     require:
       - id: channels
         that: X.shape[1] == W.shape[0]

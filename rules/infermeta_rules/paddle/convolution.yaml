@@ -187,8 +187,8 @@ ops:
       out: {shape: "formatted_shape([dims[0], filter.shape[1] * groups] + sizes, data_format)", dtype: T}
     compute:
       out: >-
-        to_format(prim.conv_transpose(to_channels_first(image, data_format), filter, strides, spacing, pads[0], after, groups),
-                  data_format)
+        to_format(transposed_filtered(to_channels_first(image, data_format), filter, [dims[0], filter.shape[1] * groups] + sizes,
+                                      strides, spacing, pads[0], after, groups), data_format)
     flops: 2 * image.numel * prod(filter.shape[1:])
     examples:
       - given: {x: "float32[n, 4, h, 3]", filter: "float32[4, 3, 2, 2]", strides: [2, 2], output_padding: [0, 1]}
