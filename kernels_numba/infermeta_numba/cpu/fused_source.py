@@ -134,9 +134,6 @@ class _Writer:
         later: set[int],
     ) -> None:
         code = self.code
-        if self.tuned and not (folds or later) and self._is_short_and_masked(wanted, known):
-            self._walk_whole_vectors_first(stores, wanted, known)
-            return
         sums = [k for k in folds if self.nodes[k].function == "sum" and self.nodes[k].dtype in FLOATS]
         blocked = [k for k in sums if self.tuned and self.nodes[k].dtype != "float64"]
         extremes = [
@@ -144,49 +141,60 @@ class _Writer:
         ]
         code.add(*(f"total{k} = {self._start(k)}" for k in folds), *(f"nans{k} = int32(0)" for k in extremes))
         blocks = [f"for first in range(0, columns, {SUM_BLOCK})"] if blocked else []
-        span = f"first, min(first + {SUM_BLOCK}, columns)" if blocked else "columns"
+        first, end = ("first", f"min(first + {SUM_BLOCK}, columns)") if blocked else ("0", "columns")
+        kept_before = self.kept_rows
         with code.block(*self.loops, *blocks):
             code.add(*(f"part{k} = float32(0)" for k in blocked))
-            with code.block(f"for column in range({span})"):
-                computed = self._compute(wanted, set(known), self._index)
-                for k in folds:
-                    term = f"v{self.nodes[k].arguments[0]}"
-                    if k in sums:
-                        total = f"part{k}" if k in blocked else f"total{k}"
-                        code.add(f"{total} = add_in_any_order({total}, {term})")
-                    elif k in extremes:
-                        code.add(f"total{k} = {self.nodes[k].function}_of_numbers(total{k}, {term})")
-                        code.add(f"nans{k} = int32(nans{k} | int32({term} != {term}))")
-                    else:
-                        self._combine(k, term)
-                for name, node in stores:
-                    code.store(name, self._index(name), f"v{node}")
-                for k in computed:
-                    if k in later and self.nodes[k].function in COSTLY and not self.loops:
-                        self._keep(k, self.nodes[k].dtype, f"v{k}")
-                self._hint_loop(computed, bool(folds))
+            for span, hint in self._spans(first, end, wanted, known, bool(folds)):
+                self.kept_rows = dict(kept_before)
+                with code.block(f"for column in range({span})"):
+                    computed = self._compute(wanted, set(known), self._index)
+                    for k in folds:
+                        self._fold(k, k in sums, k in blocked, k in extremes)
+                    for name, node in stores:
+                        code.store(name, self._index(name), f"v{node}")
+                    for k in computed:
+                        if k in later and self.nodes[k].function in COSTLY and not self.loops:
+                            self._keep(k, self.nodes[k].dtype, f"v{k}")
+                    code.add(hint)
             code.add(*(f"total{k} += float64(part{k})" for k in blocked))
         code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}(total{k})" for k in folds))
         code.add(
             *(f"v{k} = select(nans{k} != 0, {computed_as(self.nodes[k].dtype)}(nan), v{k})" for k in extremes)
         )
 
-    def _is_short_and_masked(self, wanted: list[int], known: set[int]) -> bool:
-        nodes = [self.nodes[k] for k in needed(self.nodes, wanted, known, self.kept_rows)]
-        return (
-            self._masks() and len(nodes) <= _SHORT_BODY and not any(node.function in COSTLY for node in nodes)
-        )
+    def _fold(self, k: int, is_sum: bool, is_blocked: bool, is_extreme: bool) -> None:
+        term = f"v{self.nodes[k].arguments[0]}"
+        if is_sum:
+            total = f"part{k}" if is_blocked else f"total{k}"
+            self.code.add(f"{total} = add_in_any_order({total}, {term})")
+        elif is_extreme:
+            self.code.add(f"total{k} = {self.nodes[k].function}_of_numbers(total{k}, {term})")
+            self.code.add(f"nans{k} = int32(nans{k} | int32({term} != {term}))")
+        else:
+            self._combine(k, term)
 
-    def _walk_whole_vectors_first(
-        self, stores: list[tuple[str, int]], wanted: list[int], known: set[int]
-    ) -> None:
-        """The mask would cost as much as a short body does."""
-        for span, hint in (("columns & -16", "one_vector(16)"), ("columns & -16, columns", "mask_tail()")):
-            with self.code.block(*self.loops, f"for column in range({span})"):
-                self._compute(wanted, set(known), self._index)
-                for name, node in stores:
-                    self.code.store(name, self._index(name), f"v{node}")
-                self.code.add(hint)
+    def _spans(
+        self, first: str, end: str, wanted: list[int], known: set[int], reduces: bool
+    ) -> list[tuple[str, str]]:
+        """The range of each loop over some columns, and its hint to LLVM.
+
+        Whole vectors have a loop of their own where the mask would count, and the body is cheap to compile twice.
+        """
+        nodes = [
+            self.nodes[k]
+            for k in needed(self.nodes, wanted, known, self.kept_rows)
+            if k not in self.kept_rows
+        ]
+        is_long = any(node.function in _POLYNOMIALS and node.dtype != "float64" for node in nodes)
+        if not self.tuned:
+            return [(f"{first}, {end}", "")]
+        # A short reduction waits on its own total, unless LLVM is left to keep several.
+        if not self._masks() or (reduces and not is_long):
+            return [(f"{first}, {end}", "interleave()" if is_long else "")]
+        if len(nodes) > _SHORT_BODY or (not reduces and any(node.function in COSTLY for node in nodes)):
+            return [(f"{first}, {end}", "mask_tail()")]
+        return [(f"{first}, {end} & -16", "one_vector(16)"), (f"{end} & -16, {end}", "mask_tail()")]
 
     def _masks(self) -> bool:
         return vector_bytes() == 64 and all(walk.stride in (0, 1) for walk in self.walks.values())
@@ -199,7 +207,7 @@ class _Writer:
             for k in folds:
                 self._keep(k, self._total_dtype(k), self._start(k))
         with code.block(*self.loops, columns):
-            computed = self._compute(
+            self._compute(
                 [self.nodes[k].arguments[0] for k in folds] + [k for _, k in within], set(), self._index
             )
             for k in folds:
@@ -208,25 +216,13 @@ class _Writer:
                 self._keep(k, self._total_dtype(k), f"total{k}")
             for name, node in within:
                 code.store(name, self._index(name), f"v{node}")
-            self._hint_loop(computed, False)
+            code.add("mask_tail()" if self.tuned and self._masks() else "")
         rest = [store for store in self.stores if store not in within]
         with code.block(columns):
             code.add(*(f"v{k} = {computed_as(self.nodes[k].dtype)}({self.kept_rows[k]})" for k in folds))
             self._compute([node for _, node in rest], set(folds), self._column)
             for name, node in rest:
                 code.store(name, self._column(name), f"v{node}")
-
-    def _hint_loop(self, computed: list[int], reduces: bool) -> None:
-        if not self.tuned:
-            return
-        is_long = any(
-            self.nodes[k].function in _POLYNOMIALS and self.nodes[k].dtype != "float64" for k in computed
-        )
-        # A short reduction waits on its own total, unless LLVM is left to keep several.
-        if self._masks() and (is_long or not reduces):
-            self.code.add("mask_tail()")
-        elif is_long:
-            self.code.add("interleave()")
 
     def _total_dtype(self, fold: int) -> str:
         return total_dtype(self.nodes[fold].function, self.nodes[fold].dtype)
