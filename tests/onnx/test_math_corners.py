@@ -71,6 +71,17 @@ def test_agrees_with_onnxruntime(op, opset, arrays, attrs):
     np.testing.assert_allclose(prepare(model).run(feeds)[0], expected, 1e-4, 1e-5, strict=True)
 
 
+def test_no_bin_of_a_flat_signal_is_rounded_to_zero():
+    """A vocoder divides the two parts of a bin for its phase."""
+    window = np.float32(np.hanning(21)[:-1])
+    flat = np.repeat(floats(200, 1, 1), 20, axis=1)
+    model, feeds = one_node("STFT", 17, [flat, np.int64(5), window], {})
+    bins = prepare(model).run(feeds)[0][:, 0]
+    exact = np.fft.rfft(np.float64(flat[..., 0]) * window)
+    np.testing.assert_allclose(bins[..., 0], exact.real, rtol=1e-5)
+    assert bins.any(axis=-1).all()
+
+
 @pytest.mark.parametrize(
     ("equation", "shapes"),
     [

@@ -171,8 +171,9 @@ ops:
       length: frame_length if frame_length is not None else signal.shape[1] if window is None else window.shape[0]
       count: window_count(signal.shape[1], length, frame_step, 1, 0)
       bins: length // 2 + 1 if onesided else length
-      frames: frames_along(prim.reshape(widened(signal), signal.shape[:2] + [parts]), 1, length, frame_step)
-      shaped: frames if window is None else frames * prim.reshape(widened(window), [length, 1])
+      # With the window's products rounded, a bin of a flat signal is often exactly 0, and models divide by it.
+      frames: frames_along(prim.reshape(prim.cast(signal, float64), signal.shape[:2] + [parts]), 1, length, frame_step)
+      shaped: frames if window is None else frames * prim.reshape(prim.cast(window, float64), [length, 1])
     require:
       - id: signal-rank
         that: signal.rank == 2 or signal.rank == 3
