@@ -136,13 +136,27 @@ def test_integer_products_are_exact_whether_their_factors_are_narrow_or_not(b, d
     ends = random.choice([limits.min, limits.max, 1], (1, 421, 40)).astype(dtype)
     weight = b.cast(b.constant(ends), "int32")
     outputs = [b.matmul(x, y), b.matmul(centred(b.parameter((m, n, 421), dtype)), weight)]
-    assert packs(b, outputs, takes_bytes=True) == [pack] * 2
-    assert packs(b, outputs, takes_bytes=False) == [min(pack, 2)] * 2
+    assert packs(b, outputs, largest_byte=128) == [pack] * 2
+    assert packs(b, outputs, largest_byte=0) == [min(pack, 2)] * 2
     check_sizes(b, outputs, [*grid(n=(0, 1, 7), m=(0, 1, 3), k=(0, 1, 4, 5)), {"n": 140, "m": 37, "k": 801}])
 
 
-def packs(b, outputs, takes_bytes):
-    packed = with_packed_products(b.function(*outputs), takes_bytes)
+@pytest.mark.parametrize(
+    ("dtype", "ends", "pack"),
+    [("int8", (-64, 64), 4), ("uint8", (0, 127), 4), ("int8", (-1, 127), 4), ("int8", (-64, 65), 2)],
+)
+def test_weights_of_a_reduced_range_are_taken_as_bytes_where_two_terms_must_fit_16_bits(b, dtype, ends, pack):
+    random = np.random.default_rng(0)
+    x = b.cast(b.input(random.choice(np.uint8([0, 255, 255]), (13, 600))), "int32")
+    levels = b.cast(b.constant(random.choice(np.array(ends, dtype), (600, 37))), "int32")
+    zero = b.cast(b.input(np.array(ends[1] // 2, dtype)), "int32")
+    outputs = [b.matmul(x, levels), b.matmul(x, b.map("subtract", levels, zero))]
+    assert packs(b, outputs, largest_byte=64) == [pack] * 2
+    b.check(*outputs)
+
+
+def packs(b, outputs, largest_byte):
+    packed = with_packed_products(b.function(*outputs), largest_byte)
     return [op.pack for op in packed.body.ops if isinstance(op, ops.MatMul)]
 
 
@@ -158,8 +172,8 @@ def test_integer_products_with_a_zero_point_for_each_row_or_column(b, left_zero,
 
     x, y = (b.map("subtract", wide((5, 5)), wide(zero)) for zero in (left_zero, right_zero))
     outputs = [b.matmul(x, y), b.matmul(x, y)]
-    assert packs(b, outputs, takes_bytes=True) == [pack] * 2
-    packed = with_packed_products(b.function(*outputs), takes_bytes=True)
+    assert packs(b, outputs, largest_byte=128) == [pack] * 2
+    packed = with_packed_products(b.function(*outputs), largest_byte=128)
     verify(packed)
     for result in run_function(packed, [b.expected[value] for value in b.inputs]):
         np.testing.assert_array_equal(result, b.expected[outputs[0]])

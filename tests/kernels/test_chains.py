@@ -140,6 +140,27 @@ def test_convolutions_with_their_channels_last(b, monkeypatch, filters, groups, 
     assert any(by_winograd) == (taps == (3, 3) and groups == 1 and filters > 16)
 
 
+@pytest.mark.parametrize(
+    ("taps", "gap", "pads", "dtype"),
+    [
+        (2, 1, (1, 0), "float32"),
+        (3, 5, (5, 5), "float16"),
+        (4, 2, (0, 0), "float32"),
+        (5, 1, (40, 2), "float32"),
+        (7, 3, (18, 0), "float32"),
+        (13, 1, (6, 6), "float32"),
+    ],
+)
+def test_long_sequences_are_convolved_by_winograd(b, monkeypatch, taps, gap, pads, dtype):
+    by_winograd = results_of(monkeypatch, conv_module, "suits_winograd_lines")
+    n, length = b.symbols("n length", ((1, 99999),), 40)
+    x = b.transpose(b.parameter((n, length, 45), dtype), 0, 2, 1)
+    out = b.conv(x, weight(b, (51, 45, taps), dtype), (1,), (gap,), 1, pads[:1], pads[1:])
+    out = b.transpose(rectified(b, out, (51, 1)), 0, 2, 1)
+    agree(b, [out], [[(*each, 45)] for each in [(1, 20), (1, 1501), (9, 131)]])
+    assert any(by_winograd) and not all(by_winograd)
+
+
 def test_what_follows_a_convolution_keeps_its_channels_last(b):
     n, h = b.symbols("n h", ((2, 999),), 60)
     x = b.conv(b.parameter((n, 3, h, 30)), weight(b, (16, 3, 1, 1)), (1, 1), (1, 1), 1, (0, 0), (0, 0))

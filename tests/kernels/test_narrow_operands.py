@@ -39,7 +39,7 @@ def test_integer_convolutions_are_exact(dtype, zero, weight_zero, channels, grou
     levels = b.constant(extremes((16, channels // groups, taps, taps), "int8"))
     weight, pads = centred(levels, b.constant(np.array(weight_zero, "int8"))), (taps // 2, taps - 1)
     out = b.conv(x, weight, (1, 1), (1, 1), groups, pads, pads[::-1])
-    packed = with_packed_products(b.function(out), takes_bytes=True)
+    packed = with_packed_products(b.function(out), largest_byte=128)
     verify(packed)
     assert [(op.out.dtype, op.pack) for op in packed.body.ops if isinstance(op, ops.Conv)] == [made]
     assert_close(run_function(packed, [b.expected[each] for each in b.inputs])[0], b.expected[out])

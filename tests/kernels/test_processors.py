@@ -23,11 +23,20 @@ def check_kernels():
     direct = conv(b.input(sample((1, 4, 16, 31), "float32")), 18, 4, (1, 2))
     winograd = conv(conv(direct, 18, 1, (1, 1), groups=18), 30, 18, (1, 1))
     left = b.cast(b.input(random.integers(200, 256, (7, 13), np.uint8)), "int32")
-    right = b.cast(b.constant(random.integers(100, 128, (13, 21), np.int8)), "int32")
+    # The first has a reduced range.
+    rights = [b.cast(b.constant(random.choice(np.int8([-end, end]), (13, 21))), "int32") for end in (64, 127)]
+    sequence = b.transpose(b.input(sample((1, 300, 33), "float32")), 0, 2, 1)
+    lines = b.conv(sequence, b.constant(sample((35, 33, 7), "float32") / 16), (1,), (2,), 1, (6,), (6,))
     x = b.input(sample((19, 5), "float32"))
     scores = b.matmul(x, b.transpose(x, 1, 0))
     attended = b.matmul(b.map("subtract", scores, b.reduce("max", scores, 1)), x)
-    b.check(conv(winograd, 3, 30, (2, 1)), b.matmul(left, right), attended, scale=100)
+    b.check(
+        conv(winograd, 3, 30, (2, 1)),
+        *[b.matmul(left, each) for each in rights],
+        attended,
+        b.map("abs", lines),
+        scale=100,
+    )
 
 
 @pytest.mark.parametrize(("features", "width"), [("+avx,+avx2,+fma", 32), ("", 16)])

@@ -7,7 +7,7 @@ from infermeta.ir.ops import Function, Value
 from infermeta.support.dtypes import INTEGER_RANGES
 
 _Bounds = tuple[int, int]
-# So small a weight may be a zero point, and is worth reading.
+# So small a weight may be a zero point, and is worth reading. So is any of bytes, which may have a reduced range.
 _MOST_READ = 1 << 14
 _MOVES = (ops.Reshape, ops.AsStrided, ops.Concat, ops.Pad)
 
@@ -17,17 +17,17 @@ class IntegerBounds:
         self._known: dict[Value, _Bounds] = {}
         for op in dataflow.all_ops(function.body):
             if isinstance(op, ops.Primitive) and op.out.dtype in INTEGER_RANGES:
-                found = _bounds(op, list(map(self._of, dataflow.operands(op))))
+                found = _bounds(op, list(map(self.of, dataflow.operands(op))))
                 if found and _fits(found, op.out.dtype):
                     self._known[op.out] = found
 
     def fits(self, value: Value, dtype: str) -> bool:
-        return _fits(self._of(value), dtype)
+        return _fits(self.of(value), dtype)
 
     def largest(self, value: Value) -> int:
-        return max(map(abs, self._of(value)))
+        return max(map(abs, self.of(value)))
 
-    def _of(self, value: Value) -> _Bounds:
+    def of(self, value: Value) -> _Bounds:
         """A float may be cast to anything."""
         widest = (0, 1) if value.dtype == "bool" else INTEGER_RANGES.get(value.dtype, (-(1 << 64), 1 << 64))
         return self._known.get(value, widest)
@@ -37,14 +37,17 @@ def _fits(bounds: _Bounds, dtype: str) -> bool:
     return INTEGER_RANGES[dtype][0] <= bounds[0] and bounds[1] <= INTEGER_RANGES[dtype][1]
 
 
+def _is_worth_reading(weight: Value) -> bool:
+    count = prod(size for size in weight.shape if isinstance(size, int))
+    return count > 0 and (count <= _MOST_READ or weight.dtype in ("int8", "uint8"))
+
+
 def _bounds(op: ops.Primitive, given: list[_Bounds]) -> _Bounds | None:
     """Of the op's elements, if none wraps."""
     if isinstance(op, _MOVES):
         return min(low for low, _ in given), max(high for _, high in given)
     match op, given:
-        case ops.Weight(), _ if (
-            0 < prod(size for size in op.out.shape if isinstance(size, int)) <= _MOST_READ
-        ):
+        case ops.Weight(), _ if _is_worth_reading(op.out):
             elements = op.constant.read()
             return int(elements.min()), int(elements.max())
         case ops.Fill(value=int(number)), _:

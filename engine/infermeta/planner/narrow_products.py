@@ -45,8 +45,8 @@ def _packed_along(steps: Steps, x: Value, axis: int, pack: int) -> Value:
     return reduce(partial(steps.map, "bit_or"), fields)
 
 
-def with_packed_products(function: Function, takes_bytes: bool) -> Function:
-    """Unless the device `takes_bytes`, four at a time, all are packed in pairs."""
+def with_packed_products(function: Function, largest_byte: int) -> Function:
+    """The device takes bytes four at a time, if none on the right is further from 0 than `largest_byte`."""
     products = [
         op
         for op in dataflow.all_ops(function.body)
@@ -54,12 +54,9 @@ def with_packed_products(function: Function, takes_bytes: bool) -> Function:
     ]
     if not products:
         return function
-    packer = _Packer(function)
+    packer = _Packer(function, largest_byte)
     replaced: dict[Op, list[Op]] = {
-        op: packer.product(op, takes_bytes)
-        if isinstance(op, ops.MatMul)
-        else packer.convolution(op, takes_bytes)
-        for op in products
+        op: packer.product(op) if isinstance(op, ops.MatMul) else packer.convolution(op) for op in products
     }
 
     def changed(op: Op) -> list[Op]:
@@ -69,16 +66,17 @@ def with_packed_products(function: Function, takes_bytes: bool) -> Function:
 
 
 class _Packer:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, largest_byte: int) -> None:
         self._bounds = IntegerBounds(function)
+        self._largest_byte = largest_byte
         self._makers = {op.out: op for op in dataflow.all_ops(function.body) if isinstance(op, ops.Primitive)}
         self._factors: dict[tuple[Value, bool, int], _Factor] = {}
         # A matrix is packed where it is made, so that all its products share that.
         self.after: dict[Value, list[Op]] = defaultdict(list)
 
-    def product(self, op: ops.MatMul, takes_bytes: bool) -> list[Op]:
+    def product(self, op: ops.MatMul) -> list[Op]:
         sides = (op.x, True), (op.y, False)
-        if takes_bytes and all(self._as_bytes(*side) for side in sides):
+        if all(self._as_bytes(*side) for side in sides):
             pack = 4
         elif all(self._bounds.fits(value, "int16") for value, _ in sides):
             pack = 2
@@ -96,7 +94,7 @@ class _Packer:
             total = steps.map("subtract", total, excess)
         return [*steps, ops.Reshape(op.out, total)]
 
-    def convolution(self, op: ops.Conv, takes_bytes: bool) -> list[Op]:
+    def convolution(self, op: ops.Conv) -> list[Op]:
         steps, bounds, channels = Steps(op.out.source), self._bounds, op.weight.shape[1]
         depth = prod(op.weight.shape[1:])
         packs = [
@@ -104,10 +102,7 @@ class _Packer:
             for pack in (2, 4)
             if isinstance(channels, int) and channels >= _FEWEST_CHANNELS and channels % pack == 0
         ]
-        parts = [each for each in self._as_bytes(op.x, True) or () if each]
-        # The zero point is the padding, so it must be a byte like x.
-        is_bytes = parts and bounds.fits(parts[-1], "uint8" if bounds.fits(parts[0], "uint8") else "int8")
-        if takes_bytes and 4 in packs and is_bytes and bounds.fits(op.weight, "int8"):
+        if 4 in packs and self._pads_with_bytes(op.x) and self._shift(op.weight, False) == 0:
             return self._of_bytes(op)
         if packs and bounds.fits(op.x, "int16") and bounds.fits(op.weight, "int16"):
             x, weight = steps.cast(op.x, "int16"), _packed_along(steps, op.weight, 1, 2)
@@ -120,6 +115,14 @@ class _Packer:
             sums = steps.add(replace(op, out=steps.new(op.out.shape, "float32"), x=x, weight=weight))
             return [*steps, ops.Map(op.out, "cast", (sums,))]
         return [op]
+
+    def _pads_with_bytes(self, value: Value) -> bool:
+        """The zero point is the padding, so it must be a byte too, after the same shift."""
+        if (found := self._as_bytes(value, True)) is None:
+            return False
+        x, zero = found
+        shift, (low, high) = self._shift(x, True) or 0, (0, 0) if zero is None else self._bounds.of(zero)
+        return low + shift >= 0 and high + shift <= 255
 
     def _of_bytes(self, op: ops.Conv) -> list[Op]:
         steps, rank = Steps(op.out.source), len(op.out.shape)
@@ -144,7 +147,7 @@ class _Packer:
 
     def _as_bytes(self, value: Value, is_left: bool) -> tuple[Value, Value | None] | None:
         """Bytes and a zero point whose difference, reshaped, is the matrix. A right one may have one a column."""
-        if self._is_bytes(value):
+        if self._shift(value, is_left) is not None:
             return value, None
         maker = self._makers.get(value)
         while isinstance(maker, ops.Reshape):
@@ -154,14 +157,15 @@ class _Packer:
         x, zero = maker.operands
         sizes = [size for size in zero.shape if size != 1]
         by_column = not is_left and sizes == [value.shape[-1]] == [*zero.shape[-1:]] == [*x.shape[-1:]]
-        return (
-            (x, zero)
-            if x.shape == maker.out.shape and self._is_bytes(x) and (by_column or not sizes)
-            else None
-        )
+        is_bytes = x.shape == maker.out.shape and self._shift(x, is_left) is not None
+        return (x, zero) if is_bytes and (by_column or not sizes) else None
 
-    def _is_bytes(self, value: Value) -> bool:
-        return self._bounds.fits(value, "uint8") or self._bounds.fits(value, "int8")
+    def _shift(self, value: Value, is_left: bool) -> int | None:
+        """What brings all its elements among the bytes that the device takes on that side, if anything does."""
+        low, high = self._bounds.of(value)
+        least, most = (0, 255) if is_left else (-self._largest_byte, min(self._largest_byte, 127))
+        fits = self._largest_byte and high - low <= most - least
+        return max(least - low, min(most - high, 0)) if fits else None
 
     def _factor(self, value: Value, is_left: bool, pack: int) -> _Factor:
         if (value, is_left, pack) not in self._factors:
@@ -183,8 +187,7 @@ class _Packer:
         found = self._as_bytes(value, is_left)
         assert found is not None
         x, zero = found
-        shift = 0 if self._bounds.fits(x, "uint8" if is_left else "int8") else 128 if is_left else -128
-        x = steps.reshape(x, value.shape)
+        shift, x = self._shift(x, is_left), steps.reshape(x, value.shape)
         if shift:
             x, zero = steps.map("add", x, shift), steps.map("add", zero or steps.number(0), shift)
         if zero is not None:

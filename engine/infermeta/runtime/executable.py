@@ -25,6 +25,8 @@ from infermeta.support.dtypes import COMPLEX
 
 # What INFERMETA_POISON fills buffers with: NaN in a float, and -1 in an integer.
 POISON = 0xFF
+# How far from 0 the right bytes of a packed product may be, for each kind that a backend may offer.
+_LARGEST_BYTES = {"packed matmul": 128, "reduced range matmul": 64}
 
 
 def build(
@@ -38,7 +40,8 @@ def build(
         return [Constant(raw_meta(value.shape, value.dtype), InMemory(host)) for value, host in values]
 
     if backend.offers("packed matmul", "int16", 2):
-        function = with_packed_products(function, backend.offers("packed matmul", "uint8", 2))
+        offered = [byte for kind, byte in _LARGEST_BYTES.items() if backend.offers(kind, "uint8", 2)]
+        function = with_packed_products(function, max(offered, default=0))
     if backend.offers("narrow weight", "float32", 2):
         function = with_narrow_weights(function, computed)
     folded = with_scales_on_the_left(fold_constants(function, computed))

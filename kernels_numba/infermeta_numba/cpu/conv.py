@@ -12,6 +12,7 @@ from infermeta_numba.cpu.jobs import Job
 from infermeta_numba.cpu.matmul import blocked_jobs, in_words, matmul_jobs
 from infermeta_numba.cpu.windows import is_padded, window_jobs
 from infermeta_numba.cpu.winograd import suits_winograd, winograd_jobs
+from infermeta_numba.cpu.winograd_lines import suits_winograd_lines, winograd_line_jobs
 from infermeta_numba.shared.bodies import merged, rearranged
 from infermeta_numba.shared.native.loader import vector_bytes
 from infermeta_numba.shared.workspace import Workspace
@@ -42,6 +43,8 @@ def conv_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | No
         # It would walk a row-major result by its channels.
         space.place(out)
         return conv_jobs(conv, space) + fused_jobs(merged(epilogue), space)
+    if suits_winograd_lines(conv, space):
+        return winograd_line_jobs(conv, space, by_point)
     return (winograd_jobs if suits_winograd(conv, space) else window_jobs)(conv, space, by_point)
 
 

@@ -33,6 +33,7 @@ from infermeta_numba.shared.native.loader import (
     code_fingerprint,
     compile_ahead,
     entry_point,
+    multiplies_byte_pairs,
     multiplies_bytes,
 )
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
@@ -72,6 +73,8 @@ class CpuBackend:
     def offers(self, kind: str, dtype: str, rank: int) -> bool:
         if kind == "packed matmul":
             return dtype == "int16" or multiplies_bytes()
+        if kind == "reduced range matmul":
+            return multiplies_byte_pairs()
         return kind in ("conv", "chain", "channels last", "narrow weight") and dtype in (*FLOATS, "int32")
 
     def routine(self, name: str) -> Routine | None:

@@ -10,8 +10,9 @@ from infermeta_numba.cpu.source import KERNEL_PARAMETERS
 from infermeta_numba.shared.native.loader import entry_point, vector_bytes
 from infermeta_numba.shared.workspace import Numbers
 
-# A panel stays in the first-level cache, and a task's rows of the left matrix and its sums in the second.
-_PANEL_BYTES = 24 << 10
+# The steps of the depth that are summed in one pass. A panel of so many stays in the first-level cache.
+_MOST_STEPS = 192 if vector_bytes() == 64 else 512
+# A task's rows of the left matrix, its sums and the panels that it packs stay in the second.
 MOST_ROWS = 132
 _FEWEST_ROWS = 24
 _MOST_PANELS = 16
@@ -54,7 +55,7 @@ def product_job(
 ) -> Job:
     """`terms` names the kernel. The job's work is left for its task to state."""
     panel_row, depth = 2 * vector_bytes(), left.depth // right.split
-    block = even_chunk(depth, _PANEL_BYTES // panel_row // right.length * right.length, right.length)
+    block = even_chunk(depth, _MOST_STEPS // right.length * right.length, right.length)
     following = right.view.strides[-3] if len(grid) > 2 else 0
     parameters = (
         *(depth, block, left.depths, left.rows, left.points, out.strides[-2] // left.points),
@@ -62,8 +63,12 @@ def product_job(
     )
     kernel = f"of_{right.widening}" if right.widening else "split" if right.split > 1 else terms
     source = entry_point(f"product_{kernel}", KERNEL_PARAMETERS, tuned=True)
-    scratch = 0 if right.down is None and not right.widening else block * panel_row
-    return Job(source, grid, chunks, [left.view, right.view, out], parameters, 0, scratch)
+    panels = (
+        int(bool(right.widening))
+        if right.down is None
+        else ceil_div(chunks[-1] * width_of(out.dtype), panel_row)
+    )
+    return Job(source, grid, chunks, [left.view, right.view, out], parameters, 0, panels * block * panel_row)
 
 
 def product_work(rows: Number, columns: Number, depth: Number, dtype: str) -> Number:

@@ -45,11 +45,17 @@ MOST_OPERANDS = 64
 
 # The rows of a tile of a matrix product, and of one that has a single vector in a row.
 TILE_ROWS, NARROW_TILE_ROWS = 6, 8
+# The rows of the left matrix that stay in cache while they meet all the panels that a task has packed.
+BAND_ROWS = 8 * TILE_ROWS
 DEPTHWISE_TILE_POINTS = 8
 # With more rows, a narrow weight is widened into cache and not in registers.
 MOST_WIDENING_ROWS = 2
-# Winograd's F(4, 3) interpolates at 0, at infinity, and at these with both signs. They err less than 1 and 2.
-WINOGRAD_POINTS = (0.625, 1.5)
+# Winograd's method makes so many results from a window of 5 to 8 points, and as many places. It interpolates at
+# infinity, at 0 if the places are even, and at these with both signs, which err least among the multiples of 1/8.
+WINOGRAD_SIDE = 4
+WINOGRAD_POINTS = {5: (0.375, 1.25), 6: (0.625, 1.5), 7: (0.25, 0.875, 1.75), 8: (0.5, 1.0, 2.0)}
+# What `winograd_lines` transforms.
+OF_WINDOWS, OF_TAPS, OF_SUMS = range(3)
 # The vectors of points in a tile of a direct convolution.
 CONV_TILE_VECTORS = 4
 

@@ -14,7 +14,7 @@ from numba.core import cgutils
 
 from infermeta.support.dtypes import BITS, FLOATS
 from infermeta_numba.cpu.block_moves import TRANSPOSE
-from infermeta_numba.cpu.records import NARROW_TILE_ROWS, TILE_ROWS
+from infermeta_numba.cpu.records import BAND_ROWS, NARROW_TILE_ROWS, TILE_ROWS
 from infermeta_numba.cpu.vectors import VECTOR_BYTES, Moves, in_order, lane_filler, shuffled, spread
 from infermeta_numba.shared.lowering import Compiled, call, llvm_type
 from infermeta_numba.shared.native.compiler import inlined
@@ -27,6 +27,7 @@ from infermeta_numba.shared.native.intrinsics import (
     of_words,
     storer,
 )
+from infermeta_numba.shared.native.loader import multiplies_bytes, processor_features
 
 _word = loader("int64", "words")
 _PANEL_BYTES = 2 * VECTOR_BYTES
@@ -43,6 +44,13 @@ _Accumulate = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
 
 
 def _floats(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Value) -> ir.Value:
+    if VECTOR_BYTES == 32 and "fma" in processor_features():
+        # Left to itself, LLVM moves the sums from register to register, and with only 16 it spills one.
+        text, kind = (
+            f"vfmadd231p{'s' if sums.type.count == 8 else 'd'} $3, $2, $0",
+            ir.FunctionType(sums.type, [sums.type] * 3),
+        )
+        return builder.asm(kind, text, "=x,0,x,x", [sums, left, right], side_effect=False)
     name = f"llvm.fmuladd.v{sums.type.count}{sums.type.element.intrinsic_name}"
     return call(builder, name, sums.type, left, right, sums)
 
@@ -64,8 +72,19 @@ def _pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Valu
 
 
 def _quads(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, sums: ir.Value) -> ir.Value:
-    """Of unsigned bytes on the left and signed ones on the right. It needs VNNI."""
-    return call(builder, f"llvm.x86.avx512.vpdpbusd.{8 * VECTOR_BYTES}", sums.type, sums, left, right)
+    """Of unsigned bytes on the left and signed ones on the right.
+
+    Without VNNI each two terms are added in 16 bits, so the planner must have seen that none on the right passes 64.
+    """
+    if multiplies_bytes():
+        return call(builder, f"llvm.x86.avx512.vpdpbusd.{8 * VECTOR_BYTES}", sums.type, sums, left, right)
+    octets, halves = (ir.VectorType(ir.IntType(bits), 8 * VECTOR_BYTES // bits) for bits in (8, 16))
+    name = "avx2.pmadd.ub.sw" if VECTOR_BYTES == 32 else "avx512.pmaddubs.w.512"
+    pairs = call(
+        builder, f"llvm.x86.{name}", halves, *[builder.bitcast(each, octets) for each in (left, right)]
+    )
+    name = "avx2.pmadd.wd" if VECTOR_BYTES == 32 else "avx512.pmaddw.d.512"
+    return builder.add(sums, call(builder, f"llvm.x86.{name}", sums.type, pairs, halves([1] * halves.count)))
 
 
 class _Terms(NamedTuple):
@@ -233,6 +252,12 @@ def _product(terms: _Terms) -> Compiled:
 
     @inlined
     def pack(panel: int, corner: int, down: int, along: int, depth: int, count: int) -> int:
+        if along == 1 and count == width:
+            for inner in range(depth):
+                source, target = corner + size * inner * down, panel + inner * _PANEL_BYTES
+                fill(source, target, 0, lanes)
+                fill(source + VECTOR_BYTES, target + VECTOR_BYTES, 0, lanes)
+            return 0
         for inner in range(depth if along == 1 or down != 1 or count < width else 0):
             source, target = corner + size * inner * down, panel + inner * _PANEL_BYTES
             # Lanes past the last column hold 0, as stray bytes might be denormal, which is slow.
@@ -254,9 +279,11 @@ def _product(terms: _Terms) -> Compiled:
             lines * _word(own, 4), _word(own, 5), _word(own, 6), _word(own, 7), _word(own, 8)
         )  # fmt: skip
         columns *= split
+        # Many rows are taken in bands that stay in cache, for which the panels that the first one packs are kept.
+        band = rows if packed or rows <= 2 * BAND_ROWS else BAND_ROWS
         # While a panel is used, the next is fetched. Of a packed one, each tile asks for an equal part.
         tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
-        pace, start = (_PANEL_BYTES + tiles - 1) // tiles, 0
+        pace, start, top = (_PANEL_BYTES + tiles - 1) // tiles, 0, 0
         block = _STREAMED_STEPS if packed and rows < TILE_ROWS else block
         while start < depth:
             steps = min(block, depth - start)
@@ -270,19 +297,29 @@ def _product(terms: _Terms) -> Compiled:
                         ahead = right + (
                             (start + steps) * _PANEL_BYTES if start + steps < depth else size * following
                         )
+                elif top:
+                    panel = scratch + size * column * steps
+                    ahead, pace, advance = panel, 0, 0
                 else:
-                    panel, corner = scratch, right + size * (start * down + column * along)
+                    panel, corner = (
+                        scratch + size * column * steps * (band < rows),
+                        right + size * (start * down + column * along),
+                    )
                     pack(panel, corner, down, along, steps, count)
                     ahead = right + size * (following + column * depth)
                     if depth * columns > _SMALL_MATRIX or not following:
                         # Tiles fetch every other row, so the next takes those between, and a little further on.
                         ahead, pace, advance = corner + size * width * along, size * down, size * down + 32
                 inputs, target = (
-                    (left, row_offsets, depth_offsets + 8 * start, panel, steps),
-                    out + size * column // split,
+                    (left, row_offsets + 8 * top, depth_offsets + 8 * start, panel, steps),
+                    out + size * (top * out_row + column // split),
                 )
-                multiply_panel(inputs, target, out_row, rows, count, start, (ahead, pace, advance))
-            start += block
+                multiply_panel(
+                    inputs, target, out_row, min(band, rows - top), count, start, (ahead, pace, advance)
+                )
+            top += band
+            if top >= rows:
+                start, top = start + block, 0
         return 0
 
     return inlined(product)

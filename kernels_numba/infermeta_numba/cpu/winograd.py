@@ -14,15 +14,16 @@ from infermeta_numba.cpu.epilogues import add_epilogue
 from infermeta_numba.cpu.jobs import Job, Task, threads_for, walked
 from infermeta_numba.cpu.packing import Array, is_constant, packed, panel_width
 from infermeta_numba.cpu.products import Left, Right, chunk_of_columns, product_job, product_work
-from infermeta_numba.cpu.records import WINOGRAD_POINTS
+from infermeta_numba.cpu.records import WINOGRAD_SIDE
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS
 from infermeta_numba.cpu.windows import axes_of, copied_block, with_channels_last
+from infermeta_numba.cpu.winograd_matrices import taps_to_places
 from infermeta_numba.shared.bodies import plain_copy
 from infermeta_numba.shared.formulas import computed_as
 from infermeta_numba.shared.native.loader import entry_point, vector_bytes
-from infermeta_numba.shared.workspace import Workspace
+from infermeta_numba.shared.workspace import Numbers, Workspace
 
-_SIDE, _PLACES = 4, 36
+_SIDE, _PLACES = WINOGRAD_SIDE, 36
 # With fewer channels and filters the transforms cost what they save. A larger weight would take too much memory.
 _FEWEST_CHANNELS, _SMALLEST_MATRIX, _LARGEST_MATRIX = 16, 16 * 32, 256 * 256
 # A task takes enough tiles to pay for reading the weight, and so few that they stay in cache.
@@ -47,22 +48,15 @@ def suits_winograd(conv: Conv[Number], space: Workspace) -> bool:
 
 def _transformed(weight: Array) -> Array:
     """As [places, channels, filters]."""
-    points = np.array([0, *[sign * point for point in WINOGRAD_POINTS for sign in (1, -1)]])
-    divisors = (points[:, None] - points + np.eye(len(points))).prod(axis=1, keepdims=True)
-    matrix = np.vstack([np.vander(points, 3, increasing=True) / divisors, [0, 0, 1]])
+    matrix = taps_to_places(3)
     taps = weight.astype(np.float64).transpose(2, 3, 1, 0)
     places: Array = np.kron(matrix, matrix) @ taps.reshape(9, -1)
     return places.reshape(_PLACES, *taps.shape[2:])
 
 
-def winograd_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
-    jobs, conv = with_channels_last(conv, space)
-    out, channels, lanes = permuted(conv.out, with_last(4, 1)), conv.x.shape[1], vector_bytes() // 4
-    epilogue = epilogue or plain_copy(out, out, out.shape)
-    batch, height, width, filters = epilogue.kept
-    lines, points = ceil_div(height, _SIDE), ceil_div(width, _SIDE)
-    work = product([batch, _PLACES, product_work(lines * points, filters, channels, "float32")])
-    threads = threads_for(work)
+def tile_chunks(grid: Numbers, channels: Number, work: Number) -> Numbers:
+    """Of the lines and the filters, for a grid of the batch, lines of tiles, the tiles of a line, and filters."""
+    (batch, lines, points, filters), threads = grid, threads_for(work)
     most_tiles = larger(_TASK_ELEMENTS // (channels + filters), 4 * _FEWEST_TILES)
     down = larger(
         ceil_div(lines * points, most_tiles), smaller(ceil_div(threads, batch), lines * points // filters)
@@ -70,14 +64,34 @@ def winograd_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] 
     down = where(down > threads, ceil_div(down, threads) * threads, down)
     # Each chunk of filters transforms x again.
     columns = chunk_of_columns(filters, panel_width("float32"), ceil_div(threads, batch * down))
-    tall = ceil_div(lines, down)
+    return ceil_div(lines, down), columns
+
+
+def tile_strides(count: Number, tiles: Number) -> Numbers:
+    """Of a tile that has so many channels, and of a place that has so many tiles.
+
+    The transforms move whole vectors. A line more between the places keeps them in different sets of the cache.
+    """
+    lanes = vector_bytes() // 4
+    tile = ceil_div(count, lanes) * lanes
+    return tile, tiles * tile | 16
+
+
+def winograd_jobs(conv: Conv[Number], space: Workspace, epilogue: Fused[Number] | None) -> list[Job]:
+    jobs, conv = with_channels_last(conv, space)
+    out, channels = permuted(conv.out, with_last(4, 1)), conv.x.shape[1]
+    epilogue = epilogue or plain_copy(out, out, out.shape)
+    batch, height, width, filters = epilogue.kept
+    lines, points = ceil_div(height, _SIDE), ceil_div(width, _SIDE)
+    work = product([batch, _PLACES, product_work(lines * points, filters, channels, "float32")])
+    tall, columns = tile_chunks((batch, lines, points, filters), channels, work)
 
     task, axes = Task(), [axis._replace(step=_SIDE) for axis in axes_of(conv)]
     extents = _SIDE * tall + 2, _SIDE * points + 2
     block = copied_block(task, conv.x, axes, extents, 0, (batch, lines, filters), (tall, columns))
-    # The transforms move whole vectors. A line more between the places keeps them in different sets of the cache.
-    x_tile, sums_tile = (ceil_div(count, lanes) * lanes for count in (channels, columns))
-    x_place, sums_place = (tall * points * tile | 16 for tile in (x_tile, sums_tile))
+    (x_tile, x_place), (sums_tile, sums_place) = (
+        tile_strides(count, tall * points) for count in (channels, columns)
+    )
     windows, sums = (task.private(_PLACES * place, "float32") for place in (x_place, sums_place))
     line = _SIDE * points * sums_tile
     result = walked(task.private(_SIDE * tall * line, "float32"), 0, line, sums_tile, 1)

@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.core.base import BaseContext
@@ -206,6 +206,7 @@ def compile_source(source: str, entry: str, libraries: tuple[str, ...]) -> bytes
         if name not in names and (meaning := _meaning(name, libraries)) is not None:
             names[name] = meaning
     with global_compiler_lock:
+        binding.initialize_native_asmparser()
         library = KernelLibrary()
         library.enable_object_caching()
         compile_function(kernel, (types.int64,) * kernel.__code__.co_argcount, types.int64, library)

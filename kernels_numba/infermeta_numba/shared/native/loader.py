@@ -39,6 +39,7 @@ _INCLUDED = (
     "shared.frames",
     "cpu.records",
     "cpu.vectors",
+    "cpu.winograd_matrices",
 )
 
 _addresses: dict[str, int] = {}
@@ -113,6 +114,11 @@ def vector_bytes() -> int:
 def multiplies_bytes() -> bool:
     """Whether the widest vectors have VNNI."""
     return {64: "avx512vnni", 32: "avxvnni"}.get(vector_bytes()) in processor_features()
+
+
+def multiplies_byte_pairs() -> bool:
+    """Whether the widest vectors have pmaddubsw."""
+    return {64: "avx512bw", 32: "avx2"}.get(vector_bytes()) in processor_features()
 
 
 def widens_float16() -> bool:
