@@ -6,7 +6,7 @@ import pytest
 from infermeta.ir.ops import Function
 from infermeta.ir.verifier import verify
 from infermeta.language.evaluate.rule import DEFAULT
-from infermeta.runtime import executable
+from infermeta.planner import constants
 from infermeta_numba.shared.native import processes
 from support.kernels import is_sampled, use_reference
 
@@ -50,7 +50,7 @@ def verified_functions():
         return run
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(executable, "fold_constants", verified(executable.fold_constants))
+        patch.setattr(constants, "fold_constants", verified(constants.fold_constants))
         yield
 
 

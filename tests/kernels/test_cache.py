@@ -5,6 +5,7 @@ import io
 import os
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -92,11 +93,16 @@ def test_another_python_or_compiler_changes_the_key(current_key, monkeypatch):
     keys.add(current_key())
     monkeypatch.setattr(fingerprint, "EXTENSION_SUFFIXES", [".cpython-399t.so"])
     keys.add(current_key())
-    monkeypatch.setattr(fingerprint, "version", versions.get)
+    monkeypatch.setattr(fingerprint, "_stated_version", versions.get)
     for package in ("numba", "llvmlite", "numpy"):
         versions[package] = "99"
         keys.add(current_key())
     assert len(keys) == 6
+
+
+@pytest.mark.parametrize("package", ["numba", "llvmlite", "numpy"])
+def test_a_version_is_read_from_the_file_that_states_it(package):
+    assert metadata.version(package).encode() in fingerprint._stated_version(package)
 
 
 def test_code_for_another_processor_is_not_taken(tmp_path):

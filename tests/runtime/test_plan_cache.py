@@ -91,7 +91,8 @@ def test_a_warm_process_neither_records_nor_plans_nor_writes_a_variant(tmp_path,
     )
     results, modules = pickle.loads(done.stdout)
     np.testing.assert_equal(results, expected)
-    assert not modules & {"infermeta.ir.lowering", "infermeta_numba.cpu.launch_jobs", "onnx"}
+    writers = {"infermeta.ir.lowering", "infermeta.planner.planner", "infermeta_numba.shared.variants"}
+    assert not modules & {*writers, "onnx", "importlib.metadata"}
 
 
 def test_a_stored_plan_takes_new_sizes_and_strides_and_names_a_fault(tmp_path, plans, planned):

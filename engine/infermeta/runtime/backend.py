@@ -1,4 +1,4 @@
-"""What a device must offer to run plans. Backends are found by the entry point group `infermeta.backends`."""
+"""What a device must offer to run plans. All but the CPU are found by the entry point group `infermeta.backends`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, runtime_checkable

@@ -1,7 +1,8 @@
 """Finds backends, and the backend that an array belongs to."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,33 +11,34 @@ from infermeta.runtime.backend import Array, Backend
 from infermeta.support.errors import DeviceError, InputError, did_you_mean
 from infermeta.support.extras import install_advice
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
-
+# It has no entry point, as finding those is slow.
+_CPU_BACKEND = "infermeta_numba.cpu:backend"
 # DLPack's kinds of memory: host, CUDA, pinned host and CUDA managed.
 _DLPACK_DEVICES = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}
 # The device of each type of array that a backend has been seen to use as its own.
 OWN_ARRAYS: dict[type, str] = {np.ndarray: "cpu"}
 
 
-def require_device(name: str) -> "EntryPoint":
-    """That of its backend, which is not loaded."""
+def require_device(name: str) -> str:
+    """The name of the function that makes its backend."""
+    if name == "cpu":
+        return _CPU_BACKEND
     from importlib.metadata import entry_points
 
     found = entry_points(group="infermeta.backends")
     if name not in found.names:
-        known = sorted(found.names)
+        known = sorted({"cpu", *found.names})
         raise InputError(
             f"there is no device {name!r}, only {', '.join(known)}{did_you_mean(str(name), known)}"
         )
-    return found[name]
+    return f"{found[name].module}:{found[name].attr}"
 
 
 @cache
 def backend(name: str) -> Backend:
-    entry = require_device(name)
+    maker = require_device(name)
     try:
-        made: Backend = entry.load()()
+        made: Backend = resolve_name(maker)()
     except ImportError as error:
         advice = "" if name == "cpu" else f"; {install_advice(name)}"
         raise DeviceError(f"the {name} backend cannot be loaded ({error}){advice}") from error

@@ -10,13 +10,6 @@ from infermeta.graph.model import Constant, InMemory
 from infermeta.ir.ops import Function
 from infermeta.ir.strings import CONSTANT_STRINGS, decoded, encoded
 from infermeta.meta import Meta, raw_meta
-from infermeta.planner.constants import fold_constants
-from infermeta.planner.narrow_products import with_packed_products
-from infermeta.planner.narrow_weights import with_narrow_weights
-from infermeta.planner.operand_scales import with_scales_on_the_left
-from infermeta.planner.plan import Preferences
-from infermeta.planner.planner import make_plan
-from infermeta.planner.size_program.assembler import assemble
 from infermeta.planner.size_program.stopwatch import Stopwatch
 from infermeta.runtime.backend import Array, Backend, Executable
 from infermeta.runtime.pickling import Deferred
@@ -33,6 +26,11 @@ def build(
     function: Function, backend: Backend, hints: Mapping[str, int], stopwatch: Stopwatch | None = None
 ) -> Executable:
     """It takes arrays of `backend`, with any strides. `hints` are the sizes of some call, and bear only on speed."""
+    # A plan from the disk cache needs none of the planner.
+    from infermeta.planner.constants import fold_constants
+    from infermeta.planner.narrow_products import with_packed_products
+    from infermeta.planner.narrow_weights import with_narrow_weights
+    from infermeta.planner.operand_scales import with_scales_on_the_left
 
     def computed(part: Function) -> list[Constant]:
         hosts = map(backend.download, _load(part, backend, hints, None)())
@@ -118,6 +116,10 @@ def _load(
     strided: Executable | None,
     stopwatch: Stopwatch | None = None,
 ) -> Executable:
+    from infermeta.planner.plan import Preferences
+    from infermeta.planner.planner import make_plan
+    from infermeta.planner.size_program.assembler import assemble
+
     preferences = Preferences(
         backend.offers("chain", "float32", 2), backend.offers("channels last", "float32", 4)
     )

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from hashlib import blake2b, sha256
 from importlib.machinery import EXTENSION_SUFFIXES
-from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from pathlib import Path
 
 from infermeta.support import IMPORTED_AT_NS
@@ -17,12 +17,14 @@ from infermeta.support import IMPORTED_AT_NS
 _SETTING = re.compile("NUMBA_(?!NUM_THREADS|THREADING_LAYER|CACHE_|ENABLE_CUDASIM)")
 # numba also takes settings from this file in the working folder.
 _SETTINGS_FILE = Path(".numba_config.yaml")
+# The files that state their versions. To import `importlib.metadata` takes a twentieth of a warm start.
+_VERSION_FILES = {"numba": "_version.py", "llvmlite": "_version.py", "numpy": "version.py"}
 
 
 def fingerprint(target: object, packages: Iterable[str], files: Iterable[Path]) -> bytes:
     """`target` counts by its repr. `packages` are those of the compiler beside numba, and `files` our own part."""
     python = sys.version, EXTENSION_SUFFIXES, sys.flags.optimize
-    versions = [_version(package) for package in ("numba", "llvmlite", "numpy", *packages)]
+    versions = [*map(_stated_version, _VERSION_FILES), *map(_version, packages)]
     settings = sorted(setting for setting in os.environ.items() if _SETTING.match(setting[0]))
     digest = blake2b(repr((target, python, versions, settings)).encode())
     for file in files:
@@ -46,7 +48,14 @@ def sources_digest(package: str) -> bytes | None:
     return digest.digest() if changed and max(changed) < IMPORTED_AT_NS else None
 
 
+def _stated_version(package: str) -> bytes | None:
+    spec = find_spec(package)
+    return Path(spec.origin).with_name(_VERSION_FILES[package]).read_bytes() if spec and spec.origin else None
+
+
 def _version(package: str) -> str | None:
+    from importlib.metadata import PackageNotFoundError, version
+
     try:
         return version(package)
     except PackageNotFoundError:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +38,11 @@ from infermeta_numba.shared.native.loader import (
 )
 from infermeta_numba.shared.native.python_api import builtin_method, words_at
 from infermeta_numba.shared.native.residency import release_llvm
-from infermeta_numba.shared.shaping import Shaped
 from infermeta_numba.shared.user_kernels import NUMBA_DTYPES
 from infermeta_numba.shared.workspace import Workspace
+
+if TYPE_CHECKING:
+    from infermeta_numba.shared.shaping import Shaped
 
 _DRIVER = entry_point("run_call", ("owner", "arguments"), tuned=True)
 # Roughly, in published models.
@@ -141,7 +143,7 @@ def _unpickled(
     return _owner(loaded, strided, dtypes)
 
 
-def _records(launch: Shaped, space: Workspace, number: int) -> list[list[Number]]:
+def _records(launch: "Shaped", space: Workspace, number: int) -> list[list[Number]]:
     # A plan from the disk cache comes with its variants.
     from infermeta_numba.cpu.launch_jobs import jobs_of
     from infermeta_numba.cpu.launch_table import record_of

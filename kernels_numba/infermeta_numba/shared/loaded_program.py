@@ -3,17 +3,14 @@
 The host is needed only for what is new: a variant that no call has asked for yet, more memory, or a refusal.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from infermeta.planner import instructions as ins
-from infermeta.planner import planner
-from infermeta.planner.launches import views_of
 from infermeta.planner.size_program.program import SizeProgram
-from infermeta.planner.words import Number, Writer, is_exactly
 from infermeta.runtime.backend import Array
 from infermeta.runtime.pickling import Deferred
 from infermeta.support.gc_pause import collector_paused
@@ -22,11 +19,10 @@ from infermeta_numba.shared import frames
 from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.native.loader import address_of_code, load_kernels
 from infermeta_numba.shared.native.python_api import words_at
-from infermeta_numba.shared.shaping import Shaped, largest_work, shaped
-from infermeta_numba.shared.workspace import Target, Workspace
+from infermeta_numba.shared.workspace import Target
 
-# The records that a device queues for a launch, which has the given number.
-Records = Callable[[Shaped, Workspace, int], list[list[Number]]]
+if TYPE_CHECKING:
+    from infermeta_numba.shared.variants import Records
 
 _lock = ForkSafeLock()
 
@@ -63,7 +59,7 @@ class LoadedProgram:
     variants_written = 0
 
     def __init__(
-        self, program: SizeProgram, constants: Sequence[tuple[Array, int]], records: Records
+        self, program: SizeProgram, constants: Sequence[tuple[Array, int]], records: "Records"
     ) -> None:
         self._load(Deferred(program), np.array(program.words, np.int64), constants, records)
 
@@ -72,7 +68,7 @@ class LoadedProgram:
         program: Deferred[SizeProgram],
         code: NDArray[np.int64],
         constants: Sequence[tuple[Array, int]],
-        records: Records,
+        records: "Records",
     ) -> None:
         self._program, self._constants, self._records = program, constants, records
         self._words, self._code = code.tobytes(), code
@@ -146,40 +142,12 @@ class LoadedProgram:
         self._place_all([self._variant(*each, registers) for each in wanted])
         LoadedProgram.variants_written += len(wanted)
 
-    def _variant(self, number: int, after: int, guard: int, registers: list[int]) -> Variant:
-        site, plan = self.program.sites[number], self.program.plan
-        writer = Writer(site.free_register, number)
-        writer.repeats = site.is_in_loop
-        writer.add(ins.FRAME)
-        launch, addresses = site.in_call(writer, registers)
-        used = {
-            view.buffer: plan.places[view.buffer].position
-            for view in views_of(launch)
-            if view.buffer not in addresses
-        }
-        tuned = plan.tuned or bool(largest_work(launch) >= planner.TUNED_FROM)
-        space = Workspace(
-            writer, addresses, {buffer: self._constants[at][0] for buffer, at in used.items()}, tuned
-        )
-        space.addresses.update(
-            {buffer: space.linked(at, self._constants[at][1]) for buffer, at in used.items()}
-        )
-        # All guards come before the first record, so a variant that fails has queued nothing.
-        for record in [each for part in shaped(launch, space) for each in self._records(part, space, number)]:
-            writer.add(ins.RECORD, 0, *record)
-        if not is_exactly(space.scratch_bytes, 0):
-            writer.add(ins.RESERVE, 0, ins.SCRATCH_BLOCK, space.scratch_bytes, False)
-        writer.add(ins.JUMP_UNLESS, 0, 0)
-        writer.replace(0, writer.next_register, 0)
-        writer.drop_unused()
-        words, starts = writer.words()
-        links = {
-            start + 2: space.links[each.target]
-            for each, start in zip(writer.instructions, starts, strict=False)
-            if each.number == ins.OR and each.target in space.links
-        }
-        resume = self._entry(number) + ins.WORDS
-        return Variant(after, guard, resume, np.array(words, np.int64).tobytes(), links, space.held)
+    def _variant(self, launch: int, after: int, guard: int, registers: list[int]) -> Variant:
+        # A program from the disk cache comes with its variants.
+        from infermeta_numba.shared.variants import written_variant
+
+        code = written_variant(self.program, launch, registers, self._constants, self._records)
+        return Variant(after, guard, self._entry(launch) + ins.WORDS, *code)
 
     def _place_all(self, variants: list[Variant]) -> None:
         load_kernels(
@@ -204,4 +172,4 @@ class LoadedProgram:
         return address_of_code(target) if isinstance(target, str) else int(target.ctypes.data)
 
 
-_State = tuple[Deferred[SizeProgram], bytes, list[Array], Records, list[Variant]]
+_State = tuple[Deferred[SizeProgram], bytes, list[Array], "Records", list[Variant]]

@@ -137,7 +137,8 @@ def code_fingerprint() -> bytes:
     processor = (binding.get_process_triple(), binding.get_host_cpu_name(), sorted(processor_features()))
     files = [Path(__file__).parents[2] / f"{name.replace('.', '/')}.py" for name in (*_INCLUDED, *LIBRARIES)]
     # Where Intel's vector math is installed, numba calls it.
-    return fingerprint(processor, ["intel-cmplr-lib-rt"], [*files, Path(instructions.__file__)])
+    packages = ["intel-cmplr-lib-rt"] if getattr(binding, "has_svml", False) else []
+    return fingerprint(processor, packages, [*files, Path(instructions.__file__)])
 
 
 def _key(source: str) -> bytes:
