@@ -2,8 +2,8 @@
 
 The innermost loop is over `columns`. With no reduction, that is the last kept axis. A reduction *along rows*
 makes it the last folded axis, and walks a row once for each stage of reductions. A reduction *across rows*
-keeps it as the last kept axis, and adds whole rows into a row of totals. One *in lanes* does so for one vector
-of totals at a time, through all its stages.
+keeps it as the last kept axis, and adds whole rows into a row of totals. One *in lanes* does so for a vector
+or two of totals at a time, through all its stages.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +23,10 @@ from infermeta_numba.shared.snippets import combining, start_of
 # A float32 sum is moved into a float64 total this often, which bounds its error whatever its length.
 SUM_BLOCK = 1024
 _SHORT_BODY = 12
+# The vectors that go through a long formula together. AVX has too few registers for more.
+_INTERLEAVED = 2 if vector_bytes() == 32 else 4
+# The rows that a reduction in lanes takes together.
+LANES = min(2 * vector_bytes() // 4, 16)
 
 _POLYNOMIALS = ("exp", "expm1", "log", "log1p", "sin", "cos", "erf", "tanh", "atan2", "sigmoid")
 _CHEAP = ("floor", "ceil", "trunc")
@@ -60,7 +64,7 @@ def fused_source(
 
 @lru_cache(maxsize=4096)
 def source_in_lanes(body: Body, walks: tuple[Walk, ...]) -> tuple[str, int]:
-    """The kernel's rows are the folded axis. Also how many values it keeps, each in two vectors a row."""
+    """The kernel's rows are the folded axis. Also how many values it keeps, each in 8 bytes a lane and a row."""
     writer = _LaneWriter(body, walks, 0, True)
     writer.in_lanes()
     return writer.code.text(), len(writer.places)
@@ -191,7 +195,7 @@ class _Writer:
             return [(f"{first}, {end}", "")]
         # A short reduction waits on its own total, unless LLVM is left to keep several.
         if not self._masks() or (reduces and not is_long):
-            return [(f"{first}, {end}", "interleave()" if is_long else "")]
+            return [(f"{first}, {end}", f"interleave({_INTERLEAVED})" if is_long else "")]
         if len(nodes) > _SHORT_BODY or (not reduces and any(node.function in COSTLY for node in nodes)):
             return [(f"{first}, {end}", "mask_tail()")]
         return [(f"{first}, {end} & -16", "one_vector(16)"), (f"{end} & -16, {end}", "mask_tail()")]
@@ -275,16 +279,15 @@ class _Writer:
 
 
 class _LaneWriter(_Writer):
-    """Every statement stands in a loop over the lanes, which LLVM makes one vector of.
+    """Every statement stands in a loop over the lanes, which LLVM makes a vector or two of.
 
     What lasts from one such loop to the next goes through scratch, from which LLVM takes it into registers again.
     """
 
     def in_lanes(self) -> None:
         self.places: dict[str, int] = {}
-        self._lanes = vector_bytes() // 4
         self.code.add(*(f"{name} = {name}_start" for name in self.walks))
-        with self.code.block(f"for first in range(0, columns, {self._lanes})"):
+        with self.code.block(f"for first in range(0, columns, {LANES})"):
             self._stages()
             if once := [(name, node) for name, node in self.stores if not self.walks[name].within_row]:
                 with self._for_lanes():
@@ -294,13 +297,13 @@ class _LaneWriter(_Writer):
 
     @contextmanager
     def _for_lanes(self) -> Iterator[None]:
-        with self.code.block(f"for lane in range({self._lanes})"):
+        with self.code.block(f"for lane in range({LANES})"):
             yield
-            self.code.add(f"one_vector({self._lanes})")
+            self.code.add(f"one_vector({LANES})")
 
     def _place(self, name: str, dtype: str, index: str) -> str:
         number = self.places.setdefault(name, len(self.places))
-        start = f"scratch + {8 * self._lanes * number} * (rows + 1)"
+        start = f"scratch + {8 * LANES * number} * (rows + 1)"
         return f"_{stored_as(dtype)}_{name}({start}, {index}"
 
     def _save(self, name: str, dtype: str, value: str, index: str = "lane") -> str:
@@ -353,6 +356,6 @@ class _LaneWriter(_Writer):
             for k in computed:
                 if k in later and nodes[k].function in COSTLY:
                     self.kept_rows[k] = self._save(
-                        f"kept{k}", nodes[k].dtype, f"v{k}", f"row * {self._lanes} + lane"
+                        f"kept{k}", nodes[k].dtype, f"v{k}", f"row * {LANES} + lane"
                     )
         self.kept_rows.update({k: totals[k] for k in folds})

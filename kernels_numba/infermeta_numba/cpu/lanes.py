@@ -5,10 +5,9 @@ from infermeta.planner.layout import POSITIONS, View
 from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, is_exactly, plain, product
 from infermeta_numba.cpu.fused_kernels import chunked_job, cost_of, operands_of, shareable
-from infermeta_numba.cpu.fused_source import Walk, source_in_lanes
+from infermeta_numba.cpu.fused_source import LANES, Walk, source_in_lanes
 from infermeta_numba.cpu.jobs import PRIVATE, Job, Task, walked
 from infermeta_numba.shared.bodies import plain_copy
-from infermeta_numba.shared.native.loader import vector_bytes
 from infermeta_numba.shared.workspace import Workspace
 
 _LONGEST_ROW = 32
@@ -59,7 +58,7 @@ def add_in_lanes(task: Task, fused: Fused[Number], chunk: int, space: Workspace)
     body, operands = shareable(fused.body), operands_of(fused._replace(loads=loads, stores=stores), space)
     walks = [Walk(plain(view.strides[-1], (1, 0)), bool(view.strides[-2])) for view in operands]
     source, kept = source_in_lanes(body, tuple(walks))
-    grid, scratch = (*batch, length, rows), kept * 2 * vector_bytes() * (length + 1)
+    grid, scratch = (*batch, length, rows), kept * 8 * LANES * (length + 1)
     task.jobs += (
         Job(source, grid, (length, chunk), operands, (), product([*grid, cost_of(body)]), scratch),
         *after,

@@ -142,16 +142,17 @@ def _for_each_element(
         run(places)
 
 
-@intrinsic
-def interleave(context: TypingContext) -> Lowering:
-    """Ends the body of a loop whose vectors should be worked on four at a time.
+@intrinsic(prefer_literal=True)
+def interleave(context: TypingContext, count: types.IntegerLiteral) -> Lowering:
+    """Ends the body of a loop whose vectors should be worked on so many at a time.
 
     One vector's way through a long formula is a chain that leaves the processor mostly waiting.
     """
 
-    return intrinsics.instruction(
-        types.none, (), lambda builder: _hint(builder, {"interleave.count": intrinsics.INT32(4)})
-    )
+    def emit(builder: ir.IRBuilder, _: ir.Value) -> None:
+        _hint(builder, {"interleave.count": intrinsics.INT32(count.literal_value)})
+
+    return intrinsics.instruction(types.none, (count,), emit)
 
 
 @intrinsic
