@@ -6,7 +6,10 @@ Files count by their contents, as a file can change and keep its size and its ti
 import io
 import os
 import pickle
+from collections.abc import Sequence
+from functools import partial
 from hashlib import sha256
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -69,14 +72,22 @@ def _hashed(piece: _Piece) -> bytes:
     return digest.digest()
 
 
+def _sources(folders: Sequence[str]) -> bytes:
+    """Empty if any has no digest."""
+    digests = list(map(sources_digest, folders))
+    return b"" if None in digests else b"".join(filter(None, digests))
+
+
 def plan_key(registry: Registry, graph: Graph, signature: Arguments, backend: CachingBackend) -> str | None:
     """None where nothing can stand for the code that would run: a user's kernel, or sources that have changed."""
-    sources = [sources_digest(folder) for folder in (_ENGINE, *infermeta_rules.__path__, backend.sources)]
-    if registry.kernels() or None in sources:
+    if registry.kernels():
         return None
     stream = io.BytesIO()
     describer = _Describer(stream)
-    describer.dump((sources, backend.fingerprint(), poison(), registry.added_files(), signature, graph))
+    describer.dump((backend.fingerprint(), poison(), registry.added_files(), signature, graph))
+    folders = _ENGINE, *infermeta_rules.__path__, backend.sources
+    # The sources come first, as they need the GIL and the weights do not.
+    parts = [partial(_sources, folders), *[partial(_hashed, piece) for piece in describer.pieces]]
     is_large = sum(piece.size for piece in describer.pieces) > _PIECE_BYTES
-    stream.writelines((in_threads if is_large else map)(_hashed, describer.pieces))
-    return sha256(stream.getvalue()).hexdigest()[:32]
+    digests = list((in_threads if is_large else map)(call, parts))
+    return sha256(stream.getvalue() + b"".join(digests)).hexdigest()[:32] if all(digests) else None
