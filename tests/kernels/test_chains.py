@@ -61,6 +61,17 @@ def test_an_epilogue(b, columns, dtype):
     agree(b, [out], [[(*each, 200), (*each, columns)] for each in sizes])
 
 
+def test_each_of_several_products_keeps_its_own_epilogue(b):
+    x = b.parameter((*b.symbols("n"), 40))
+    products = [b.matmul(x, b.constant(sample((40, 40), "float32", seed))) for seed in range(3)]
+    apart = [b.map("exp", each) for each in products]
+    assert kinds(b, *apart) == [2, 2, 2]
+    first, second, third = (b.map("add", each, x) for each in products)
+    total = b.map("add", b.map("add", first, second), third)
+    assert kinds(b, total) == [2, 2, 2]
+    agree(b, [total], [[(1, 40)], [(70, 40)]])
+
+
 def test_a_product_that_is_read_twice_or_across_its_rows_is_stored(b):
     x = b.parameter((20, 30))
     product = b.matmul(x, weight(b, (30, 40)))

@@ -116,7 +116,7 @@ class Stager:
     def _closed(self, current: _OpenSegment) -> list[Stage]:
         segment, allocations = current.segment, current.rewriter.allocations
         segment.launches, segment.sources = fuse(
-            current.rewriter, current.lasting, self.buffers.scalars, self._prover
+            current.rewriter, current.lasting, self.buffers.scalars, self._prover, self._preferences.chains
         )
         if self._preferences.chains:
             segment.launches, segment.sources = with_chains(
