@@ -11,6 +11,8 @@ from infermeta.planner import planner
 from infermeta_numba.shared.native.loader import multiplies_bytes, processor_features, vector_bytes
 from support.programs import Builder, sample
 
+AVX2 = "+avx,+avx2,+fma"
+
 
 def check_kernels():
     planner.TUNED_FROM = 0
@@ -39,7 +41,9 @@ def check_kernels():
     )
 
 
-@pytest.mark.parametrize(("features", "width"), [("+avx,+avx2,+fma", 32), ("", 16)])
+@pytest.mark.parametrize(
+    ("features", "width"), [(f"{AVX2},+avx512f,+avx512bw,+avx512vl,+avx512dq", 64), (AVX2, 32), ("", 16)]
+)
 def test_products_and_convolutions(features, width):
     if not {name[1:] for name in features.split(",") if name} <= processor_features():
         pytest.skip("this processor cannot run that code")
