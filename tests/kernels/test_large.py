@@ -55,6 +55,20 @@ def test_vector_math_keeps_its_bound_and_the_special_values(function, bound):
         assert np.nanmax(np.abs(actual)) == 1
 
 
+def test_the_sigmoid_keeps_its_bound_down_to_the_least_normal_number():
+    spread = np.arange(0, 1 << 32, 2039, dtype=np.uint32).view(np.float32)
+    x, builder = np.concatenate([np.float32([np.inf, -np.inf, 0]), spread]), Builder()
+    with np.errstate(all="ignore"):
+        (actual,), exact = (
+            builder.run(builder.map("sigmoid", builder.input(x))),
+            scipy.special.expit(x.astype(float)),
+        )
+    assert actual[:3].tolist() == [1, 0, 0.5]
+    normal = exact >= (least := np.finfo(np.float32).tiny)
+    np.testing.assert_allclose(actual[~normal], exact[~normal], rtol=0, atol=least)
+    assert np.max(np.abs(actual - exact)[normal] / np.spacing(np.float32(exact[normal]))) <= 3
+
+
 @pytest.mark.parametrize(
     ("shape", "axes"), [((1 << 23,), (0,)), ((1 << 20, 8), (0,)), ((999, 2, 1001), (0, 2))]
 )

@@ -1,5 +1,7 @@
 """The tile of a depthwise convolution with its channels last: some points of a line, for a vector of channels."""
 
+from contextlib import nullcontext
+
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -35,12 +37,11 @@ def _emit(builder: ir.IRBuilder, dtype: str, taps: int, step: int, dilation: int
                     builder.icmp_signed("<=", first, INT64(place)),
                     builder.icmp_signed(">", end, INT64(place)),
                 )
-                lanes = mask and builder.select(exists, mask, mask.type(None))
-                value = moves.load(at(at(x, line.index, x_line), INT64(place), x_point), lanes)
-                for point, tap in readers[place]:
-                    builder.store(
-                        moves.multiply_add(value, weights[tap], builder.load(totals[point])), totals[point]
-                    )
+                with nullcontext() if mask is None else builder.if_then(exists):
+                    value = moves.load(at(at(x, line.index, x_line), INT64(place), x_point), mask)
+                    for point, tap in readers[place]:
+                        total = totals[point]
+                        builder.store(moves.multiply_add(value, weights[tap], builder.load(total)), total)
 
     def store(mask: ir.Value | None) -> None:
         for point, total in enumerate(totals):

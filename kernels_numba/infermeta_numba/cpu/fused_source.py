@@ -268,6 +268,9 @@ class _Writer:
                 self.code.add(f"v{k} = {self.code.load(self.operands[k], index(self.operands[k]))}")
             elif k in self.kept_rows:
                 self.code.add(f"v{k} = {self.kept_rows[k]}")
+            elif node.function == "sigmoid" and computed_as(node.dtype) == "float32":
+                self.code.add(f"v{k} = sigmoid(v{node.arguments[0]})")
+                computed.append(k)
             else:
                 operands, source = (
                     [f"v{each}" for each in node.arguments],

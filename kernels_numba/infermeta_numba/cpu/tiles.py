@@ -6,7 +6,7 @@ as they are needed.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -101,7 +101,8 @@ class _Terms(NamedTuple):
 def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
     """It stores `count` columns. Rows past `last_row` repeat that one, but a tile of the usual height has none.
 
-    It prefetches from `ahead` on, `pace` bytes for each step of the sums.
+    It prefetches from `ahead` on, `pace` bytes for each step of the sums. A single row would wait for its own sums, so
+    it keeps a set for each of the unrolled steps.
     """
     dtype, accumulate, split = terms
     scalar, size = llvm_type(dtype), BITS[dtype] // 8
@@ -125,7 +126,11 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
             rows = [call(builder, "llvm.smin.i64", INT64, row, last_row) for row in rows]
         starts = [element(builder, scalar, left, offset(row_offsets, row)) for row in rows]
         parts = [(row, part) for row in range(height) for part in range(vectors)]
-        totals = [cgutils.alloca_once_value(builder, moves.vector(None)) for _ in parts]
+        sets = [
+            [cgutils.alloca_once_value(builder, moves.vector(None)) for _ in parts]
+            for _ in range(_UNROLLED if height == 1 else 1)
+        ]
+        add = builder.fadd if dtype in FLOATS else builder.add
 
         def fetch(inner: ir.Value, later: int) -> None:
             """A low tile may be the only one, and then waits for memory, which is fastest in several streams."""
@@ -137,7 +142,7 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
             for line in lines:
                 emit_prefetch(builder, builder.add(builder.add(ahead, builder.mul(at, pace)), INT64(line)))
 
-        def step(inner: ir.Value) -> None:
+        def step(inner: ir.Value, totals: list[ir.Value]) -> None:
             first, along = (
                 builder.add(panel, builder.mul(inner, INT64(_PANEL_BYTES))),
                 offset(depth_offsets, inner),
@@ -151,7 +156,9 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
                 builder.store(in_order(builder, sums), total)
 
         def finished(row: int) -> list[ir.Value]:
-            sums = [builder.load(total) for total in totals[row * vectors : (row + 1) * vectors]]
+            sums = [
+                reduce(add, [builder.load(each[row * vectors + k]) for each in sets]) for k in range(vectors)
+            ]
             if split == 1:
                 return sums
             even, odd = (
@@ -169,9 +176,7 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
                         mask if part == last_part else None,
                     )
                     if is_added:
-                        value = (builder.fadd if dtype in FLOATS else builder.add)(
-                            value, moves.load(place, lanes)
-                        )
+                        value = add(value, moves.load(place, lanes))
                     stores.append((place, value, lanes))
             # Only now, as a row that is repeated would be added twice.
             for each in stores:
@@ -187,9 +192,9 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
         with cgutils.for_range_slice(builder, INT64(0), unrolled, INT64(_UNROLLED)) as (inner, _):
             for later in range(_UNROLLED):
                 fetch(inner, later)
-                step(builder.add(inner, INT64(later)))
+                step(builder.add(inner, INT64(later)), sets[later % len(sets)])
         with cgutils.for_range_slice(builder, unrolled, depth, INT64(1)) as (inner, _):
-            step(inner)
+            step(inner, sets[0])
         moves.for_first(builder.sub(count, INT64(last_part * moves.lanes)), finish)
 
     return of_words(emit)
@@ -198,8 +203,8 @@ def _tile(terms: _Terms, height: int, vectors: int) -> Compiled:
 @cache
 def _panel_product(terms: _Terms) -> Compiled:
     size, split = BITS[terms.dtype] // 8, terms.split
-    lanes, shapes = VECTOR_BYTES // size, ((TILE_ROWS, 2), (4, 2), (2, 2), (NARROW_TILE_ROWS, 1))
-    full_tile, middle_tile, short_tile, narrow_tile = (_tile(terms, *shape) for shape in shapes)
+    lanes, shapes = VECTOR_BYTES // size, ((TILE_ROWS, 2), (4, 2), (2, 2), (1, 2), (NARROW_TILE_ROWS, 1))
+    full_tile, middle_tile, short_tile, row_tile, narrow_tile = (_tile(terms, *shape) for shape in shapes)
 
     def multiply(
         inputs: _Words, out: int, out_row: int, rows: int, count: int, adds: int, fetching: _Words
@@ -234,6 +239,9 @@ def _panel_product(terms: _Terms) -> Compiled:
             elif last >= 2:
                 middle_tile(words)
                 row += 4
+            elif rows == 1:
+                row_tile(words)
+                row += 1
             else:
                 short_tile(words)
                 row += 2

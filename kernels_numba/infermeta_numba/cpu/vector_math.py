@@ -75,6 +75,19 @@ def exp(x: float) -> float:
     return near_one * bits_float(int32(half << 23)) * bits_float(int32(other << 23))
 
 
+@inlined
+def sigmoid(x: float) -> float:
+    """Of a float32. Its power need not underflow gradually, as 1 is added."""
+    x = select(x > float32(87), float32(87), x)
+    x = select(x < float32(-89), float32(-89), x)
+    rounded = multiply_add(x, float32(-1 / math.log(2)), float32(_ROUNDER - 127))
+    whole = rounded - float32(_ROUNDER - 127)
+    rest = multiply_add(whole, float32(-_LN2_LOW), multiply_add(whole, float32(-_LN2_HIGH), -x))
+    power = bits_float(int32(float_bits(rounded) << 23))
+    near_one = multiply_add(_EXP(rest), rest * rest, rest + float32(1))
+    return float32(1) / multiply_add(near_one, power, float32(1))
+
+
 @_for_float32("expm1")
 def expm1(x: float) -> float:
     held = select(x < float32(-18), float32(-18), select(x > float32(89), float32(89), x))

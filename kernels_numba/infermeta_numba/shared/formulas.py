@@ -70,8 +70,9 @@ _FLOAT = {
     + "select({b} == {t}(0), {a} / {b}, copysign({v}_whole, {a} / {b}))",
     "power": "pow({a}, {b})",
     "atan2": "atan2({a}, {b})",
-    "maximum": "select(({a} > {b}) | ({a} != {a}), {a}, {b})",
-    "minimum": "select(({a} < {b}) | ({a} != {a}), {a}, {b})",
+    # The difference passes on a NaN in a. With one select, a running total gets a masked store, which may be slow.
+    "maximum": "select({a} > {b}, {a}, {b}) - select({a} != {a}, {a}, {t}(0))",
+    "minimum": "select({a} < {b}, {a}, {b}) - select({a} != {a}, {a}, {t}(0))",
     # What the planner makes of a power with a known exponent.
     "square": "{a} * {a}",
     "cube": "{a} * {a} * {a}",

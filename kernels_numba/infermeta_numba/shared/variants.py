@@ -15,6 +15,8 @@ from infermeta_numba.shared.workspace import Target, Workspace
 
 # The records that a device queues for a launch, which has the given number.
 Records = Callable[[Shaped, Workspace, int], list[list[Number]]]
+# The work of a launch in a loop counts so many times.
+_TURNS = 32
 
 
 def written_variant(
@@ -35,7 +37,9 @@ def written_variant(
         for view in views_of(launch)
         if view.buffer not in addresses
     }
-    tuned = plan.tuned or bool(largest_work(launch) >= planner.TUNED_FROM)
+    tuned = plan.tuned or bool(
+        largest_work(launch) >= planner.TUNED_FROM // (_TURNS if site.is_in_loop else 1)
+    )
     space = Workspace(writer, addresses, {buffer: constants[at][0] for buffer, at in used.items()}, tuned)
     space.addresses.update({buffer: space.linked(at, constants[at][1]) for buffer, at in used.items()})
     # All guards come before the first record, so a variant that fails has queued nothing.
