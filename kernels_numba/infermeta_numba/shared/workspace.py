@@ -40,12 +40,11 @@ class Workspace:
         return self.addresses[view.buffer] + view.offset * width_of(view.dtype)
 
     def linked(self, target: Target, address: int = 0) -> Word:
-        """The target's address. As a plain number it would be wrong in a process that takes the variant from disk.
+        """The target's address. It stands in no register: each operand is filled in where the variant is placed.
 
         `address` is what it is here, for guards to go by.
         """
         register = self.writer.registers(1)
-        self.writer.add(ins.OR, register, 0, 0)
         self.links[register] = target
         return Word(self.writer, register, address)
 
