@@ -108,6 +108,34 @@ def recurrent(rng, op):
     return inputs + [rng.choice([array, None]) for array in optional], attrs, 2 + (op == "LSTM")
 
 
+@pytest.mark.parametrize(
+    ("op", "gates", "attrs"),
+    [("RNN", 1, {"layout": 1}), ("GRU", 3, {}), ("GRU", 3, {"linear_before_reset": 1}), ("LSTM", 4, {})],
+)
+def test_both_directions_in_one_loop_give_what_each_gives_alone(op, gates, attrs):
+    rng, layout = random.Random(0), attrs.get("layout", 0)
+    shapes = {"W": (3 * gates, 4), "R": (3 * gates, 3), "B": (6 * gates,)} | (
+        {"P": (9,)} if op == "LSTM" else {}
+    )
+    weights = {name: floats(rng, 2, *shape) for name, shape in shapes.items()}
+    x, start = floats(rng, 5, 5, 4), floats(rng, 2, 5, 3)
+
+    def run(direction, ways):
+        def history(x, recurrent):
+            own = {name: each[ways] for name, each in weights.items()} | {"R": recurrent}
+            own["initial_h"] = start[ways].swapaxes(0, layout)
+            return getattr(im.ops.onnx, op)(X=x, **own, direction=direction, **attrs)[0]
+
+        result, pullback = im.vjp(history, x, weights["R"][ways])
+        return result, *pullback(result)
+
+    together = run("bidirectional", slice(2))
+    ys, dxs, drs = zip(run("forward", slice(1)), run("reverse", slice(1, 2)), strict=True)
+    apart = np.concatenate(ys, 1 + layout), sum(dxs), np.concatenate(drs)
+    for actual, expected in zip(together, apart, strict=True):
+        np.testing.assert_allclose(actual, expected, 1e-4, 1e-4)
+
+
 def grid_sample(rng, op):
     attrs = {
         "mode": rng.choice(["nearest", "linear", "cubic"]),

@@ -94,6 +94,26 @@ helpers:
       history: prim.flip(looped[-1], flipped)
     return: "[history if lengths is None else prim.where(within, history, 0)] + looped[:-1]"
 
+  paired_rows(one, other):
+    return: None if one is None or other is None else prim.reshape(stacked_along([one, other], 0), [2, 1, one.shape[0]])
+
+  recurrence_both_ways(kind, x, projections, biases, starts, weights, extras, places, cell):
+    doc: >-
+      The results of `recurrence` forwards and backwards, where x is fed through [2, features, gates] projections. The
+      next four operands are pairs. Both ways share one loop, whose state has an axis more.
+    let:
+      rows: prim.reshape(stacked_along([x, prim.flip(x, [0])], 0), [2, x.shape[0] * x.shape[1], x.shape[2]])
+      projected: prim.matmul(rows, projections)
+      fed: projected if biases[0] is None else projected + paired_rows(biases[0], biases[1])
+      run: >-
+        recurrence(kind, prim.swap_axes(prim.reshape(fed, [2] + x.shape[:2] + fed.shape[2:]), 0, 1),
+                   [stacked_along([one, other], 0) for one, other in zip(starts[0], starts[1])],
+                   [stacked_along([one, other], 0) for one, other in zip(weights[0], weights[1])],
+                   paired_rows(extras[0], extras[1]), places, cell, 0, False, None)
+    return: >-
+      [[prim.flip(slab(prim.swap_axes(run[0], 0, 1), way), [0] * way)] + [slab(state, way) for state in run[1:]]
+       for way in range(2)]
+
 templates:
   # An heir gives `gates`, `usual` (its activations), and what else of `recurrence` is its own.
   recurrent:
@@ -133,9 +153,15 @@ templates:
         [[prim.full([batch, hidden], 0, x.dtype) if part is None else slab(prim.swap_axes(widened(part), 0, layout), way)
           for part in initial] for way in range(ways)]
       projected: "[product_of(x, prim.swap_axes(slab(widened(W), way))) for way in range(ways)]"
+      alike: >-
+        ways == 2 and sequence_lens is None and W.dtype not in bytes
+        and names[:len(usual)] == names[len(usual):] and not cell[1] and not cell[2]
       runs: >-
-        [recurrence(kind, projected[way] if B is None else projected[way] + added[way], starts[way], weights[way], extras[way],
-                    places, cell, len(usual) * way, way == 1 or direction == 'reverse', sequence_lens) for way in range(ways)]
+        recurrence_both_ways(kind, x, prim.swap_axes(widened(W)), [None, None] if B is None else added, starts, weights,
+                             extras, places, cell) if alike
+        else [recurrence(kind, projected[way] if B is None else projected[way] + added[way], starts[way], weights[way],
+                         extras[way], places, cell, len(usual) * way, way == 1 or direction == 'reverse', sequence_lens)
+              for way in range(ways)]
       # A sequence of no length ends in zeros, as in onnxruntime.
       last: >-
         [prim.cast(stacked_along([one[at + 1] if sequence_lens is None
