@@ -54,7 +54,7 @@ class CachingBackend(Backend, Protocol):
         """In this process so far."""
 
     def prepare(self, nodes: int) -> None:
-        """A graph of so many nodes is about to be planned. What every program needs may be compiled meanwhile."""
+        """A graph of so many nodes is about to be run. What most programs need may be compiled meanwhile."""
 
 
 class OnDevice(Owned):

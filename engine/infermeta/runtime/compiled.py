@@ -65,13 +65,15 @@ class CompiledGraph:
     def __init__(
         self, registry: Registry, graph: Graph, device: str, stopwatch: Stopwatch | None = None
     ) -> None:
+        self._registry, self._graph, self._backend = registry, graph, devices.backend(device)
+        if isinstance(self._backend, CachingBackend):
+            self._backend.prepare(len(graph.nodes))
         rules = [(node.op, registry.find(node.op, node.version)) for node in all_nodes(graph)]
         if missing := sorted({op for op, rule in rules if rule is None or not rule.runs}):
             raise UnsupportedError(
                 f"the model cannot be run, as there is no compute for: {', '.join(missing)}"
             )
         self._inputs, _ = admit_inputs(Context(registry), graph.inputs)
-        self._registry, self._graph, self._backend = registry, graph, devices.backend(device)
         self._call = _GraphCall(graph, self._inputs, stopwatch)
         is_cached = stopwatch is None and isinstance(self._backend, CachingBackend)
         self._functions = FunctionTable(partial(CachedFunction, graph)) if is_cached else self._call.functions

@@ -41,8 +41,6 @@ class CachedFunction(CompiledFunction):
             self._files = None if key is None else PlanFiles(key)
             if self._files and (stored := self._files.load()):
                 self.specializations = loads(*stored)
-            else:
-                backend.prepare(len(graph.nodes))
 
     def _key(self) -> str | None:
         try:

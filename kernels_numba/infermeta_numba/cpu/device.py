@@ -26,6 +26,7 @@ from infermeta_numba.cpu import user_kernels
 from infermeta_numba.cpu.foreign import from_dlpack
 from infermeta_numba.cpu.memory import HostMemory
 from infermeta_numba.cpu.pool import PROCESS, SERVE
+from infermeta_numba.cpu.source import KERNEL_PARAMETERS
 from infermeta_numba.shared.frames import Frame
 from infermeta_numba.shared.loaded_program import LoadedProgram, decoded
 from infermeta_numba.shared.native.loader import (
@@ -33,6 +34,7 @@ from infermeta_numba.shared.native.loader import (
     code_fingerprint,
     compile_ahead,
     entry_point,
+    is_compiled,
     multiplies_byte_pairs,
     multiplies_bytes,
 )
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
 _DRIVER = entry_point("run_call", ("owner", "arguments"), tuned=True)
 # Roughly, in published models.
 _NODES_PER_KERNEL = 30
+# Most models need these, and they are slow to compile.
+_USUAL_KERNELS = "product_float32", "product_split", "transposed_copy_4"
 # All programs share the frames. There is one for each call that has ever run at the same time as another.
 _frames: dict[int, Frame] = {}
 
@@ -106,7 +110,10 @@ class CpuBackend:
         return LoadedProgram.variants_written
 
     def prepare(self, nodes: int) -> None:
-        compile_ahead([_DRIVER, SERVE], nodes // _NODES_PER_KERNEL)
+        if not is_compiled(_DRIVER):
+            usual = [entry_point(name, KERNEL_PARAMETERS, tuned=True) for name in _USUAL_KERNELS]
+            for sources in ([_DRIVER, SERVE], usual):
+                compile_ahead(sources, nodes // _NODES_PER_KERNEL)
 
     def __reduce__(self) -> tuple[object, ...]:
         return devices.backend, (self.name,)

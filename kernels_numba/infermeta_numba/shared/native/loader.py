@@ -75,10 +75,13 @@ def load_kernels(sources: Iterable[str]) -> None:
             address_of_code(source)
 
 
+def is_compiled(source: str) -> bool:
+    return source in _addresses or has_code("cpu", _key(source))
+
+
 def compile_ahead(sources: Iterable[str], expected: int = 0) -> list[str]:
     """Offers the missing ones to other processes, and gives them. If any is, `expected` more will be."""
-    unloaded = [source for source in dict.fromkeys(sources) if source not in _addresses]
-    missing = [source for source in unloaded if not has_code("cpu", _key(source))]
+    missing = [source for source in dict.fromkeys(sources) if not is_compiled(source)]
     if missing:
         from infermeta_numba.shared.native.processes import offer
 
