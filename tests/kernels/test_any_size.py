@@ -113,6 +113,16 @@ def test_products(b):
 
 
 @pytest.mark.parametrize("path", ["tuned"], indirect=True)
+def test_products_end_at_any_row_and_column_of_a_tile(b, path):
+    n, m = b.symbols("n m")
+    x = b.parameter((n, 201))
+    sides = [b.parameter((201, m)), b.transpose(b.parameter((m, 201)), 1, 0)]
+    sides += [b.constant(sample((201, columns), "float32")) for columns in (49, 64, 113)]
+    points = grid(n=(5, 6, 7, 9, 11, 103), m=(48, 49, 64, 65, 113))
+    check_sizes(b, [b.matmul(x, y) for y in sides], points, scale=100)
+
+
+@pytest.mark.parametrize("path", ["tuned"], indirect=True)
 def test_products_with_a_vector(b, path):
     n, m, k = b.symbols("n m k")
     row, shared = b.parameter((n, 1, k)), b.parameter((1, k, m))
@@ -133,7 +143,7 @@ def test_integer_products_are_exact_whether_their_factors_are_narrow_or_not(b, d
         return b.map("subtract", b.cast(x, "int32"), b.cast(b.input(np.array(limits.max, dtype)), "int32"))
 
     x, y = (centred(b.parameter(shape, dtype)) for shape in [(2, n, k), (1, k, m)])
-    ends = random.choice([limits.min, limits.max, 1], (1, 421, 40)).astype(dtype)
+    ends = random.choice([limits.min, limits.max, 1], (1, 421, 90)).astype(dtype)
     weight = b.cast(b.constant(ends), "int32")
     outputs = [b.matmul(x, y), b.matmul(centred(b.parameter((m, n, 421), dtype)), weight)]
     assert packs(b, outputs, largest_byte=128) == [pack] * 2

@@ -26,7 +26,7 @@ def check_kernels():
     winograd = conv(conv(direct, 18, 1, (1, 1), groups=18), 30, 18, (1, 1))
     left = b.cast(b.input(random.integers(200, 256, (7, 13), np.uint8)), "int32")
     # The first has a reduced range.
-    rights = [b.cast(b.constant(random.choice(np.int8([-end, end]), (13, 21))), "int32") for end in (64, 127)]
+    rights = [b.cast(b.constant(random.choice(np.int8([-end, end]), (13, 85))), "int32") for end in (64, 127)]
     sequence = b.transpose(b.input(sample((1, 300, 33), "float32")), 0, 2, 1)
     lines = b.conv(sequence, b.constant(sample((35, 33, 7), "float32") / 16), (1,), (2,), 1, (6,), (6,))
     x = b.input(sample((19, 5), "float32"))

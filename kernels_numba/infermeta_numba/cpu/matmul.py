@@ -1,4 +1,4 @@
-"""Matrix products: plain loops for small work and for 64-bit integers, and the blocked kernel of `tiles`."""
+"""Matrix products: plain loops for small work and for 64-bit integers, and the kernel of `blocked_product`."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""The job of the blocked product in `tiles`, which matrix products, convolutions and attention all run."""
+"""The job of `blocked_product`, which matrix products, convolutions and attention all run."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from infermeta.planner.memory import width_of
 from infermeta.planner.words import Number, ceil_div, is_exactly, larger, smaller, where
 from infermeta_numba.cpu.jobs import TASKS_PER_THREAD, Job, even_chunk, threads_for
 from infermeta_numba.cpu.source import KERNEL_PARAMETERS
-from infermeta_numba.shared.native.loader import entry_point, vector_bytes
+from infermeta_numba.shared.native.loader import entry_point, tile_panels, vector_bytes
 from infermeta_numba.shared.workspace import Numbers
 
 # The steps of the depth that are summed in one pass. A panel of so many stays in the first-level cache.
@@ -64,7 +64,7 @@ def product_job(
     kernel = f"of_{right.widening}" if right.widening else "split" if right.split > 1 else terms
     source = entry_point(f"product_{kernel}", KERNEL_PARAMETERS, tuned=True)
     panels = (
-        int(bool(right.widening))
+        tile_panels() * bool(right.widening)
         if right.down is None
         else ceil_div(chunks[-1] * width_of(out.dtype), panel_row)
     )

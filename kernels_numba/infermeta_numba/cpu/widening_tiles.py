@@ -1,7 +1,7 @@
 """Products with a weight that stays narrow in memory: 16-bit floats, or the quantised blocks of `ops.MatMul`.
 
 With few rows, the time goes to reading the weight, and it is widened in registers. With more, each panel is widened
-once into the first-level cache, for the usual tiles.
+once into cache, for the usual tiles.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from infermeta.ir.ops import BLOCK_HEADER
 from infermeta_numba.cpu.records import MOST_WIDENING_ROWS
-from infermeta_numba.cpu.tiles import multiply_float32_panel
+from infermeta_numba.cpu.tiles import PANEL_BYTES, Terms, column_counter, panel_product
 from infermeta_numba.cpu.vectors import VECTOR_BYTES, Moves, spread
 from infermeta_numba.shared.lowering import Compiled
 from infermeta_numba.shared.native.compiler import inlined
@@ -20,7 +20,6 @@ from infermeta_numba.shared.native.intrinsics import INT32, INT64, element, emit
 
 _word = loader("int64", "words")
 _LANES = VECTOR_BYTES // 4
-_PANEL_BYTES = 2 * VECTOR_BYTES
 _AHEAD = INT64(4096)
 
 # It is given a step of the depth, and the panel's two vectors there.
@@ -66,16 +65,16 @@ def _blocks(
     count = builder.udiv(length, INT64(pack))
     with cgutils.for_range(builder, builder.udiv(depth, length)) as block:
         start = _after(
-            builder, panel, builder.mul(block.index, builder.add(count, INT64(BLOCK_HEADER))), _PANEL_BYTES
+            builder, panel, builder.mul(block.index, builder.add(count, INT64(BLOCK_HEADER))), PANEL_BYTES
         )
         scales = _pair(builder, start, ir.FloatType())
         zeros = [
             builder.fadd(builder.sitofp(each, floats), builder.bitcast(large, floats))
-            for each in _pair(builder, builder.add(start, INT64(_PANEL_BYTES)), INT32)
+            for each in _pair(builder, builder.add(start, INT64(PANEL_BYTES)), INT32)
         ]
         with cgutils.for_range(builder, count) as word:
-            address = _after(builder, start, builder.add(word.index, INT64(BLOCK_HEADER)), _PANEL_BYTES)
-            for line in range(0, _PANEL_BYTES, 64):
+            address = _after(builder, start, builder.add(word.index, INT64(BLOCK_HEADER)), PANEL_BYTES)
+            for line in range(0, PANEL_BYTES, 64):
                 emit_prefetch(builder, builder.add(builder.add(address, _AHEAD), INT64(line)))
             levels, first = (
                 _pair(builder, address, INT32),
@@ -100,7 +99,7 @@ def _widen(
     def step(inner: ir.Value, vectors: list[ir.Value]) -> None:
         for part, vector in enumerate(vectors):
             moves.store(
-                builder.add(_after(builder, target, inner, _PANEL_BYTES), INT64(part * VECTOR_BYTES)), vector
+                builder.add(_after(builder, target, inner, PANEL_BYTES), INT64(part * VECTOR_BYTES)), vector
             )
 
     walk(builder, panel, depth, length, step)
@@ -126,19 +125,18 @@ def _row(walk: _Walk, builder: ir.IRBuilder, *words: ir.Value) -> None:
 def _product(walk: _Walk, size: int) -> Compiled:
     """An element of the right matrix has `size` bytes."""
     widen, multiply_row = of_words(partial(_widen, walk)), of_words(partial(_row, walk))
+    multiply_panels, columns_at_once = panel_product(Terms("float32")), column_counter(Terms("float32"))
 
     def product(addresses: int, parameters: int, rows: int, columns: int, scratch: int) -> int:
-        """As that of `tiles`, with the length of a block in place of the right matrix's stride down."""
+        """As that of `blocked_product`, with the length of a block in place of the right matrix's stride down."""
         left, right, out = _word(addresses, 0), _word(addresses, 1), _word(addresses, 2)
         stored, own = _word(parameters, 3), parameters + 8 * 6
         depth, block, depth_offsets, row_offsets = _word(own, 0), _word(own, 1), _word(own, 2), _word(own, 3)
         out_row, length = _word(own, 5), _word(own, 7)
-        for column in range(0, columns, 2 * _LANES):
-            panel, target, count = (
-                right + size * column * stored,
-                out + 4 * column,
-                min(2 * _LANES, columns - column),
-            )
+        column = 0
+        while column < columns:
+            panel, target = right + size * column * stored, out + 4 * column
+            count = columns_at_once(rows, columns - column)
             for row in range(rows if rows <= MOST_WIDENING_ROWS else 0):
                 multiply_row(
                     (
@@ -153,10 +151,13 @@ def _product(walk: _Walk, size: int) -> Compiled:
             start = 0 if rows > MOST_WIDENING_ROWS else depth
             while start < depth:
                 steps = min(block, depth - start)
-                widen((panel + size * 2 * _LANES * (start * stored // depth), steps, length, scratch))
-                inputs = left, row_offsets, depth_offsets + 8 * start, scratch, steps
-                multiply_float32_panel(inputs, target, out_row, rows, count, start, (scratch, 0, 0))
+                source = panel + size * 2 * _LANES * (start * stored // depth)
+                for first in range(0, count, 2 * _LANES):
+                    widen((source + size * first * stored, steps, length, scratch + 4 * first * steps))
+                inputs = left, row_offsets, depth_offsets + 8 * start, scratch, steps * PANEL_BYTES, steps
+                multiply_panels(inputs, target, out_row, rows, count, start, (scratch, 0, 0, 0))
                 start += block
+            column += count
         return 0
 
     return inlined(product)

@@ -24,7 +24,7 @@ LIBRARIES = (
     "cpu.tasks",
     "cpu.driver",
     "cpu.block_moves",
-    "cpu.tiles",
+    "cpu.blocked_product",
     "cpu.widening_tiles",
     "cpu.winograd_tiles",
     "cpu.depthwise_tiles",
@@ -112,6 +112,11 @@ def processor_features() -> frozenset[str]:
 def vector_bytes() -> int:
     features = processor_features()
     return 64 if "avx512f" in features else 32 if "avx" in features else 16
+
+
+def tile_panels() -> int:
+    """How many panels the widest tile of a product spans. The sums of two need AVX-512's 32 registers."""
+    return 2 if vector_bytes() == 64 else 1
 
 
 def multiplies_bytes() -> bool:
