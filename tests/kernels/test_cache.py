@@ -1,11 +1,14 @@
 """The disk cache of compiled code, and what a process needs of its surroundings."""
 
+import ast
 import ctypes
 import io
 import os
+import re
 import subprocess
 import sys
-from importlib import metadata
+from importlib import import_module, metadata
+from inspect import ismodule
 from pathlib import Path
 
 import pytest
@@ -103,6 +106,20 @@ def test_another_python_or_compiler_changes_the_key(current_key, monkeypatch):
 @pytest.mark.parametrize("package", ["numba", "llvmlite", "numpy"])
 def test_a_version_is_read_from_the_file_that_states_it(package):
     assert metadata.version(package).encode() in fingerprint._stated_version(package)
+
+
+def test_the_key_covers_every_module_that_the_kernels_import(monkeypatch):
+    monkeypatch.setattr(loader, "fingerprint", lambda target, packages, files: set(files))
+    files, imported = loader.code_fingerprint.__wrapped__(), set()
+    for library in loader.LIBRARIES:
+        source = Path(import_module(f"infermeta_numba.{library}").__file__).read_text()
+        for node in ast.walk(ast.parse(source)):
+            # Of the support package they take only the widths of dtypes, which cannot change.
+            if isinstance(node, ast.ImportFrom) and re.match(r"infermeta(?!\.support)", node.module):
+                module = import_module(node.module)
+                members = [getattr(module, name.name) for name in node.names]
+                imported |= {Path((each if ismodule(each) else module).__file__) for each in members}
+    assert len(imported) > 10 and imported - files == set()
 
 
 def test_code_for_another_processor_is_not_taken(tmp_path):

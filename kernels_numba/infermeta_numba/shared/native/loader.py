@@ -7,6 +7,7 @@ from pathlib import Path
 
 from llvmlite import binding
 
+from infermeta.ir import ops
 from infermeta.planner import instructions
 from infermeta.support.disk_cache import cached_code, has_code
 from infermeta.support.fingerprint import fingerprint
@@ -38,6 +39,7 @@ _INCLUDED = (
     "shared.lowering",
     "shared.frames",
     "cpu.records",
+    "cpu.tiles",
     "cpu.vectors",
     "cpu.winograd_matrices",
 )
@@ -146,7 +148,7 @@ def code_fingerprint() -> bytes:
     files = [Path(__file__).parents[2] / f"{name.replace('.', '/')}.py" for name in (*_INCLUDED, *LIBRARIES)]
     # Where Intel's vector math is installed, numba calls it.
     packages = ["intel-cmplr-lib-rt"] if getattr(binding, "has_svml", False) else []
-    return fingerprint(processor, packages, [*files, Path(instructions.__file__)])
+    return fingerprint(processor, packages, [*files, Path(instructions.__file__), Path(ops.__file__)])
 
 
 def _key(source: str) -> bytes:
