@@ -10,7 +10,7 @@ from infermeta_numba.cpu.source import KERNEL_PARAMETERS
 from infermeta_numba.shared.native.loader import entry_point, tile_panels, vector_bytes
 from infermeta_numba.shared.workspace import Numbers
 
-# The steps of the depth that are summed in one pass. A panel of so many stays in the first-level cache.
+# The steps of the depth that are summed in one pass. One panel of so many fits the first-level cache.
 _MOST_STEPS = 192 if vector_bytes() == 64 else 512
 # A task's rows of the left matrix, its sums and the panels that it packs stay in the second.
 MOST_ROWS = 132

@@ -51,11 +51,10 @@ def written_variant(
     writer.replace(0, writer.next_register, 0)
     writer.drop_unused()
     words, starts = writer.words()
-    targets = {2 * register + 1: target for register, target in space.links.items()}
     links = {
-        word: targets[operand]
+        word: space.links[operand]
         for each, start in zip(writer.instructions, starts, strict=False)
         for word, operand in enumerate(each.operands, start + (ins.WORDS if each.number == ins.RECORD else 2))
-        if operand in targets
+        if operand in space.links
     }
     return np.array(words, np.int64).tobytes(), links, space.held

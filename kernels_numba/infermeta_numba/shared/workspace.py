@@ -31,6 +31,7 @@ class Workspace:
     ) -> None:
         self.writer, self.constants, self.tuned = writer, constants, tuned
         self.held: list[object] = []
+        # By the operand that stands for each in an instruction.
         self.links: dict[int, Target] = {}
         self.scratch_bytes: Number = 0
         self.addresses = {**addresses, POSITIONS: 0}
@@ -44,9 +45,9 @@ class Workspace:
 
         `address` is what it is here, for guards to go by.
         """
-        register = self.writer.registers(1)
-        self.links[register] = target
-        return Word(self.writer, register, address)
+        word = Word(self.writer, self.writer.registers(1), address)
+        self.links[self.writer.operand(word)] = target
+        return word
 
     def buffer_at(self, address: Number) -> int:
         buffer = _FIRST_ADDED + len(self.addresses)
